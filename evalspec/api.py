@@ -1,0 +1,39 @@
+"""The Python interface."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalspec.errors import Source
+
+if TYPE_CHECKING:
+    from evalspec.plan.catalog import OutsideData
+    from evalspec.report import Report
+
+
+def run(
+    spec: str | Path,
+    data: OutsideData = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    engine: str = "auto",
+) -> Report:
+    """Run a spec, given as its text (`str`) or as a file (`Path`).
+
+    `data` is a DataFrame, a path, or a dict of them by name. `seed` replaces the spec's own.
+    A mistake in the spec or the data raises `EvalspecError`. A false `expect` does not: see
+    `report.unmet`.
+    """
+    from evalspec.syntax import parse, read_source
+
+    parsed = parse(read_source(spec) if isinstance(spec, Path) else Source(spec))
+
+    # Imported after parsing, so that a syntax error does not wait for pandas.
+    from evalspec.engine import Session
+    from evalspec.report import Report
+
+    folder = spec.parent if isinstance(spec, Path) else None
+    with Session(data, seed, jobs, scheduler, engine, folder=folder) as session:
+        return Report(session.run(parsed))

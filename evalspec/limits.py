@@ -1,0 +1,32 @@
+"""The sizes past which evalspec refuses at once, rather than run out of time or memory."""
+
+from dataclasses import dataclass
+
+from evalspec.errors import EvalspecError, Span
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    what: str
+    way_out: str
+
+    def check(self, count: float, span: Span | None = None) -> None:
+        if count > self.most:
+            found = f"{int(count):,}" if count < 1e18 else "over 10^18"
+            message = f"too many {self.what}: {found}, and the limit is {self.most:,}"
+            raise EvalspecError(message, span, self.way_out)
+
+
+SPEC_BYTES = Limit(1_000_000, "bytes in the spec", "split it, or shorten it with `.` or `x1..x50`")
+NESTING = Limit(100, "levels of nesting", "name the inner parts with `let`")
+NODES = Limit(1_000_000, "expression nodes once expanded", "use fewer or shorter definitions")
+CANDIDATES = Limit(10_000, "candidates", "narrow the ranges, or search with `forward(…)`")
+REPS = Limit(1_000_000, "reps", "10,000 reps are enough for almost any interval")
+ROWS = Limit(10_000_000, "rows", "simulate a smaller table")
+DESIGN_COLUMNS = Limit(20_000, "design columns", "use fewer terms, interactions or levels")
+CELLS = Limit(500_000_000, "cells (rows × columns)", "use fewer columns, or fewer rows")
+FITS = Limit(100_000_000, "fits in one statement", "use fewer candidates, folds or repeats")
+SUBSET_TERMS = Limit(50, "`best_subset` terms", "use `forward`, or screen with `top(…, 30)` first")
+# `best_subset` may have more terms than that, where their subsets are no more than this.
+SUBSETS = 10_000_000

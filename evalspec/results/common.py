@@ -1,0 +1,108 @@
+"""What the results of every statement share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from evalspec.arrays import Floats
+from evalspec.errors import EvalspecError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PARTS = ("verdict", "table", "figures", "methods")
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the reader must know. `message` is a sentence; `backticks` mark names."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a model predicts, and how."""
+
+    response: str
+    family: str  # As in a spec: `gaussian`, `binomial(probit)`.
+    description: str  # For a sentence: "logistic regression".
+    classes: tuple[str, ...] = ()  # Of two classes, the later is the event.
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The data and the fitted lines, for models of one numeric column."""
+
+    x_label: str
+    y_label: str
+    x: Floats
+    y: Floats
+    grid: Floats
+    lines: dict[str, Floats]  # Predictions along `grid` by label, the winner first.
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The models that a procedure passed through on all rows."""
+
+    axis: str  # "penalty", or "terms" for a search.
+    steps: Floats
+    chosen: int  # The position in `steps` of the model that was kept.
+    score_label: str = ""
+    scores: Floats | None = None
+    score_errors: Floats | None = None
+    names: tuple[str, ...] = ()
+    coefficients: Floats | None = None  # Steps × names, on standardised columns.
+
+
+@dataclass(frozen=True)
+class FinalModel:
+    """A model fitted on all rows. Its parts are computed only when they are asked for."""
+
+    statsmodels: Callable[[], Any]
+    predict: Callable[[pd.DataFrame], pd.Series | pd.DataFrame]
+    curves: Callable[[], Curves | None]
+    trace: Callable[[], Trace | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    kind: ClassVar[str]
+
+    statement: str = field(repr=False)  # As it was written.
+    table_name: str
+    rows: int
+    rows_used: int
+    seed: int = field(repr=False)
+    group: str | None = None  # The declared columns.
+    time: str | None = None
+    weights: str | None = None
+    notes: tuple[Note, ...] = ()
+    show: tuple[str, ...] | None = None  # Some of `PARTS`, where the spec picks them.
+    final: FinalModel | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def model(self) -> Any:
+        """The statsmodels results of the fit or of the winner; None after shrinkage."""
+        return self.final.statsmodels() if self.final else None
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        """The mean response, the event's probability, or a column for each of several classes."""
+        if self.final is None:
+            raise EvalspecError("this result has no model", hint="use `fit` or `compare`")
+        return self.final.predict(frame)
+
+
+def data_frame(data: Any, index: str | None = None) -> pd.DataFrame:
+    """A DataFrame that has NaN, not None, in its columns of numbers."""
+    import pandas as pd
+
+    frame = pd.DataFrame(data)
+    empty = [name for name, column in frame.items() if column.isna().all()]
+    frame = frame.astype(dict.fromkeys(empty, float))
+    return frame.set_index(index) if index and index in frame else frame

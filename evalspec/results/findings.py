@@ -1,0 +1,48 @@
+"""Everything that one spec produced, in the order written."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from evalspec.errors import Span
+from evalspec.results.bootstrap import BootstrapResult
+from evalspec.results.compare import CompareResult
+from evalspec.results.fit import FitResult
+
+AnyResult: TypeAlias = FitResult | CompareResult | BootstrapResult
+
+
+@dataclass(frozen=True)
+class Section:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Expectation:
+    claim: str  # `cv < 4.5`
+    holds: bool
+    found: str  # The values that the claim names: "`cv` is 4.71".
+    span: Span
+
+
+Item: TypeAlias = Section | Paragraph | Expectation | AnyResult
+
+
+@dataclass(frozen=True)
+class TableRecord:
+    name: str
+    rows: int
+    sha256: str | None  # None for a simulated table.
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str | None
+    items: tuple[Item, ...]
+    spec: str
+    seeds: tuple[int, ...]  # Each seed that a result used.
+    tables: tuple[TableRecord, ...]

@@ -1,0 +1,53 @@
+"""The result of `fit`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
+
+from evalspec.arrays import Floats
+from evalspec.results.common import Outcome, Result, data_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    name: str
+    estimate: float | None  # None for an aliased column.
+    se: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    p: float | None = None
+
+
+@dataclass(frozen=True)
+class Residuals:
+    fitted: Floats
+    values: Floats
+    label: str  # "residual", or "deviance residual".
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResult(Result):
+    kind = "fit"
+
+    formula: str
+    outcome: Outcome
+    coefficients: tuple[Coefficient, ...]
+    level: float
+    # How the standard errors were found, for a sentence. None where there are none.
+    errors: str | None
+    # Those that apply, of `aic`, `bic`, `log_likelihood`, `r2`, `adj_r2`, `sigma`, `deviance`,
+    # `deviance_explained`, `theta`, `dispersion` and `penalty`.
+    statistics: dict[str, float | None]
+    parameters: float
+    selected: tuple[str, ...] | None = None
+    procedure: str | None = None  # For a sentence: "forward selection by AIC".
+    residuals: Callable[[], Residuals | None] = field(repr=False, compare=False)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return data_frame([asdict(each) for each in self.coefficients], index="name")
