@@ -1,0 +1,39 @@
+"""One BLAS thread, because the way that a product is split among threads changes its last bits."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_limits = ExitStack()
+_holders = 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread. Threads may overlap here: the last to leave restores the limits."""
+    global _holders
+    with _lock:
+        # Set by each holder, since some builds of BLAS keep a limit for each calling thread.
+        limit = _libraries().limit(limits=1)
+        if not _holders:
+            _limits.enter_context(limit)
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limits.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    # SciPy brings a BLAS of its own, which could not be limited if it were loaded later.
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController().select(user_api="blas")

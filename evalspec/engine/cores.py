@@ -1,0 +1,169 @@
+"""Chunks on this machine's cores.
+
+Threads start at once and share the table, which suits chunks that spend their time inside NumPy.
+Chunks of plain Python leave all cores but one idle. When the measured pace shows that, and enough
+work remains to repay a second of start-up, processes take the other cores and one thread goes on.
+A process is only ever a help: a chunk that it fails, or is too slow to start, is run by the thread.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from evalspec.engine.job import Job
+
+if TYPE_CHECKING:
+    from evalspec.engine.processes import Process
+
+TRIAL_SECONDS = 0.1  # How long the threads run before their pace is judged.
+WORTH_STARTING_SECONDS = 1.5
+_BUSY_ENOUGH = 0.85  # The share of the cores that threads must keep busy.
+_LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
+_SHORT_CHUNK_SECONDS = 0.2
+_AHEAD_PER_CORE = 6
+
+
+class Cores:
+    """The threads and processes of one session, each started when it is first needed."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.threads = ThreadPoolExecutor(count, thread_name_prefix="evalspec")
+        self.processes: list[Process] = []
+        self.seconds_underused = 0.0  # Many short jobs repay the start-up as one long one does.
+
+    def map(self, job: Job, chunks: Sequence[Any], advance: Callable[[int], None]) -> Iterator[Any]:
+        return _Run(self, job, chunks).results(advance)
+
+    def close(self) -> None:
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        while self.processes:
+            self.processes.pop().close()
+
+
+@dataclass
+class _Lane:
+    """Somewhere to send chunks, with the ones that are there now."""
+
+    submit: Callable[[Any], Future[Any]]
+    room: int
+    proven: bool = False  # Whether it has returned a result of this job.
+    running: dict[int, Future[Any]] = field(default_factory=dict)
+
+
+class _Run:
+    """One job's way through the cores."""
+
+    def __init__(self, cores: Cores, job: Job, chunks: Sequence[Any]) -> None:
+        self.cores, self.job, self.chunks = cores, job, chunks
+        self.here = _Lane(lambda chunk: cores.threads.submit(job.run, chunk), 2 * cores.count)
+        self.away: list[_Lane] = []
+        self.finished: dict[int, Future[Any]] = {}
+        self.sent = self.given = 0
+        self.may_spread = True
+        self.started, self.cpu_before = time.monotonic(), time.process_time()
+
+    def results(self, advance: Callable[[int], None]) -> Iterator[Any]:
+        try:
+            while self.given < len(self.chunks):
+                self._collect()
+                self._spread_if_worthwhile()
+                self._send()
+                advance(self.given + len(self.finished))
+                if self.given in self.finished:
+                    yield self.finished.pop(self.given).result()
+                    self.given += 1
+                else:
+                    lanes = (self.here, *self.away)
+                    futures = [future for lane in lanes for future in lane.running.values()]
+                    wait(futures, TRIAL_SECONDS / 2, FIRST_COMPLETED)
+            if self._underused():
+                self.cores.seconds_underused += self._elapsed()
+        finally:
+            for future in self.here.running.values():
+                future.cancel()
+
+    def _collect(self) -> None:
+        for lane in (self.here, *self.away):
+            for index in [index for index, future in lane.running.items() if future.done()]:
+                future = lane.running.pop(index)
+                if lane is not self.here and future.exception():
+                    # If the task is at fault, it raises the same error here, with its traceback.
+                    lane.room = 0
+                    self._start(self.here, index)
+                else:
+                    lane.proven = True
+                    self.finished[index] = future
+
+    def _send(self) -> None:
+        last = min(len(self.chunks), self.given + _AHEAD_PER_CORE * self.cores.count)
+        for lane in (self.here, *self.away):
+            while self.sent < last and len(lane.running) < lane.room:
+                self._start(lane, self.sent)
+                self.sent += 1
+        for lane in self.away:
+            if not self.here.running and not lane.proven and lane.running:
+                self._take_back(lane)
+
+    def _start(self, lane: _Lane, index: int) -> None:
+        lane.running[index] = lane.submit(self.chunks[index])
+
+    def _take_back(self, lane: _Lane) -> None:
+        """Run a chunk of a process that is still starting, and send it no more until it has."""
+        index = min(lane.running)
+        room, lane.room = lane.room, 0
+
+        def reopen(future: Future[Any]) -> None:
+            if room and not future.exception():
+                lane.room, lane.proven = room, True
+
+        lane.running.pop(index).add_done_callback(reopen)
+        self._start(self.here, index)
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def _underused(self) -> bool:
+        cpu = time.process_time() - self.cpu_before
+        return cpu < _BUSY_ENOUGH * self.cores.count * self._elapsed()
+
+    def _spread_if_worthwhile(self) -> None:
+        elapsed = self._elapsed()
+        if not self.may_spread or elapsed < TRIAL_SECONDS:
+            return
+        done = self.given + len(self.finished)
+        pace = elapsed / max(done, self.cores.count)
+        left = pace * (len(self.chunks) - done)
+        stake = left + self.cores.seconds_underused
+        repays = left > TRIAL_SECONDS and (self.cores.processes or stake > WORTH_STARTING_SECONDS)
+        if repays and self._underused():
+            # A second chunk in a process's queue hides the time that messages take.
+            self._spread(room=2 if done and pace < _SHORT_CHUNK_SECONDS else 1)
+
+    def _spread(self, room: int) -> None:
+        import cloudpickle
+
+        from evalspec.engine.processes import Process
+
+        try:
+            pickled = cloudpickle.dumps(self.job)
+        except RuntimeError:  # A thread filled a cache meanwhile; the next turn tries again.
+            return
+        self.may_spread = False
+        if len(pickled) > _LARGEST_COPY:
+            return
+        for index, future in sorted(self.here.running.items(), reverse=True):
+            if index == self.sent - 1 and future.cancel():
+                del self.here.running[index]
+                self.sent -= 1
+        wanted = min(self.cores.count - 1, len(self.chunks) - self.sent)
+        processes = self.cores.processes
+        processes.extend(Process() for _ in range(wanted - len(processes)))
+        for process in processes[:wanted]:
+            process.give(pickled)
+            self.away.append(_Lane(process.submit, room))
+        self.here.room = 1

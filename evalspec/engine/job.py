@@ -1,0 +1,22 @@
+"""A task with the data that all its chunks share: what travels to a worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalspec.engine.blas import one_blas_thread
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs a chunk under the same conditions in any thread, process or machine."""
+
+    task: Callable[[Any, Any], Any]
+    shared: Any
+    float_errors: Any = field(default_factory=np.geterr)
+
+    def run(self, chunk: Any) -> Any:
+        with one_blas_thread(), np.errstate(**self.float_errors):
+            return self.task(self.shared, chunk)

@@ -1,0 +1,75 @@
+"""Chunks of work, on this machine's cores or on a cluster, with their results in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from evalspec.engine.blas import one_blas_thread
+from evalspec.engine.cores import Cores
+from evalspec.engine.job import Job
+from evalspec.engine.progress import progress
+from evalspec.errors import EvalspecError
+
+if TYPE_CHECKING:
+    from evalspec.engine.cluster import Cluster
+
+__all__ = ["Workers", "one_blas_thread"]
+
+S = TypeVar("S")
+C = TypeVar("C")
+R = TypeVar("R")
+
+
+class Workers:
+    """`jobs` cores of this machine (all, by default), or the workers of a Dask `scheduler`."""
+
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
+        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+            message = f"`jobs` must be a whole number, 1 or more, and is {jobs!r}"
+            raise EvalspecError(message, hint="leave it out to use every core")
+        self._pool: Cores | Cluster | None = None
+        if scheduler is not None:
+            self._pool = _connect(scheduler)
+        elif jobs != 1 and (cores := _usable_cores()) > 1:
+            self._pool = Cores(min(jobs or cores, cores))
+
+    def map(
+        self, task: Callable[[S, C], R], shared: S, chunks: Sequence[C], label: str
+    ) -> Iterator[R]:
+        """Yield `task(shared, chunk)` for each chunk, in order, computing only a few ahead.
+
+        `task` is a module-level function whose result depends on its arguments alone. Threads use
+        `shared` at the same time; a process or a cluster gets a pickled copy, once. `label` names
+        the work in the progress bar.
+        """
+        job = Job(task, shared)
+        with progress(label, len(chunks)) as advance:
+            if self._pool and len(chunks) > 1:
+                yield from self._pool.map(job, chunks, advance)
+                return
+            for done, chunk in enumerate(chunks):
+                advance(done)
+                yield job.run(chunk)
+
+    def close(self) -> None:
+        """Stop without waiting for unfinished chunks."""
+        if self._pool:
+            self._pool.close()
+            self._pool = None
+
+
+def _usable_cores() -> int:
+    """Counts only the cores that affinity and a container's quota allow."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def _connect(address: str) -> Cluster:
+    try:
+        from evalspec.engine.cluster import Cluster
+    except ModuleNotFoundError as error:
+        hint = 'install it with `pip install "dask[distributed]"`'
+        raise EvalspecError("a scheduler needs Dask, which is not installed", hint=hint) from error
+    return Cluster(address)
