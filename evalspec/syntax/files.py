@@ -1,0 +1,28 @@
+"""Specs and pages as editors save them."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from evalspec import limits
+from evalspec.errors import EvalspecError, Source, suggest
+
+
+def read_source(path: Path) -> Source:
+    try:
+        limits.SPEC_BYTES.check(path.stat().st_size)
+        raw = path.read_bytes()
+    except OSError as error:
+        nearby = [str(each) for each in path.parent.glob("*.eval")]
+        hint = suggest(str(path), nearby, "the specs there are") if nearby else None
+        raise EvalspecError(f"cannot read `{path}`: {error.strerror}", hint=hint) from None
+    text, _ = decode(raw, str(path))
+    return Source(text.replace("\r\n", "\n").replace("\r", "\n"), str(path))
+
+
+def decode(raw: bytes, name: str) -> tuple[str, str]:
+    """The text of a file, and the name of its encoding."""
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise EvalspecError(f"`{name}` is not a text file", hint="save it as UTF-8")
+    return str(match), match.encoding

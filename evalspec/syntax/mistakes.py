@@ -1,0 +1,111 @@
+"""Words a syntax error in the author's terms, with the likeliest way out."""
+
+import re
+from difflib import get_close_matches
+
+from lark import UnexpectedInput
+
+from evalspec.errors import EvalspecError, Source, Span, listed
+
+STATEMENTS = (
+    *("title", "section", "note", "seed", "data", "let", "statistic"),
+    *("fit", "compare", "bootstrap", "expect"),
+)
+CLAUSES = ("by", "from", "using", "where", "as", "with", "vs")
+OPERATORS = ("and", "or", "not", "in")
+
+# What people bring from R, Python and word processors, by the text at which parsing stops.
+_HABITS = {
+    r"[“”‘’„«»]": "that is a curly quote; use a straight one, \" or '",
+    r"[−–—]": "that is a dash; use the plain minus, `-`",
+    r"<-": "write `let name = value`",
+    r"&+": "write `and`",
+    r"\|+": "write `or`; for rows that belong together, write `with group = column`",
+    r"!(?!=)": "write `not`",
+    r"%in%": "write `x in [a, b]`",
+    r"%": "write a share as a fraction, such as 0.2; put a name that holds `%` in backticks",
+    r"\$": "name the column alone; `using NAME` picks the table",
+    r"\[": "name the column alone; `where` picks rows",
+    r"not\b": "write `not (x in [a, b])`",
+    r"[\"']": "close the quotes",
+    r"`": "close the backticks",
+}
+_EXPECTED = {
+    "RPAR": "`)`",
+    "RSQB": "`]`",
+    "RBRACE": "`}`",
+    "TILDE": "`~`",
+    "EQUAL": "`=`",
+    "LPAR": "`(`",
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "text in quotes",
+}
+_TOKEN = re.compile(r"<-|%in%|[\w.]+|[=!<>]=|&&|\|\||\S")
+# An operator that ends a line, so that the next statement's keyword was taken for its operand.
+_DANGLING = re.compile(
+    rf"([-+*/^~:,=<>(]|\b(?:{'|'.join(CLAUSES + OPERATORS + STATEMENTS)}))"
+    rf"(?:[ \t]*(?:#[^\n]*)?\r?\n)+[ \t]*(?:{'|'.join(STATEMENTS)})[ \t]+\Z"
+)
+
+
+def explain(error: UnexpectedInput, source: Source) -> EvalspecError:
+    text = source.text
+    expected = set(error.interactive_parser.accepts())
+    token = getattr(error, "token", None)
+    if token is not None and token.type == "$END":
+        span = Span(source, token.start_pos or 0, token.end_pos or 0)
+        message = f"the text ends after `{span.text}`, with the statement unfinished"
+        return EvalspecError(message, span, _expecting(expected))
+
+    start = error.pos_in_stream or 0
+    if dangling := _DANGLING.search(text, max(0, start - 500), start):
+        span = Span(source, *dangling.span(1))
+        return EvalspecError(f"nothing follows `{span.text}`", span, "finish the line, or remove it")
+    found = _TOKEN.match(text, start)
+    span = Span(source, start, found.end() if found else start + 1)
+    return EvalspecError(f"unexpected `{span.text[:60]}`", span, _way_out(span, expected))
+
+
+def _way_out(span: Span, expected: set[str]) -> str:
+    word, text = span.text, span.source.text
+    before, after = text[: span.start].rstrip(" \t"), text[span.end :]
+    starts_statement = "_FIT" in expected and (not before or before[-1] in "\n;")
+    if word in "\"'" and word in after:
+        return _expecting(expected)
+    for pattern, advice in _HABITS.items():
+        if re.fullmatch(pattern, word):
+            return advice
+    if word == "=" and "COMPARISON" in expected:
+        if re.search(r"(?<!\w)(fit|compare)\s+[^\s~]+\Z", before[-200:]):
+            return "a formula is written `response ~ terms`"
+        return "`==` compares two values; options go after `with`"
+    if word == "," and "_FIT" in expected:
+        return "join terms with `+` and formulas with `vs`; no comma comes before a clause"
+    keywords = STATEMENTS + CLAUSES + OPERATORS if "_FIT" in expected else CLAUSES + OPERATORS
+    close = get_close_matches(word.lower(), keywords, n=1, cutoff=0.7)
+    if close and close[0] != word:
+        return f"did you mean `{close[0]}`? Keywords are written in lower case"
+    if starts_statement and re.match(r"\s*(=(?!=)|<-)", after):
+        return f"write `let {word} = …` for a column, or `data {word} = \"file\"` for a table"
+    if starts_statement:
+        return f"a statement starts with {listed(STATEMENTS, most=12, last='or')}"
+    if word[0].isalnum() and "PLUS" in expected and "NAME" not in expected and not close:
+        return "an operator is missing before it; a name with spaces goes in `backticks`"
+    if re.search(r"\bdata\s+([\w.]+\s*=\s*)?[\w./]+\Z", text[max(0, span.start - 200) : span.start]):
+        return "put the file's name in quotes"
+    return _expecting(expected)
+
+
+def _expecting(expected: set[str]) -> str:
+    if expected >= {"NAME", "NUMBER", "LPAR"}:
+        return "a column, a number or a function should come here"
+    if expected == {"EQUAL", "LPAR"}:
+        return 'a table is written `data "file.csv"`, with the quotes'
+    wanted = [words for terminal, words in _EXPECTED.items() if terminal in expected]
+    if "PLUS" in expected and "`(`" in wanted:
+        wanted.remove("`(`")
+    if not wanted:
+        return "a clause or a new statement should come here"
+    formula = "; a formula is written `response ~ terms`" if "TILDE" in expected else ""
+    return f"{listed(wanted, last='or')} should come here{formula}"

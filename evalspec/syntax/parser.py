@@ -1,0 +1,228 @@
+"""Parses text with lark, and turns its tree into nodes."""
+
+import re
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from lark import Lark, Token, UnexpectedInput, v_args
+from lark.exceptions import VisitError
+from lark.tree import Meta
+from lark.visitors import Transformer_NonRecursive
+
+from evalspec import limits
+from evalspec.errors import EvalspecError, Source, Span, listed
+from evalspec.syntax import nodes
+from evalspec.syntax.mistakes import explain
+from evalspec.syntax.nodes import Node
+
+_CLAUSES = {
+    "data": ("where", "with"),
+    "fit": ("using", "where", "as", "with"),
+    "compare": ("by", "using", "where", "as", "with"),
+    "bootstrap": ("from", "by", "using", "where", "as", "with"),
+}
+_BOOLEANS = {"true": True, "TRUE": True, "false": False, "FALSE": False}
+_BRACKETS_OUTSIDE_TEXT = re.compile(r"""#[^\n]*|"[^"]*"|'[^']*'|`[^`\n]*`|([(\[{])|([)\]}])""")
+
+
+def parse(source: Source) -> nodes.Spec:
+    return nodes.Spec(tuple(_parse(source, "spec")), source)
+
+
+def parse_value(source: Source) -> Node:
+    """One expression, such as a value in a sentence."""
+    return _parse(source, "value")[0]
+
+
+def _parse(source: Source, start: str) -> Any:
+    limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
+    _check_brackets(source)
+    try:
+        found = _Builder(source).transform(_parser().parse(source.text, start=start))
+    except UnexpectedInput as error:
+        raise explain(error, source) from None
+    except VisitError as error:
+        raise error.orig_exc from None
+    for node in found:
+        _check_towers(node)
+    return found
+
+
+@cache
+def _parser() -> Lark:
+    grammar = (files("evalspec.grammars") / "evalspec.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", start=["spec", "value"], propagate_positions=True)
+
+
+def _check_brackets(source: Source) -> None:
+    depth = deepest = place = 0
+    for found in _BRACKETS_OUTSIDE_TEXT.finditer(source.text):
+        depth += bool(found[1]) - bool(found[2])
+        if depth > deepest:
+            deepest, place = depth, found.start()
+    limits.NESTING.check(deepest, Span(source, place, place + 1))
+
+
+def _check_towers(root: Node) -> None:
+    """Signs and powers nest without brackets: `- - - x`, `a^b^c`."""
+    clauses = root.clauses if isinstance(root, nodes.Statement) else ()
+    pending = [(node, 0) for node in (root, *clauses)]
+    deepest = 0
+    while pending:
+        node, depth = pending.pop()
+        is_power = isinstance(node, nodes.Chain) and node.operators == ("^",)
+        depth += is_power or isinstance(node, nodes.Unary)
+        deepest = max(deepest, depth)
+        pending.extend((part, depth) for part in node.parts)
+    limits.NESTING.check(deepest, root.span)
+
+
+@v_args(meta=True)
+class _Builder(Transformer_NonRecursive[Token, Any]):
+    """A method for each rule of the grammar."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(visit_tokens=False)
+        self._source = source
+
+    def _span(self, place: Meta | Token) -> Span:
+        return Span(self._source, place.start_pos or 0, place.end_pos or 0)
+
+    def spec(self, meta: Meta, children: list[Node]) -> list[Node]:
+        return children
+
+    value = spec
+
+    def prose(self, meta: Meta, children: list[Token]) -> Node:
+        word, text = children
+        return nodes.Prose(str(word), text[1:-1], span=self._span(meta))
+
+    def seed(self, meta: Meta, children: list[Token]) -> Node:
+        value = _whole(nodes.Number(str(children[0]), span=self._span(children[0])), "a seed")
+        return nodes.Seed(value, span=self._span(meta))
+
+    def data(self, meta: Meta, children: list[Any]) -> Node:
+        name, *rest = children
+        return nodes.Data(name, **self._statement("data", meta, rest))
+
+    def let(self, meta: Meta, children: list[Any]) -> Node:
+        name, numbers, body = children
+        return nodes.Let(name, numbers, parts=(body,), span=self._span(meta))
+
+    def statistic(self, meta: Meta, children: list[Any]) -> Node:
+        name, *parameters, body = children
+        return nodes.Statistic(name, tuple(parameters), parts=(body,), span=self._span(meta))
+
+    def fit(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Fit(**self._statement("fit", meta, children))
+
+    def compare(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Compare(**self._statement("compare", meta, children))
+
+    def bootstrap(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Bootstrap(**self._statement("bootstrap", meta, children))
+
+    def expect(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Expect(parts=tuple(children), span=self._span(meta))
+
+    def _statement(self, word: str, meta: Meta, children: list[Node]) -> dict[str, Any]:
+        clauses = tuple(child for child in children if isinstance(child, nodes.Clause))
+        _check_clauses(word, clauses)
+        parts = tuple(children[: len(children) - len(clauses)])
+        return {"parts": parts, "clauses": clauses, "span": self._span(meta)}
+
+    def clause(self, meta: Meta, children: list[Any]) -> Node:
+        word, *parts = children
+        return nodes.Clause(str(word), parts=tuple(parts), span=self._span(meta))
+
+    def candidate(self, meta: Meta, children: list[Any]) -> Node:
+        label, formula = children
+        return replace(formula, label=label[1:-1]) if label else formula
+
+    def formula(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Formula(parts=tuple(children), span=self._span(meta))
+
+    def expression(self, meta: Meta, children: list[Any]) -> Node:
+        operators = tuple("^" if token == "**" else str(token) for token in children[1::2])
+        return nodes.Chain(operators, parts=tuple(children[::2]), span=self._span(meta))
+
+    conjunction = comparison = sum = product = interaction = power = expression
+
+    def unary(self, meta: Meta, children: list[Any]) -> Node:
+        operator, operand = children
+        span = self._span(meta)
+        if operator == "-" and isinstance(operand, nodes.Range):
+            return replace(operand, low=-operand.low, span=span)
+        return nodes.Unary(str(operator), parts=(operand,), span=span)
+
+    def call(self, meta: Meta, children: list[Any]) -> Node:
+        name, *arguments = children
+        return nodes.Call(name, parts=tuple(arguments), span=self._span(meta))
+
+    def filtered(self, meta: Meta, children: list[Any]) -> Node:
+        value, _, condition = children
+        return nodes.Filtered(parts=(value, condition), span=self._span(meta))
+
+    def keyword(self, meta: Meta, children: list[Any]) -> Node:
+        name, value = children
+        return nodes.Keyword(name, parts=(value,), span=self._span(meta))
+
+    def range(self, meta: Meta, children: list[nodes.Number]) -> Node:
+        low, high = (_whole(end, "the end of a range") for end in children)
+        return nodes.Range(low, high, span=self._span(meta))
+
+    def name_range(self, meta: Meta, children: list[nodes.Name]) -> Node:
+        return nodes.NameRange(*children, span=self._span(meta))
+
+    def dot(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Dot(span=self._span(meta))
+
+    def list_of(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.ListOf(parts=tuple(children), span=self._span(meta))
+
+    def alternatives(self, meta: Meta, children: list[Node]) -> Node:
+        return nodes.Alternatives(parts=tuple(children), span=self._span(meta))
+
+    def word(self, meta: Meta, children: list[nodes.Name]) -> Node:
+        name = children[0]
+        if name.text in _BOOLEANS and not name.quoted:
+            return nodes.Boolean(_BOOLEANS[name.text], span=name.span)
+        return name
+
+    def name(self, meta: Meta, children: list[Token]) -> Node:
+        token = children[0]
+        return nodes.Name(token.strip("`"), token.type == "QUOTED_NAME", span=self._span(meta))
+
+    def number(self, meta: Meta, children: list[Token]) -> Node:
+        number = nodes.Number(str(children[0]), span=self._span(meta))
+        if number.value == float("inf"):
+            raise EvalspecError("this number is too large", number.span, "the largest is 1.7e308")
+        return number
+
+    def text(self, meta: Meta, children: list[Token]) -> Node:
+        return nodes.Text(children[0][1:-1], span=self._span(meta))
+
+
+def _check_clauses(statement: str, clauses: tuple[nodes.Clause, ...]) -> None:
+    seen = set()
+    for clause in clauses:
+        if clause.word not in _CLAUSES[statement]:
+            takes = listed([f"`{word}`" for word in _CLAUSES[statement]])
+            others = [f"`{other}`" for other, words in _CLAUSES.items() if clause.word in words]
+            hint = f"it takes {takes}; `{clause.word}` belongs to {listed(others)}"
+            raise EvalspecError(f"`{statement}` takes no `{clause.word}`", clause.span, hint)
+        if clause.word in seen:
+            joint = "`and`" if clause.word == "where" else "a comma"
+            hint = f"keep one; to give several things, join them with {joint}"
+            raise EvalspecError(f"`{clause.word}` is given twice", clause.span, hint)
+        seen.add(clause.word)
+
+
+def _whole(number: nodes.Number, what: str) -> int:
+    if not number.value.is_integer():
+        hint = "write other numbers as a list, such as `[0.1, 1, 10]`" if "range" in what else None
+        raise EvalspecError(f"{what} must be a whole number, not {number.text}", number.span, hint)
+    return int(Decimal(number.text))
