@@ -1,4 +1,5 @@
 """Chunks on the workers of a Dask cluster."""
+# mypy: allow-untyped-calls, allow-any-generics
 
 import hashlib
 import pickle
@@ -12,7 +13,7 @@ from itertools import islice
 from typing import Any
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, wait
 
 from evalspec.engine.job import Job
 from evalspec.errors import EvalspecError
@@ -94,10 +95,9 @@ class Cluster:
         return threads
 
     def _finished(self, future: Future) -> bool:
-        from distributed import wait
-
         try:
-            wait(future, _POLL_SECONDS)
+            with self._client.as_current():
+                wait(future, _POLL_SECONDS)
         except TimeoutError:
             return False
         except CancelledError as error:

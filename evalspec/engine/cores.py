@@ -11,6 +11,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +52,9 @@ class _Lane:
 
     submit: Callable[[Any], Future[Any]]
     room: int
+    process: Process | None = None
     proven: bool = False  # Whether it has returned a result of this job.
+    overtaken: Future[Any] | None = None  # A chunk that it still has, but no one waits for.
     running: dict[int, Future[Any]] = field(default_factory=dict)
 
 
@@ -89,11 +92,13 @@ class _Run:
 
     def _collect(self) -> None:
         for lane in (self.here, *self.away):
+            if lane.overtaken and lane.overtaken.done():
+                lane.overtaken, lane.proven = None, True
             for index in [index for index, future in lane.running.items() if future.done()]:
                 future = lane.running.pop(index)
                 if lane is not self.here and future.exception():
                     # If the task is at fault, it raises the same error here, with its traceback.
-                    lane.room = 0
+                    self._give_up(lane)
                     self._start(self.here, index)
                 else:
                     lane.proven = True
@@ -102,7 +107,7 @@ class _Run:
     def _send(self) -> None:
         last = min(len(self.chunks), self.given + _AHEAD_PER_CORE * self.cores.count)
         for lane in (self.here, *self.away):
-            while self.sent < last and len(lane.running) < lane.room:
+            while self.sent < last and len(lane.running) < lane.room and not lane.overtaken:
                 self._start(lane, self.sent)
                 self.sent += 1
         for lane in self.away:
@@ -115,14 +120,16 @@ class _Run:
     def _take_back(self, lane: _Lane) -> None:
         """Run a chunk of a process that is still starting, and send it no more until it has."""
         index = min(lane.running)
-        room, lane.room = lane.room, 0
-
-        def reopen(future: Future[Any]) -> None:
-            if room and not future.exception():
-                lane.room, lane.proven = room, True
-
-        lane.running.pop(index).add_done_callback(reopen)
+        lane.overtaken = lane.running.pop(index)
         self._start(self.here, index)
+
+    def _give_up(self, lane: _Lane) -> None:
+        """A thread takes the place of a process that failed. The next job starts a new one."""
+        lane.room = 0
+        if lane.process and lane.process in self.cores.processes:
+            self.cores.processes.remove(lane.process)
+            lane.process.close()
+            self.here.room += 1
 
     def _elapsed(self) -> float:
         return time.monotonic() - self.started
@@ -162,8 +169,9 @@ class _Run:
                 self.sent -= 1
         wanted = min(self.cores.count - 1, len(self.chunks) - self.sent)
         processes = self.cores.processes
-        processes.extend(Process() for _ in range(wanted - len(processes)))
+        with suppress(OSError):  # Where no more processes may start, threads do the rest.
+            processes.extend(Process() for _ in range(wanted - len(processes)))
         for process in processes[:wanted]:
             process.give(pickled)
-            self.away.append(_Lane(process.submit, room))
-        self.here.room = 1
+            self.away.append(_Lane(process.submit, room, process))
+        self.here.room = self.cores.count - len(self.away)

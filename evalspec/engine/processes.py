@@ -1,60 +1,68 @@
 """A worker process, for chunks that hold Python's interpreter lock and so cannot share a process.
 
-loky starts it: unlike `multiprocessing`, that neither forks a threaded process nor imports the
-user's script a second time.
+It is a new interpreter at the end of two pipes. `multiprocessing` would fork a threaded process or
+run the user's script a second time, and loky warns of leaked semaphores when it is stopped early.
+This one ends when its input does, so it does not outlive its parent.
 """
 
+import os
 import pickle
-import signal
-from concurrent.futures import BrokenExecutor, Future
-from typing import Any
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, Any, cast
 
-from joblib.externals.loky import ProcessPoolExecutor
+import cloudpickle
 
 from evalspec.engine.job import Job
 
-_IDLE_SECONDS = 120  # So that a worker does not long outlive a parent that was killed.
-
-_job: Job  # Set in the worker only.
-
 
 class Process:
-    """Runs chunks of the job that it was last given, one at a time."""
+    """Runs chunks of the job that it was last given, in order. Any error ends it."""
 
     def __init__(self) -> None:
-        self._executor = ProcessPoolExecutor(
-            max_workers=1,
-            timeout=_IDLE_SECONDS,
-            # Ctrl-C reaches the whole process group, and is the parent's to handle.
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
-            env={"PYTHONWARNINGS": "ignore"},
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
+        self._requests = cast(IO[bytes], self._child.stdin)
+        self._replies = cast(IO[bytes], self._child.stdout)
+        # A thread for each pipe, so that neither a full one nor an empty one holds up the caller.
+        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def give(self, pickled_job: bytes) -> None:
-        self._submit(_keep, pickled_job)
+        self._writer.submit(_send, self._requests, pickled_job)
 
     def submit(self, chunk: Any) -> Future[Any]:
-        return self._submit(_run, chunk)
+        self._writer.submit(_send, self._requests, cloudpickle.dumps(chunk))
+        return self._reader.submit(pickle.load, self._replies)
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
-
-    def _submit(self, function: Any, argument: Any) -> Future[Any]:
-        try:
-            return self._executor.submit(function, argument)
-        except (BrokenExecutor, OSError) as error:
-            failed: Future[Any] = Future()
-            failed.set_exception(error)
-            return failed
+        self._child.kill()
+        self._writer.shutdown()
+        self._reader.shutdown()
+        with suppress(OSError), self._child:  # Leaving it closes the pipes.
+            pass
+        self._child.wait()
 
 
-def _keep(pickled_job: bytes) -> None:
-    global _job
-    # Forgotten first, so that a job that fails to load can never leave the last one in its place.
-    globals().pop("_job", None)
-    _job = pickle.loads(pickled_job)
+def serve() -> None:
+    """The worker's whole life."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not reach the pipe.
+    job: Job = pickle.load(sys.stdin.buffer)
+    while True:
+        request = pickle.load(sys.stdin.buffer)
+        if isinstance(request, Job):
+            job = request
+        else:
+            _send(replies, cloudpickle.dumps(job.run(request)))
 
 
-def _run(chunk: Any) -> Any:
-    return _job.run(chunk)
+def _send(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(message)
+    pipe.flush()

@@ -1,4 +1,5 @@
 """A progress bar for long work, shown only to a person: on a terminal or in a notebook."""
+# mypy: allow-untyped-calls
 
 import sys
 import time

@@ -28,11 +28,8 @@ class Workers:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
             message = f"`jobs` must be a whole number, 1 or more, and is {jobs!r}"
             raise EvalspecError(message, hint="leave it out to use every core")
-        self._pool: Cores | Cluster | None = None
-        if scheduler is not None:
-            self._pool = _connect(scheduler)
-        elif jobs != 1 and (cores := _usable_cores()) > 1:
-            self._pool = Cores(min(jobs or cores, cores))
+        self._jobs = jobs
+        self._pool: Cores | Cluster | None = None if scheduler is None else _connect(scheduler)
 
     def map(
         self, task: Callable[[S, C], R], shared: S, chunks: Sequence[C], label: str
@@ -44,9 +41,10 @@ class Workers:
         the work in the progress bar.
         """
         job = Job(task, shared)
-        with progress(label, len(chunks)) as advance:
-            if self._pool and len(chunks) > 1:
-                yield from self._pool.map(job, chunks, advance)
+        # Held here too, since OpenBLAS's limit can be changed only by the thread that set it.
+        with one_blas_thread(), progress(label, len(chunks)) as advance:
+            if len(chunks) > 1 and (pool := self._started_pool()):
+                yield from pool.map(job, chunks, advance)
                 return
             for done, chunk in enumerate(chunks):
                 advance(done)
@@ -57,6 +55,13 @@ class Workers:
         if self._pool:
             self._pool.close()
             self._pool = None
+
+    def _started_pool(self) -> Cores | Cluster | None:
+        if self._pool is None and self._jobs != 1:
+            cores = _usable_cores()
+            self._jobs = min(self._jobs or cores, cores)
+            self._pool = Cores(self._jobs) if self._jobs > 1 else None
+        return self._pool
 
 
 def _usable_cores() -> int:

@@ -1,0 +1,5 @@
+"""`python -m evalspec`."""
+
+from evalspec.cli import main
+
+main()

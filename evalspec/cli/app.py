@@ -1,0 +1,154 @@
+"""The commands and their options."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from evalspec import __version__
+from evalspec.cli.streams import INTERRUPTED, MISTAKE, complain, emit_text, tell
+from evalspec.errors import EvalspecError
+
+app = typer.Typer(
+    help="Compare statistical models, and say how sure the answer is.",
+    epilog="Exit status: 0; 1 for a false `expect` or a stale page; 2 for a mistake in the spec, "
+    "the data or the command line.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Format(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    html = "html"
+    json = "json"
+
+
+class Engine(StrEnum):
+    auto = "auto"
+    statsmodels = "statsmodels"
+
+
+Text = Annotated[str | None, Option("-e", metavar="TEXT", help="The spec itself, not a file.")]
+Data = Annotated[
+    list[str] | None,
+    Option(metavar="[NAME=]FILE", help="A table, or another file for a declared one. Repeatable."),
+]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        emit_text(f"evalspec {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    spec: Annotated[Path | None, Argument(metavar="[SPEC]", help="A .eval file.")] = None,
+    text: Text = None,
+    data: Data = None,
+    output: Annotated[
+        list[Path] | None,
+        Option("-o", "--output", metavar="FILE", help="A .html, .md, .json or .txt. Repeatable."),
+    ] = None,
+    format: Annotated[
+        Format | None, Option(help="The format of standard output.  [default: text]")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Replaces the spec's.")] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")
+    ] = None,
+    engine: Annotated[
+        Engine, Option(help="`statsmodels` refits every resample: slower, and the same figures.")
+    ] = Engine.auto,
+    templates: Annotated[
+        Path | None,
+        Option(exists=True, file_okay=False, metavar="FOLDER", help="Your own report templates."),
+    ] = None,
+) -> None:
+    """Run a spec and write its report."""
+    from evalspec.cli import specs
+
+    destination = specs.Destination(output or [], format, templates)
+    status = specs.run(spec, text, data or [], destination, seed, jobs, scheduler, engine.value)
+    raise typer.Exit(status)
+
+
+@app.command()
+def check(
+    files: Annotated[list[Path] | None, Argument(metavar="SPEC...", help=".eval files.")] = None,
+    text: Text = None,
+    data: Data = None,
+) -> None:
+    """Check specs against their tables, and print the plan."""
+    from evalspec.cli import specs
+
+    raise typer.Exit(specs.check(files or [], text, data or []))
+
+
+@app.command()
+def render(
+    files: Annotated[list[Path], Argument(metavar="PAGE...", help="Markdown files.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="A new .html or .md file.")
+    ] = None,
+    in_place: Annotated[
+        bool, Option("--in-place", help="Write each result under its block.")
+    ] = False,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing, and fail if --in-place would change a page.")
+    ] = False,
+    root: Annotated[
+        Path | None,
+        Option(
+            exists=True,
+            file_okay=False,
+            metavar="FOLDER",
+            help="No path may leave it.  [default: the git repository, else the working folder]",
+        ),
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run the ```eval blocks of Markdown pages."""
+    from evalspec.cli import pages
+
+    raise typer.Exit(pages.render(files, output, in_place, check, root, jobs))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its status."""
+    try:
+        app(arguments, prog_name="evalspec")
+    except EvalspecError as error:
+        complain(error)
+        sys.exit(MISTAKE)
+    except MemoryError:
+        tell("evalspec: out of memory\n  hint: use fewer rows, columns or `--jobs`")
+        sys.exit(MISTAKE)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            # Dying of the signal stops a shell's loop too, and does not wait for busy threads.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            os.kill(os.getpid(), signal.SIGINT)
+        raise

@@ -1,0 +1,81 @@
+"""`evalspec render`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalspec.cli.specs import FORMATS
+from evalspec.cli.streams import MISTAKE, OK, UNMET, complain, emit, tell
+from evalspec.embed.document import Document
+from evalspec.embed.figures import Figures
+from evalspec.embed.page import PageRun
+from evalspec.errors import EvalspecError, visible
+from evalspec.outputs import check_output, write_files
+
+
+def render(
+    files: Sequence[Path],
+    output: Path | None,
+    in_place: bool,
+    check: bool,
+    root: Path | None,
+    jobs: int | None,
+) -> int:
+    """Goes on after a mistake in one page, and gives the worst status of them all."""
+    if (output is not None) + in_place + check > 1:
+        raise EvalspecError("`-o`, `--in-place` and `--check` exclude each other", hint="give one")
+    if len(files) > 1 and not (in_place or check):
+        hint = "use `--in-place` or `--check`, or render one page at a time"
+        raise EvalspecError(f"{len(files)} pages cannot go to one output", hint=hint)
+    status = OK
+    for file in files:
+        try:
+            document = Document.read(file)
+            if output:
+                _check_copy(document, output)
+            elif in_place and document.page.places:
+                check_output(file)
+            run = document.run(root, jobs)
+            if check:
+                status = max(status, _compare(document, run))
+            elif not in_place:
+                _copy(document, run, output)
+            elif document.update(run):
+                tell(f"Updated {visible(str(file))}")
+            for claim in run.failures:
+                complain(claim)
+                status = max(status, UNMET)
+        except EvalspecError as error:
+            complain(error)
+            status = MISTAKE
+    return status
+
+
+def _check_copy(document: Document, output: Path) -> None:
+    check_output(output, document.inputs())
+    if FORMATS.get(output.suffix.lower()) not in ("html", "markdown"):
+        message = f"cannot tell what format `{output}` should have"
+        raise EvalspecError(message, hint="end its name in .html or .md")
+
+
+def _copy(document: Document, run: PageRun, output: Path | None) -> None:
+    if output is None:
+        emit(document.to_markdown(run, None))
+        return
+    if FORMATS[output.suffix.lower()] == "html":
+        from evalspec.embed.standalone import to_html
+
+        write_files({output: to_html(document.page, run, document.path.stem).encode()})
+    else:
+        figures = Figures(output)
+        content = document.to_markdown(run, figures.link)
+        write_files({**figures.files, output: content})
+        figures.remove_stale()
+    tell(f"Wrote {visible(str(output))}")
+
+
+def _compare(document: Document, run: PageRun) -> int:
+    reasons = document.staleness(run)
+    if reasons:
+        hint = f"  hint: update it with `evalspec render --in-place {visible(str(document.path))}`"
+        tell("\n".join([*reasons, hint]))
+    return UNMET if reasons else OK

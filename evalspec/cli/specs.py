@@ -1,0 +1,147 @@
+"""`evalspec run` and `evalspec check`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalspec.cli.streams import MISTAKE, OK, UNMET, complain, emit, emit_text, tell, wants_color
+from evalspec.embed.figures import Figures
+from evalspec.embed.page import false_claims
+from evalspec.errors import EvalspecError, Source, visible
+from evalspec.outputs import check_output, write_files
+from evalspec.syntax import parse, read_source
+
+if TYPE_CHECKING:
+    from evalspec.report import Report
+    from evalspec.syntax.nodes import Spec
+
+FORMATS = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".json": "json",
+    ".txt": "text",
+}
+_NAMED_TABLE = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a report goes: to files, and to standard output if a format is given or no file is."""
+
+    files: Sequence[Path]
+    format: str | None
+    templates: Path | None
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        for path in self.files:
+            check_output(path, inputs)
+            if path.suffix.lower() not in FORMATS:
+                hint = "end its name in .html, .md, .json or .txt"
+                raise EvalspecError(f"cannot tell what format `{path}` should have", hint=hint)
+
+    def deliver(self, report: Report) -> None:
+        contents: dict[Path, bytes] = {}
+        figures = {path: Figures(path) for path in self.files if _format_of(path) == "markdown"}
+        for path in self.files:
+            text = self._formatted(report, _format_of(path), figures.get(path))
+            contents |= figures[path].files if path in figures else {}
+            contents[path] = text.encode(errors="backslashreplace")
+        write_files(contents)
+        for each in figures.values():
+            each.remove_stale()
+        for path in self.files:
+            tell(f"Wrote {visible(str(path))}")
+        if self.format and self.format != "text":
+            emit(self._formatted(report, self.format, None).encode(errors="backslashreplace"))
+        elif self.format or not self.files:
+            emit_text(report.to_text(wants_color()))
+
+    def _formatted(self, report: Report, format: str, figures: Figures | None) -> str:
+        if format == "html":
+            return report.to_html(self.templates)
+        if format == "markdown":
+            return report.to_markdown(self.templates, figures.link if figures else None)
+        return report.to_json() if format == "json" else report.to_text()
+
+
+def run(
+    file: Path | None,
+    text: str | None,
+    data: Sequence[str],
+    destination: Destination,
+    seed: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    engine: str,
+) -> int:
+    _require_one_kind(file is not None, text)
+    spec, folder = _read(file, text)
+    tables = [_table(each) for each in data]
+    inputs = [*(path for _, path in tables), *(folder / name for name in spec.files)]
+    destination.check([file, *inputs] if file else inputs)
+
+    from evalspec.engine import Session
+    from evalspec.report import Report
+
+    with Session(tables, seed, jobs, scheduler, engine, folder=folder) as session:
+        report = Report(session.run(spec))
+    destination.deliver(report)
+    for claim in false_claims(report):
+        complain(claim)
+    return UNMET if report.unmet else OK
+
+
+def check(files: Sequence[Path], text: str | None, data: Sequence[str]) -> int:
+    """Goes on after a mistake in one spec, so that a single run shows them all."""
+    _require_one_kind(bool(files), text)
+    status = OK
+    for file in (*files,) or (None,):
+        try:
+            spec, folder = _read(file, text)
+
+            from evalspec.engine import Session
+
+            with Session([_table(each) for each in data], folder=folder) as session:
+                lines = [f"{spec.source.name}: ok", *(f"  {line}" for line in session.check(spec))]
+            emit_text("".join(f"{visible(line)}\n" for line in lines))
+        except EvalspecError as error:
+            complain(error)
+            status = MISTAKE
+    return status
+
+
+def _require_one_kind(has_file: bool, text: str | None) -> None:
+    if has_file == (text is not None):
+        message = "both a spec's file and `-e` were given" if has_file else "no spec was given"
+        raise EvalspecError(
+            message, hint="name a .eval file, or give the text with `-e 'fit y ~ x'`"
+        )
+
+
+def _read(file: Path | None, text: str | None) -> tuple[Spec, Path]:
+    """A spec, and the folder that its paths are relative to."""
+    if file is None:
+        return parse(Source(text or "")), Path()
+    if _format_of(file) == "markdown":
+        hint = f"run its blocks with `evalspec render {file}`"
+        raise EvalspecError(f"`{file}` is a page, not a spec", hint=hint)
+    return parse(read_source(file)), file.parent
+
+
+def _table(option: str) -> tuple[str | None, Path]:
+    """`NAME=FILE`, unless the whole names a file, as `year=2020.csv` may."""
+    named = _NAMED_TABLE.fullmatch(option)
+    if named and not Path(option).is_file():
+        # A shell leaves a tilde alone after `=`.
+        return named[1], Path(named[2]).expanduser() if named[2][:2] == "~/" else Path(named[2])
+    return None, Path(option)
+
+
+def _format_of(path: Path) -> str:
+    return FORMATS.get(path.suffix.lower(), "")

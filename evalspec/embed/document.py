@@ -1,0 +1,89 @@
+"""A Markdown file that has been run, and the files that can be made from it."""
+
+import base64
+from dataclasses import dataclass
+from difflib import unified_diff
+from itertools import islice
+from pathlib import Path
+
+from evalspec.embed import rewrite
+from evalspec.embed.figures import Figures
+from evalspec.embed.page import PageRun, page_folder, project_root, run_page
+from evalspec.embed.scan import Fence, Page, scan
+from evalspec.errors import EvalspecError, visible
+from evalspec.outputs import write_files
+from evalspec.syntax import decode, parse
+
+_DIFF_LINES = 24
+_BYTE_ORDER_MARKS = {b"\xef\xbb\xbf": "utf_8", b"\xff\xfe": "utf_16_le", b"\xfe\xff": "utf_16_be"}
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    raw: bytes
+    encoding: str
+    page: Page
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        raw = _read_bytes(path)
+        text, encoding = decode(raw, str(path))
+        return cls(path, raw, encoding, scan(text.removeprefix("\ufeff"), str(path)))
+
+    def inputs(self) -> list[Path]:
+        """The page, and the tables that it names."""
+        blocks = [place.part for place in self.page.places if isinstance(place, Fence)]
+        specs = [parse(block.source) for block in blocks if block.mode != "norun"]
+        folder = page_folder(self.path)
+        return [self.path, *(folder / file for spec in specs for file in spec.files)]
+
+    def run(self, root: Path | None, jobs: int | None) -> PageRun:
+        folder, root = page_folder(self.path), root or project_root(self.path)
+        run = run_page(self.page.parts, folder, root, jobs)
+        if run.error:
+            raise run.error
+        return run
+
+    def update(self, run: PageRun) -> bool:
+        """Store the results in the page itself. Says whether its text changed."""
+        figures = Figures(self.path)
+        content = self._encoded(rewrite.in_place(self.page, run, figures.link))
+        if _read_bytes(self.path) != self.raw:
+            message = f"`{self.path}` was edited while its blocks ran, and is left as it is"
+            raise EvalspecError(message, hint="render it again")
+        write_files({**figures.files, self.path: content})
+        figures.remove_stale()
+        return content != self.raw
+
+    def staleness(self, run: PageRun) -> list[str]:
+        """What `update` would change. A figure's bytes are not compared: they vary by version."""
+        figures = Figures(self.path)
+        content = self._encoded(rewrite.in_place(self.page, run, figures.link))
+        reasons = [f"{self.path}: the figure {path.name} is missing" for path in figures.missing()]
+        if content != self.raw:
+            old, new = (decode(raw, "")[0].splitlines() for raw in (self.raw, content))
+            diff = list(islice(unified_diff(old, new, n=0, lineterm=""), 2, 2 + _DIFF_LINES))
+            line = diff[0].split()[1].lstrip("-").partition(",")[0] if diff else 1
+            reasons += [f"{self.path}:{line}: out of date", *(f"  {each}" for each in diff)]
+        return [visible(reason) for reason in reasons]
+
+    def to_markdown(self, run: PageRun, link: rewrite.Link | None) -> bytes:
+        """Without `link`, figures are held in the text itself."""
+        return self._encoded(rewrite.as_markdown(self.page, run, link or _data_address))
+
+    def _encoded(self, text: str) -> bytes:
+        """Saved as the page was. What its encoding lacks becomes a character reference."""
+        mark = next((mark for mark in _BYTE_ORDER_MARKS if self.raw.startswith(mark)), b"")
+        return mark + text.encode(_BYTE_ORDER_MARKS.get(mark, self.encoding), "xmlcharrefreplace")
+
+
+def _data_address(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise EvalspecError(f"cannot read `{path}`: {error.strerror}") from None

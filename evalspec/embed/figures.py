@@ -1,0 +1,40 @@
+"""The SVG files beside a Markdown file, since GitHub shows no figure that is written into one."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from evalspec.embed import markers
+from evalspec.errors import EvalspecError
+
+
+class Figures:
+    """`guide.md` owns `guide.eval-1.svg` and so on, but only those that carry our marker."""
+
+    def __init__(self, page: Path) -> None:
+        self._page = page.resolve() if page.is_symlink() else page
+        self.files: dict[Path, bytes] = {}
+
+    def link(self, svg: str) -> str:
+        """Take a figure, to be written later, and give its address from the page."""
+        path = self._page.with_name(f"{self._page.stem}.eval-{len(self.files) + 1}.svg")
+        if (path.exists() or path.is_symlink()) and not _is_ours(path):
+            message = f"cannot write the figure `{path}`: another file has that name"
+            raise EvalspecError(message, hint="rename that file")
+        self.files[path] = f"{svg.rstrip()}\n{markers.FIGURE}\n".encode()
+        return quote(path.name, errors="surrogateescape")
+
+    def missing(self) -> list[Path]:
+        return [path for path in self.files if not path.exists()]
+
+    def remove_stale(self) -> None:
+        """Delete the figures of earlier runs that the page no longer shows."""
+        name = re.compile(rf"{re.escape(self._page.stem)}\.eval-\d+\.svg")
+        for path in self._page.parent.iterdir():
+            if name.fullmatch(path.name) and path not in self.files and _is_ours(path):
+                path.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    regular = path.is_file() and not path.is_symlink()
+    return regular and bool(markers.IS_FIGURE.search(path.read_bytes()))

@@ -1,0 +1,71 @@
+"""The `%%evalspec` cell magic, which `%load_ext evalspec` registers."""
+# mypy: allow-untyped-calls, allow-untyped-decorators
+
+from typing import Any
+
+import pandas as pd
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
+from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+from IPython.display import display
+
+from evalspec.embed.page import false_claims
+from evalspec.engine import Session
+from evalspec.errors import EvalspecError, Source
+from evalspec.report import Report
+from evalspec.syntax import parse
+from evalspec.syntax.nodes import Data, Spec
+
+
+@magics_class
+class _EvalspecMagics(Magics):
+    shell: InteractiveShell
+
+    @magic_arguments(name="%evalspec")
+    @argument("name", nargs="?", help="a variable to keep the report in")
+    @argument("--seed", type=int, help="replaces the spec's own seed")
+    @argument("--jobs", type=int, help="how many cores to use")
+    @argument("--scheduler", help="the address of a Dask scheduler")
+    @argument("--engine", default="auto", help="auto or statsmodels")
+    @no_var_expand
+    @cell_magic
+    def evalspec(self, line: str, cell: str) -> None:
+        """Run the cell as a spec. The notebook's DataFrames are its tables, by name."""
+        options = parse_argstring(self.evalspec, line)
+        try:
+            if options.name and not options.name.isidentifier():
+                hint = "write the spec on the lines below `%%evalspec`"
+                raise EvalspecError(f"`{options.name}` cannot name a variable", hint=hint)
+            report = self._run(parse(Source(cell, "<cell>", first_line=2)), options)
+        except EvalspecError as error:
+            raise _without_traceback([error]) from None
+        if options.name:
+            self.shell.user_ns[options.name] = report
+        display(report)
+        if report.unmet:
+            raise _without_traceback(false_claims(report))
+
+    def _run(self, spec: Spec, options: Any) -> Report:
+        # A variable that happens to share its name must not replace the file of `data NAME = …`.
+        declared = {s.name.text for s in spec.statements if isinstance(s, Data) and s.name}
+        frames = {
+            name: value
+            for name, value in self.shell.user_ns.items()
+            # IPython keeps earlier outputs as `_`, `_3` and so on.
+            if isinstance(value, pd.DataFrame) and name[0] != "_" and name not in declared
+        }
+        with Session(
+            frames, options.seed, options.jobs, options.scheduler, options.engine
+        ) as session:
+            return Report(session.run(spec))
+
+
+def _without_traceback(errors: list[EvalspecError]) -> EvalspecError:
+    """The first error, which IPython will show as the messages of them all."""
+    lines = [line for error in errors for line in str(error).splitlines()]
+    vars(errors[0])["_render_traceback_"] = lambda: lines
+    return errors[0]
+
+
+def register(shell: InteractiveShell) -> None:
+    shell.register_magics(_EvalspecMagics)

@@ -1,0 +1,1 @@
+from cli.terminal import evalspec  # noqa: F401

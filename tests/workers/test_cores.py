@@ -1,0 +1,125 @@
+import io
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+from workers import tasks
+
+from evalspec import EvalspecError
+from evalspec.engine import progress, workers
+from evalspec.engine.workers import Workers, one_blas_thread
+
+
+@pytest.fixture
+def two(monkeypatch):
+    monkeypatch.setattr(workers, "_usable_cores", lambda: 2)
+    with closing(Workers(2)) as pool:
+        yield pool
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 50])
+def test_results_are_a_plain_loops_bytes_in_its_order(two, count):
+    matrix = np.random.default_rng(0).normal(size=(3000, 40))
+    with threadpool_limits(1):
+        expected = [tasks.noisy_product(matrix, seed) for seed in range(count)]
+
+    assert list(two.map(tasks.noisy_product, matrix, range(count), "")) == expected
+    assert list(Workers(1).map(tasks.noisy_product, matrix, range(count), "")) == expected
+
+
+def test_an_error_arrives_as_it_was_raised_after_the_results_before_it(two):
+    seen = []
+    with pytest.raises(LookupError) as raised:
+        seen.extend(two.map(tasks.fail_at, 5, range(40), ""))
+
+    assert (seen, raised.value.args) == ([0, 1, 2, 3, 4], ("chunk", 5))
+    assert list(two.map(tasks.fail_at, None, range(3), "")) == [0, 1, 2]
+
+
+def test_only_a_few_chunks_are_computed_ahead_of_the_reader(two):
+    started = []
+    for read, _ in enumerate(two.map(list.append, started, range(500), "")):
+        assert len(started) < read + 20
+
+
+def test_tasks_inherit_numpys_handling_of_errors(two):
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        list(two.map(np.divide, 1.0, [1.0, 0.0], ""))
+
+
+def test_blas_has_one_thread_within_and_its_own_number_afterwards(two):
+    with one_blas_thread():
+        pass
+    with threadpool_limits(2):
+        before = tasks.blas_threads(None, None)
+        assert list(two.map(tasks.blas_threads, None, range(4), "")) == [{1}] * 4
+        with one_blas_thread():
+            with one_blas_thread():
+                pass
+            assert tasks.blas_threads(None, None) == {1}
+        assert tasks.blas_threads(None, None) == before
+
+
+def test_a_long_job_that_leaves_cores_idle_spreads_to_a_process(two, tmp_path):
+    shared = (os.getpid(), tmp_path / "joined", False)
+
+    found = list(two.map(tasks.until_another_process_helps, shared, range(800), ""))
+
+    chunks, processes, threads = zip(*found, strict=True)
+    assert list(chunks) == list(range(800))
+    assert len(set(processes)) == 2
+    assert set().union(*threads) == {1}
+
+
+def test_a_process_that_dies_loses_nothing(two, tmp_path):
+    shared = (os.getpid(), tmp_path / "joined", True)
+
+    found = list(two.map(tasks.until_another_process_helps, shared, range(800), ""))
+
+    assert shared[1].exists()
+    assert [chunk for chunk, *_ in found] == list(range(800))
+
+
+def test_a_script_with_no_main_guard_runs_once_and_quietly(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, pathlib, sys\n"
+        f"sys.path[:0] = {sys.path!r}\n"
+        "from workers import tasks\n"
+        "from evalspec.engine import workers\n"
+        "workers._usable_cores = lambda: 2\n"
+        "print('started', flush=True)\n"
+        "pool, shared = workers.Workers(2), (os.getpid(), pathlib.Path('joined'), False)\n"
+        "found = pool.map(tasks.until_another_process_helps, shared, range(800), 'work')\n"
+        "print(len({process for _, process, _ in found}))\n"
+        "pool.close()\n"
+    )
+
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+
+    assert (done.stdout, done.stderr) == ("started\n2\n", "")
+
+
+@pytest.mark.parametrize("jobs", [0, -1, 1.5, "2"])
+def test_a_meaningless_number_of_jobs_is_refused(jobs):
+    with pytest.raises(EvalspecError, match="1 or more"):
+        Workers(jobs)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_the_time_left_on_a_terminal_and_nothing_in_a_pipe(monkeypatch, terminal):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_REDRAW_SECONDS", 0)
+
+    list(Workers(1).map(tasks.nap, 0.001, range(4), "cv of [red]x"))
+
+    shown = stream.getvalue()
+    assert all(each in shown for each in ("[red]x", "50%", "s left")) if terminal else not shown
