@@ -1,0 +1,1 @@
+"""A candidate as something that learns from a sample, and from nothing else."""

@@ -61,7 +61,9 @@ def explain(error: UnexpectedInput, source: Source) -> EvalspecError:
     start = error.pos_in_stream or 0
     if dangling := _DANGLING.search(text, max(0, start - 500), start):
         span = Span(source, *dangling.span(1))
-        return EvalspecError(f"nothing follows `{span.text}`", span, "finish the line, or remove it")
+        return EvalspecError(
+            f"nothing follows `{span.text}`", span, "finish the line, or remove it"
+        )
     found = _TOKEN.match(text, start)
     span = Span(source, start, found.end() if found else start + 1)
     return EvalspecError(f"unexpected `{span.text[:60]}`", span, _way_out(span, expected))
@@ -87,12 +89,14 @@ def _way_out(span: Span, expected: set[str]) -> str:
     if close and close[0] != word:
         return f"did you mean `{close[0]}`? Keywords are written in lower case"
     if starts_statement and re.match(r"\s*(=(?!=)|<-)", after):
-        return f"write `let {word} = …` for a column, or `data {word} = \"file\"` for a table"
+        return f'write `let {word} = …` for a column, or `data {word} = "file"` for a table'
     if starts_statement:
         return f"a statement starts with {listed(STATEMENTS, most=12, last='or')}"
     if word[0].isalnum() and "PLUS" in expected and "NAME" not in expected and not close:
         return "an operator is missing before it; a name with spaces goes in `backticks`"
-    if re.search(r"\bdata\s+([\w.]+\s*=\s*)?[\w./]+\Z", text[max(0, span.start - 200) : span.start]):
+    if re.search(
+        r"\bdata\s+([\w.]+\s*=\s*)?[\w./]+\Z", text[max(0, span.start - 200) : span.start]
+    ):
         return "put the file's name in quotes"
     return _expecting(expected)
 

@@ -1,0 +1,141 @@
+"""Polynomials and splines: each learns from a sample, and then replays on any values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.errors import FitError, counted
+
+
+class Expansion(Protocol):
+    def columns(self, x: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """R's orthogonal polynomials, held as their three-term recurrence in x − `centre`."""
+
+    centre: float
+    shifts: Floats
+    norms: Floats  # One more than the shifts: the first is the constant's.
+
+    @classmethod
+    def learn(cls, x: Floats, counts: Floats, degree: int) -> "Polynomial":
+        _need_distinct(x, degree + 1, f"a polynomial of degree {degree}")
+        centre = counts @ x / counts.sum()
+        x = x - centre
+        shifts, norms = np.empty(degree), np.empty(degree + 1)
+        norms[0] = np.sqrt(counts.sum())
+        earlier, current = np.zeros_like(x), np.sqrt(counts) / norms[0]
+        for k in range(degree):
+            following = x * current
+            shifts[k] = following @ current
+            following -= shifts[k] * current + norms[k] * earlier
+            norms[k + 1] = np.sqrt(following @ following)
+            earlier, current = current, following / norms[k + 1]
+        return cls(centre, shifts, norms)
+
+    def columns(self, x: Floats) -> Floats:
+        x = x - self.centre
+        return self._recur(np.ones_like(x), lambda values: x * values)[1:].T
+
+    def powers(self) -> Floats:
+        """Row k holds polynomial k + 1 as coefficients of 1, x, x², and so on."""
+        one = np.eye(len(self.norms))[0]
+        return self._recur(one, lambda terms: np.roll(terms, 1) - self.centre * terms)[1:]
+
+    def _recur(self, one: Floats, times_x: Callable[[Floats], Floats]) -> Floats:
+        found = np.empty((len(self.norms), len(one)))
+        found[0] = one / self.norms[0]
+        for k, shift in enumerate(self.shifts):
+            following = times_x(found[k]) - shift * found[k]
+            if k:
+                following -= self.norms[k] * found[k - 1]
+            np.divide(following, self.norms[k + 1], out=found[k + 1])
+        return found
+
+
+@dataclass(frozen=True)
+class Powers:
+    """x, x², …, for a raw polynomial whose model lacks the margins to absorb a change of basis."""
+
+    degree: int
+
+    def columns(self, x: Floats) -> Floats:
+        return x[:, None] ** np.arange(1.0, self.degree + 1)
+
+
+@dataclass(frozen=True)
+class Spline:
+    """Cubic B-splines less the first, as R's `bs`; or, with `natural`, as R's `ns`."""
+
+    knots: Floats
+    natural: bool
+
+    @classmethod
+    def learn(cls, x: Floats, counts: Floats, df: int, natural: bool) -> "Spline":
+        _need_distinct(x, 2, "a spline")
+        ends_and_inner = df + 1 if natural else df - 1
+        sample = np.sort(np.repeat(x, counts.astype(np.intp)))
+        places = np.linspace(0, len(sample) - 1, ends_and_inner)
+        low, *inner, high = np.interp(places, np.arange(len(sample)), sample)
+        # With many ties a quantile falls on a boundary, where it would leave an empty piece. As R
+        # does since 4.3, it moves an eighth of the way to the next knot.
+        spread = [knot for knot in inner if low < knot < high]
+        first, last = (spread[0], spread[-1]) if spread else (high, low)
+        moved = {low: low + (first - low) / 8, high: high - (high - last) / 8}
+        return cls(np.array([low] * 4 + [moved.get(k, k) for k in inner] + [high] * 4), natural)
+
+    def columns(self, x: Floats) -> Floats:
+        from scipy.interpolate import BSpline
+
+        weights = np.eye(len(self.knots) - 4)[:, 1:]
+        if not self.natural:
+            return BSpline(self.knots, weights, 3)(x)
+        ends = self.knots[[0, -1]]
+        curvature = BSpline(self.knots, weights, 3)(ends, nu=2)
+        straight_at_ends = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
+        spline = BSpline(self.knots, weights @ straight_at_ends, 3)
+        inside = np.clip(x, *ends)
+        columns, beyond = spline(inside), np.flatnonzero(inside != x)
+        columns[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], nu=1)
+        return columns
+
+
+def _need_distinct(x: Floats, least: int, what: str) -> None:
+    # The first rows nearly always settle it, without sorting the rest.
+    if len(np.unique(x[: 8 * least])) < least and (found := len(np.unique(x))) < least:
+        raise FitError(f"{what} needs {least} distinct values, and has {counted(found, 'value')}")
+
+
+@dataclass(frozen=True)
+class Basis:
+    description: str
+    size: str  # The name of the argument that gives its number of columns.
+    least: int
+    learn: Callable[[Floats, Floats, int], Expansion]
+
+
+BASES = {
+    "poly": Basis(
+        "R's orthogonal polynomial; with `raw = true`, reported as powers of x",
+        "degree",
+        1,
+        Polynomial.learn,
+    ),
+    "ns": Basis(
+        "R's natural cubic spline, with knots at quantiles",
+        "df",
+        1,
+        lambda x, counts, df: Spline.learn(x, counts, df, natural=True),
+    ),
+    "bs": Basis(
+        "R's cubic B-spline, with knots at quantiles",
+        "df",
+        3,
+        lambda x, counts, df: Spline.learn(x, counts, df, natural=False),
+    ),
+}

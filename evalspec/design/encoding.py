@@ -1,0 +1,245 @@
+"""A design, and what it learns from a sample: summaries, knots and levels."""
+
+from collections import ChainMap
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.bases import BASES, Expansion, Polynomial, Powers
+from evalspec.design.layout import Layout, Shape, lay_out
+from evalspec.design.terms import Factor, Term
+from evalspec.errors import FitError
+from evalspec.expressions import tree
+from evalspec.expressions.evaluate import Values, evaluate, learn, renumber
+from evalspec.resampling.samples import Sample
+from evalspec.tables.column import Column
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Terms, with the values of their inputs on the rows of one statement."""
+
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Factor, ...]
+    inputs: Values = field(repr=False)
+    # Bases, knots, scales and levels to keep, so that coefficients mean the same in any sample.
+    frozen: "Encoding | None" = field(default=None, repr=False)
+
+    @cached_property
+    def key(self) -> object:
+        """Equal for equal designs of one statement."""
+        terms = tuple((term.label, term.key) for term in self.terms)
+        offsets = tuple(offset.key for offset in self.offsets)
+        # A frozenset remembers its hash, which matters with thousands of terms.
+        return frozenset([(terms, self.intercept, offsets, self.frozen is not None)])
+
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple({f.key: f for term in self.terms for f in term.factors}.values())
+
+    @cached_property
+    def values(self) -> tuple[tree.Expr, ...]:
+        return tuple(factor.value for factor in (*self.factors, *self.offsets))
+
+    @cached_property
+    def has_all_margins(self) -> bool:
+        """Whether the intercept is there, and beside each interaction all that it contains."""
+        keys = {term.key for term in self.terms} | {frozenset()}
+        return self.intercept and all(key - {part} in keys for key in keys for part in key)
+
+    @cached_property
+    def is_shared(self) -> bool:
+        """Whether the matrix built from all rows gives any sample the fit that its own would."""
+        if self.frozen:
+            return not any(summary.imputes for summary in tree.summaries_in(self.values))
+        return all(offset.is_fixed for offset in self.offsets) and all(
+            factor.is_fixed or (factor.only_shifts and self.has_all_margins)
+            for factor in self.factors
+        )
+
+    def learn(self, sample: Sample) -> "Encoding":
+        """What these terms learn from the sample. Raises `FitError` where they cannot."""
+        kept = self.frozen.lasting_summaries if self.frozen else {}
+        known = _joined(kept, self.inputs)
+        summaries = kept | learn(self.values, known, sample.counts, sample.rows.weights)
+        known = _joined(summaries, self.inputs)
+        for offset in self.offsets:
+            _training_values(offset, known, sample)
+        if self.frozen:
+            return replace(self.frozen, summaries=summaries)
+        coders = tuple(self._learn_coder(factor, known, sample) for factor in self.factors)
+        return Encoding(self, summaries, coders)
+
+    def _learn_coder(
+        self, factor: Factor, known: Values, sample: Sample
+    ) -> "Levels | Expansion | None":
+        column = _training_values(factor, known, sample)
+        if factor.form == "number":
+            return None
+        counts = sample.counts[sample.present]
+        if factor.form == "category":
+            return Levels.learn(column, counts, factor.reference)
+        if factor.raw and not self.has_all_margins:
+            return Powers(factor.width)
+        return BASES[factor.form].learn(column.values, counts, factor.width)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The values of a category that a sample holds, the reference first."""
+
+    seen: Column
+    shares: Floats
+
+    @classmethod
+    def learn(cls, column: Column, counts: Floats, reference: str | None) -> "Levels":
+        values, codes = np.unique(column.values, return_inverse=True)
+        others = [reference is None or column.spell(value) != reference for value in values]
+        order = np.argsort(others, kind="stable")
+        shares = np.bincount(codes, counts) / counts.sum()
+        return cls(replace(column, values=values[order]), shares[order])
+
+    def codes(self, column: Column) -> Ints:
+        """Each row's level; one past the last where it is none of them."""
+        values = renumber(column, self.seen.levels) if column.kind == "text" else column.values
+        seen = self.seen.values
+        order = np.argsort(seen)
+        nearest = order[np.searchsorted(seen[order], values).clip(max=len(seen) - 1)]
+        return np.where(seen[nearest] == values, nearest, len(seen))
+
+
+@dataclass(frozen=True)
+class Built:
+    """An encoding, applied to some rows."""
+
+    values: Floats
+    offset: Floats | None
+    unseen: Bools  # Rows with a level that the training sample lacked.
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    design: Design
+    summaries: dict[str, Column]
+    coders: tuple["Levels | Expansion | None", ...]  # One for each of the design's factors.
+
+    @cached_property
+    def lasting_summaries(self) -> dict[str, Column]:
+        lasting = (each for each in tree.summaries_in(self.design.values) if not each.imputes)
+        return {each.key: self.summaries[each.key] for each in lasting}
+
+    def build(self, inputs: Values, n: int) -> Built:
+        """The columns for any n rows. A row whose values are not all finite is NaN."""
+        known = _joined(self.summaries, inputs)
+        blocks: list[Floats | Ints] = []
+        shapes = list(self._shapes)
+        unseen, broken = np.zeros(n, dtype=bool), np.zeros(n, dtype=bool)
+        for index, (factor, coder) in enumerate(zip(self.design.factors, self.coders, strict=True)):
+            column = _column(factor, known, n)
+            if not (finite := np.isfinite(column.values)).all():
+                broken |= ~finite
+                column = replace(column, values=np.where(finite, column.values, 0))
+            if isinstance(coder, Levels):
+                blocks.append(coder.codes(column))
+                if (novel := blocks[-1] == len(coder.shares)).any():
+                    shapes[index] = shapes[index]._replace(shares=tuple(coder.shares))
+                    unseen |= novel
+            else:
+                blocks.append(coder.columns(column.values) if coder else column.values[:, None])
+        values = self._lay_out(tuple(shapes)).build(blocks, n)
+        values[broken] = np.nan
+        offsets = [_column(offset, known, n).values for offset in self.design.offsets]
+        return Built(values, np.sum(offsets, axis=0) if offsets else None, unseen & ~broken)
+
+    @cached_property
+    def _shapes(self) -> tuple[Shape, ...]:
+        return tuple(
+            Shape(len(coder.shares), True) if isinstance(coder, Levels) else Shape(f.width, False)
+            for f, coder in zip(self.design.factors, self.coders, strict=True)
+        )
+
+    def _lay_out(self, shapes: tuple[Shape, ...]) -> Layout:
+        position = {factor.key: index for index, factor in enumerate(self.design.factors)}
+        terms = tuple(tuple(position[f.key] for f in term.factors) for term in self.design.terms)
+        return lay_out(self.design.intercept, terms, shapes)
+
+    @property
+    def term_of_column(self) -> Ints:
+        """Positions in the design's terms; -1 for the intercept."""
+        return self._lay_out(self._shapes).term_of_column
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(
+            ":".join(self._part_name(*part) for part in parts) or "Intercept"
+            for parts in self._lay_out(self._shapes).columns
+        )
+
+    def _part_name(self, index: int, part: int) -> str:
+        factor, coder = self.design.factors[index], self.coders[index]
+        if isinstance(coder, Levels):
+            return f"{factor.label}[{coder.seen.spell(coder.seen.values[part])}]"
+        return f"{factor.label}[{part + 1}]" if factor.width > 1 else factor.label
+
+    def columns_of(self, terms: tuple[Term, ...]) -> Ints:
+        """The columns of a smaller design. Both must have all their margins."""
+        chosen = [0]
+        for term in terms:
+            widths = {factor.family: factor for factor in term.factors}
+            chosen += [
+                column
+                for column, parts in self._columns_by_families[frozenset(widths)]
+                if all(widths[f].form != "poly" or part < widths[f].width for f, part in parts)
+            ]
+        return np.array(chosen)
+
+    @cached_property
+    def _columns_by_families(self) -> dict[object, list[tuple[int, list[tuple[object, int]]]]]:
+        found: dict[object, list[tuple[int, list[tuple[object, int]]]]] = {
+            frozenset(f.family for f in term.factors): [] for term in self.design.terms
+        }
+        for column, parts in enumerate(self._lay_out(self._shapes).columns[1:], start=1):
+            named: list[tuple[object, int]] = [(self.design.factors[i].family, p) for i, p in parts]
+            found[frozenset(family for family, _ in named)].append((column, named))
+        return found
+
+    @cached_property
+    def to_powers(self) -> Floats | None:
+        """Takes coefficients of orthogonal polynomials to those of the `raw` powers asked for."""
+        change = None
+        for index, (factor, coder) in enumerate(zip(self.design.factors, self.coders, strict=True)):
+            if factor.raw and isinstance(coder, Polynomial):
+                step = self._to_powers_of(index, coder.powers())
+                change = step if change is None else change @ step
+        return change
+
+    def _to_powers_of(self, factor: int, powers: Floats) -> Floats:
+        columns = self._lay_out(self._shapes).columns
+        position = {frozenset(parts): column for column, parts in enumerate(columns)}
+        change = np.eye(len(columns))
+        for parts, column in position.items():
+            if (degree := dict(parts).get(factor)) is not None:
+                margin = parts - {(factor, degree)}
+                raised = [position[margin | {(factor, power)}] for power in range(len(powers))]
+                change[column, [position[margin], *raised]] = powers[degree]
+        return change
+
+
+def _joined(summaries: dict[str, Column], inputs: Values) -> Values:
+    return ChainMap(summaries, inputs) if summaries else inputs  # type: ignore[arg-type]
+
+
+def _column(factor: Factor, known: Values, n: int) -> Column:
+    column = evaluate(factor.value, known)
+    return column if column.values.ndim else replace(column, values=np.full(n, column.values))
+
+
+def _training_values(factor: Factor, known: Values, sample: Sample) -> Column:
+    column = _column(factor, known, len(sample.rows)).take(sample.present)
+    if not (finite := np.isfinite(column.values)).all():
+        row = sample.rows.numbers[sample.present][finite.argmin()] + 1
+        raise FitError(f"`{factor.label}` is not a finite number in row {row}")
+    return column

@@ -1,0 +1,56 @@
+"""The pieces of a formula's right-hand side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalspec.expressions.tree import Apply, Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """One variable of a term: a number, a category, or a number spread over a basis."""
+
+    label: str
+    value: Expr
+    form: str = "number"  # "category", or a name from `BASES`.
+    width: int = 1  # The columns of a basis.
+    raw: bool = False
+    reference: str | None = None
+
+    @cached_property
+    def family(self) -> tuple[object, ...]:
+        """Polynomials of one family differ only in how many of its columns they take."""
+        width = None if self.form == "poly" else self.width
+        return self.value.key, self.form, width, self.raw, self.reference
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        return *self.family, self.width
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether its columns are the same whatever sample they are built for."""
+        return not self.value.learns and self.form in ("number", "category")
+
+    @property
+    def only_shifts(self) -> bool:
+        """Whether all that it learns is undone by an intercept and by rescaling coefficients."""
+        value = self.value
+        if isinstance(value, Apply) and value.function == "scale":
+            value = value.parts[0]
+        return not value.learns and self.form in ("number", "poly")
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A main effect, or the interaction of several factors."""
+
+    factors: tuple[Factor, ...]
+
+    @cached_property
+    def key(self) -> frozenset[object]:
+        return frozenset(factor.key for factor in self.factors)
+
+    @property
+    def label(self) -> str:
+        return ":".join(factor.label for factor in self.factors)

@@ -1,0 +1,122 @@
+"""Expressions whose names are bound and whose kinds are checked."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from hashlib import blake2b
+
+from evalspec.tables.column import Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Expr:
+    """Two expressions with the same `key` have the same value, on any machine."""
+
+    kind: Kind = field(kw_only=True, default="number")
+    parts: tuple["Expr", ...] = field(kw_only=True, default=(), repr=False)
+
+    key: str = field(init=False, repr=False)
+    size: int = field(init=False, repr=False)  # Nodes, with every definition written out.
+    depth: int = field(init=False, repr=False)
+    learns: bool = field(init=False, repr=False)  # Whether it holds a summary.
+
+    def __post_init__(self) -> None:
+        own = [getattr(self, each.name) for each in fields(self) if each.repr]
+        identity = repr((type(self).__name__, own, [part.key for part in self.parts]))
+        vars(self).update(
+            key=blake2b(identity.encode(), digest_size=12).hexdigest(),
+            size=1 + sum(part.size for part in self.parts),
+            depth=1 + max((part.depth for part in self.parts), default=0),
+            learns=isinstance(self, Summary) or any(part.learns for part in self.parts),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Expr):
+    value: float | str
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Expr):
+    """A column as it was read."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Defined(Expr):
+    """A column made by `let`; its one part is the definition."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Draw(Expr):
+    """Random values, one for each row; its parts are the distribution's parameters."""
+
+    distribution: str
+    stream: str  # Seeds the draw.
+
+
+@dataclass(frozen=True, eq=False)
+class Lag(Expr):
+    steps: int
+
+
+@dataclass(frozen=True, eq=False)
+class Apply(Expr):
+    """A function of each row's values."""
+
+    function: str
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Expr):
+    """Parts combined from left to right."""
+
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Summary(Expr):
+    """One value from many rows. Where it is `filtered`, the last part is the condition."""
+
+    name: str
+    filtered: bool = False
+    parameter: float | None = None  # A quantile's probability.
+    weighted: bool = False  # By the precision weights, as the scale that `scale` learns is.
+    imputes: bool = False
+
+    @property
+    def arguments(self) -> tuple[Expr, ...]:
+        return self.parts[:-1] if self.filtered else self.parts
+
+
+def summaries_in(exprs: Iterable[Expr]) -> list[Summary]:
+    """Each summary once, the inner ones first."""
+    learning = _distinct(exprs, stop_at_fixed=True)
+    return [expr for expr in learning if isinstance(expr, Summary)]
+
+
+def inputs_of(exprs: Iterable[Expr]) -> list[Expr]:
+    """The largest parts that learn nothing, and so can be computed once for all samples."""
+    fixed = (expr for expr in _distinct(exprs, stop_at_fixed=True) if not expr.learns)
+    return [expr for expr in fixed if not isinstance(expr, Constant)]
+
+
+def nodes_in(exprs: Iterable[Expr]) -> Iterator[Expr]:
+    return _distinct(exprs, stop_at_fixed=False)
+
+
+def _distinct(exprs: Iterable[Expr], stop_at_fixed: bool) -> Iterator[Expr]:
+    """Each node once, after its parts."""
+    seen: set[str] = set()
+    pending = [(expr, False) for expr in reversed(list(exprs))]
+    while pending:
+        expr, opened = pending.pop()
+        if opened:
+            yield expr
+        elif expr.key not in seen:
+            seen.add(expr.key)
+            pending.append((expr, True))
+            if expr.learns or not stop_at_fixed:
+                pending.extend((part, False) for part in reversed(expr.parts))

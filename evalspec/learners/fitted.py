@@ -1,0 +1,138 @@
+"""What a learner has learned: always a linear predictor, however its terms were picked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.design.matrix import Matrix
+from evalspec.expressions.evaluate import Values
+from evalspec.models.families import Family
+from evalspec.models.transform import Transform
+from evalspec.resampling.samples import Sample
+from evalspec.results.common import Trace
+
+_PERFECT = 1e-20
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The response and its family. Classes are numbered from 0."""
+
+    family: Family
+    y: Floats
+    # What predictions are scored against. It differs from `y` where there is a `transform`.
+    observed: Floats
+    transform: Transform | None = None
+
+    def response(self, sample: Sample) -> Floats:
+        return self.y if sample.response is None else sample.response
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A fit's account of its own sample."""
+
+    log_likelihood: float
+    parameters: float
+    n: float
+    deviance: float
+    total_squares: float  # About the mean; about zero for a model with no constant, as in R.
+    has_constant: bool
+    has_dispersion: bool
+
+    @property
+    def is_perfect(self) -> bool:
+        return self.has_dispersion and self.deviance <= _PERFECT * self.total_squares
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    matrix: Matrix
+    target: Target
+    sample: Sample
+    slopes: Floats  # Predictors × the matrix's columns; 0 for a column that is not in use.
+    columns: Ints  # Those that are reported,
+    kept: Ints  # and those of them that are not aliased.
+    parameters: float
+    theta: float | None = None
+    separated: bool = False
+    # A procedure's findings: the labels of its terms in use, and the penalty, if it shrinks.
+    selected: tuple[str, ...] | None = None
+    penalty: float | None = None
+    trace: Callable[[], Trace | None] = field(default=lambda: None, repr=False)
+
+    def linear(self, rows: Ints | slice) -> Floats:
+        """Predictors × rows."""
+        return self._linear(self.matrix, rows)
+
+    def predict(self, rows: Ints | slice) -> Floats:
+        """The mean of `target.observed` for rows of the statement; rows × classes for many."""
+        return self._mean(self.linear(rows))
+
+    def predict_new(self, inputs: Values, n: int) -> Floats:
+        return self._mean(self._linear(self.matrix.on(inputs, n), slice(None)))
+
+    def _linear(self, matrix: Matrix, rows: Ints | slice) -> Floats:
+        eta = self.slopes @ matrix.values[rows].T
+        return eta if matrix.offset is None else eta + matrix.offset[rows]
+
+    def _mean(self, eta: Floats) -> Floats:
+        family, transform = self.target.family, self.target.transform
+        mean = family.mean(eta)
+        if self.separated and family.has_classes:
+            return self._without_absent_classes(mean)
+        if transform is None:
+            return mean
+        present = self.sample.present
+        residuals = self.target.response(self.sample)[present] - self.means
+        return transform.smeared(mean, residuals, self.sample.weights[present])
+
+    def _without_absent_classes(self, mean: Floats) -> Floats:
+        seen = np.unique(self.target.y[self.sample.present])
+        if mean.ndim == 1:
+            return mean * 0 + seen[0] if len(seen) == 1 else mean
+        mean = mean * np.isin(np.arange(mean.shape[1]), seen)
+        return mean / mean.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The fitted means of `target.y`, for the rows that are present in the sample."""
+        return self.target.family.mean(self.linear(slice(None))[:, self.sample.present])
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        family, sample, present = self.target.family, self.sample, self.sample.present
+        y, counts = self.target.response(sample)[present], sample.counts[present]
+        precision = np.ones(len(y)) if sample.rows.weights is None else sample.rows.weights[present]
+        value = family.log_likelihood(y, self.means, counts, precision, self.theta)
+        if self.target.transform:
+            value += counts @ self.target.transform.log_jacobian(self.target.observed[present])
+        weights, has_constant = sample.weights[present], self.matrix.encoding.design.intercept
+        deviance = weights @ family.deviance(y, self.means, self.theta)
+        if family.is_least_squares and self.matrix.offset is not None:
+            y = y - self.matrix.offset[present]
+        centre = weights @ y / weights.sum()
+        squares = weights @ (y - centre * has_constant) ** 2
+        if family.response == "positive":
+            squares /= centre**2  # This deviance has no units.
+        return Likelihood(
+            float(value),
+            self.parameters,
+            sample.n,
+            float(deviance),
+            float(squares),
+            has_constant,
+            family.has_dispersion,
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [self.matrix.encoding.names[column] for column in self.columns]
+
+    def coefficients(self) -> Floats:
+        """Predictors × reported columns, for the terms as written; NaN where one is aliased."""
+        found = self.matrix.unscale(self.slopes)[:, self.columns]
+        return np.where(np.isin(self.columns, self.kept), found, np.nan)

@@ -1,0 +1,80 @@
+"""An orthonormal basis for a matrix's columns, in which every fit is well conditioned."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.models.gram import weighted_gram
+
+ALIASED = 1e-7  # R's tolerance: the share of a column that the earlier ones leave unexplained.
+_WELL_CONDITIONED = 1e-5  # Then a Gram matrix loses at most five digits.
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`values @ to_columns` is orthonormal under the weights that the basis was made with."""
+
+    triangle: Floats  # Any matrix with the Gram matrix of the values.
+    kept: Ints  # The columns that are not aliased with earlier ones.
+    to_columns: Floats  # Columns × rank; the rows of aliased columns are zero.
+    is_well_conditioned: bool
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats) -> "Basis":
+        gram = weighted_gram(values, weights)
+        sizes = np.linalg.eigvalsh(gram)
+        if is_well_conditioned := not len(sizes) or sizes[0] > _WELL_CONDITIONED * sizes[-1]:
+            upper = triangle = np.linalg.cholesky(gram).T
+            kept = np.arange(len(gram))
+        else:
+            triangle = _householder(values, weights)
+            kept = independent_columns(triangle)
+            upper = np.linalg.qr(triangle[:, kept], mode="r")
+        to_columns = np.zeros((len(gram), len(kept)))
+        to_columns[kept] = np.linalg.inv(upper)
+        return cls(triangle, kept, to_columns, bool(is_well_conditioned))
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    def rotation_to(self, columns: Ints) -> Floats:
+        """Rank × columns, orthonormal: the span of some columns of a well-conditioned basis."""
+        if columns[-1] == len(columns) - 1:
+            return np.eye(self.rank, len(columns))
+        return np.linalg.qr(self.triangle[:, columns]).Q
+
+    def null_space(self) -> Floats:
+        """A row for each aliased column: coefficients whose combination of columns is zero."""
+        aliased = np.setdiff1d(np.arange(len(self.to_columns)), self.kept)
+        orthonormal = self.triangle @ self.to_columns
+        directions = -(self.to_columns @ (orthonormal.T @ self.triangle[:, aliased])).T
+        directions[np.arange(len(aliased)), aliased] = 1
+        return directions
+
+
+def _householder(values: Floats, weights: Floats) -> Floats:
+    """R of the QR decomposition, taken a block of rows at a time to spare memory."""
+    step = max(4096, 4 * values.shape[1])
+    triangle = values[:0]
+    for start in range(0, len(values), step):
+        block = values[start : start + step] * np.sqrt(weights[start : start + step])[:, None]
+        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+    return triangle
+
+
+def independent_columns(values: Floats) -> Ints:
+    """The columns that earlier ones do not explain."""
+    found = np.empty((min(values.shape), len(values)))
+    keep: Bools = np.zeros(values.shape[1], dtype=bool)
+    rank = 0
+    for index, column in enumerate(values.T):
+        rest = column
+        for _ in range(2):  # Once is not enough to keep the directions orthogonal.
+            rest = rest - (found[:rank] @ rest) @ found[:rank]
+        length = np.sqrt(rest @ rest)
+        if rank < len(found) and length > ALIASED * np.sqrt(column @ column):
+            found[rank], keep[index] = rest / length, True
+            rank += 1
+    return np.flatnonzero(keep)

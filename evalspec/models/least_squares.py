@@ -1,0 +1,67 @@
+"""Least squares for many samples, and for any subset of the columns, from shared moments."""
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats
+from evalspec.models.basis import Basis
+from evalspec.models.gram import LEAST_EIGENVALUE, Grams, is_regular
+from evalspec.resampling.samples import Sample, Samples
+
+
+class LeastSquares:
+    """The fit of y on all rows, held so that a sample's fit is a small correction to it.
+
+    Moments are those of [Q, e], the orthonormal columns and the residuals. Downdating y itself
+    would lose the digits of a close fit.
+    """
+
+    def __init__(self, values: Floats, basis: Basis, y: Floats, weights: Floats) -> None:
+        padded = np.c_[basis.to_columns, np.zeros(len(basis.to_columns))]
+        both = values @ padded
+        self.q = both[:, :-1]
+        self.solution = np.zeros(basis.rank)
+        residuals = y
+        for _ in range(2):  # The second pass removes what rounding left in Q's span.
+            step = (weights * residuals) @ self.q
+            residuals = residuals - self.q @ step
+            self.solution += step
+        both[:, -1] = residuals
+        self._y = y
+        self._grams = Grams(both)
+        self.nbytes = self._grams.nbytes
+
+    def moments(self, samples: Samples, responses: Floats | None) -> tuple[Floats, Floats]:
+        """Each sample's Q′WQ and Q′We. `responses` replace y."""
+        grams = samples.cache.get(("moments", self), lambda: self._grams.of(samples))
+        crossed = grams[:, :-1, -1]
+        if responses is not None:
+            crossed = crossed + (samples.weights * (responses - self._y)) @ self.q
+        return grams[:, :-1, :-1], crossed
+
+    def solve(
+        self, samples: Samples, responses: Floats | None, rotation: Floats | None
+    ) -> tuple[Floats, Bools]:
+        """Each sample's coefficients of Q, within the span of `rotation`, and if they hold."""
+        grams, crossed = self.moments(samples, responses)
+        start = self.solution
+        if rotation is not None:
+            start = rotation @ (self.solution @ rotation)
+            crossed = (crossed + grams @ (self.solution - start)) @ rotation
+            grams = rotation.T @ grams @ rotation
+        regular = is_regular(grams)
+        steps = np.zeros(crossed.shape)
+        steps[regular] = np.linalg.solve(grams[regular], crossed[regular, :, None])[..., 0]
+        return start + (steps if rotation is None else steps @ rotation.T), regular
+
+    def left_out(self, sample: Sample, rotation: Floats | None) -> Floats | None:
+        """Each row's residual from the fit without it; NaN where no such fit is determined."""
+        solutions, regular = self.solve(sample.alone, None, rotation)
+        if not regular[0]:
+            return None
+        gram = self.moments(sample.alone, None)[0][0]
+        rotation = np.eye(len(gram)) if rotation is None else rotation
+        whitening = rotation @ np.linalg.inv(np.linalg.cholesky(rotation.T @ gram @ rotation)).T
+        white = self.q @ whitening
+        slack = 1 - sample.weights * np.einsum("ij,ij->i", white, white)
+        residuals = self._grams.values @ np.r_[self.solution - solutions[0], 1]
+        return residuals / np.where(slack > LEAST_EIGENVALUE, slack, np.nan)

@@ -1,0 +1,40 @@
+"""Newton steps for the negative binomial's shape θ, given the means."""
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+
+# Counts that are not overdispersed send θ to infinity. Here the model is Poisson's in all but name.
+MOST_THETA = 1e6
+_SETTLED = 1e-9  # In 1/θ, which is what the fit feels.
+
+
+class ThetaSteps:
+    def __init__(self, y: Floats, weights: Floats) -> None:
+        self._y, self._weights = y, weights
+        # The gamma functions are slow, and are needed only at the few distinct counts.
+        self._values, codes = np.unique(y, return_inverse=True)
+        self._frequencies = np.stack([np.bincount(codes, each) for each in weights])
+
+    def step(self, theta: Floats, mu: Floats, samples: Ints | slice) -> tuple[Floats, Floats]:
+        """The next θ for each of these samples, and how far it is from the last."""
+        from scipy.special import digamma, zeta
+
+        t, weights, frequencies = theta[:, None], self._weights[samples], self._frequencies[samples]
+        total = mu + t
+        gap = (mu - self._y) / total
+        slope = _dot(frequencies, digamma(self._values + t) - digamma(t))
+        slope += _dot(weights, gap - np.log1p(mu / t))
+        curve = _dot(frequencies, zeta(2, self._values + t) - zeta(2, t))
+        curve += _dot(weights, (mu / t - gap) / total)
+
+        # In log θ, where the likelihood is closer to a parabola.
+        slope, curve = theta * slope, theta**2 * curve + theta * slope
+        move = np.where(curve < 0, -slope / curve, np.sign(slope)).clip(-2, 2)
+        following = np.minimum(theta * np.exp(move), MOST_THETA)
+        change = np.abs(following - theta) / theta / np.maximum(1, theta)
+        return following, np.where(change < _SETTLED, 0, change)
+
+
+def _dot(left: Floats, right: Floats) -> Floats:
+    return np.einsum("bi,bi->b", left, right)

@@ -1,0 +1,72 @@
+"""One fit by statsmodels, from a cold start and to a tight tolerance."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.models.families import Family
+
+# The default tolerance leaves a probit 2e-7 from its optimum.
+_TIGHT = {"tol_criterion": "params", "atol": 1e-11, "rtol": 1e-11, "maxiter": 300}
+
+
+class Estimates(NamedTuple):
+    coefficients: Floats  # Predictors × columns.
+    covariance: Floats  # Of those, flattened.
+    dispersion: float
+
+
+def fit(
+    family: Family,
+    q: Floats,
+    y: Floats,
+    offset: Floats | None,
+    weights: Floats,
+    theta: float | None,
+) -> Estimates:
+    """Fits orthonormal columns. statsmodels cannot weight a fit of θ, so θ is given."""
+    # With columns of mean square 1, its tolerance means the same at any n.
+    size = np.sqrt(weights.sum())
+    results = results_of(make_model(family, q * size, y, offset, weights, theta), family)
+    coefficients = np.atleast_2d(results.params.T) * size
+    return Estimates(coefficients, results.cov_params() * size**2, float(results.scale))
+
+
+def results_of(model: Any, family: Family, **options: Any) -> Any:
+    # The caller has looked for separation and aliasing, which is what statsmodels warns of.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if family.is_least_squares:
+            return model.fit()
+        if family.response == "classes":
+            return model.fit(method="newton", tol=1e-11, disp=False, **{"maxiter": 300} | options)
+        return model.fit(**_TIGHT | options)
+
+
+def make_model(
+    family: Family,
+    columns: Any,
+    y: Any,
+    offset: Floats | None,
+    weights: Floats | None,
+    theta: float | None,
+) -> Any:
+    if family.is_least_squares:
+        from statsmodels.regression.linear_model import OLS, WLS
+
+        y = y if offset is None else y - offset
+        return OLS(y, columns) if weights is None else WLS(y, columns, weights)
+    if family.response == "classes":
+        from evalspec.models.weighted_mnlogit import WeightedMNLogit
+
+        return WeightedMNLogit(y, columns, np.ones(len(y)) if weights is None else weights)
+
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    shape = {} if theta is None else {"alpha": 1 / theta}
+    link = getattr(families.links, family.link.statsmodels)()
+    distribution = getattr(families, family.statsmodels)(link, check_link=False, **shape)
+    return GLM(y, columns, distribution, offset=offset, var_weights=weights)

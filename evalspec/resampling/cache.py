@@ -1,0 +1,50 @@
+"""Work that candidates and folds have in common, done once."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+_BUDGET = 600_000_000  # Bytes. A thousand designs of a large table must not all stay.
+
+
+@dataclass
+class _Entry:
+    lock: Lock = field(default_factory=Lock)
+    value: Any = None
+    done: bool = False
+
+
+class Cache:
+    """Safe to share between threads, and empty once it has travelled to another process."""
+
+    def __init__(self) -> None:
+        self._entries: dict[Hashable, _Entry] = {}
+        self._sizes: dict[Hashable, int] = {}
+        self._lock = Lock()
+
+    def __reduce__(self) -> tuple[type["Cache"], tuple[()]]:
+        return Cache, ()
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """A value that has `nbytes` may be forgotten, and is then computed again."""
+        entry = self._entries.get(key) or self._entries.setdefault(key, _Entry())
+        if not entry.done:
+            with entry.lock:
+                if not entry.done:
+                    entry.value, entry.done = compute(), True
+                    self._make_room(key, getattr(entry.value, "nbytes", 0))
+        return entry.value
+
+    def _make_room(self, key: Hashable, size: int) -> None:
+        if size < _BUDGET // 10_000:
+            return
+        with self._lock:
+            self._sizes[key] = size
+            # The newest few always stay: one fit needs them together, however large they are.
+            while len(self._sizes) > 5 and sum(self._sizes.values()) > _BUDGET:
+                oldest = next(iter(self._sizes))
+                del self._sizes[oldest]
+                self._entries.pop(oldest, None)

@@ -1,0 +1,168 @@
+"""Which rows count, and how often. A learner sees a sample and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.resampling.cache import Cache
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows that a statement uses, with their declared structure."""
+
+    numbers: Ints  # Positions in the table as it was read, for messages.
+    weights: Floats | None = None
+    groups: Ints | None = None  # Numbered from 0 without gaps, as are times and classes.
+    times: Ints | None = None  # Ascending: the rows are sorted by time.
+    classes: Ints | None = None  # The response, where it is one of a few classes.
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Counts are 0 or 1 for a fold, and any number for a bootstrap. Only they determine n."""
+
+    rows: Rows
+    counts: Floats
+    parent: "Sample | None" = None  # The sample of all rows has none.
+    response: Floats | None = None  # Residual and wild bootstraps replace the response.
+    cache: Cache = field(default_factory=Cache, repr=False)
+
+    @classmethod
+    def everything(cls, rows: Rows) -> "Sample":
+        return cls(rows, np.ones(len(rows)))
+
+    @property
+    def root(self) -> "Sample":
+        return self.parent.root if self.parent else self
+
+    @cached_property
+    def n(self) -> float:
+        return float(self.counts.sum())
+
+    @cached_property
+    def present(self) -> Ints | slice:
+        """An index for the rows that count. It copies nothing where they all do."""
+        return slice(None) if self.counts.all() else np.flatnonzero(self.counts)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Counts times precision weights."""
+        return self.counts if self.rows.weights is None else self.counts * self.rows.weights
+
+    @property
+    def alone(self) -> "Samples":
+        """A batch of just this sample."""
+        return Samples(self, cache=self.cache)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSets:
+    """Several sets of rows, end to end: set i is `positions[bounds[i]:bounds[i + 1]]`."""
+
+    positions: Ints
+    bounds: Ints
+
+    @classmethod
+    def of(cls, sets: Sequence[Ints]) -> "RowSets":
+        return cls(np.concatenate(sets), np.cumsum([0, *map(len, sets)]))
+
+    @classmethod
+    def by_label(cls, positions: Ints, labels: Ints, count: int) -> "RowSets":
+        """Set i holds the positions whose label is i."""
+        # NumPy sorts narrow integers by radix, in linear time.
+        order = np.argsort(labels.astype(np.min_scalar_type(count)), kind="stable")
+        return cls(positions[order], np.r_[0, np.bincount(labels, minlength=count).cumsum()])
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, index: int) -> Ints:
+        return self.positions[self.part(index)]
+
+    def part(self, index: int) -> slice:
+        return slice(self.bounds[index], self.bounds[index + 1])
+
+    def between(self, start: int, stop: int) -> "RowSets":
+        bounds = self.bounds[start : stop + 1]
+        return RowSets(self.positions[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The set that each position belongs to."""
+        return np.repeat(np.arange(len(self)), np.diff(self.bounds))
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A batch of samples from `base`, held in the form that lets work be shared.
+
+    Folds are `base` less the `removed` rows, so their moments are a difference. Bootstrap samples
+    have `drawn` counts or new `responses`, both samples × rows. With none of these, the batch is
+    `base` alone.
+    """
+
+    base: Sample
+    removed: RowSets | None = None
+    drawn: Floats | None = None
+    responses: Floats | None = None
+    cache: Cache = field(default_factory=Cache, repr=False)
+
+    def __len__(self) -> int:
+        parts = (self.removed, self.drawn, self.responses)
+        return next((len(part) for part in parts if part is not None), 1)
+
+    def __getitem__(self, index: int) -> Sample:
+        if self.is_base:
+            return self.base
+        return self.cache.get(index, lambda: self._sample(index))
+
+    def _sample(self, index: int) -> Sample:
+        response = self.base.response if self.responses is None else self.responses[index]
+        return Sample(self.base.rows, self.counts[index], self.base, response)
+
+    @property
+    def is_base(self) -> bool:
+        return self.removed is None and self.drawn is None and self.responses is None
+
+    @cached_property
+    def counts(self) -> Floats:
+        if self.drawn is not None:
+            return self.drawn
+        counts = np.broadcast_to(self.base.counts, (len(self), len(self.base.rows)))
+        if self.removed is not None:
+            counts = counts.copy()
+            counts[self.removed.owners, self.removed.positions] = 0
+        return counts
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Each sample's n."""
+        if self.removed is None:
+            return self.counts.sum(axis=1)
+        left_out = self.base.counts[self.removed.positions]
+        return self.base.n - np.bincount(self.removed.owners, left_out, len(self))
+
+    @cached_property
+    def weights(self) -> Floats:
+        precision = self.base.rows.weights
+        return self.counts if precision is None else self.counts * precision
+
+
+def generator(seed: int, *purpose: object) -> np.random.Generator:
+    """A stream of its own for each purpose, so that no draw depends on any other."""
+    words = np.frombuffer(blake2b(repr(purpose).encode(), digest_size=16).digest(), "<u4")
+    sequence = np.random.SeedSequence(seed, spawn_key=tuple(words.tolist()))
+    return np.random.Generator(np.random.SFC64(sequence))
+
+
+def batch_size(rows: int) -> int:
+    """How many samples to take at once. It depends on the data alone, so results repeat."""
+    return max(1, min(512, 2**17 // rows))
