@@ -44,6 +44,10 @@ class Destination:
             if path.suffix.lower() not in FORMATS:
                 hint = "end its name in .html, .md, .json or .txt"
                 raise EvalspecError(f"cannot tell what format `{path}` should have", hint=hint)
+        if self.templates:
+            from evalspec.report.rendering import check_templates
+
+            check_templates(self.templates)
 
     def deliver(self, report: Report) -> None:
         contents: dict[Path, bytes] = {}
@@ -60,14 +64,14 @@ class Destination:
         if self.format and self.format != "text":
             emit(self._formatted(report, self.format, None).encode(errors="backslashreplace"))
         elif self.format or not self.files:
-            emit_text(report.to_text(wants_color()))
+            emit_text(report.to_text(wants_color(), self.templates))
 
     def _formatted(self, report: Report, format: str, figures: Figures | None) -> str:
         if format == "html":
             return report.to_html(self.templates)
         if format == "markdown":
             return report.to_markdown(self.templates, figures.link if figures else None)
-        return report.to_json() if format == "json" else report.to_text()
+        return report.to_json() if format == "json" else report.to_text(False, self.templates)
 
 
 def run(

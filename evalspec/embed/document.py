@@ -1,6 +1,5 @@
 """A Markdown file that has been run, and the files that can be made from it."""
 
-import base64
 from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
@@ -69,17 +68,13 @@ class Document:
         return [visible(reason) for reason in reasons]
 
     def to_markdown(self, run: PageRun, link: rewrite.Link | None) -> bytes:
-        """Without `link`, figures are held in the text itself."""
-        return self._encoded(rewrite.as_markdown(self.page, run, link or _data_address))
+        """Without `link`, figures are left out."""
+        return self._encoded(rewrite.as_markdown(self.page, run, link))
 
     def _encoded(self, text: str) -> bytes:
         """Saved as the page was. What its encoding lacks becomes a character reference."""
         mark = next((mark for mark in _BYTE_ORDER_MARKS if self.raw.startswith(mark)), b"")
         return mark + text.encode(_BYTE_ORDER_MARKS.get(mark, self.encoding), "xmlcharrefreplace")
-
-
-def _data_address(svg: str) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -30,7 +30,7 @@ def in_place(page: Page, run: PageRun, link: Link) -> str:
     return _edited(page, block, value)
 
 
-def as_markdown(page: Page, run: PageRun, link: Link) -> str:
+def as_markdown(page: Page, run: PageRun, link: Link | None) -> str:
     """A finished copy, with no markers."""
     return _finished(page, run, lambda fence: _result_lines(fence, run, link), lambda f: f.text)
 
@@ -123,7 +123,7 @@ def _edited(
     return "".join([*pieces, page.text[at:]])
 
 
-def _result_lines(fence: Fence, run: PageRun, link: Link) -> list[str]:
+def _result_lines(fence: Fence, run: PageRun, link: Link | None) -> list[str]:
     report = run.reports.get(fence.part)
     markdown = report.markdown_fragment(link).strip("\n") if report else ""
     return markdown.split("\n") if markdown else []
