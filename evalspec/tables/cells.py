@@ -1,0 +1,184 @@
+"""Decide what a column of written cells holds, and convert it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from evalspec.arrays import Floats
+from evalspec.errors import counted, listed
+from evalspec.results.common import Note
+from evalspec.tables.column import Column, level_order
+from evalspec.tables.dates import are_seasons, parse_date, read_dates
+from evalspec.tables.numbers import EXACT_INTEGERS, parse_number, read_numbers
+from evalspec.tables.plain import read_plain
+from evalspec.tables.reading import CellError, Context, Reading, quoted, tidy
+
+MISSING = ("NA", "N/A", "NaN", "null", "?")
+_MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in MISSING}
+# With the words that spreadsheets save in German, French, Spanish, Italian, Portuguese and Dutch.
+_TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
+_FALSE = {"false", "falsch", "faux", "falso", "onwaar"}
+_WITH_UNIT = re.compile(r"([-+−]?\d[\d.,]*) ?((?:[^\W\d]|°)\D{0,9})")
+_FEW_LEVELS = 10
+
+
+def read_cells(cells: pa.ChunkedArray, context: Context) -> Reading:
+    """One kind for the whole column, or a CellError for the first cell that does not fit it."""
+    given = context.options.missing
+    missing = {"", *(MISSING if given is None else map(tidy, given))}
+    plain = context.declared != "text" and read_plain(cells, missing, context.options.decimal)
+    reading = Reading(plain) if plain else _read_carefully(cells, missing, context)
+    return replace(reading, column=without_codes(reading.column, context), cells=cells)
+
+
+def without_codes(column: Column, context: Context) -> Column:
+    """Let `missing = [-999]` find the number however it is written."""
+    parsed = [parse_number(spelling) for spelling in context.options.missing or ()]
+    codes = [number.value(number.marks[0]) for number in parsed if number]
+    if column.kind != "number" or not codes:
+        return column
+    return Column("number", np.where(np.isin(column.values, codes), np.nan, column.values))
+
+
+def _read_carefully(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Reading:
+    """Judge each distinct spelling once, then spread the values over the rows."""
+    encoded = cells.combine_chunks().dictionary_encode()
+    spelling_of_row = encoded.indices.to_numpy()
+    spellings = [tidy(cell) for cell in encoded.dictionary.to_pylist()]
+    counts: dict[str, int] = {}
+    for spelling, count in zip(spellings, np.bincount(spelling_of_row).tolist(), strict=True):
+        if spelling not in missing:
+            counts[spelling] = counts.get(spelling, 0) + count
+    try:
+        read, column, notes = _typed(counts, context) or _text(counts, context)
+    except CellError as error:
+        error.row = int(np.argmax(spelling_of_row == spellings.index(error.cell)))
+        raise
+    value_of = dict(zip(read, column.values.tolist(), strict=True))
+    values = np.array([value_of.get(spelling, np.nan) for spelling in spellings], dtype=float)
+    return Reading(replace(column, values=values[spelling_of_row]), tuple(notes))
+
+
+# The spellings that have a value, a column of those values, and the notes.
+_Read = tuple[list[str], Column, list[Note]]
+
+
+def _typed(counts: Mapping[str, int], context: Context) -> _Read | None:
+    """Numbers, booleans or dates, if the column is one of those."""
+    if context.declared == "text":
+        return None
+    cells = list(counts)
+    if context.options.missing is None:  # `Na` can be a level, but it cannot be a number.
+        cells = [cell for cell in cells if cell.casefold() not in _MISSING_IN_ANY_CASE]
+    if counts and not cells:
+        return None
+    numbers = {cell: number for cell in cells if (number := parse_number(cell))}
+    if context.declared == "numbers" or _prevail(numbers, cells, counts):
+        _refuse_strays("number", numbers, cells, counts, context)
+        values, notes = read_numbers(list(numbers.values()), context)
+        if not context.declared and (why := _why_codes(cells, values)):
+            return _as_codes(cells, why, context)
+        return cells, Column("number", values), notes
+    words = {cell.casefold() for cell in cells}
+    if words <= _TRUE | _FALSE or {*cells} == {"T", "F"}:  # `F` without `T` is a sex or a grade.
+        truths = [cell == "T" or cell.casefold() in _TRUE for cell in cells]
+        return cells, Column("boolean", np.array(truths, dtype=float)), []
+    dates = {cell: date for cell in cells if (date := parse_date(cell))}
+    if _prevail(dates, cells, counts) and not are_seasons(cells):
+        _refuse_strays("date", dates, cells, counts, context)
+        values, notes = read_dates(list(dates.values()), context)
+        return cells, Column("date", values), notes
+    return None
+
+
+def _prevail(fitting: Mapping[str, object], cells: list[str], counts: Mapping[str, int]) -> bool:
+    """Whether the cells that do not fit are strays, rather than levels like `f` and `r` by `4`."""
+    rows = sum(counts[cell] for cell in fitting)
+    other_rows = sum(counts[cell] for cell in cells) - rows
+    return rows >= 9 * other_rows or (len(fitting), rows) >= (len(cells) - len(fitting), other_rows)
+
+
+def _refuse_strays(
+    kind: str,
+    fitting: Mapping[str, object],
+    cells: list[str],
+    counts: Mapping[str, int],
+    context: Context,
+) -> None:
+    strays = [cell for cell in cells if cell not in fitting]
+    if not strays:
+        return
+    problem = f"which is not a {kind}"
+    if more := sum(counts[cell] for cell in strays) - 1:
+        problem += f", and {counted(more, 'more such cell')}"
+    # The option replaces the usual spellings, which other cells may rely on.
+    kept = MISSING if context.options.missing is None else context.options.missing
+    spellings = ", ".join(f'"{cell[:40]}"' for cell in dict.fromkeys([*strays[:3], *kept]))
+    as_missing = context.way_out(f"missing = [{spellings}]", "replace it with NaN")
+    hint = f"correct it; or, if it means missing, {as_missing}; or, for labels, {context.as_text()}"
+    raise CellError(strays[0], problem, hint)
+
+
+def _why_codes(cells: list[str], values: Floats) -> str | None:
+    """Why distinct whole numbers must stay text, if they must."""
+    if not cells or not all(cell.removeprefix("-").isdecimal() for cell in cells):
+        return None
+    if np.abs(values).max() >= EXACT_INTEGERS and len(np.unique(values)) < len(cells):
+        return "whole numbers too long to tell apart in arithmetic"
+    padded = next((cell for cell in cells if cell.startswith("0")), "")
+    if len(padded) > 2 and all(len(cell) == len(padded) and cell[0] != "-" for cell in cells):
+        return f"codes with leading zeros, such as {quoted(padded)}"
+    return None
+
+
+def _as_codes(cells: list[str], why: str, context: Context) -> _Read:
+    way_out = context.way_out(f'numbers = ["{context.name}"]', "use `astype(float)`")
+    note = context.note("codes", f"is read as text, since it has {why}; for numbers, {way_out}")
+    return *_levels(cells), [note]
+
+
+def _levels(cells: list[str]) -> tuple[list[str], Column]:
+    levels = sorted(cells, key=level_order)
+    return levels, Column("text", np.arange(len(levels), dtype=float), tuple(levels))
+
+
+def _text(counts: Mapping[str, int], context: Context) -> _Read:
+    levels, column = _levels(list(counts))
+    notes = [] if context.declared else _unit_notes(list(counts), context)
+    if alike := _alike(levels):
+        pairs = listed(["/".join(map(quoted, group[:3])) for group in alike], most=3)
+        how = f"has levels that differ only in case, spacing or a full stop, kept apart: {pairs}"
+        notes.append(context.note("similar-levels", how))
+    unsure = [quoted(level) for level in levels if level.casefold() in _MISSING_IN_ANY_CASE]
+    if unsure and context.options.missing is None:
+        notes.append(
+            context.note("not-missing", f"has {listed(unsure)} as a level, not as missing")
+        )
+    return levels, column, notes
+
+
+def _alike(levels: list[str]) -> list[list[str]]:
+    """Groups of levels that were probably meant as one. `A+` and `A-` were not."""
+    groups: dict[str, list[str]] = {}
+    for level in levels:
+        key = "".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
+        groups.setdefault(key, []).append(level)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _unit_notes(cells: list[str], context: Context) -> list[Note]:
+    """A few values like `10 mg` are doses to compare; many are measurements with their unit."""
+    units = Counter(found[2] for cell in cells if (found := _WITH_UNIT.fullmatch(cell)))
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    if count < 2 or count < 0.8 * len(cells):
+        return []
+    if count <= _FEW_LEVELS:
+        return [context.note("units", f"is read as text, since its numbers have the unit `{unit}`")]
+    first = next(cell for cell in cells if cell.endswith(unit))
+    hint = f"move the unit into the column's name; or, for labels, {context.as_text()}"
+    raise CellError(first, f"which is not a number: it has the unit `{unit}`", hint)

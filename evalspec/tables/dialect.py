@@ -1,0 +1,119 @@
+"""Split text into records, and find the separator that does so."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from evalspec.errors import EvalspecError
+from evalspec.tables.header import SAMPLE, Place, Record, is_blank, is_value, mentions, usual_width
+
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# The rarer in ordinary text comes first, and wins a tie.
+_SEPARATORS = "\t;|,"
+_SAMPLE_CELLS = 20_000  # A wide table shows its shape in few rows.
+_FEWEST_ROWS = 12
+_ONE_QUOTED_CELL = r' *"(?:[^"]|"")*+" *'
+
+
+def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[Record]:
+    """The records below line `after` that are not empty."""
+    csv.field_size_limit(2**31 - 1)
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for found in islice(LINE.finditer(text), after, None):
+            line = found[0]
+            if sep == " ":  # R's `write.table` escapes a quote with a backslash.
+                line = line.strip(" \r\n").replace('\\"', '""') + "\n"
+            taken.append(line)
+            yield line
+        # A quote that is still open takes in this line too, which gives it away.
+        taken.append("\n")
+        yield "\n"
+
+    line = after + 1
+    for cells in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
+        if len(taken) > 1 and not _is_well_quoted("".join(taken), sep):
+            raise EvalspecError(
+                f"a quote opens in {place.line(line)} and is not closed",
+                hint='close it, or write a quote inside a cell as ""; the file may be truncated',
+            )
+        if not is_blank(cells):
+            yield Record(line, cells)
+        line += len(taken)
+        taken.clear()
+
+
+def _is_well_quoted(record: str, sep: str) -> bool:
+    sep = re.escape(sep)
+    cell = rf'(?:{_ONE_QUOTED_CELL}|(?! *")[^{sep}\r\n]*+)'
+    return bool(re.fullmatch(rf"{cell}(?:{sep}{cell})*[\r\n]*", record))
+
+
+def sample(text: str, sep: str, place: Place, after: int = 0) -> list[Record]:
+    """The first records, enough to show the table's shape."""
+    found: list[Record] = []
+    cells = 0
+    for record in islice(records(text, sep, place, after), SAMPLE):
+        found.append(record)
+        cells += len(record.cells)
+        if cells > _SAMPLE_CELLS and len(found) >= _FEWEST_ROWS:
+            break
+    return found
+
+
+def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str]) -> str:
+    """The separator that gives the most records the same number of cells."""
+    head = "".join(found[0] for found in islice(LINE.finditer(text), after, after + SAMPLE))
+    samples = {sep: _try(text, sep, place, after) for sep in _SEPARATORS + " " if sep in head}
+    spaced = samples.pop(" ", [])
+    splitting = {sep: found for sep, found in samples.items() if usual_width(found)[0] > 1}
+    if _is_spaced(spaced, head, rivals="".join(splitting)):
+        return " "
+    if not splitting or (list(splitting) == [","] and _is_one_column(splitting[","])):
+        # Any sign that the rows lack will do for one column, but a lone header must be split.
+        first = head.partition("\n")[0]
+        broken = (sep for sep in samples if sep in first and not splitting)
+        return next(broken, "\x1f")
+
+    def merit(sep: str) -> tuple[bool, float]:
+        found = splitting[sep]
+        named = any(mentions(record, mentioned) for record in found[:5] if len(record.cells) > 1)
+        return named, usual_width(found)[1] / len(found)
+
+    return max(splitting, key=merit) if len(splitting) > 1 else next(iter(splitting))
+
+
+def _try(text: str, sep: str, place: Place, after: int) -> list[Record]:
+    """A sample; or none, as under the wrong separator sound quotes can seem unclosed."""
+    try:
+        return sample(text, sep, place, after)
+    except EvalspecError:
+        return []
+
+
+def _is_one_column(found: Sequence[Record]) -> bool:
+    """Whether the commas are inside values, as in `1,5`, under a name that has none."""
+    return len(found[0].cells) == 1 and all(is_value(",".join(row.cells)) for row in found[1:])
+
+
+def _is_spaced(found: Sequence[Record], head: str, rivals: str) -> bool:
+    """Whether spaces separate cells, as in R's `write.table`, and not just words."""
+    width, count = usual_width(found)
+    if width < 2 or len(found) < 2:
+        return False
+    if re.match(r'\s*"[^"\r\n]*"( +"[^"\r\n]*")+ *[\r\n]|"[^"\r\n]*"[\r\n]+"[^"\r\n]*" ', head):
+        return True
+    first = found[0].cells
+    numbers = any(is_value(cell) for record in found[-3:] for cell in record.cells)
+    if not rivals:
+        return numbers and 2 * count > len(found) and len(first) > 1
+    # Only a decimal comma can pass for the separator of such a file.
+    cells = (cell for record in found for cell in record.cells)
+    return (
+        rivals == ","
+        and len(first) > 1
+        and count >= len(found) - 1
+        and all(is_value(cell) for cell in cells if "," in cell)
+    )

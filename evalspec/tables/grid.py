@@ -1,0 +1,164 @@
+"""The written cells of a text file or a sheet, as a table."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalspec.arrays import Bools, Ints
+from evalspec.errors import EvalspecError, counted
+from evalspec.results.common import Note
+from evalspec.tables.cells import MISSING, read_cells
+from evalspec.tables.header import Place, Record
+from evalspec.tables.numbers import proven_mark
+from evalspec.tables.options import ReadOptions
+from evalspec.tables.reading import PADDING, Context, Reading, quoted, tidy
+from evalspec.tables.table import Table
+from evalspec.tables.totals import find_totals
+
+_BATCH_CELLS = 1_000_000  # Python strings take many times the memory of Arrow's.
+_EVIDENCE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Grid:
+    place: Place
+    header: Record
+    titles: Sequence[Record]  # The records above the header.
+    columns: list[pa.ChunkedArray]  # One for each cell of the header.
+    lines: Ints
+    notes: tuple[Note, ...] = ()
+    point_is_usual: bool = True
+    encoding_note: Note | None = None  # For the columns that have more than ASCII.
+
+    def without(self, rows: Ints) -> "Grid":
+        if not len(rows):
+            return self
+        keep = np.ones(len(self.lines), dtype=bool)
+        keep[rows] = False
+        mask = pa.array(keep)
+        columns = [column.filter(mask) for column in self.columns]
+        return replace(self, columns=columns, lines=self.lines[keep])
+
+    def locate(self, row: int) -> str:
+        return f"row {row + 1} ({self.place.line(self.lines[row])})"
+
+    def noting(self, code: str, message: str) -> "Grid":
+        return replace(self, notes=(*self.notes, Note(code, message)))
+
+
+def gather(records: Iterable[Record], width: int) -> tuple[list[pa.ChunkedArray], Ints]:
+    """The columns and the line numbers of records that all have `width` cells."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    lines: list[int] = []
+    records = iter(records)
+    while batch := list(islice(records, _BATCH_CELLS // width + 1)):
+        lines += (record.line for record in batch)
+        columns = zip(*(record.cells for record in batch), strict=True)
+        for chunk, cells in zip(chunks, columns, strict=True):
+            chunk.append(pa.array(cells, pa.large_string()))
+    return [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks], np.array(lines, int)
+
+
+def without_footer(records: Iterable[Record], footer: int) -> Iterator[Record]:
+    held: deque[Record] = deque()
+    for record in records:
+        held.append(record)
+        if len(held) > footer:
+            yield held.popleft()
+
+
+class GridTable(Table):
+    def __init__(self, grid: Grid, options: ReadOptions, sha256: str) -> None:
+        grid = _without_totals(_data_rows(grid, options), options)
+        named = [" ".join(tidy(cell).split()) for cell in grid.header.cells]
+        kept = [
+            at for at, name in enumerate(named) if name or not _holds(grid.columns[at], "").all()
+        ]
+        names = tuple(named[at] or f"column{at + 1}" for at in kept)
+        # R and pandas leave the index unnamed, in front of the named columns.
+        unnamed = next((count for count, at in enumerate(kept) if named[at]), 0)
+        self._grid = replace(grid, columns=[grid.columns[at] for at in kept])
+        self._sha256 = sha256
+        name, file = grid.place.brief.file, grid.place.file
+        super().__init__(name, file, names, len(grid.lines), options, names[:unnamed], grid.notes)
+
+    @property
+    def sha256(self) -> str:
+        return self._sha256
+
+    def _locate(self, row: int, file: str) -> str:
+        return replace(self._grid, place=replace(self._grid.place, file=file)).locate(row)
+
+    def _read(self, position: int, context: Context) -> Reading:
+        grid = self._grid
+        context = replace(
+            context, point_is_usual=grid.point_is_usual, marks_elsewhere=lambda: self._marks
+        )
+        reading = read_cells(grid.columns[position], context)
+        if grid.encoding_note and not all(map(str.isascii, (context.name, *reading.column.levels))):
+            return replace(reading, notes=(*reading.notes, grid.encoding_note))
+        return reading
+
+    @cached_property
+    def _marks(self) -> frozenset[str]:
+        """The decimal marks that the table's columns prove."""
+        absent = {"", *MISSING, *(self._options.missing or ())}
+        heads = (column[:_EVIDENCE_ROWS].to_pylist() for column in self._grid.columns)
+        return frozenset(filter(None, (proven_mark({*map(tidy, head)} - absent) for head in heads)))
+
+
+def _data_rows(grid: Grid, options: ReadOptions) -> Grid:
+    """Leave out empty rows, say what else was left out, and refuse a second header."""
+    grid = grid.without(_rows_like(grid, dict.fromkeys(range(len(grid.columns)), "")))
+    if not len(grid.lines):
+        message = f"{grid.place} has a header but no rows"
+        raise EvalspecError(message, hint="save the table again, with its data")
+    names = {at: name for at, cell in enumerate(grid.header.cells) if (name := cell.strip(PADDING))}
+    if len(names) > 1 and len(repeats := _rows_like(grid, names)):
+        message = f"the header is repeated in {grid.locate(repeats[0])}"
+        raise EvalspecError(message, hint="delete it there, as when files were joined end to end")
+    if grid.titles and options.header is None:
+        title = quoted(next(filter(None, map(tidy, grid.titles[0].cells))))
+        grid = grid.noting(
+            "title-rows",
+            f"The column names are taken from {grid.place.brief.line(grid.header.line)}, "
+            f"skipping {counted(len(grid.titles), 'row')} above it, from {title}.",
+        )
+    return grid
+
+
+def _without_totals(grid: Grid, options: ReadOptions) -> Grid:
+    rows = [] if options.totals == "keep" else find_totals(grid.columns, options)
+    if not rows:
+        return grid
+    label = next(filter(None, (tidy(column[rows[0]].as_py()) for column in grid.columns)))
+    if options.totals != "drop":
+        raise EvalspecError(
+            f"{grid.locate(rows[0])}, which starts with {quoted(label)}, "
+            "looks like a total of other rows",
+            hint='add `with totals = "drop"` to `data`, or `with totals = "keep"` if it is data',
+        )
+    first = grid.place.brief.line(grid.lines[rows[0]])
+    message = f"Left out {counted(len(rows), 'row')} of totals, from {first}."
+    return grid.without(np.array(rows)).noting("totals-dropped", message)
+
+
+def _rows_like(grid: Grid, wanted: dict[int, str]) -> Ints:
+    """The rows that have these cells in these columns."""
+    rows = np.arange(len(grid.lines))
+    for at, cell in wanted.items():
+        if not len(rows):
+            break
+        column = grid.columns[at]
+        rows = rows[_holds(column if len(rows) == len(column) else column.take(rows), cell)]
+    return rows
+
+
+def _holds(column: pa.ChunkedArray, cell: str) -> Bools:
+    return pc.equal(pc.utf8_trim(column, PADDING), cell).to_numpy()

@@ -1,0 +1,140 @@
+"""Numbers as people write them: `1.234,5`, `$1,200`, `12%`, `(300)`, `−4`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.results.common import Note
+from evalspec.tables.reading import CellError, Context, quoted
+
+MARK_NAMES = {".": "point", ",": "comma"}
+EXACT_INTEGERS = 2**53  # Above this, float64 gives neighbouring whole numbers the same value.
+
+_CURRENCY = r"[A-Z]{0,2}\$|[¢£¤¥฿₠-₿]|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč"
+_NUMBER = re.compile(
+    rf"(?P<outer>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?P<power>[eE][-+]?\d+)?"
+    rf" ?(?P<after>%|{_CURRENCY})?(?P<close>[-)]?)",
+    re.ASCII,
+)
+# The digits that make sense under each decimal mark. India groups by two above the thousands.
+_DIGITS = {
+    ".": re.compile(r"(\d+|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+"),
+    ",": re.compile(r"(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?|,\d+"),
+}
+_TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_TO_ASCII = str.maketrans("−–‒－\xa0\u2009\u202f’．，％", "----   '.,%")
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_INFINITY = re.compile(r"[-+−]?(inf|infinity|∞)", re.IGNORECASE)
+
+
+class Number(NamedTuple):
+    cell: str
+    sign: str
+    digits: str
+    power: str
+    unit: str  # A currency, `%` or nothing.
+    marks: str  # The decimal marks under which the digits make sense.
+
+    def value(self, mark: str) -> float:
+        return float(self.sign + self.digits.translate(_TO_PYTHON[mark]) + self.power)
+
+
+def parse_number(cell: str) -> Number | None:
+    """The parts of a tidy cell, if it is a number under either decimal mark."""
+    found = _NUMBER.fullmatch(cell if cell.isascii() else _in_ascii(cell))
+    if not found:
+        return Number(cell, "", "inf", "", "", ".,") if _INFINITY.fullmatch(cell) else None
+    outer, before, inner, digits, power, after, close = found.groups("")
+    sign = _SIGNS.get(outer + inner + close)
+    marks = "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
+    if power and len(marks) == 2:  # Nobody groups thousands in front of an exponent.
+        marks = "".join(mark for mark in marks if mark in digits) or marks
+    if sign is None or not marks or (before and after):
+        return None
+    return Number(cell, sign, digits, power, before or after, marks)
+
+
+def _in_ascii(cell: str) -> str:
+    # NFKC would do this too, but would also turn 10² into 102.
+    return "".join(str(unicodedata.decimal(char, char)) for char in cell.translate(_TO_ASCII))
+
+
+def proven_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of a column of numbers, if its cells leave just one."""
+    marks = {number.marks if (number := parse_number(cell)) else "" for cell in cells} - {".,"}
+    return (marks.pop() or None) if len(marks) == 1 else None
+
+
+def read_numbers(numbers: Sequence[Number], context: Context) -> tuple[Floats, list[Note]]:
+    """The values of a column's numbers, under the one decimal mark that suits them all."""
+    mark, notes = _decimal_mark(numbers, context)
+    values = np.array([number.value(mark) for number in numbers], dtype=float)
+    if np.isinf(values).any():
+        raise infinite(numbers[np.isinf(values).argmax()].cell, context)
+    if bracketed := next((number for number in numbers if number.cell.endswith(")")), None):
+        example = quoted(bracketed.cell)
+        notes.append(context.note("brackets", f"has numbers such as {example}, read as negative"))
+    return values, notes + _unit_notes(numbers, values, context)
+
+
+def infinite(cell: str, context: Context, row: int = 0) -> CellError:
+    way_out = context.way_out(f'missing = ["{cell}"]', "replace it with NaN")
+    hint = f"correct it; or, to treat it as missing, {way_out}"
+    return CellError(cell, "which is not a finite number", hint, row)
+
+
+def _decimal_mark(numbers: Sequence[Number], context: Context) -> tuple[str, list[Note]]:
+    """The option decides; else the column; else the rest of the table."""
+    witness = next((number for number in numbers if len(number.marks) == 1), None)
+    if mark := context.options.decimal or (witness and witness.marks):
+        if odd := next((number for number in numbers if mark not in number.marks), None):
+            source = f'`decimal = "{mark}"` asks for'
+            if witness and not context.options.decimal:
+                source = f"{quoted(witness.cell)} has"
+            hint = "write all of the column's numbers with the same decimal mark"
+            raise CellError(odd.cell, f"but {source} a decimal {MARK_NAMES[mark]}", hint)
+        return mark, []
+    doubtful = next((number for number in numbers if {*number.digits} & {".", ","}), None)
+    return _settle(doubtful, context) if doubtful else (".", [])
+
+
+def _settle(doubtful: Number, context: Context) -> tuple[str, list[Note]]:
+    """Decide whether `1.234` or `1,234` is a little over one, or over a thousand."""
+    elsewhere = context.marks_elsewhere()
+    if context.point_is_usual and "." in doubtful.digits:
+        if elsewhere != {","}:
+            return ".", []
+    elif len(elsewhere) == 1:
+        (mark,) = elsewhere
+        if mark in doubtful.digits:
+            return mark, []
+        how = (
+            f"has numbers such as {quoted(doubtful.cell)}, read as {doubtful.value(mark):.15g} "
+            f"because other columns have a decimal {MARK_NAMES[mark]}"
+        )
+        return mark, [context.note("thousands", how)]
+    point, comma = (f"{doubtful.value(mark):.15g}" for mark in ".,")
+    hint = f'for {point}, add `with decimal = "."` to `data`; for {comma}, `with decimal = ","`'
+    problem = f"which is ambiguous: it could be {point} or {comma}, and no other cell decides"
+    raise CellError(doubtful.cell, problem, "convert it in pandas" if context.in_memory else hint)
+
+
+def _unit_notes(numbers: Sequence[Number], values: Floats, context: Context) -> list[Note]:
+    first = next((number for number in numbers if number.unit), None)
+    if first is None:
+        return []
+    # A bare 5 among dollars is $5, but a bare 0.5 among percentages could be 50%.
+    allowed = ("%",) if first.unit == "%" else (first.unit, "")
+    for number, value in zip(numbers, values, strict=True):
+        if value and number.unit not in allowed:
+            problem = f"which is not in the same unit as {quoted(first.cell)}"
+            raise CellError(number.cell, problem, "write the whole column in one unit")
+    example = f"{quoted(first.cell)} is {values[numbers.index(first)]:.15g}"
+    if first.unit == "%":
+        return [context.note("percentages", f"is read in percentage points: {example}")]
+    return [context.note("currency", f"is read without its currency sign: {example}")]
