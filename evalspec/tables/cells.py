@@ -16,10 +16,9 @@ from evalspec.tables.column import Column, level_order
 from evalspec.tables.dates import are_seasons, parse_date, read_dates
 from evalspec.tables.numbers import EXACT_INTEGERS, parse_number, read_numbers
 from evalspec.tables.plain import read_plain
-from evalspec.tables.reading import CellError, Context, Reading, quoted, tidy
+from evalspec.tables.reading import MISSING, CellError, Context, Reading, quoted, tidy
 
-MISSING = ("NA", "N/A", "NaN", "null", "?")
-_MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in MISSING}
+_MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in (*MISSING, "#N/A", "<NA>", "NaT")}
 # With the words that spreadsheets save in German, French, Spanish, Italian, Portuguese and Dutch.
 _TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
 _FALSE = {"false", "falsch", "faux", "falso", "onwaar"}
@@ -47,7 +46,7 @@ def without_codes(column: Column, context: Context) -> Column:
 
 def _read_carefully(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Reading:
     """Judge each distinct spelling once, then spread the values over the rows."""
-    encoded = cells.combine_chunks().dictionary_encode()
+    encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
     spelling_of_row = encoded.indices.to_numpy()
     spellings = [tidy(cell) for cell in encoded.dictionary.to_pylist()]
     counts: dict[str, int] = {}

@@ -1,6 +1,7 @@
 """CSV, TSV and their relatives, as a grid of cells."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -27,7 +28,7 @@ _DECIMAL_POINT = re.compile(r"-?\d*\.\d+")
 
 def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: frozenset[str]) -> Grid:
     place = Place(file)
-    text, encoding_note = _decode(raw, place, options.encoding)
+    text, encoding = _decode(raw, place, options.encoding)
     hint = _EXCEL_HINT.match(text)
     after = options.header - 1 if options.header else 1 if hint else 0
     sep = options.sep or (
@@ -46,27 +47,30 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
             notes = (Note("row-names", why),)
     split = None
     if body and len(text) >= _ARROW_FROM and not options.footer:
-        split = _split_with_arrow(text, sep, body, len(header.cells))
+        data = raw if encoding == "utf_8" and not raw.startswith(BOM_UTF8) else text.encode()
+        split = _split_with_arrow(data, text, sep, body, len(header.cells))
     if split is None:
         rows = without_footer(dialect.records(text, sep, place, after), options.footer)
         split = gather(_as_wide_as(header, rows, sep, place, text), len(header.cells))
     limits.CELLS.check(len(split[0]) * len(split[1]))
+    why = f"{place.brief} is read as Windows-1252; if its letters look wrong, set `encoding`."
+    encoding_note = Note("encoding", why) if encoding == "cp1252" and not options.encoding else None
     return Grid(place, header, titles, *split, notes, sep not in ";\t|", encoding_note)
 
 
-def _decode(raw: bytes, place: Place, encoding: str | None) -> tuple[str, Note | None]:
+def _decode(raw: bytes, place: Place, encoding: str | None) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=1.0).best()
+    valid = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=np.inf)
+    # The library's own `best` takes a few `−` or `€` among numbers for Windows-1252.
+    best = min(valid, key=lambda match: match.encoding == "cp1252", default=None)
     text = "" if best is None else str(best).removeprefix("\ufeff")
     if best is None or text.count("\0", 0, 1000) > len(text[:1000]) / 4:
         raise EvalspecError(
             f"{place} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}",
-            hint='if it is a table, name its encoding on `data`, as in `with encoding = "utf-16-le"`',
+            hint='if it is a table, give `data` its encoding, as in `with encoding = "utf-16-le"`',
         )
-    if encoding or best.encoding != "cp1252":
-        return text, None
-    why = f"{place.brief} is read as Windows-1252; if its letters look wrong, set `encoding`."
-    return text, Note("encoding", why)
+    return text, best.encoding
 
 
 def _has_row_names(header: Record, body: Sequence[Record], sep: str, text: str) -> bool:
@@ -128,10 +132,9 @@ def _ragged_hint(too_long: bool, rows_below: int, sep: str, text: str) -> str:
 
 
 def _split_with_arrow(
-    text: str, sep: str, body: Sequence[Record], width: int
+    data: bytes, text: str, sep: str, body: Sequence[Record], width: int
 ) -> tuple[list[pa.ChunkedArray], Ints] | None:
     """The same cells as `dialect.records` gives, much sooner, if each line is one regular row."""
-    data = text.encode()
     start = len(text[: _line_start(text, body[0].line)].encode())
     has_quotes = data.find(b'"', start) >= 0
     if sep == " " and (b"  " in data or b'\\"' in data or b"\n " in data or b" \n" in data):
@@ -151,7 +154,7 @@ def _split_with_arrow(
                 delimiter=sep, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         )
     except pa.ArrowInvalid:

@@ -73,7 +73,7 @@ def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str
         return " "
     if not splitting or (list(splitting) == [","] and _is_one_column(splitting[","])):
         # Any sign that the rows lack will do for one column, but a lone header must be split.
-        first = head.partition("\n")[0]
+        first = head.lstrip().partition("\n")[0]
         broken = (sep for sep in samples if sep in first and not splitting)
         return next(broken, "\x1f")
 

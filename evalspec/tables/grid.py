@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from evalspec.arrays import Bools, Ints
 from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
-from evalspec.tables.cells import MISSING, read_cells
+from evalspec.tables.cells import read_cells
 from evalspec.tables.header import Place, Record
 from evalspec.tables.numbers import proven_mark
 from evalspec.tables.options import ReadOptions
-from evalspec.tables.reading import PADDING, Context, Reading, quoted, tidy
+from evalspec.tables.reading import MISSING, PADDING, CellError, Context, Reading, quoted, tidy
 from evalspec.tables.table import Table
 from evalspec.tables.totals import find_totals
 
@@ -61,8 +61,8 @@ def gather(records: Iterable[Record], width: int) -> tuple[list[pa.ChunkedArray]
         lines += (record.line for record in batch)
         columns = zip(*(record.cells for record in batch), strict=True)
         for chunk, cells in zip(chunks, columns, strict=True):
-            chunk.append(pa.array(cells, pa.large_string()))
-    return [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks], np.array(lines, int)
+            chunk.append(pa.array(cells, pa.string()))
+    return [pa.chunked_array(chunk, pa.string()) for chunk in chunks], np.array(lines, int)
 
 
 def without_footer(records: Iterable[Record], footer: int) -> Iterator[Record]:
@@ -100,7 +100,12 @@ class GridTable(Table):
         context = replace(
             context, point_is_usual=grid.point_is_usual, marks_elsewhere=lambda: self._marks
         )
-        reading = read_cells(grid.columns[position], context)
+        try:
+            reading = read_cells(grid.columns[position], context)
+        except CellError as error:
+            if error.row == 0 and not any(map(str.isdigit, error.cell)):
+                error.hint = f"delete the row if it holds units or more names; else {error.hint}"
+            raise
         if grid.encoding_note and not all(map(str.isascii, (context.name, *reading.column.levels))):
             return replace(reading, notes=(*reading.notes, grid.encoding_note))
         return reading

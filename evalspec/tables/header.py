@@ -11,7 +11,7 @@ from evalspec.errors import EvalspecError
 from evalspec.tables.dates import parse_date
 from evalspec.tables.names import loose
 from evalspec.tables.numbers import parse_number
-from evalspec.tables.reading import quoted, tidy
+from evalspec.tables.reading import MISSING, quoted, tidy
 
 SAMPLE = 100  # The header is looked for among this many rows that are not empty.
 _MOST_TITLES = 20
@@ -76,13 +76,13 @@ def find_header(
         message = f"`header = {line}` points at {place.line(line)}, where no row starts"
         raise EvalspecError(message, hint="count lines from 1, empty ones too")
     header = _by_shape(sample)
-    if header is None or not mentions(header, mentioned):
+    if mentioned and not (header and mentions(header, mentioned)):
         header = _by_mention(sample, mentioned) or header
     if header is None:
-        first = next((record for record in sample if _has_values(record)), sample[0])
+        first = sample[0]
         value = next(filter(is_value, first.cells), first.cells[0])
         raise EvalspecError(
-            f"{place} has no header: {place.line(first.line)} has values, such as {quoted(value)}",
+            f"there is no header: {place.line(first.line)} has values, such as {quoted(value)}",
             hint=f"if those are the names, add `with header = {first.line}` to `data`; "
             "`with header = false` names the columns `column1`, `column2` and so on",
         )
@@ -90,39 +90,88 @@ def find_header(
 
 
 def _by_shape(sample: Sequence[Record]) -> Record | None:
-    """The fullest row of words above the data; else a first row that has years or the like."""
-    width, _ = usual_width(sample)
-    # Columns that are empty all the way down say nothing of which row is the header.
-    columns = zip(*(record.cells for record in sample if len(record.cells) == width), strict=False)
-    used = [place for place, cells in enumerate(columns) if not is_blank(cells)]
-
-    def filled(record: Record) -> int:
-        return sum(bool(tidy(cell)) for cell in record.cells)
-
-    def spans(record: Record) -> bool:
-        return 2 * _named(record, used) > len(used) and len(record.cells) >= width - 1
-
-    def rank(record: Record) -> tuple[bool, bool, int, bool]:
-        beyond = len(record.cells) > width and filled(record) > len(used)
-        fits = spans(record) and not beyond
-        return fits, not _is_remark(record), _named(record, used), len(record.cells) == width
-
-    data = (at for at, row in enumerate(sample) if _has_values(row) and spans(row))
-    start = next(data, len(sample))
-    best = max(sample[:start], key=rank, default=None)
-    lone = best is None or (filled(best) == 1 and len(used) > 1 and tidy(best.cells[0]))
-    if start == len(sample) or (best and spans(best) and not lone and not _is_remark(best)):
+    """The row above the data that is most like a header, or None if the data start at once."""
+    shape = _Shape.of(sample)
+    if not shape.valued:  # In a table of words, only a title can be told from the header.
+        return next(filter(shape.could_name, sample), sample[0])
+    start = next((at for at, record in enumerate(sample) if shape.is_data(record)), len(sample))
+    # Of rows that are equally like a header, those after the last empty line come first.
+    gaps = [at for at in range(1, start) if sample[at].line > sample[at - 1].line + 1]
+    split = gaps[-1] if gaps else 0
+    best = max([*sample[split:start], *sample[:split]], key=shape.likeness, default=None)
+    if start == len(sample) or (best and shape.could_name(best)):
         return best
-    if _has_numbered_names(sample[start], sample[start + 1 :]):
-        return sample[start]
     # A header that does not fit the rows is still the header: the rows are then refused.
-    return best if best and (filled(best) > 1 or spans(best)) else None
+    touches = best and best.line + 1 == sample[start].line and not _is_remark(best)
+    misfit = best and touches and len(best.cells) != shape.width and _filled(best) > 1
+    return sample[start] if not misfit and shape.has_numbered_names(sample[start]) else best
 
 
-def _named(record: Record, used: Sequence[int]) -> int:
-    """How many of the used columns the record names. That of row labels needs no name."""
-    cells = record.cells
-    return sum(at == 0 or (at < len(cells) and bool(tidy(cells[at]))) for at in used)
+@dataclass(frozen=True)
+class _Shape:
+    """What the body of a table looks like."""
+
+    width: int
+    used: list[int]  # The columns that are not empty all the way down.
+    valued: list[int]  # The columns of numbers or dates.
+
+    @staticmethod
+    def of(sample: Sequence[Record]) -> "_Shape":
+        width, _ = usual_width(sample)
+        rows = [record.cells for record in sample if len(record.cells) == width]
+        columns = list(enumerate(zip(*rows, strict=True)))
+        used = [at for at, cells in columns if not is_blank(cells)]
+        valued = [at for at, cells in columns if _are_values(cells[len(cells) // 2 :][-3:])]
+        return _Shape(width, used, valued)
+
+    def named(self, record: Record) -> int:
+        """How many of the used columns the record fills. Row labels need no name."""
+        cells = record.cells
+        return sum(at == 0 or (at < len(cells) and bool(tidy(cells[at]))) for at in self.used)
+
+    def spans(self, record: Record) -> bool:
+        too_many = len(record.cells) > self.width and _filled(record) > len(self.used)
+        enough = len(record.cells) >= self.width - 1 and 2 * self.named(record) > len(self.used)
+        return enough and not too_many
+
+    def could_name(self, record: Record) -> bool:
+        lone = _filled(record) == 1 and len(self.used) > 1 and tidy(record.cells[0])
+        return self.spans(record) and not lone and not _is_remark(record)
+
+    def likeness(self, record: Record) -> tuple[bool, bool, bool, int, bool]:
+        words = not any(
+            is_value(cell) or (tidy(cell) and _is_absent(cell)) for cell in record.cells
+        )
+        exact = len(record.cells) == self.width
+        return self.spans(record), not _is_remark(record), words, self.named(record), exact
+
+    def is_data(self, record: Record) -> bool:
+        cells = [record.cells[at] for at in self.valued if at < len(record.cells)]
+        return not _is_remark(record) and 2 * sum(map(is_value, cells)) > len(self.valued)
+
+    def has_numbered_names(self, record: Record) -> bool:
+        """Whether a row with numbers is a header, as `land,2019,2020` and `y,0,1` are."""
+        cells = [tidy(cell) for cell in record.cells]
+        over_values = (cells[at] for at in self.valued if at < len(cells))
+        if any(not is_value(cell) and not _is_absent(cell) for cell in over_values):
+            return True
+        numbers = [one.value(one.marks[0]) for cell in cells if (one := parse_number(cell))]
+        if not numbers:  # Dates, then.
+            return sum(map(is_value, cells)) > 2
+        if len(numbers) == 1:  # How pandas saves a Series that has no name.
+            return cells in (["0"], ["", "0"])
+        years = all(1800 <= number < 2200 and not number % 1 for number in numbers)
+        steps = {round(later - earlier, 9) for earlier, later in pairwise(numbers)}
+        even = len(steps) == 1 and min(steps) > 0
+        return years or (even and (len(numbers) > 2 or numbers == [0, 1]))
+
+
+def _filled(record: Record) -> int:
+    return sum(bool(tidy(cell)) for cell in record.cells)
+
+
+def _is_absent(cell: str) -> bool:
+    return tidy(cell) in ("", *MISSING)
 
 
 def _is_remark(record: Record) -> bool:
@@ -131,40 +180,17 @@ def _is_remark(record: Record) -> bool:
     return first.endswith(":") or (first[:2] in ("# ", "##") and len(first) > 2)
 
 
-def _has_values(record: Record) -> bool:
-    return not _is_remark(record) and any(map(is_value, record.cells))
-
-
-def _heads_values(at: int, below: Sequence[Record]) -> bool:
-    cells = [record.cells[at] for record in below[:10] if at < len(record.cells)]
-    return 2 * sum(map(is_value, cells)) > len(cells)
-
-
-def _has_numbered_names(record: Record, below: Sequence[Record]) -> bool:
-    """Whether a row with numbers is a header, as `country,2019,2020` and `y,0,1` are."""
-    cells = [tidy(cell) for cell in record.cells]
-    words = [at for at, cell in enumerate(cells) if cell and not is_value(cell)]
-    if any(_heads_values(at, below) and loose(cells[at]) not in ("", "na", "nan") for at in words):
-        return True
-    numbers = [number.value(number.marks[0]) for cell in cells if (number := parse_number(cell))]
-    if not numbers:  # Dates, then.
-        return sum(map(is_value, cells)) > 2
-    years = len(numbers) > 1 and all(1800 <= number < 2200 and not number % 1 for number in numbers)
-    steps = {round(later - earlier, 9) for earlier, later in pairwise(numbers)}
-    return (
-        years
-        or numbers == [*range(len(numbers))]
-        or (len(numbers) > 2 and len(steps) == 1 and min(steps) > 0)
-    )
+def _are_values(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if not _is_absent(cell)]
+    return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
 
 
 def _by_mention(sample: Sequence[Record], mentioned: frozenset[str]) -> Record | None:
     """The first row in which a name from the spec stands over numbers or dates."""
-    width, _ = usual_width(sample)
-    for position, record in enumerate(sample[:_MOST_TITLES] if mentioned else ()):
-        if len(record.cells) == width and mentions(record, mentioned):
-            named = (at for at, cell in enumerate(record.cells) if loose(cell) in mentioned)
-            words = (at for at in named if not is_value(record.cells[at]))
-            if any(_heads_values(at, sample[position + 1 :]) for at in words):
+    shape = _Shape.of(sample)
+    for record in sample[:_MOST_TITLES]:
+        if len(record.cells) == shape.width:
+            cells = (record.cells[at] for at in shape.valued)
+            if any(loose(cell) in mentioned and not is_value(cell) for cell in cells):
                 return record
     return None

@@ -1,5 +1,6 @@
 """The options of `data` that say how a file is to be read."""
 
+import codecs
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -52,7 +53,7 @@ def _encoding(value: Given) -> str | None:
         "a".encode(str(value))
     except (LookupError, ValueError):
         return None
-    return value if isinstance(value, str) else None
+    return codecs.lookup(value).name.removesuffix("-sig") if isinstance(value, str) else None
 
 
 def _strings(value: Given) -> tuple[str, ...] | None:

@@ -28,16 +28,18 @@ def read_plain(cells: pa.ChunkedArray, missing: set[str], decimal: str | None) -
         return None
     if any(cell != cell.strip() for cell in written):
         cells = pc.ascii_trim_whitespace(cells)
-    cells = _with_nulls(cells, missing)
-    try:
-        return _numbers(cells, glance, decimal) if numbers else _dates(cells, glance[0])
-    except pa.ArrowInvalid:
-        return None
 
+    def convert(cells: pa.ChunkedArray) -> Column | None:
+        try:
+            return _numbers(cells, glance, decimal) if numbers else _dates(cells, glance[0])
+        except pa.ArrowInvalid:
+            return None
 
-def _with_nulls(cells: pa.ChunkedArray, missing: set[str]) -> pa.ChunkedArray:
-    absent = pc.is_in(cells, pa.array(missing, cells.type))
-    return pc.if_else(absent, None, cells) if pc.any(absent).as_py() else cells
+    # Looking for missing cells takes as long as converting, and a cast fails early on one.
+    surely_fail = not any(char.isdigit() for spelling in missing for char in spelling)
+    if surely_fail and len(glance) == len(written) and (column := convert(cells)):
+        return column
+    return convert(pc.if_else(pc.is_in(cells, pa.array(missing, cells.type)), None, cells))
 
 
 def _numbers(cells: pa.ChunkedArray, glance: list[str], decimal: str | None) -> Column | None:

@@ -11,6 +11,7 @@ from evalspec.results.common import Note
 from evalspec.tables.column import Column
 from evalspec.tables.options import ReadOptions
 
+MISSING = ("NA", "N/A", "NaN", "null", "?")
 # What can surround a value unseen: white space, NUL, a zero-width space, a byte-order mark.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 _QUOTED_LENGTH = 40

@@ -31,7 +31,9 @@ def find_totals(columns: Sequence[pa.ChunkedArray], options: ReadOptions) -> lis
     found = {row for row in range(max(rows - _LAST_ROWS, 2), rows) if _is_labelled(columns, row)}
     if rows - 1 not in found:  # Above the end, a label alone proves nothing.
         found.clear()
-    if not tidy(columns[0][-1].as_py()) and _adds_up(columns, rows - 1, slice(rows - 1), options):
+    last = [tidy(column[-1].as_py()) for column in columns]
+    suspect = not last[0] or any(re.match(_LIKELY_LABEL, cell) for cell in last)
+    if suspect and _adds_up(columns, rows - 1, slice(rows - 1), options):
         found.add(rows - 1)
     for column in columns[:_LABEL_COLUMNS]:
         labelled = _likely_rows(column)

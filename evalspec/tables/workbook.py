@@ -6,7 +6,13 @@ import zipfile
 from collections.abc import Iterator
 from itertools import islice
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted, listed, suggest
@@ -49,7 +55,7 @@ def read_workbook(raw: bytes, file: str, options: ReadOptions, mentioned: frozen
 def _tables(book: CalamineWorkbook) -> list[CalamineSheet]:
     """The visible sheets that hold a table; a single column of notes is not one."""
     visible = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=True)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
@@ -61,19 +67,26 @@ def _named(book: CalamineWorkbook, sheet: str | int, file: str) -> CalamineSheet
     names = book.sheet_names
     if isinstance(sheet, int):
         if sheet <= len(names):
-            return book.get_sheet_by_index(sheet - 1)
+            return book.get_sheet_by_index(sheet - 1, load_merged_cells=True)
         message = f"{file} has {counted(len(names), 'sheet')}, so there is no sheet {sheet}"
         hint = f"its sheets are {listed([f'`{name}`' for name in names])}; quote a name"
         raise EvalspecError(message, hint=hint)
     if name := match_name(sheet, names):
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=True)
     hint = suggest(sheet, names, "its sheets are")
     raise EvalspecError(f"{file} has no sheet named `{sheet}`", hint=hint)
 
 
 def _records(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Record]:
-    first = sheet.start[0] + 1 if sheet.start else 1
-    for line, values in enumerate(sheet.to_python(), first):
+    """The rows that are not empty. A cell that is merged over several rows is in each of them."""
+    top, left = sheet.start or (0, 0)
+    rows = sheet.to_python(preserve_errors=True)
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
+        if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    for line, row in enumerate(rows, top + 1):
+        values = (value.value if isinstance(value, CellError) else value for value in row)
         cells = [written(value, options.decimal) for value in values]
         if not is_blank(cells):
             yield Record(line, cells)
