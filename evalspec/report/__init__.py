@@ -1,17 +1,37 @@
 """Results become blocks of plain data, and templates turn the blocks into each format."""
 
-from collections.abc import Callable
-from html import escape
-from pathlib import Path
+from __future__ import annotations
 
+import hashlib
+import itertools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from evalspec.errors import counted
+from evalspec.report.blocks import Figure
+from evalspec.report.document import foot_of, items_of, parts_of
 from evalspec.report.json_format import to_json
+from evalspec.report.prose import with_backticks, written
 from evalspec.results.findings import AnyResult, Expectation, Findings
 
-Folder = str | Path | None
+if TYPE_CHECKING:
+    from evalspec.report.rendering import Format
+
+Folder: TypeAlias = str | Path | None
+Link: TypeAlias = Callable[[str], str]
 
 
 class Report:
-    """What a spec found."""
+    """What a spec found.
+
+    `results` has one result for each `fit`, `compare` and `bootstrap`, and `unmet` each false
+    `expect`. Wherever a method takes `templates`, the files of that folder replace our own.
+    """
 
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
@@ -19,24 +39,97 @@ class Report:
         self.unmet = [i for i in findings.items if isinstance(i, Expectation) and not i.holds]
 
     def to_json(self) -> str:
+        """Every figure at full precision, with the verdict's sentences."""
         return to_json(self.findings)
 
-    def to_text(self, color: bool = False) -> str:
-        return "".join(f"{result.table}\n" for result in self.results)
+    def to_text(self, color: bool = False, templates: Folder = None) -> str:
+        """The report for a terminal of 80 columns, without figures."""
+        return self._render("report", "txt", templates, False, None, color=color)
 
     def to_html(self, templates: Folder = None) -> str:
-        return f"<!doctype html>\n{self.html_fragment('report', templates)}"
+        """One file that needs no other, and no script."""
+        return self._render("report", "html", templates, True, _inliner("figure"))
 
-    def to_markdown(
-        self, templates: Folder = None, link: Callable[[str], str] | None = None
-    ) -> str:
-        return f"```text\n{self.to_text()}```\n"
+    def to_markdown(self, templates: Folder = None, link: Link | None = None) -> str:
+        """The report in GitHub's Markdown, which can show a figure only from a file of its own.
+
+        So there are figures only with `link`, which is to save the SVG text that it is given and
+        return the path for the image.
+        """
+        return self._render("report", "md", templates, True, link and _linker(link))
 
     def html_fragment(self, prefix: str, templates: Folder = None) -> str:
-        return f"<pre>{escape(self.to_text())}</pre>\n"
+        """The results for another page, in its fonts and colours. Ids start with `prefix`."""
+        return self._render("fragment", "html", templates, False, _inliner(prefix))
 
-    def markdown_fragment(self, link: Callable[[str], str], templates: Folder = None) -> str:
-        return self.to_markdown(templates, link)
+    def markdown_fragment(self, link: Link | None, templates: Folder = None) -> str:
+        """The results for another page. `link` is as for `to_markdown`."""
+        return self._render("fragment", "md", templates, False, link and _linker(link))
 
     def _repr_html_(self) -> str:
-        return self.html_fragment("report")
+        # A notebook is one page, so different reports in it need different ids.
+        digest = hashlib.sha256(self.to_json().encode()).hexdigest()
+        return self.html_fragment(f"e{digest[:6]}")
+
+    def __repr__(self) -> str:
+        head = f"evalspec report of {counted(len(self.results), 'result')}"
+        if self.unmet:
+            head += f" and {counted(len(self.unmet), 'false claim')}"
+        answers = [
+            f"\n  results[{at}]: {with_backticks(answer.text)}"
+            for at, result in enumerate(self.results)
+            for answer in itertools.islice(parts_of(result).verdict, 1)
+        ]
+        return f"<{head}; print(report) shows it all{''.join(answers)}>"
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def _render(
+        self,
+        stem: str,
+        format: Format,
+        templates: Folder,
+        with_foot: bool,
+        image: Callable[[Figure], Markup] | None,
+        **values: object,
+    ) -> str:
+        # Imported here, so that a run that wants only the results does not wait for Jinja2.
+        from evalspec.report.rendering import render
+
+        findings, with_figures = self.findings, image is not None
+        text = render(
+            stem,
+            format,
+            templates,
+            title=findings.title and written(findings.title),
+            items=list(items_of(findings, with_figures)),
+            unmet=len(self.unmet),
+            foot=foot_of(findings, with_figures) if with_foot else None,
+            image=image,
+            **values,
+        )
+        return text.strip("\n") + "\n" if text.strip() else ""
+
+
+def _inliner(prefix: str) -> Callable[[Figure], Markup]:
+    """A function that gives a figure's SVG, each time with ids of its own."""
+    stem, numbers = re.sub(r"[^\w-]", "-", prefix), itertools.count(1)
+
+    def image(figure: Figure) -> Markup:
+        from evalspec.report import svg  # Imports matplotlib.
+
+        return Markup(svg.inline(figure, f"{stem}-{next(numbers)}"))
+
+    return image
+
+
+def _linker(link: Link) -> Callable[[Figure], Markup]:
+    """A function that has a figure saved, and gives its address."""
+
+    def image(figure: Figure) -> Markup:
+        from evalspec.report import svg  # Imports matplotlib.
+
+        return Markup(quote(link(svg.stand_alone(figure)), safe="/%:"))
+
+    return image

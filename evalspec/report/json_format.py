@@ -2,11 +2,15 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from evalspec.report.blocks import Sentence
+from evalspec.report.document import parts_of
+from evalspec.report.prose import with_backticks
 from evalspec.results.bootstrap import BootstrapResult
 from evalspec.results.compare import Candidate, CompareResult, Measure, Score
 from evalspec.results.findings import AnyResult, Expectation, Findings
@@ -36,11 +40,14 @@ def to_json(findings: Findings) -> str:
 
 
 def _result(result: AnyResult) -> Record:
+    parts = parts_of(result)
     shared = {
         "kind": result.kind,
         "table": result.table_name,
         **_pick(result, "rows", "rows_used", "seed", "group", "time", "weights"),
-        "notes": [asdict(note) for note in result.notes],
+        "verdict": _sentences(parts.verdict),
+        "notes": _sentences(parts.notes),
+        "methods": with_backticks(" ".join(parts.methods)),
     }
     match result:
         case CompareResult():
@@ -49,6 +56,10 @@ def _result(result: AnyResult) -> Record:
             return shared | _fit(result)
         case BootstrapResult():
             return shared | _bootstrap(result)
+
+
+def _sentences(sentences: Iterable[Sentence]) -> list[Record]:
+    return [{"code": each.code, "message": with_backticks(each.text)} for each in sentences]
 
 
 def _compare(result: CompareResult) -> Record:

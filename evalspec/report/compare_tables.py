@@ -1,0 +1,163 @@
+"""The tables of a comparison: its scores, and what its procedures chose."""
+
+from collections.abc import Iterator, Sequence
+
+from evalspec.errors import listed
+from evalspec.report.blocks import Cell, Column, Row, Table, number_column
+from evalspec.report.numbers import MISSING, exact, exponent, known, percent, to_place
+from evalspec.report.prose import name, written
+from evalspec.report.scores import (
+    column,
+    criterion_words,
+    metric_words,
+    ranking,
+    score_place,
+    simplest_measure,
+)
+from evalspec.report.wording import rows_used, shown
+from evalspec.results.compare import Candidate, CompareResult
+
+_WINNER, _SIMPLEST, _BLIND = "★", "◇", "†"
+_ALL_UP_TO, _BEST_FEW = 40, 20
+_MOST_SELECTIONS, _MOST_TERMS = 6, 20
+_UNITS = {6: ", millions", 9: ", billions"}
+
+
+def tables(result: CompareResult) -> Iterator[Table]:
+    yield _scores(result)
+    ranked = [result.candidates[position] for position in ranking(result, result.deciding)]
+    if choosers := [each for each in ranked if each.selected is not None or known(each.penalty)]:
+        yield _selections(choosers)
+
+
+def _scores(result: CompareResult) -> Table:
+    positions = _positions(result)
+    candidates = [result.candidates[position] for position in positions]
+    rows = [_row(result, position) for position in positions]
+    columns = [number_column("k", [_size(each.parameters) for each in candidates], minor=True)]
+    for measure in range(len(result.measures)):
+        columns += _measure_columns(result, measure, positions)
+    footnotes = [" ".join(_key(result, rows, columns))]
+    if len(positions) < len(result.candidates):
+        which = "that rank highest or that a criterion singles out"
+        footnotes.append(shown(len(positions), len(result.candidates), "models", which))
+    return Table(f"Scores on {rows_used(result)}", "Model", rows, columns, footnotes)
+
+
+def _positions(result: CompareResult) -> Sequence[int]:
+    """Every candidate in written order or, where they are many, the notable ones by rank."""
+    if len(result.candidates) <= _ALL_UP_TO:
+        return range(len(result.candidates))
+    ranked = ranking(result, result.deciding)
+    notable = {each.best for each in result.measures} | {each.simplest for each in result.measures}
+    return ranked[:_BEST_FEW] + [position for position in ranked[_BEST_FEW:] if position in notable]
+
+
+def _row(result: CompareResult, position: int) -> Row:
+    label, measure = name(result.candidates[position].label), simplest_measure(result)
+    if len(result.candidates) > 1 and position == result.measures[result.deciding].best:
+        return Row(label, _WINNER, winner=True)
+    is_simplest = len(result.candidates) > 1 and measure and position == measure.simplest
+    return Row(label, _SIMPLEST if is_simplest else "")
+
+
+def _size(parameters: float | None) -> str:
+    return to_place(parameters, -1).removesuffix(".0")
+
+
+def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -> Iterator[Column]:
+    measure, every = result.measures[at], column(result, at)
+    scores = [every[position] for position in positions]
+    has_rivals = len(result.candidates) > 1 and measure.best is not None
+    best = positions.index(measure.best) if has_rivals else None
+    typical = abs(every[measure.best or 0].value or 0)
+    place = score_place(result, at)
+    unit = 3 * (exponent(typical) // 3) if known(typical) and place > 2 else 0
+    unit = unit if unit in _UNITS else 0
+    group = written(measure.criterion) + (_BLIND if measure.ignores_search else "")
+    if sum(each.criterion == measure.criterion for each in result.measures) > 1:
+        group += f" {measure.metric}"
+    group += _UNITS.get(unit, "")
+
+    def text(value: float | None) -> str:
+        if not known(value):
+            return ""
+        if abs(value) > max(100 * typical, 10.0 ** (place + 6)):
+            # A wild score would widen the column with digits that mean nothing.
+            mantissa, power = value / 10.0 ** exponent(value), exponent(value) - unit
+            return f"{to_place(mantissa, -1)}e{power}".replace("-", "−")
+        return to_place(value / 10**unit, place - unit)
+
+    values = [text(score.value) or MISSING for score in scores]
+    label = "value" if not measure.metric or measure.metric in group.split() else measure.metric
+    yield number_column(label, values, group, strong=best)
+    others = [("se", [text(score.se) for score in scores])]
+    if has_rivals:
+        gaps = [(text(score.distance), text(score.distance_se)) for score in scores]
+        gaps[best or 0] = ("best", "")
+        others += [("Δ", [gap for gap, _ in gaps]), ("Δ se", [se for _, se in gaps])]
+        others += [("weight", [to_place(s.weight, -2) if known(s.weight) else "" for s in scores])]
+    others += [
+        ("errors", [percent(s.error_rate, 1) if known(s.error_rate) else "" for s in scores]),
+        ("leaked (invalid)", [text(score.leaked) for score in scores]),
+    ]
+    for label, texts in others:
+        if any(texts):
+            minor = label in ("se", "Δ se", "weight")
+            yield number_column(label, texts, group, minor, best if label == "Δ" else None)
+
+
+def _key(result: CompareResult, rows: list[Row], columns: list[Column]) -> Iterator[str]:
+    """What each sign and heading of the table means."""
+    used = {row.mark for row in rows} | {each.label for each in columns}
+    if any(measure.ignores_search for measure in result.measures):
+        used.add(_BLIND)
+    meanings = {
+        _WINNER: f"{_WINNER} The winner.",
+        _SIMPLEST: f"{_SIMPLEST} The simplest within one standard error.",
+        _BLIND: f"{_BLIND} Ignores the search.",
+        "k": "k: parameters.",
+        "se": "se: standard error.",
+        "Δ": "Δ: distance from the best.",
+        "Δ se": "Δ se: its paired standard error.",
+        "weight": "weight: Akaike weight.",
+        "errors": "errors: share misclassified.",
+        "leaked (invalid)": "leaked: selected once on all rows, held-out ones included.",
+    }
+    yield from (meaning for sign, meaning in meanings.items() if sign in used)
+    higher = [
+        metric_words(measure) if measure.metric else criterion_words(measure)
+        for measure in result.measures
+        if measure.better == "higher"
+    ]
+    if len(higher) == len(result.measures):
+        yield "Higher is better."
+    else:
+        yield f"Lower is better{f', except for {listed(sorted(set(higher)))}' if higher else ''}."
+
+
+def _selections(choosers: list[Candidate]) -> Table:
+    best = choosers[:_MOST_SELECTIONS]
+    columns = []
+    if any(known(each.penalty) for each in best):
+        columns.append(number_column("penalty", [exact(each.penalty, 2) for each in best]))
+    footnotes = []
+    if any(each.selected is not None for each in best):
+        columns.append(Column("terms kept", [Cell(_terms(each)) for each in best], role="text"))
+    if any(each.agreement and each.selected for each in best):
+        footnotes.append("Beside each term is the share of training sets that chose it too.")
+    if len(best) < len(choosers):
+        footnotes.append(shown(len(best), len(choosers), "such models", "that rank highest"))
+    rows = [Row(name(each.label)) for each in best]
+    return Table("What was chosen on all rows", "Model", rows, columns, footnotes)
+
+
+def _terms(candidate: Candidate) -> str:
+    if candidate.selected is None:
+        return "all"
+    shares = candidate.agreement
+    terms = [
+        name(term) + (f"\u00a0{percent(shares.get(term, 0))}" if shares else "")
+        for term in candidate.selected
+    ]
+    return listed(terms, _MOST_TERMS)

@@ -1,0 +1,185 @@
+"""A chart, drawn by matplotlib."""
+
+import io
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as Ruler
+from matplotlib.figure import Figure
+
+from evalspec.report.charts import Axis, Band, Chart, Histogram, Layer, Line, Points, Ranges, Rule
+from evalspec.report.numbers import exact
+from evalspec.report.prose import plain, shortened
+
+# Stands for the colour of the text around the figure.
+INK = "#010101"
+# Okabe and Ito's hues, at a lightness that shows on both white and black.
+_PALETTE = ("#2b83c6", "#d9661a", "#0f9d76", "#c76aa3", "#b08d0b", "#7f8791")
+_DASHES = ("-", (0, (4, 1.6)), (0, (1, 1.4)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (8, 2)))
+_DOTS = "osDPXh"
+_SHAPES: dict[str, dict[str, Any]] = {
+    "cloud": {"marker": "o", "markersize": 3.6, "alpha": 0.45},
+    "ring": {"marker": "o", "markersize": 5, "markerfacecolor": "none", "markeredgewidth": 1.2},
+    "star": {"marker": "*", "markersize": 14, "zorder": 5},
+    "up": {"marker": "^", "markersize": 7},
+    "down": {"marker": "v", "markersize": 7},
+    "left": {"marker": "<", "markersize": 7},
+    "right": {"marker": ">", "markersize": 7},
+}
+_WIDTH, _HEIGHT = 4.5, 3.0  # Inches: legible on a phone, and two fit side by side on a page.
+_LEGEND_CHARACTERS = 56
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "evalspec",
+    "text.parse_math": False,
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "xtick.color": INK,
+    "ytick.color": INK,
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.spines.bottom": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": INK,
+    "grid.alpha": 0.11,
+    "grid.linewidth": 0.7,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "legend.columnspacing": 1.0,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.25,
+    "legend.borderaxespad": 0.1,
+    "lines.markeredgewidth": 0,
+}
+# matplotlib reads its settings from one table for the whole process. Ours are in it only while
+# this lock is held, and the user's are put back afterwards.
+_SETTINGS = threading.Lock()
+
+
+def draw(chart: Chart) -> str:
+    """matplotlib's own SVG for a chart."""
+    with _SETTINGS, matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
+        # The reader's browser sets the text, so a glyph that matplotlib's font lacks is no loss.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        output = io.StringIO()
+        metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        _figure(chart).savefig(output, format="svg", transparent=True, metadata=metadata)
+    return output.getvalue()
+
+
+def _figure(chart: Chart) -> Figure:
+    labels = [_text(getattr(layer, "label", ""), 44) for layer in chart.layers]
+    keys = [label for label in labels if label]
+    columns = max(1, _LEGEND_CHARACTERS // (max(map(len, keys), default=0) + 6))
+    rows = len(chart.y.categories)
+    height = max(1.5, 0.9 + 0.2 * rows, min(_HEIGHT, 0.9 + 0.4 * rows)) if rows else _HEIGHT
+    extra_lines = max(0, (len(keys) - 1) // columns - 1)
+    figure = Figure((_WIDTH, height + 0.16 * extra_lines), layout="constrained")
+    axes = figure.add_subplot()
+    artists = [_layer(axes, layer) for layer in chart.layers]
+    if chart.x.scale == "log":
+        axes.set_xscale("log")
+    if chart.x.limits:
+        axes.set_xlim(chart.x.limits)
+    if chart.y.limits:
+        axes.set_ylim(chart.y.limits)
+    _ruler(axes.xaxis, chart.x, 50)
+    _ruler(axes.yaxis, chart.y, 40)
+    if keys:
+        handles = [artist for artist, label in zip(artists, labels, strict=True) if label]
+        figure.legend(handles, keys, loc="outside upper right", ncols=columns)
+    return figure
+
+
+def _layer(axes: Axes, layer: Layer) -> Artist:
+    style: dict[str, Any]
+    match layer:
+        case Line():
+            width, order = {None: (0.9, 2), 0: (2.1, 3)}.get(layer.colour, (1.5, 2))
+            style = {"linestyle": _DASHES[layer.colour or 0], "linewidth": width, "zorder": order}
+            return axes.plot(layer.x, layer.y, **_paint(layer.colour), **style)[0]
+        case Points():
+            dot = {"marker": _DOTS[layer.colour or 0], "markersize": 5.5 - bool(layer.colour)}
+            style = _paint(layer.colour) | _SHAPES.get(layer.shape, dot)
+            if layer.colour is None:
+                style["alpha"] = 0.25
+            return axes.plot(layer.x, layer.y, linestyle="none", **style)[0]
+        case Ranges():
+            # One broken line is far smaller in SVG than a line for each range.
+            gaps = np.full(np.size(layer.at), np.nan)
+            at = np.column_stack([layer.at, layer.at, gaps]).ravel()
+            ends = np.column_stack([layer.low, layer.high, gaps]).ravel()
+            x, y = (ends, at) if layer.along == "x" else (at, ends)
+            style = {"alpha": 0.6, "linewidth": 1.3, **_paint(layer.colour)}
+            return axes.plot(x, y, **style)[0]
+        case Histogram():
+            return axes.stairs(layer.heights, layer.edges, fill=True, color=_PALETTE[0], alpha=0.7)
+        case Rule():
+            rule = axes.axvline if layer.axis == "x" else axes.axhline
+            return rule(
+                layer.at, **_paint(layer.colour), linewidth=1 if layer.colour is None else 2
+            )
+        case Band():
+            return axes.axvspan(layer.low, layer.high, color=INK, alpha=0.1, linewidth=0, zorder=0)
+
+
+def _paint(colour: int | None) -> dict[str, Any]:
+    return {"color": INK, "alpha": 0.4} if colour is None else {"color": _PALETTE[colour]}
+
+
+def _ruler(ruler: Ruler, axis: Axis, longest_label: int) -> None:
+    ruler.set_label_text(_text(axis.label, longest_label))
+    ruler.set_minor_locator(ticker.NullLocator())
+    if axis.categories:
+        count = len(axis.categories)
+        ruler.set_ticks(range(count), [_text(label, 26) for label in axis.categories])
+        ruler.axes.set_ylim(count - 0.5, -0.5)
+        return
+    low, high = ruler.get_view_interval()
+    if axis.scale == "log" and high > 10 * low:
+        locator: ticker.Locator = ticker.LogLocator(
+            numticks=6, subs=(1,) if high > 300 * low else (1, 3)
+        )
+    else:
+        locator = ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=axis.scale == "whole")
+    ticks = [float(tick) for tick in locator.tick_values(low, high) if low <= tick <= high]
+    labels = _tick_labels(ticks, axis)
+    # Labels as long as timestamps would run into each other.
+    step = 2 if ruler is ruler.axes.xaxis and sum(map(len, labels)) > 42 else 1
+    ruler.set_ticks(ticks[::step], labels[::step])
+
+
+def _tick_labels(ticks: Sequence[float], axis: Axis) -> list[str]:
+    if axis.scale == "percent":
+        return [f"{tick:.0%}" for tick in ticks]
+    largest = max(map(abs, ticks), default=0)
+    if axis.scale != "log":
+        ticks = [tick if abs(tick) > 1e-12 * largest else 0 for tick in ticks]
+        if 2e6 <= largest < 1e10:
+            return [f"{exact(tick / 1e6, 10)}M" if tick else "0" for tick in ticks]
+    labels = [exact(tick, 12) for tick in ticks]
+    # A year has no comma.
+    return [label.replace(",", "") for label in labels] if largest < 1e4 else labels
+
+
+def _text(prose: str, most: int) -> str:
+    # XML cannot hold these two, even as references.
+    text = plain(prose).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
+    return shortened(text, most)

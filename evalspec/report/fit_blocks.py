@@ -1,0 +1,99 @@
+"""The verdict and the table of `fit`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalspec.report import estimates
+from evalspec.report.blocks import Row, Sentence, Table, number_column
+from evalspec.report.numbers import NOISE, exact, known, level, number, p_value, percent, to_place
+from evalspec.report.prose import from_backticks, name, sentence
+from evalspec.report.wording import event, kept_terms, rows_used, shown
+from evalspec.results.fit import FitResult
+
+# A label, and the last place shown; None for three digits.
+_STATISTICS = {
+    "r2": ("R²", -3),
+    "adj_r2": ("adjusted R²", -3),
+    "sigma": ("residual sd", None),
+    "deviance": ("deviance", -1),
+    "dispersion": ("dispersion", None),
+    "theta": ("θ", None),
+    "penalty": ("penalty", None),
+    "log_likelihood": ("log-likelihood", -1),
+    "aic": ("AIC", -1),
+    "bic": ("BIC", -1),
+}
+
+
+def is_perfect(result: FitResult) -> bool:
+    r2 = result.statistics.get("r2")
+    return estimates.is_exact(result.coefficients) or (known(r2) and 1 - r2 < NOISE**2)
+
+
+def settled(result: FitResult) -> FitResult:
+    """The result with zero for what is only rounding error."""
+    if not is_perfect(result):
+        return result
+    coefficients = [replace(each, p=None) for each in estimates.without_noise(result.coefficients)]
+    zeroed = dict.fromkeys(result.statistics.keys() & {"sigma", "deviance", "dispersion"}, 0.0)
+    return replace(result, coefficients=tuple(coefficients), statistics=result.statistics | zeroed)
+
+
+def verdict(result: FitResult) -> Iterator[Sentence]:
+    yield _overall(result)
+    if result.selected is not None:
+        procedure = from_backticks(result.procedure or "the procedure")
+        yield Sentence("selected", sentence(f"{procedure} keeps {kept_terms(result.selected)}"))
+    judged = [
+        each for each in estimates.slopes(result.coefficients) if estimates.has_interval(each)
+    ]
+    if len(judged) > estimates.MOST_SPELLED_OUT:
+        yield from estimates.clear_of_zero(judged, result.level)
+    else:
+        for each in judged:
+            value = estimates.figure_of(each, each.estimate)
+            interval = f"{level(result.level)} interval {estimates.interval_of(each)}"
+            text = f"The coefficient of {name(each.name)} is {value} ({interval})."
+            yield Sentence("coefficient", text)
+    yield from event(result.outcome)
+
+
+def _overall(result: FitResult) -> Sentence:
+    model = f"The {from_backticks(result.outcome.description)}"
+    response, statistics = name(result.outcome.response), result.statistics
+    if is_perfect(result):
+        return Sentence("perfect-fit", f"{model} fits {response} exactly.")
+    for key, spread in (("r2", "variance"), ("deviance_explained", "deviance")):
+        if known(share := statistics.get(key)):
+            explained = percent(share, 1) if share < 0.9995 else "over 99.9%"
+            text = f"{model} explains {explained} of the {spread} of {response} in the rows fitted"
+            if known(sigma := statistics.get("sigma")):
+                text += f", with a residual standard deviation of {number(sigma)}"
+            return Sentence("fit", f"{text}.")
+    return Sentence("fit", f"{model} of {response} was fitted to {rows_used(result)}.")
+
+
+def tables(result: FitResult) -> Iterator[Table]:
+    kept = estimates.strongest(result.coefficients, estimates.MOST_ROWS)
+    if len(kept) < len(result.coefficients):
+        kept = [each for each in kept if each.estimate]
+    columns = list(estimates.estimate_columns(kept, result.level))
+    if any(known(each.p) for each in kept):
+        columns.append(number_column("p", [p_value(each.p) for each in kept]))
+    rows = [Row(name(each.name)) for each in kept]
+    caption = f"Coefficients from {rows_used(result)}"
+    yield Table(caption, "Term", rows, columns, list(_footnotes(result, len(kept))))
+
+
+def _footnotes(result: FitResult, count: int) -> Iterator[str]:
+    figures = [
+        f"{label} {exact(value, 3) if place is None else to_place(value, place)}"
+        for key, (label, place) in _STATISTICS.items()
+        if known(value := result.statistics.get(key))
+    ]
+    if figures:
+        yield sentence("; ".join(figures)) if figures[0][0] != "θ" else f"{'; '.join(figures)}."
+    if result.errors:
+        yield sentence(f"se: {from_backticks(result.errors)}").replace("Se:", "se:", 1)
+    if count < len(result.coefficients):
+        yield shown(count, len(result.coefficients), "coefficients", "furthest from zero")

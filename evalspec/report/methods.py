@@ -1,0 +1,99 @@
+"""What was done, as a paragraph for a paper."""
+
+from collections.abc import Iterator
+
+from evalspec.errors import counted, listed
+from evalspec.report.bootstrap_blocks import interval_words
+from evalspec.report.numbers import exact, known, level
+from evalspec.report.prose import from_backticks, name, names
+from evalspec.report.scores import criterion_words, measure_words, metric_words
+from evalspec.report.wording import rows_used
+from evalspec.results.bootstrap import BootstrapResult
+from evalspec.results.common import Result
+from evalspec.results.compare import CompareResult
+from evalspec.results.fit import FitResult
+
+
+def of_compare(result: CompareResult) -> Iterator[str]:
+    candidates, count = result.candidates, len(result.candidates)
+    kinds = _distinct([from_backticks(each.outcome.description) for each in candidates])
+    yield (
+        f"We {'compared' if count > 1 else 'assessed'} {counted(count, 'model')} of "
+        f"{name(result.response)} ({names([each.label for each in candidates], most=5)}), "
+        f"fitted by {kinds} to {rows_used(result)}."
+    )
+    yield from _structure(result)
+    yield f"{'Each' if count > 1 else 'It'} was scored by {_criteria(result)}."
+    held_out = any(measure.held_out for measure in result.measures)
+    if held_out and count > 1:
+        yield "All models were scored on the same splits."
+    if procedures := [from_backticks(each.procedure) for each in candidates if each.procedure]:
+        again = ", repeated within every training set" if held_out else ""
+        yield f"Terms were chosen or shrunk by {_distinct(procedures)}{again}."
+    if result.lead:
+        text = f"The winner was picked by {measure_words(result, result.measures[result.deciding])}"
+        if known(result.lead.p):
+            text += (
+                ", and its lead over the runner-up was judged by a two-sided paired t test of "
+                "held-out errors, corrected for the overlap of the training sets"
+            )
+        yield f"{text}."
+    if held_out:
+        yield f"The random seed was {result.seed}."
+
+
+def _criteria(result: CompareResult) -> str:
+    metrics: dict[str, list[str]] = {}
+    for measure in result.measures:
+        of_criterion = metrics.setdefault(criterion_words(measure), [])
+        if measure.metric:
+            of_criterion.append(metric_words(measure))
+    return listed([f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()])
+
+
+def of_fit(result: FitResult) -> Iterator[str]:
+    model = from_backticks(result.outcome.description)
+    yield f"We fitted {name(result.formula)} by {model} to {rows_used(result)}."
+    yield from _structure(result)
+    if result.procedure:
+        penalty = result.statistics.get("penalty")
+        at = f", at a penalty of {exact(penalty, 3)}" if known(penalty) else ""
+        yield f"Terms were chosen or shrunk by {from_backticks(result.procedure)}{at}."
+    if result.errors:
+        yield f"We report {level(result.level)} intervals, from {from_backticks(result.errors)}."
+
+
+def of_bootstrap(result: BootstrapResult) -> Iterator[str]:
+    subject = names([each.name for each in result.estimates], most=5)
+    if result.formula:
+        model = f" ({from_backticks(result.outcome.description)})" if result.outcome else ""
+        subject = f"the model {name(result.formula)}{model}"
+    yield (
+        f"We bootstrapped {subject} on {rows_used(result)}, with "
+        f"{counted(result.reps, 'replicate')}, {from_backticks(result.scheme_description)}."
+    )
+    yield from _structure(result)
+    if any(each.interval for each in result.estimates):
+        yield (
+            "Standard errors are the standard deviations of the replicates, and the "
+            f"{level(result.level)} intervals are {interval_words(result)}."
+        )
+    if any(each.is_share for each in result.estimates):
+        yield "The selection of terms was repeated in every resample."
+    if any(each.failed for each in result.estimates):
+        yield "Replicates that gave no value were left out."
+    yield f"The random seed was {result.seed}."
+
+
+def _structure(result: Result) -> Iterator[str]:
+    declared = {
+        "grouped by": result.group,
+        "ordered by": result.time,
+        "weighted by": result.weights,
+    }
+    if parts := [f"{verb} {name(column)}" for verb, column in declared.items() if column]:
+        yield f"Rows were {listed(parts)}."
+
+
+def _distinct(phrases: list[str]) -> str:
+    return listed(list(dict.fromkeys(phrases)), most=4)

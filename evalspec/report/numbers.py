@@ -1,0 +1,78 @@
+"""Numbers as a reader sees them: no more digits than their uncertainty supports.
+
+A `place` is the power of ten of the last digit shown: −2 for 0.58, and 2 for 34,400.
+"""
+
+import math
+from typing import TypeGuard
+
+MISSING = "—"
+# Differences below this share of a value are rounding error, and vary from machine to machine.
+NOISE = 1e-10
+
+
+def known(value: float | None) -> TypeGuard[float]:
+    return value is not None and math.isfinite(value)
+
+
+def steady(value: float) -> float:
+    """The value less its rounding error, so that 0.125 ± 1e-17 always rounds the same way."""
+    return float(f"{value:.11e}")
+
+
+def exponent(value: float) -> int:
+    """The place of the first digit."""
+    return int(f"{value:.9e}".partition("e")[2])
+
+
+def place_of(value: float | None, error: float | None = None, digits: int = 3) -> int:
+    """The place of the error's second digit; without an error, that of the value's last digit."""
+    if not known(value):
+        return 0
+    if known(error) and error > NOISE * abs(value):
+        return exponent(error) - 1
+    return exponent(value) - digits + 1 if value else 0
+
+
+def to_place(value: float | None, place: int) -> str:
+    if not known(value):
+        return MISSING
+    value = round(steady(value), -place)
+    if value == 0 and place < -7:
+        text = "0"
+    elif abs(value) >= 1e10 or (place < -7 and abs(value) < 1e-4):
+        mantissa, _, power = f"{value:.{max(exponent(value) - place, 0)}e}".partition("e")
+        text = f"{mantissa}e{int(power)}"
+    else:
+        text = f"{value:z,.{max(-place, 0)}f}"
+    return text.replace("-", "−")
+
+
+def number(value: float | None, error: float | None = None, digits: int = 3) -> str:
+    return to_place(value, place_of(value, error, digits))
+
+
+def exact(value: float | None, digits: int = 6) -> str:
+    """A value that has no uncertainty, without trailing zeros."""
+    text = number(value, digits=digits)
+    mantissa, e, power = text.partition("e")
+    return (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + e + power
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    return f"{to_place(100 * share, -decimals)}%" if known(share) else MISSING
+
+
+def level(share: float) -> str:
+    """`95%`, `99.9%`."""
+    return f"{exact(100 * share)}%"
+
+
+def p_value(p: float | None) -> str:
+    if known(p) and p < 0.001:
+        return "<0.001"
+    return to_place(p, -3)
+
+
+def p_clause(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"

@@ -1,0 +1,147 @@
+"""How the winner's held-out predictions compare with the truth."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.report.blocks import Figure, Row, Table, number_column
+from evalspec.report.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
+from evalspec.report.numbers import percent
+from evalspec.report.prose import name
+from evalspec.report.scores import criterion_words
+from evalspec.results.compare import CompareResult, Predictions
+
+_ROC_POINTS = 200
+_MOST_CLASSES = 10
+_SHARE = (-0.02, 1.02)
+_DIAGONAL = Line([0, 1], [0, 1], None)
+
+
+def blocks(result: CompareResult) -> Iterator[Figure | Table]:
+    predictions = result.predictions()
+    if predictions is None or not len(predictions.observed):
+        return
+    source = f"{name(result.winner.label)}, held out by "
+    source += criterion_words(result.measures[predictions.measure])
+    classes = result.winner.outcome.classes
+    if not classes:
+        yield _scatter(predictions, name(result.response), source)
+        return
+    # Rounded, so that rounding error breaks no tie between classes.
+    chances = predictions.predicted.round(12)
+    if chances.ndim == 1:
+        chances = np.column_stack([1 - chances, chances])
+    observed, weights = predictions.observed.astype(np.intp), predictions.weights
+    commonest = np.argsort(-np.bincount(observed, minlength=len(classes)), kind="stable")
+    events = [1] if len(classes) == 2 else sorted(commonest[:COLOURS])
+    contests = {
+        name(classes[event]): (observed == event, chances[:, event], weights)
+        for event in events
+        if 0 < (observed == event).sum() < len(observed)
+    }
+    if contests:
+        yield _roc(contests, source)
+        yield _calibration(contests, source)
+    counted = weights if result.weights else None
+    shown = np.sort(commonest[:_MOST_CLASSES])
+    yield _confusion(observed, chances.argmax(axis=1), counted, classes, shown, source)
+
+
+def _scatter(predictions: Predictions, response: str, source: str) -> Figure:
+    observed, predicted = predictions.observed, predictions.predicted
+    low, high = float(observed.min()), float(observed.max())
+    near_low, near_high = padded(low, high, share=1)
+    near = (predicted >= near_low) & (predicted <= near_high)
+    points, admission = cloud(predicted[near], observed[near])
+    if not near.all():
+        admission += f" Predictions off the scale: {(~near).sum():,}."
+    axes = Axis(f"predicted {response}"), Axis(f"observed {response}")
+    return Figure(
+        Chart(*axes, [Line([low, high], [low, high], None), points]),
+        f"The truth against the predictions of {source}.{admission}",
+        f"Scatter plot of observed against predicted {response}, with the line of equality.",
+    )
+
+
+Contests = dict[str, tuple[Bools, Floats, Floats]]  # By class: is it that, its chance, the weight.
+
+
+def roc_curve(is_event: Bools, chances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The false and the true positive rate at each threshold, from the highest down."""
+    _, thresholds = np.unique(-chances, return_inverse=True)
+    false, true = (
+        np.bincount(thresholds, weights * rows).cumsum() for rows in (~is_event, is_event)
+    )
+    return np.append(0, false / false[-1]), np.append(0, true / true[-1])
+
+
+def _roc(contests: Contests, source: str) -> Figure:
+    layers: list[Layer] = [_DIAGONAL]
+    for colour, (label, contest) in enumerate(contests.items()):
+        false, true = roc_curve(*contest)
+        # Points at even distances along the curve, which ends at (1, 1).
+        kept = np.unique(np.searchsorted(false + true, np.linspace(0, 2, 2 * _ROC_POINTS)))
+        layers.append(Line(false[kept], true[kept], colour, label * (len(contests) > 1)))
+    axes = (Axis(f"{kind} positive rate", "percent", _SHARE) for kind in ("false", "true"))
+    caption = f"ROC curve for {_events(contests)}, from {source}. The diagonal is chance."
+    alt = f"Line chart of the true against the false positive rate for {_events(contests)}."
+    return Figure(Chart(next(axes), next(axes), layers), caption, alt)
+
+
+def calibration_curve(is_event: Bools, chances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean prediction and the share of events, in up to ten bins of about equal size."""
+    count = int(np.clip(len(chances) // 20, 2, 10))
+    bins = np.searchsorted(np.quantile(chances, np.arange(1, count) / count), chances)
+    totals = np.bincount(bins, weights)
+    filled = totals > 0
+    predicted, observed = (
+        np.bincount(bins, weights * each)[filled] for each in (chances, is_event)
+    )
+    return predicted / totals[filled], observed / totals[filled]
+
+
+def _calibration(contests: Contests, source: str) -> Figure:
+    layers: list[Layer] = [_DIAGONAL]
+    for colour, (label, contest) in enumerate(contests.items()):
+        x, y = calibration_curve(*contest)
+        layers += [Line(x, y, colour, label * (len(contests) > 1)), Points(x, y, colour)]
+    axes = (
+        Axis("predicted probability", "percent", _SHARE),
+        Axis("observed share", "percent", _SHARE),
+    )
+    caption = f"Calibration for {_events(contests)}, from {source}. The diagonal is perfect."
+    alt = f"Line chart of the observed against the predicted share of {_events(contests)}."
+    return Figure(Chart(*axes, layers), caption, alt)
+
+
+def _events(contests: Contests) -> str:
+    return next(iter(contests)) if len(contests) == 1 else "each class against the rest"
+
+
+def _confusion(
+    observed: Ints,
+    predicted: Ints,
+    weights: Floats | None,
+    classes: tuple[str, ...],
+    shown: Ints,
+    source: str,
+) -> Table:
+    size = len(classes)
+    counts = np.bincount(observed * size + predicted, weights, size * size).reshape(size, size)
+
+    def text(count: float) -> str:
+        return f"{count:,.0f}" if weights is None else percent(count / counts.sum(), 1)
+
+    columns = [
+        number_column(name(classes[at]), [*map(text, counts[shown, at])], "predicted", strong=row)
+        for row, at in enumerate(shown)
+    ]
+    totals = counts.sum(axis=1)
+    right = [percent(counts[at, at] / totals[at] if totals[at] else None) for at in shown]
+    columns.append(number_column("correct", right, minor=True))
+    footnotes = [f"The likeliest class according to {source}."]
+    if len(shown) < size:
+        footnotes.append(f"Of {size:,} classes, these are the {len(shown)} commonest.")
+    rows = [Row(name(classes[at])) for at in shown]
+    return Table("Confusion table", "Observed", rows, columns, footnotes)

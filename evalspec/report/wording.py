@@ -1,0 +1,30 @@
+"""Phrases that several kinds of result share."""
+
+from collections.abc import Iterator, Sequence
+
+from evalspec.errors import counted
+from evalspec.report.blocks import Sentence
+from evalspec.report.prose import name, names
+from evalspec.results.common import Outcome, Result
+
+
+def event(outcome: Outcome) -> Iterator[Sentence]:
+    if len(outcome.classes) == 2:
+        other, modelled = map(name, outcome.classes)
+        text = f"The event is {modelled}, as against {other}, in {name(outcome.response)}."
+        yield Sentence("event", text)
+
+
+def kept_terms(selected: Sequence[str]) -> str:
+    return f"{counted(len(selected), 'term')}: {names(selected)}" if selected else "no term"
+
+
+def rows_used(result: Result) -> str:
+    """`201 of the 205 rows of autos`."""
+    part = f"{result.rows_used:,} of " if result.rows_used != result.rows else ""
+    return f"{part}the {counted(result.rows, 'row')} of {name(result.table_name)}"
+
+
+def shown(count: int, total: int, noun: str, which: str) -> str:
+    """What a table that was cut short must admit."""
+    return f"Of {total:,} {noun}, these are the {count} {which}; the JSON report has them all."
