@@ -30,7 +30,7 @@ def read_cells(cells: pa.ChunkedArray, context: Context) -> Reading:
     """One kind for the whole column, or a CellError for the first cell that does not fit it."""
     given = context.options.missing
     missing = {"", *(MISSING if given is None else map(tidy, given))}
-    plain = context.declared != "text" and read_plain(cells, missing, context.options.decimal)
+    plain = context.declared != "text" and read_plain(cells, missing, context)
     reading = Reading(plain) if plain else _read_carefully(cells, missing, context)
     return replace(reading, column=without_codes(reading.column, context), cells=cells)
 

@@ -23,6 +23,7 @@ from evalspec.tables.reading import quoted, tidy
 _ARROW_FROM = 50_000  # Characters. Below this, setting Arrow up takes longer than it saves.
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]')
 _SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
+_THOUSANDS = re.compile(r",\W?\d{1,3},\d{3}\b")
 _DECIMAL_POINT = re.compile(r"-?\d*\.\d+")
 
 
@@ -83,9 +84,12 @@ def _has_row_names(header: Record, body: Sequence[Record], sep: str, text: str) 
         return False
     if _starts_quoted(text, body[0]):
         return True
-    # Otherwise the extra cell may come from a decimal comma, or the last name may be lost.
+    if sep != ",":  # Measurements in front mean that it is the last name that is lost.
+        return not any(map(_DECIMAL_POINT.fullmatch, labels))
+    # The extra cell may also be the second half of `2,5` or `1,200`.
     points = any(_DECIMAL_POINT.fullmatch(cell) for record in longer for cell in record.cells)
-    return not any(map(_DECIMAL_POINT.fullmatch, labels)) and (sep != "," or points)
+    thousands = all(_THOUSANDS.search(",".join(record.cells)) for record in longer)
+    return all(map(str.isdigit, labels)) and points and not thousands
 
 
 def _line_start(text: str, line: int) -> int:
@@ -136,19 +140,18 @@ def _split_with_arrow(
 ) -> tuple[list[pa.ChunkedArray], Ints] | None:
     """The same cells as `dialect.records` gives, much sooner, if each line is one regular row."""
     start = len(text[: _line_start(text, body[0].line)].encode())
+    blank = re.search(rb"[\r\n][ \t\r\n\x1a]*\Z", data[-1000:])
+    end = len(data) - (len(blank[0]) if blank else 0)
     has_quotes = data.find(b'"', start) >= 0
-    if sep == " " and (b"  " in data or b'\\"' in data or b"\n " in data or b" \n" in data):
+    # Arrow does not skip the spaces in front of a cell, nor know of R's escaped quote.
+    spaced_quotes = (f'{sep} "'.encode(), b'  "', b'\n "') if has_quotes else ()
+    irregular = (b"  ", b"\n ", b" \n", b'\\"') if sep == " " else spaced_quotes
+    if any(sign in data for sign in irregular):
         return None
-    if (
-        has_quotes
-        and sep != " "
-        and (f'{sep} "'.encode() in data or b'  "' in data or b'\n "' in data)
-    ):
-        return None  # Arrow takes a quote after a space for part of the cell.
     names = [str(at) for at in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pa.BufferReader(pa.py_buffer(data)[start:end]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
             pyarrow.csv.ParseOptions(
                 delimiter=sep, newlines_in_values=has_quotes, ignore_empty_lines=False
@@ -161,7 +164,7 @@ def _split_with_arrow(
         return None
     if has_quotes:
         # Fewer rows than lines, or an odd quote in the last, may mean that one was left open.
-        last = data[data.rfind(b"\n", 0, -1) + 1 :]
-        if len(table) != data.count(b"\n", start, -1) + 1 or last.count(b'"') % 2:
+        last = data[data.rfind(b"\n", 0, end) + 1 :]
+        if len(table) != data.count(b"\n", start, end) + 1 or last.count(b'"') % 2:
             return None
     return table.columns, np.arange(len(table)) + body[0].line

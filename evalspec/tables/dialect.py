@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 
 from evalspec.errors import EvalspecError
 from evalspec.tables.header import SAMPLE, Place, Record, is_blank, is_value, mentions, usual_width
@@ -13,7 +13,6 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATORS = "\t;|,"
 _SAMPLE_CELLS = 20_000  # A wide table shows its shape in few rows.
 _FEWEST_ROWS = 12
-_ONE_QUOTED_CELL = r' *"(?:[^"]|"")*+" *'
 
 
 def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[Record]:
@@ -46,9 +45,10 @@ def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[Recor
 
 
 def _is_well_quoted(record: str, sep: str) -> bool:
-    sep = re.escape(sep)
-    cell = rf'(?:{_ONE_QUOTED_CELL}|(?! *")[^{sep}\r\n]*+)'
-    return bool(re.fullmatch(rf"{cell}(?:{sep}{cell})*[\r\n]*", record))
+    sign = re.escape(sep)
+    pad, between = ("", " ++") if sep == " " else (" *+", sign)
+    cell = rf'{pad}(?:"(?:[^"]++|"")*+"{pad}|(?!")[^{sign}\r\n]*+)'
+    return bool(re.fullmatch(rf"{cell}(?:{between}{cell})*+[\r\n]*", record))
 
 
 def sample(text: str, sep: str, place: Place, after: int = 0) -> list[Record]:
@@ -95,7 +95,8 @@ def _try(text: str, sep: str, place: Place, after: int) -> list[Record]:
 
 def _is_one_column(found: Sequence[Record]) -> bool:
     """Whether the commas are inside values, as in `1,5`, under a name that has none."""
-    return len(found[0].cells) == 1 and all(is_value(",".join(row.cells)) for row in found[1:])
+    rows = dropwhile(lambda record: len(record.cells) == 1, found)
+    return len(found[0].cells) == 1 and all(is_value(",".join(row.cells)) for row in rows)
 
 
 def _is_spaced(found: Sequence[Record], head: str, rivals: str) -> bool:

@@ -21,8 +21,8 @@ from evalspec.tables.reading import MISSING, PADDING, CellError, Context, Readin
 from evalspec.tables.table import Table
 from evalspec.tables.totals import find_totals
 
-_BATCH_CELLS = 1_000_000  # Python strings take many times the memory of Arrow's.
-_EVIDENCE_ROWS = 200
+_BATCH_ROWS = 2000  # Python strings take many times the memory of Arrow's.
+_EVIDENCE_CELLS = 5000  # Searched for the decimal mark that a column leaves in doubt.
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def gather(records: Iterable[Record], width: int) -> tuple[list[pa.ChunkedArray]
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lines: list[int] = []
     records = iter(records)
-    while batch := list(islice(records, _BATCH_CELLS // width + 1)):
+    while batch := list(islice(records, _BATCH_ROWS)):
         lines += (record.line for record in batch)
         columns = zip(*(record.cells for record in batch), strict=True)
         for chunk, cells in zip(chunks, columns, strict=True):
@@ -114,7 +114,8 @@ class GridTable(Table):
     def _marks(self) -> frozenset[str]:
         """The decimal marks that the table's columns prove."""
         absent = {"", *MISSING, *(self._options.missing or ())}
-        heads = (column[:_EVIDENCE_ROWS].to_pylist() for column in self._grid.columns)
+        rows = _EVIDENCE_CELLS // len(self.names) + 5
+        heads = (column[:rows].to_pylist() for column in self._grid.columns)
         return frozenset(filter(None, (proven_mark({*map(tidy, head)} - absent) for head in heads)))
 
 

@@ -188,9 +188,11 @@ def _are_values(cells: Sequence[str]) -> bool:
 def _by_mention(sample: Sequence[Record], mentioned: frozenset[str]) -> Record | None:
     """The first row in which a name from the spec stands over numbers or dates."""
     shape = _Shape.of(sample)
-    for record in sample[:_MOST_TITLES]:
+    for above, record in pairwise([sample[0], *sample[:_MOST_TITLES]]):
         if len(record.cells) == shape.width:
-            cells = (record.cells[at] for at in shape.valued)
+            # In a table of words the name could be a level, unless an empty line sets it off.
+            heads = shape.valued or (shape.used if record.line > above.line + 1 else [])
+            cells = (record.cells[at] for at in heads)
             if any(loose(cell) in mentioned and not is_value(cell) for cell in cells):
                 return record
     return None

@@ -103,13 +103,18 @@ def _decimal_mark(numbers: Sequence[Number], context: Context) -> tuple[str, lis
     return _settle(doubtful, context) if doubtful else (".", [])
 
 
+def takes_point(context: Context) -> bool:
+    """Whether `1.234` has a decimal point, in a column that does not say."""
+    return context.point_is_usual and context.marks_elsewhere() != {","}
+
+
 def _settle(doubtful: Number, context: Context) -> tuple[str, list[Note]]:
     """Decide whether `1.234` or `1,234` is a little over one, or over a thousand."""
+    if "." in doubtful.digits and takes_point(context):
+        return ".", []
     elsewhere = context.marks_elsewhere()
-    if context.point_is_usual and "." in doubtful.digits:
-        if elsewhere != {","}:
-            return ".", []
-    elif len(elsewhere) == 1:
+    # Where a point is usual, a column like `1,2` could be a list, and is too little to go on.
+    if len(elsewhere) == 1 and not (context.point_is_usual and "." in doubtful.digits):
         (mark,) = elsewhere
         if mark in doubtful.digits:
             return mark, []

@@ -13,14 +13,15 @@ import pyarrow.compute as pc
 from evalspec.arrays import Floats
 from evalspec.tables.column import Column
 from evalspec.tables.dates import SECONDS_A_DAY
-from evalspec.tables.numbers import EXACT_INTEGERS, parse_number
+from evalspec.tables.numbers import EXACT_INTEGERS, proven_mark, takes_point
+from evalspec.tables.reading import Context
 
 _GLANCE = 20  # Cells looked at first, since a cast that fails takes longer than one that works.
 _BARE_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ][\d:.]{5,15}(?P<utc>Z)?)?")
 
 
-def read_plain(cells: pa.ChunkedArray, missing: set[str], decimal: str | None) -> Column | None:
+def read_plain(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Column | None:
     written = cells[:_GLANCE].to_pylist()
     glance = [cell.strip() for cell in written if cell.strip() not in missing]
     numbers = all(map(_BARE_NUMBER.fullmatch, glance))
@@ -31,7 +32,7 @@ def read_plain(cells: pa.ChunkedArray, missing: set[str], decimal: str | None) -
 
     def convert(cells: pa.ChunkedArray) -> Column | None:
         try:
-            return _numbers(cells, glance, decimal) if numbers else _dates(cells, glance[0])
+            return _numbers(cells, glance, context) if numbers else _dates(cells, glance[0])
         except pa.ArrowInvalid:
             return None
 
@@ -42,26 +43,26 @@ def read_plain(cells: pa.ChunkedArray, missing: set[str], decimal: str | None) -
     return convert(pc.if_else(pc.is_in(cells, pa.array(missing, cells.type)), None, cells))
 
 
-def _numbers(cells: pa.ChunkedArray, glance: list[str], decimal: str | None) -> Column | None:
-    parsed = (parse_number(cell) for cell in glance)
-    proven = next((one.marks for one in parsed if one and len(one.marks) == 1), None)
-    mark = decimal or proven
-    if mark != "." and _anywhere(cells, "."):
+def _numbers(cells: pa.ChunkedArray, glance: list[str], context: Context) -> Column | None:
+    mark = proven_mark(glance)
+    if mark != "." and pc.any(pointed := pc.match_substring(cells, ".")).as_py():
+        later = proven_mark(cell.strip() for cell in cells.filter(pointed)[:_GLANCE].to_pylist())
+        if mark or not (later == "." or context.options.decimal or takes_point(context)):
+            return None
+        mark = "."
+    if mark and context.options.decimal not in (mark, None):
         return None
-    if mark == ",":
-        cells = pc.replace_substring(cells, ",", ".")
-    values: Floats = pc.cast(cells, pa.float64()).to_numpy()
+    values: Floats = pc.cast(
+        pc.replace_substring(cells, ",", ".") if mark == "," else cells, pa.float64()
+    ).to_numpy()
     # NaN fails this test, so it also finds `nan` written among the numbers.
-    ordinary = np.abs(values) < (np.inf if proven else EXACT_INTEGERS)
+    ordinary = np.abs(values) < (np.inf if mark else EXACT_INTEGERS)
     if np.count_nonzero(ordinary) + cells.null_count < len(cells):
         return None
-    if not proven and len({*map(len, glance)}) == 1 and len(glance[0]) > 2:
-        return None if pc.any(pc.starts_with(cells, "0")).as_py() else Column("number", values)
+    could_be_codes = not mark and len({*map(len, glance)}) == 1 and len(glance[0]) > 2
+    if could_be_codes and pc.any(pc.starts_with(cells, "0")).as_py():
+        return None
     return Column("number", values)
-
-
-def _anywhere(cells: pa.ChunkedArray, sign: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, sign)).as_py())
 
 
 def _dates(cells: pa.ChunkedArray, first: str) -> Column | None:

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from python_calamine import (
     CalamineSheet,
@@ -80,7 +81,7 @@ def _named(book: CalamineWorkbook, sheet: str | int, file: str) -> CalamineSheet
 def _records(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Record]:
     """The rows that are not empty. A cell that is merged over several rows is in each of them."""
     top, left = sheet.start or (0, 0)
-    rows = sheet.to_python(preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
     for (first, column), (last, _) in sheet.merged_cell_ranges:
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
