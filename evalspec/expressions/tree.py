@@ -18,6 +18,7 @@ class Expr:
     size: int = field(init=False, repr=False)  # Nodes, with every definition written out.
     depth: int = field(init=False, repr=False)
     learns: bool = field(init=False, repr=False)  # Whether it holds a summary.
+    by_row: bool = field(init=False, repr=False)  # Whether it has a value for each row.
 
     def __post_init__(self) -> None:
         own = [getattr(self, each.name) for each in fields(self) if each.repr]
@@ -27,6 +28,8 @@ class Expr:
             size=1 + sum(part.size for part in self.parts),
             depth=1 + max((part.depth for part in self.parts), default=0),
             learns=isinstance(self, Summary) or any(part.learns for part in self.parts),
+            by_row=isinstance(self, Source | Defined | Draw | Lag)
+            or (not isinstance(self, Summary) and any(part.by_row for part in self.parts)),
         )
 
 
@@ -100,7 +103,7 @@ def summaries_in(exprs: Iterable[Expr]) -> list[Summary]:
 def inputs_of(exprs: Iterable[Expr]) -> list[Expr]:
     """The largest parts that learn nothing, and so can be computed once for all samples."""
     fixed = (expr for expr in _distinct(exprs, stop_at_fixed=True) if not expr.learns)
-    return [expr for expr in fixed if not isinstance(expr, Constant)]
+    return [expr for expr in fixed if expr.by_row]
 
 
 def nodes_in(exprs: Iterable[Expr]) -> Iterator[Expr]:

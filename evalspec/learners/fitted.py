@@ -27,6 +27,10 @@ class Target:
     observed: Floats
     transform: Transform | None = None
 
+    @cached_property
+    def spread(self) -> float:
+        return float(self.observed.std())
+
     def response(self, sample: Sample) -> Floats:
         return self.y if sample.response is None else sample.response
 
@@ -39,13 +43,22 @@ class Likelihood:
     parameters: float
     n: float
     deviance: float
-    total_squares: float  # About the mean; about zero for a model with no constant, as in R.
-    has_constant: bool
+    total_squares: float  # About the mean.
+    raw_squares: float  # About zero.
     has_dispersion: bool
 
     @property
     def is_perfect(self) -> bool:
         return self.has_dispersion and self.deviance <= _PERFECT * self.total_squares
+
+    def r2(self, centred: bool, adjusted: bool = False) -> float:
+        """As in R, a model with no intercept is measured against zero, not against the mean."""
+        unexplained = np.float64(self.deviance) / (
+            self.total_squares if centred else self.raw_squares
+        )
+        return float(
+            1 - unexplained * ((self.n - centred) / (self.n - self.parameters)) ** adjusted
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +123,12 @@ class Fitted:
         value = family.log_likelihood(y, self.means, counts, precision, self.theta)
         if self.target.transform:
             value += counts @ self.target.transform.log_jacobian(self.target.observed[present])
-        weights, has_constant = sample.weights[present], self.matrix.encoding.design.intercept
+        weights = sample.weights[present]
         deviance = weights @ family.deviance(y, self.means, self.theta)
         if family.is_least_squares and self.matrix.offset is not None:
             y = y - self.matrix.offset[present]
         centre = weights @ y / weights.sum()
-        squares = weights @ (y - centre * has_constant) ** 2
+        squares = weights @ (y - centre) ** 2
         if family.response == "positive":
             squares /= centre**2  # This deviance has no units.
         return Likelihood(
@@ -124,7 +137,7 @@ class Fitted:
             sample.n,
             float(deviance),
             float(squares),
-            has_constant,
+            float(squares + weights.sum() * centre**2),
             family.has_dispersion,
         )
 

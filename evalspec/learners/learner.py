@@ -1,10 +1,12 @@
 """The one interface that every candidate has, and the fits that it gives a batch of samples."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted, Target
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
@@ -23,6 +25,21 @@ class Learner(ABC):
     def leave_one_out(self, sample: Sample) -> Floats | None:
         """Each row's prediction from the others, where a formula gives it; else NaN, or None."""
         return None
+
+    def settle(self, sample: Sample) -> "Learner":
+        """This learner with the choices that it makes on `sample` fixed: the leak, on purpose."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Unfit(Learner):
+    """A candidate that is known beforehand to fail."""
+
+    target: Target
+    reason: str
+
+    def fit(self, sample: Sample) -> Fitted:
+        raise FitError(self.reason)
 
 
 class Fits:

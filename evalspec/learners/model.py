@@ -73,7 +73,7 @@ def _space_if_any(design: Design, root: Sample) -> Space | None:
 def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
     """The fit of a space's columns to the sample that the space was made from."""
     family, sample = target.family, space.sample
-    _need_more_rows_than(len(space.kept), sample)
+    need_more_rows_than(len(space.kept), sample)
     if family.is_least_squares:
         outermost = space.least_squares(target).solution
         own = outermost if space.rotation is None else outermost @ space.rotation
@@ -89,17 +89,16 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
 
 
 def statsmodels_fit(
-    space: Space, target: Target, theta: float | None
+    space: Space, target: Target, theta: float | None, start: Floats | None = None
 ) -> with_statsmodels.Estimates:
     """statsmodels' estimates in the space's basis. Repeated rows reach it as weights."""
     sample, present = space.sample, space.sample.present
     y, weights = target.response(sample)[present], sample.weights[present]
-    return with_statsmodels.fit(
-        target.family, space.orthonormal(), y, space.offset(), weights, theta
-    )
+    q, offset = space.orthonormal(), space.offset()
+    return with_statsmodels.fit(target.family, q, y, offset, weights, theta, start)
 
 
-def _need_more_rows_than(rank: int, sample: Sample) -> None:
+def need_more_rows_than(rank: int, sample: Sample) -> None:
     if sample.n <= rank:
         raise FitError(
             f"{counted(int(sample.n), 'row')} cannot determine {counted(rank, 'coefficient')}: "
@@ -170,7 +169,7 @@ class BatchedFits(_OneByOne):
         target, matrix = self.learner.target, self.space.matrix
         if target.transform:
             return super().predict(rows)
-        eta = _products(self.slopes, matrix.values, rows, self.samples)
+        eta = products(self.slopes, matrix.values, rows, self.samples)
         mean = target.family.mean(
             eta if matrix.offset is None else eta + matrix.offset[rows.positions]
         )
@@ -179,7 +178,7 @@ class BatchedFits(_OneByOne):
         return mean
 
 
-def _products(slopes: Floats, values: Floats, rows: RowSets, samples: Samples) -> Floats:
+def products(slopes: Floats, values: Floats, rows: RowSets, samples: Samples) -> Floats:
     """Each sample's slopes times its own rows of `values`: predictors × rows."""
     if len(rows.positions) * 4 > len(rows) * len(values):
         # The sets cover so much of the table that picking rows costs more than it saves.

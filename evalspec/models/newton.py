@@ -66,9 +66,9 @@ class Newton:
                 return Solution(found.coefficients[0], found.theta)
         raise FitError(f"the fit did not converge in {_MOST_STEPS} steps")
 
-    def refit(self, weights: Floats) -> tuple[Solution, Bools]:
-        """A fit for each row of `weights`, begun at `solution`, and whether it settled."""
-        start, count = self.solution, len(weights)
+    def refit(self, weights: Floats, start: Solution | None = None) -> tuple[Solution, Bools]:
+        """A fit for each row of `weights`, from `start` or `solution`, and whether it settled."""
+        start, count = start or self.solution, len(weights)
         coefficients = np.repeat(start.coefficients[None], count, axis=0)
         theta = None if start.theta is None else np.repeat(start.theta, count)
         thetas = None if theta is None else ThetaSteps(self.y, weights)
@@ -119,7 +119,7 @@ class Newton:
         count, width = len(weights), self.family.predictors * self.q.shape[1]
         blocks = self.grams.weighted((information * weights[:, None]).reshape(-1, len(self.y)))
         if self.family.predictors > 1:
-            blocks = blocks.reshape(count, -1, *blocks.shape[1:])
+            blocks = blocks.reshape(count, len(blocks) // count, *blocks.shape[1:])
             blocks = blocks[:, pair_numbers(self.family.predictors)].transpose(0, 1, 3, 2, 4)
         return self.score(score, weights), blocks.reshape(count, width, width)
 

@@ -1,4 +1,4 @@
-"""One fit by statsmodels, from a cold start and to a tight tolerance."""
+"""One fit by statsmodels, to a tight tolerance."""
 
 import warnings
 from typing import Any, NamedTuple
@@ -25,11 +25,15 @@ def fit(
     offset: Floats | None,
     weights: Floats,
     theta: float | None,
+    start: Floats | None,
 ) -> Estimates:
     """Fits orthonormal columns. statsmodels cannot weight a fit of θ, so θ is given."""
     # With columns of mean square 1, its tolerance means the same at any n.
     size = np.sqrt(weights.sum())
-    results = results_of(make_model(family, q * size, y, offset, weights, theta), family)
+    model = make_model(family, q * size, y, offset, weights, theta)
+    results = results_of(
+        model, family, start_params=None if start is None else start.ravel() / size
+    )
     coefficients = np.atleast_2d(results.params.T) * size
     return Estimates(coefficients, results.cov_params() * size**2, float(results.scale))
 
@@ -70,3 +74,21 @@ def make_model(
     link = getattr(families.links, family.link.statsmodels)()
     distribution = getattr(families, family.statsmodels)(link, check_link=False, **shape)
     return GLM(y, columns, distribution, offset=offset, var_weights=weights)
+
+
+def results_at(
+    model: Any, family: Family, params: Floats, unscaled: Floats, robust: Floats | None
+) -> Any:
+    """A model's results at a known solution, with its unscaled and perhaps a robust covariance."""
+    model.df_model, model.df_resid = (
+        len(params) - family.predictors * model.k_constant,
+        len(model.endog) - len(params),
+    )
+    results = results_of(model, family, start_params=params, maxiter=1)
+    inner = results._results
+    inner.params = params if family.predictors == 1 else params.reshape(family.predictors, -1).T
+    inner.normalized_cov_params = unscaled
+    inner._cache.clear()
+    if robust is not None:
+        inner.cov_params_default, inner.cov_type = robust, "robust"
+    return results

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -96,6 +97,11 @@ class Result:
         if self.final is None:
             raise EvalspecError("this result has no model", hint="use `fit` or `compare`")
         return self.final.predict(frame)
+
+
+def finite(value: float | None) -> float | None:
+    """A plain float, or None for what could not be computed."""
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def data_frame(data: Any, index: str | None = None) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Everything that one spec produced, in the order written."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from evalspec.errors import Span
@@ -36,7 +37,13 @@ Item: TypeAlias = Section | Paragraph | Expectation | AnyResult
 class TableRecord:
     name: str
     rows: int
-    sha256: str | None  # None for a simulated table.
+    # Hashing a large DataFrame can take longer than the analysis, so it waits until it is shown.
+    fingerprint: Callable[[], str | None] = field(repr=False, compare=False)
+
+    @property
+    def sha256(self) -> str | None:
+        """None for a simulated table."""
+        return self.fingerprint()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,148 @@
+"""What every criterion can do, and the form of its answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.errors import FitError
+from evalspec.learners.fitted import Fitted, Target
+from evalspec.learners.learner import Learner
+from evalspec.metrics import Metric, Tested
+from evalspec.models.families import FAMILIES
+from evalspec.resampling.samples import Rows, Sample
+
+_EXACT = 1e-10
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The mean loss of each part that was tested, from which standard errors follow."""
+
+    losses: Floats  # Rounds × parts, as are the weights.
+    weights: Floats
+    slope: float  # Of the score, with respect to the mean loss.
+    # Nadeau and Bengio's factor: the parts share their training rows, so they vary too little.
+    inflation: float
+
+    @property
+    def freedom(self) -> int:
+        return self.losses.shape[1] - 1
+
+    def error(self, rival: "Spread | None" = None) -> float | None:
+        """The standard error of the score, or the corrected one of its distance from a rival's."""
+        if not self.freedom:
+            return None
+        losses = self.losses if rival is None else self.losses - rival.losses
+        shares = self.weights / self.weights.sum(axis=1, keepdims=True)
+        deviations = shares * (losses - (shares * losses).sum(axis=1, keepdims=True))
+        variance = (deviations**2).sum(axis=1).mean() * (self.freedom + 1) / self.freedom
+        if rival is None:
+            return float(np.sqrt(variance) * self.slope)
+        return float(np.sqrt(variance * self.inflation) * (self.slope + rival.slope) / 2)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    value: float  # NaN where there is none.
+    spread: Spread | None = None
+    is_unbeatable: bool = False  # A perfect fit has no likelihood, yet nothing does better.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Criterion(ABC):
+    """Scoring has three stages, so that the middle one can be shared out among workers."""
+
+    held_out: ClassVar[bool] = False
+
+    name: str
+    label: str
+    description: str
+    metrics: tuple[Metric, ...] = ()
+    direction: Literal["lower", "higher"] = field(default="lower", repr=False)
+
+    def better(self, measure: int) -> Literal["lower", "higher"]:
+        return self.metrics[measure].better if self.metrics else self.direction
+
+    def on_all_rows(self, fitted: Fitted) -> Any:
+        """What is needed of the fit to the whole sample. May raise `FitError`."""
+        return None
+
+    def pieces(self, sample: Sample, small: bool) -> Sequence[Any]:
+        """The rest of the work, cut by the data alone; cut `small` for slow learners."""
+        return ()
+
+    def on_piece(self, piece: Any, learners: Sequence[Learner], sample: Sample) -> list[Any]:
+        """Each learner's findings on one piece, or its `FitError`."""
+        raise NotImplementedError
+
+    def gather(self, so_far: Any, found: Any) -> Any:
+        """Adds one piece's findings to those before it, which at first are None."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def assess(self, whole: Any, gathered: Any, sample: Sample) -> list[Assessment]:
+        """One for each metric, or just one for a criterion that takes none."""
+
+    def fits(self, sample: Sample) -> int:
+        """How many times each candidate is fitted."""
+        return 0
+
+
+def tested(
+    target: Target, observed: Floats, predicted: Floats, weights: Floats, numbers: Ints
+) -> Tested:
+    """Rows that are ready to be scored. Raises `FitError` if one has no prediction."""
+    if not (finite := np.isfinite(predicted)).all():
+        row = numbers[finite.reshape(len(numbers), -1).all(axis=1).argmin()] + 1
+        raise FitError(f"its prediction for row {row} is not a finite number")
+    if predicted.ndim == 1 and _is_exact(observed, predicted, target):
+        predicted = observed
+    # Each candidate has a θ of its own, under which all would have much the same deviance.
+    family = FAMILIES["poisson"] if target.family.has_theta else target.family
+    return Tested(observed, predicted, weights, family.deviance)
+
+
+def _is_exact(observed: Floats, predicted: Floats, target: Target) -> bool:
+    """Perfect fits must tie, not be ranked by their rounding errors."""
+    limit = _EXACT * target.spread
+    return abs(observed[0] - predicted[0]) <= limit and np.abs(observed - predicted).max() <= limit
+
+
+def tested_in(sample: Sample, target: Target, rows: Ints | slice, predicted: Floats) -> Tested:
+    observed = target.observed if sample.response is None else sample.response
+    return tested(
+        target, observed[rows], predicted, sample.weights[rows], sample.rows.numbers[rows]
+    )
+
+
+def mean_losses(metrics: Sequence[Metric], rows: Tested) -> Floats:
+    return np.array([rows.weights @ metric.loss(rows) for metric in metrics]) / rows.weights.sum()
+
+
+def variance_of(values: Floats, weights: Floats) -> float:
+    """The mean squared deviation from the mean, which is what R² is measured against."""
+    return float(weights @ (values - weights @ values / weights.sum()) ** 2 / weights.sum())
+
+
+def independent_parts(rows: Rows, positions: Ints) -> Ints:
+    """Labels that cut one set of tested rows into parts whose errors are nearly independent."""
+    if rows.times is not None:
+        times = rows.times[positions] - rows.times[positions].min()
+        return np.unique(times * 10 // (times.max() + 1), return_inverse=True)[1]
+    if rows.groups is not None:
+        return np.unique(rows.groups[positions], return_inverse=True)[1]
+    return np.arange(len(positions))
+
+
+def from_parts(
+    metric: Metric, sums: Floats, weights: Floats, variance: float, inflation: float
+) -> Assessment:
+    """The score, from the weighted loss and the weight of each part: rounds × parts."""
+    loss = sums.sum() / weights.sum()
+    value, nudge = metric.finish(loss, variance), 1e-6 * abs(loss)
+    slope = abs(metric.finish(loss + nudge, variance) - value) / nudge if nudge else 1.0
+    return Assessment(float(value), Spread(sums / weights, weights, float(slope), inflation))

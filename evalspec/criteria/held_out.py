@@ -1,0 +1,215 @@
+"""Criteria that test on rows which the fit has not seen: `cv`, `loo`, `holdout` and `test`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.criteria.criterion import (
+    Assessment,
+    Criterion,
+    from_parts,
+    independent_parts,
+    tested,
+    tested_in,
+    variance_of,
+)
+from evalspec.errors import FitError
+from evalspec.expressions.evaluate import Values
+from evalspec.learners.fitted import Fitted, Target
+from evalspec.learners.learner import Fits, Learner
+from evalspec.metrics import Metric, Tested
+from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
+from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
+
+_MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
+
+
+class Piece(NamedTuple):
+    round: int
+    start: int
+    stop: int
+
+
+@dataclass
+class Tally:
+    """What one learner's training sets gave, in the order of the splits."""
+
+    sums: list[Floats] = field(default_factory=list)  # Of the losses: metrics × parts.
+    weights: list[Floats] = field(default_factory=list)
+    predictions: list[Floats] = field(default_factory=list)
+    trainings: int = 0
+    separated: int = 0
+    unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
+    selections: Counter[str] = field(default_factory=Counter)
+    # The weighted count, sum and sum of squares of the tested responses, about one of them.
+    moments: Floats = field(default_factory=lambda: np.zeros(3))
+
+    def add(self, other: "Tally") -> "Tally":
+        self.sums += other.sums
+        self.weights += other.weights
+        self.predictions += other.predictions
+        self.trainings += other.trainings
+        self.separated += other.separated
+        self.unseen |= other.unseen
+        self.selections += other.selections
+        self.moments += other.moments
+        return self
+
+    def watch(self, fits: Fits, rows: RowSets) -> None:
+        self.trainings += len(fits)
+        for index in fits.singles:
+            fitted, own = fits[index], rows[index]
+            self.separated += fitted.separated
+            self.unseen.update(own[fitted.matrix.unseen[own]].tolist())
+            self.selections.update(fitted.selected or ())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CrossValidation(Criterion):
+    held_out = True
+
+    splitter: Splitter
+    repeats: int
+    seed: int
+    keeps_predictions: bool = False
+
+    def splits(self, sample: Sample, round: int) -> Splits:
+        def split() -> Splits:
+            return self.splitter.split(sample, generator(self.seed, "splits", round))
+
+        return sample.cache.get((self.splitter, self.seed, round), split)
+
+    def fits(self, sample: Sample) -> int:
+        return self.repeats * len(self.splits(sample, 0))
+
+    def pieces(self, sample: Sample, small: bool) -> list[Piece]:
+        count = len(self.splits(sample, 0))
+        step = max(1 if small else batch_size(len(sample.rows)), ceil(count / _MOST_PIECES))
+        return [
+            Piece(round, start, min(start + step, count))
+            for round in range(self.repeats)
+            for start in range(0, count, step)
+        ]
+
+    def batches(self, piece: Piece, sample: Sample) -> Iterator[tuple[Samples, RowSets]]:
+        splits, step = self.splits(sample, piece.round), batch_size(len(sample.rows))
+        for start in range(piece.start, piece.stop, step):
+            yield splits.batch(sample, start, min(start + step, piece.stop))
+
+    def on_piece(self, piece: Piece, learners: Sequence[Learner], sample: Sample) -> list[Any]:
+        found: list[Tally | FitError | None] = [
+            self._by_formula(piece, learner, sample) for learner in learners
+        ]
+        tallies = {index: Tally() for index, each in enumerate(found) if each is None}
+        # Batches are outermost, since the learners share what is cached in each.
+        for training, rows in self.batches(piece, sample) if tallies else ():
+            for index, tally in list(tallies.items()):
+                try:
+                    fits = learners[index].fit_many(training)
+                    self.score(tally, sample, learners[index].target, rows, fits.predict(rows))
+                    tally.watch(fits, rows)
+                    found[index] = tally
+                except FitError as error:
+                    found[index] = error
+                    del tallies[index]
+        return found
+
+    def _by_formula(
+        self, piece: Piece, learner: Learner, sample: Sample
+    ) -> Tally | FitError | None:
+        """Leave-one-out without refitting, but for the rows that the formula cannot do."""
+        if not isinstance(self.splitter, LeaveOneOut) or sample.rows.groups is not None:
+            return None
+        every = sample.cache.get((learner, "left out"), lambda: learner.leave_one_out(sample))
+        if every is None:
+            return None
+        rows = self.splits(sample, 0).tested.between(piece.start, piece.stop)
+        tally, predicted = Tally(), every[rows.positions]
+        try:
+            for index in np.flatnonzero(np.isnan(predicted)):
+                one = rows.between(index, index + 1)
+                fits = learner.fit_many(Samples(sample, one))
+                predicted[index] = fits.predict(one)[0]
+                tally.watch(fits, one)
+            self.score(tally, sample, learner.target, rows, predicted)
+        except FitError as error:
+            return error
+        tally.trainings = len(rows)
+        return tally
+
+    def score(
+        self, tally: Tally, sample: Sample, target: Target, rows: RowSets, predicted: Floats
+    ) -> None:
+        scored = tested_in(sample, target, rows.positions, predicted)
+        is_single = isinstance(self.splitter, Holdout) and self.repeats == 1
+        parts = independent_parts(sample.rows, rows.positions) if is_single else rows.owners
+        losses = [scored.weights * row_losses(metric, scored, rows) for metric in self.metrics]
+        tally.sums.append(np.array([_totals(each, parts) for each in losses]))
+        tally.weights.append(_totals(scored.weights, parts))
+        if any(metric.name == "r2" for metric in self.metrics):
+            shifted = scored.observed - target.observed[sample.present][0]
+            tally.moments += [scored.weights @ shifted**power for power in range(3)]
+        if self.keeps_predictions:
+            tally.predictions.append(predicted)
+
+    def gather(self, so_far: Tally | None, found: Tally) -> Tally:
+        return found if so_far is None else so_far.add(found)
+
+    def assess(self, whole: Any, gathered: Tally, sample: Sample) -> list[Assessment]:
+        splits = self.splits(sample, 0)
+        # Repeats of k folds test the same rows again, so they add no degrees of freedom.
+        rounds = 1 if isinstance(self.splitter, Holdout) else self.repeats
+        sums = np.hstack(gathered.sums).reshape(len(self.metrics), rounds, -1)
+        weights = np.hstack(gathered.weights).reshape(rounds, -1)
+        trained = np.count_nonzero(sample.counts) - len(splits.removed.positions) / len(splits)
+        inflation = 1 + len(splits.tested.positions) * (self.repeats // rounds) / trained
+        count, total, squares = gathered.moments
+        variance = squares / count - (total / count) ** 2 if count else np.nan
+        return [
+            from_parts(metric, own, weights, variance, inflation)
+            for metric, own in zip(self.metrics, sums, strict=True)
+        ]
+
+
+def row_losses(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
+    if not metric.ranks:
+        return metric.loss(scored)
+    return np.concatenate([metric.loss(scored.take(rows.part(each))) for each in range(len(rows))])
+
+
+def _totals(values: Floats, parts: Ints) -> Floats:
+    return np.bincount(parts, values) if parts.any() else values.sum(keepdims=True)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class OtherTable(Criterion):
+    held_out = True
+
+    rows: Rows
+    inputs: Values
+    observed: Floats
+
+    def scored(self, fitted: Fitted) -> Tested:
+        predicted = fitted.predict_new(self.inputs, len(self.rows))
+        weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+        return tested(fitted.target, self.observed, predicted, weights, self.rows.numbers)
+
+    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+        scored = self.scored(fitted)
+        parts = independent_parts(self.rows, np.arange(len(self.rows)))
+        weights = np.bincount(parts, scored.weights)[None]
+        variance = variance_of(scored.observed, scored.weights)
+        inflation = 1 + len(self.rows) / fitted.sample.n
+        sums = (np.bincount(parts, scored.weights * each.loss(scored)) for each in self.metrics)
+        return [
+            from_parts(metric, own[None], weights, variance, inflation)
+            for metric, own in zip(self.metrics, sums, strict=True)
+        ]
+
+    def assess(self, whole: list[Assessment], gathered: Any, sample: Sample) -> list[Assessment]:
+        return whole

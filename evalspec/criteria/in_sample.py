@@ -1,0 +1,92 @@
+"""Criteria that need only the fit to all the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalspec.criteria.criterion import Assessment, Criterion, mean_losses, tested_in, variance_of
+from evalspec.errors import FitError
+from evalspec.learners.fitted import Fitted, Likelihood
+from evalspec.learners.learner import Learner
+from evalspec.metrics import Tested
+from evalspec.resampling.samples import Sample
+
+
+def aic_penalty(fit: Likelihood) -> float:
+    return 2 * fit.parameters
+
+
+def bic_penalty(fit: Likelihood) -> float:
+    return fit.parameters * float(np.log(fit.n))
+
+
+def aicc_penalty(fit: Likelihood) -> float:
+    counted = fit.parameters + fit.has_dispersion
+    return 2 * counted * fit.n / (fit.n - counted - 1) if fit.n > counted + 1 else np.nan
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class InSample(Criterion):
+    def assess(self, whole: list[Assessment], gathered: Any, sample: Sample) -> list[Assessment]:
+        return whole
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Information(InSample):
+    """−2 log L, or RSS over a known variance, plus a penalty."""
+
+    penalty: Callable[[Likelihood], float]
+    sigma2: float | None = None
+
+    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+        fit = fitted.likelihood
+        if self.sigma2 is not None:
+            return [Assessment(fit.deviance / self.sigma2 + self.penalty(fit))]
+        if fitted.separated or fit.is_perfect:
+            return [Assessment(np.nan, is_unbeatable=fit.is_perfect)]
+        return [Assessment(-2 * fit.log_likelihood + self.penalty(fit))]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MallowsCp(InSample):
+    largest: Learner  # All the candidates' columns together.
+
+    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+        fit, sample = fitted.likelihood, fitted.sample
+        full = sample.cache.get(self, lambda: self._largest_fit(sample))
+        if full.is_perfect:
+            return [Assessment(np.nan, is_unbeatable=fit.is_perfect)]
+        variance = full.deviance / (full.n - full.parameters)
+        return [Assessment(fit.deviance / variance - fit.n + 2 * fit.parameters)]
+
+    def _largest_fit(self, sample: Sample) -> Likelihood:
+        try:
+            return self.largest.fit(sample).likelihood
+        except FitError as error:
+            raise FitError(f"it needs a fit of all the candidates' terms, and {error}") from None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AdjustedR2(InSample):
+    centred: bool
+
+    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+        return [Assessment(fitted.likelihood.r2(self.centred, adjusted=True))]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Training(InSample):
+    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+        rows = own_rows(fitted)
+        variance = variance_of(rows.observed, rows.weights)
+        return [
+            Assessment(float(metric.finish(loss, variance)))
+            for metric, loss in zip(self.metrics, mean_losses(self.metrics, rows), strict=True)
+        ]
+
+
+def own_rows(fitted: Fitted) -> Tested:
+    present = fitted.sample.present
+    return tested_in(fitted.sample, fitted.target, present, fitted.predict(present))

@@ -1,0 +1,134 @@
+"""Which score is best, and which simpler candidates come close."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.criteria.criterion import Assessment, Criterion
+from evalspec.criteria.held_out import CrossValidation, Tally
+from evalspec.criteria.scoring import Job, Record, score
+from evalspec.errors import FitError
+from evalspec.learners.fitted import Target
+from evalspec.learners.learner import Learner
+from evalspec.learners.scorer import PredictPath, Ranking
+from evalspec.resampling.samples import Sample
+
+TIE = 1e-10
+
+
+@dataclass(frozen=True)
+class Standings:
+    """The candidates on one measure."""
+
+    assessments: Sequence[Assessment]
+    parameters: Floats  # NaN for a candidate that failed, which cannot win.
+    better: Literal["lower", "higher"]
+
+    @classmethod
+    def of(
+        cls, records: Sequence[Record], criterion: Criterion, index: int, metric: int
+    ) -> "Standings":
+        sizes = np.array([np.nan if each.failure else each.parameters for each in records])
+        return cls(
+            [each.assessments[index][metric] for each in records], sizes, criterion.better(metric)
+        )
+
+    @cached_property
+    def losses(self) -> Floats:
+        """The scores, turned so that lower is better; NaN for those out of the running."""
+        values = np.array([each.value for each in self.assessments])
+        losses = np.where(
+            np.isfinite(values), values if self.better == "lower" else -values, np.nan
+        )
+        losses[[each.is_unbeatable for each in self.assessments]] = -np.inf
+        return np.where(np.isnan(self.parameters), np.nan, losses)
+
+    @cached_property
+    def best(self) -> int | None:
+        return self._best_of(self.losses)
+
+    @property
+    def runner_up(self) -> int | None:
+        return self._best_of(
+            np.where(np.arange(len(self.losses)) == self.best, np.nan, self.losses)
+        )
+
+    def _best_of(self, losses: Floats) -> int | None:
+        if np.isnan(losses).all():
+            return None
+        least = np.nanmin(losses)
+        return self._simplest_up_to(losses, least if np.isinf(least) else least + TIE * abs(least))
+
+    @property
+    def simplest(self) -> int | None:
+        """The fewest parameters within one standard error of the best; of those, the best."""
+        error = None if self.best is None else self.error(self.best)
+        if self.best is None or error is None:
+            return None
+        fewest = self.parameters[self._simplest_up_to(self.losses, self.losses[self.best] + error)]
+        return self._best_of(np.where(self.parameters == fewest, self.losses, np.nan))
+
+    def _simplest_up_to(self, losses: Floats, limit: float) -> int:
+        return int(np.where(losses <= limit, self.parameters, np.inf).argmin())
+
+    def error(self, candidate: int) -> float | None:
+        spread = self.assessments[candidate].spread
+        return spread.error() if spread else None
+
+    def paired_error(self, candidate: int, rival: int) -> float | None:
+        own, other = self.assessments[candidate].spread, self.assessments[rival].spread
+        return own.error(other) if own and other else None
+
+
+@dataclass(frozen=True)
+class InnerScorer:
+    """The `Scorer` that `choose` and the tuning of a penalty are handed."""
+
+    criterion: Criterion
+
+    @property
+    def label(self) -> str:
+        return self.criterion.label
+
+    @property
+    def better(self) -> Literal["lower", "higher"]:
+        return self.criterion.better(0)
+
+    def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking:
+        records = score(Job(learners, [self.criterion], sample))
+        return self._ranking(Standings.of(records, self.criterion, 0, 0), records[0].failure)
+
+    def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
+        criterion = self.criterion
+        assert isinstance(criterion, CrossValidation), "a path is scored on held-out rows"
+        tallies: dict[int, Tally] = {}
+        failed: set[int] = set()
+        for piece in criterion.pieces(sample, small=False):
+            for training, rows in criterion.batches(piece, sample):
+                for step, predicted in enumerate(predict_path(training, rows)):
+                    try:
+                        criterion.score(
+                            tallies.setdefault(step, Tally()), sample, target, rows, predicted
+                        )
+                    except FitError:
+                        failed.add(step)
+        assessments = [
+            Assessment(np.nan) if step in failed else criterion.assess(None, tally, sample)[0]
+            for step, tally in tallies.items()
+        ]
+        return self._ranking(Standings(assessments, np.arange(float(len(tallies))), self.better))
+
+    def _ranking(self, standings: Standings, failure: str | None = None) -> Ranking:
+        if standings.best is None:
+            raise FitError(failure or f"none of its options has a score by `{self.label}`")
+        count = len(standings.assessments)
+        values = np.array([each.value for each in standings.assessments])
+        errors = np.array([standings.error(index) for index in range(count)], dtype=float)
+        simplest = standings.simplest
+        return Ranking(
+            values, errors, standings.best, standings.best if simplest is None else simplest
+        )

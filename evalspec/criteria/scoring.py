@@ -1,0 +1,107 @@
+"""Scores learners by criteria, in chunks that any number of workers can take."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from evalspec.criteria.criterion import Assessment, Criterion
+from evalspec.errors import FitError
+from evalspec.learners.fitted import Fitted
+from evalspec.learners.learner import Learner
+from evalspec.resampling.samples import Sample
+
+
+@dataclass(frozen=True)
+class Job:
+    learners: Sequence[Learner]
+    criteria: Sequence[Criterion]
+    sample: Sample
+    # What to keep of each fit to all rows. The fits themselves are too large to keep.
+    describe: Callable[[Fitted], Any] = lambda fitted: None
+    is_slow: bool = False  # Whether a single fit is worth a chunk of its own.
+
+
+class Chunk(NamedTuple):
+    learners: slice
+    criterion: int | None  # None for the fits to all rows.
+    piece: Any = None
+
+
+@dataclass
+class Record:
+    """All that was found of one learner. Lists follow the criteria."""
+
+    parameters: float = np.nan
+    description: Any = None
+    failure: str | None = None
+    assessments: list[list[Assessment]] = field(default_factory=list)
+    whole: list[Any] = field(default_factory=list)
+    gathered: dict[int, Any] = field(default_factory=dict)
+
+
+Map: TypeAlias = Callable[[Callable[[Job, Chunk], list[Any]], Job, list[Chunk]], Iterable[Any]]
+
+
+def in_turn(
+    task: Callable[[Job, Chunk], list[Any]], job: Job, chunks: list[Chunk]
+) -> Iterable[Any]:
+    return (task(job, chunk) for chunk in chunks)
+
+
+def score(job: Job, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn) -> list[Record]:
+    """`blocks` are the runs of learners that go together, and so can share work."""
+    pieces = [
+        (index, piece)
+        for index, criterion in enumerate(job.criteria)
+        for piece in criterion.pieces(job.sample, job.is_slow)
+    ]
+    chunks = [Chunk(block, *work) for block in blocks for work in [(None, None), *pieces]]
+    records = [Record() for _ in job.learners]
+    for chunk, findings in zip(chunks, run(work_on, job, chunks), strict=True):
+        for record, found in zip(records[chunk.learners], findings, strict=True):
+            if chunk.criterion is None:
+                vars(record).update(vars(found))
+            elif not isinstance(so_far := record.gathered.get(chunk.criterion), FitError):
+                gather = job.criteria[chunk.criterion].gather
+                is_failure = isinstance(found, FitError)
+                record.gathered[chunk.criterion] = found if is_failure else gather(so_far, found)
+    with np.errstate(all="ignore"):
+        for record in records:
+            record.assessments = [_assess(job, record, index) for index in range(len(job.criteria))]
+    return records
+
+
+def work_on(job: Job, chunk: Chunk) -> list[Any]:
+    learners = job.learners[chunk.learners]
+    # Overflow and its kin are found in the results, where the row can be named.
+    with np.errstate(all="ignore"):
+        if chunk.criterion is None:
+            return [_on_all_rows(job, learner) for learner in learners]
+        return job.criteria[chunk.criterion].on_piece(chunk.piece, learners, job.sample)
+
+
+def _on_all_rows(job: Job, learner: Learner) -> Record:
+    try:
+        fitted = learner.fit(job.sample)
+    except FitError as error:
+        return Record(failure=str(error))
+    record = Record(fitted.parameters, job.describe(fitted))
+    for criterion in job.criteria:
+        try:
+            record.whole.append(criterion.on_all_rows(fitted))
+        except FitError as error:
+            record.whole.append(error)
+    return record
+
+
+def _assess(job: Job, record: Record, index: int) -> list[Assessment]:
+    criterion = job.criteria[index]
+    if record.whole:
+        found = record.whole[index], record.gathered.get(index)
+        errors = [each for each in found if isinstance(each, FitError)]
+        if not errors:
+            return criterion.assess(*found, job.sample)
+        record.failure = record.failure or f"in `{criterion.label}`, {errors[0]}"
+    return [Assessment(np.nan)] * max(1, len(criterion.metrics))

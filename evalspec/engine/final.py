@@ -1,0 +1,117 @@
+"""What a user can still ask of a model after the run: predictions, curves, statsmodels' results."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalspec.arrays import Floats
+from evalspec.engine.workers import one_blas_thread
+from evalspec.errors import EvalspecError
+from evalspec.expressions import tree
+from evalspec.expressions.evaluate import evaluate
+from evalspec.expressions.tree import Expr
+from evalspec.learners.fitted import Fitted
+from evalspec.learners.learner import Learner
+from evalspec.learners.model import Model
+from evalspec.learners.presentation import as_statsmodels
+from evalspec.plan.datasets import Dataset, ForeignView
+from evalspec.plan.field import Entry, Field
+from evalspec.results.common import Curves, FinalModel
+from evalspec.tables import Column, from_frame
+
+_GRID_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """A candidate whose fit to all rows is made when it is first needed."""
+
+    field: Field
+    entry: Entry
+    learner: Learner
+    known: Fitted | None = None
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        if self.known:
+            return self.known
+        # On its own, a model has only its own columns, under its own names.
+        own = replace(self.learner, pool=None) if isinstance(self.learner, Model) else self.learner
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return own.fit(self.field.everything)
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        if not isinstance(frame, pd.DataFrame):
+            message = f"`predict` takes a pandas DataFrame, not {type(frame).__name__}"
+            raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
+        table = from_frame(frame, "the new frame")
+        view = ForeignView(
+            Dataset(table.name, table, np.arange(table.rows)), self.field.setting.view
+        )
+        with np.errstate(all="ignore"):
+            inputs = {each.key: view.value(each) for each in tree.inputs_of(self._predictors)}
+            found = self.fitted.predict_new(inputs, len(frame))
+        if found.ndim == 2:
+            return pd.DataFrame(found, frame.index, self.entry.response.outcome.classes)
+        return pd.Series(found, frame.index, name=self.field.scale.label)
+
+    @property
+    def _predictors(self) -> tuple[Expr, ...]:
+        return self.fitted.matrix.encoding.design.values
+
+    def along(self, x: Expr, grid: Floats) -> Floats:
+        known = {x.key: Column("number", grid)}
+        with np.errstate(all="ignore"):
+            inputs = {each.key: evaluate(each, known) for each in tree.inputs_of(self._predictors)}
+            return self.fitted.predict_new(inputs, len(grid))
+
+
+def final_model(finalists: list[Finalist], covariance: Floats | None = None) -> FinalModel:
+    """The first finalist is the winner; the others only add their curves."""
+    winner = finalists[0]
+
+    def statsmodels() -> Any:
+        if winner.fitted.penalty is not None:
+            return None
+        with np.errstate(all="ignore"):
+            return as_statsmodels(winner.fitted, winner.entry.response.outcome, covariance)
+
+    def trace() -> Any:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return winner.fitted.trace()
+
+    return FinalModel(statsmodels, winner.predict, lambda: _curves(finalists), trace)
+
+
+def _curves(finalists: list[Finalist]) -> Curves | None:
+    field, target = finalists[0].field, finalists[0].entry.response.target
+    x = _only_column(field.predictors)
+    if x is None or target.family.predictors > 1:
+        return None
+    values = field.frame.column(x).values
+    shown = np.isfinite(values)
+    if not shown.any() or values[shown].min() == values[shown].max():
+        return None
+    grid = np.linspace(values[shown].min(), values[shown].max(), _GRID_POINTS)
+    lines = {each.entry.label: each.along(x, grid) for each in finalists}
+    return Curves(x.name, field.scale.label, values[shown], target.observed[shown], grid, lines)
+
+
+def _only_column(predictors: list[Expr]) -> tree.Source | tree.Defined | None:
+    """The one column of numbers that all the predictors are functions of, if there is one."""
+    found: dict[str, tree.Source | tree.Defined] = {}
+    pending = list(predictors)
+    while pending:
+        expr = pending.pop()
+        if isinstance(expr, tree.Lag):
+            return None
+        if isinstance(expr, tree.Source) or (isinstance(expr, tree.Defined) and not expr.learns):
+            found[expr.key] = expr
+        else:
+            pending += expr.parts
+        if len(found) > 1 or isinstance(expr, tree.Draw):
+            return None
+    return next((each for each in found.values() if each.kind == "number"), None)

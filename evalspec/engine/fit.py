@@ -1,0 +1,154 @@
+"""Runs a `fit`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.criteria.in_sample import aic_penalty, bic_penalty
+from evalspec.engine import standard_errors
+from evalspec.engine.final import Finalist, final_model
+from evalspec.engine.remarks import Traits, notes_on, traits_of
+from evalspec.engine.standard_errors import Uncertainty
+from evalspec.engine.workers import Workers
+from evalspec.errors import EvalspecError, FitError, listed
+from evalspec.learners.fitted import Fitted
+from evalspec.learners.model import Model
+from evalspec.learners.presentation import Refit
+from evalspec.plan.candidates import make_learner
+from evalspec.plan.fit import FitPlan
+from evalspec.plan.frame import heading
+from evalspec.results.common import Note, Outcome, finite
+from evalspec.results.fit import Coefficient, FitResult, Residuals
+
+
+def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
+    field, entry = plan.field, plan.entry
+    try:
+        fitted = plan.learner.fit(field.everything)
+    except FitError as error:
+        hint = "simplify the formula, or leave the rows at fault out with `where`"
+        raise EvalspecError(
+            f"`{entry.formula[:200]}` cannot be fitted: {error}", hint=hint
+        ) from None
+    traits = traits_of(fitted)
+    notes = notes_on({entry.label: traits}, named=False)
+    estimates, uncertainty = fitted.coefficients().ravel(), None
+    if entry.recipe.procedure:
+        message = (
+            "Standard errors and p-values would ignore the selection or shrinkage, so none are "
+            "given. Use `bootstrap coef from …` or `bootstrap selection from …`."
+        )
+        notes.append(Note("no-inference", message))
+    elif traits.is_perfect:
+        notes.append(
+            Note("perfect-fit", "The fit is perfect, so it has no likelihood and no errors.")
+        )
+    elif len(fitted.kept) and not fitted.separated:
+        refit = Refit(fitted)
+        estimates[~np.isnan(estimates)] = refit.coefficients
+        uncertainty = _uncertainty(plan, refit, fitted, workers)
+
+    names = coefficient_names(fitted, entry.response.outcome)
+    coefficients = _coefficients(names, estimates, uncertainty, plan.level)
+    if uncertainty and (
+        lost := [f"`{c.name}`" for c in coefficients if c.se is None and c.estimate is not None]
+    ):
+        message = f"No standard error for {listed(lost)}: without one of the groups, it cannot be estimated."
+        notes.append(Note("jackknife-failed", message))
+    robust = uncertainty.covariance if uncertainty and not uncertainty.is_classical else None
+    return FitResult(
+        **heading(field.setting, field.frame, notes),
+        final=final_model([Finalist(field, entry, plan.learner, fitted)], robust),
+        formula=entry.formula,
+        outcome=entry.response.outcome,
+        coefficients=coefficients,
+        level=plan.level,
+        errors=uncertainty.description if uncertainty else None,
+        statistics=_statistics(fitted, traits),
+        parameters=fitted.parameters,
+        selected=fitted.selected,
+        procedure=entry.recipe.procedure,
+        residuals=lambda: _residuals(fitted),
+    )
+
+
+def coefficient_names(fitted: Fitted, outcome: Outcome) -> list[str]:
+    """For many classes, a set for each class against the first."""
+    if len(fitted.slopes) == 1:
+        return fitted.names
+    return [f"{level}: {name}" for level in outcome.classes[1:] for name in fitted.names]
+
+
+def _uncertainty(plan: FitPlan, refit: Refit, fitted: Fitted, workers: Workers) -> Uncertainty:
+    rows = fitted.sample.rows
+    if rows.times is not None:
+        return standard_errors.newey_west(refit, fitted)
+    if rows.groups is not None:
+        frozen = make_learner(plan.entry, plan.field, frozen=True)
+        return standard_errors.jackknife(frozen, fitted, workers)
+    return standard_errors.classical(refit, fitted)
+
+
+def _coefficients(
+    names: list[str], estimates: Floats, uncertainty: Uncertainty | None, level: float
+) -> tuple[Coefficient, ...]:
+    columns = [estimates]
+    if uncertainty:
+        from scipy.special import stdtr, stdtrit
+
+        errors = np.full(len(names), np.nan)
+        errors[~np.isnan(estimates)] = np.sqrt(np.diag(uncertainty.covariance))
+        reach = stdtrit(uncertainty.freedom, (1 + level) / 2) * errors
+        p = 2 * stdtr(uncertainty.freedom, -np.abs(estimates / errors))
+        columns += [errors, estimates - reach, estimates + reach, p]
+    return tuple(
+        Coefficient(name, *map(finite, row)) for name, *row in zip(names, *columns, strict=True)
+    )
+
+
+def _statistics(fitted: Fitted, traits: Traits) -> dict[str, float | None]:
+    fit, family, design = fitted.likelihood, fitted.target.family, fitted.matrix.encoding.design
+    likelihood = np.nan if traits.is_perfect or fitted.separated else fit.log_likelihood
+    found = {
+        "aic": -2 * likelihood + aic_penalty(fit),
+        "bic": -2 * likelihood + bic_penalty(fit),
+        "log_likelihood": likelihood,
+    }
+    freedom = np.float64(fit.n - fit.parameters)
+    if family.is_least_squares:
+        found["r2"] = fit.r2(design.intercept)
+        found["adj_r2"] = fit.r2(design.intercept, adjusted=True)
+        found["sigma"] = 0.0 if traits.is_perfect else np.sqrt(fit.deviance / freedom)
+    else:
+        found["deviance"] = fit.deviance
+        found["deviance_explained"] = 1 - fit.deviance / np.float64(_null_deviance(fitted))
+    if family.response == "positive":
+        found["dispersion"] = (
+            fitted.sample.weights @ (fitted.target.y / fitted.means - 1) ** 2 / freedom
+        )
+    found |= {
+        name: value for name in ("theta", "penalty") if (value := getattr(fitted, name)) is not None
+    }
+    return {name: finite(value) for name, value in found.items()}
+
+
+def _null_deviance(fitted: Fitted) -> float:
+    """That of the intercept and the offsets alone, at the model's own θ."""
+    design, target, sample = fitted.matrix.encoding.design, fitted.target, fitted.sample
+    try:
+        null = Model(replace(design, terms=(), intercept=True), target).fit(sample)
+    except FitError:
+        return np.nan
+    return sample.weights @ target.family.deviance(target.y, null.means, fitted.theta)
+
+
+def _residuals(fitted: Fitted) -> Residuals | None:
+    family, y, weights = fitted.target.family, fitted.target.y, fitted.sample.weights
+    if family.predictors > 1:
+        return None
+    with np.errstate(all="ignore"):
+        sizes = np.sqrt((weights * family.deviance(y, fitted.means, fitted.theta)).clip(min=0))
+    plain = "residual" if fitted.sample.rows.weights is None else "weighted residual"
+    label = plain if family.is_least_squares else "deviance residual"
+    return Residuals(fitted.means, np.sign(y - fitted.means) * sizes, label)

@@ -1,0 +1,90 @@
+"""What the reader must be told of a fit to all the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalspec.errors import listed
+from evalspec.learners.fitted import Fitted
+from evalspec.models.theta import MOST_THETA
+from evalspec.results.common import Note
+
+_OVERDISPERSED = 1.2
+
+
+@dataclass(frozen=True)
+class Traits:
+    """A fit in brief: small enough to keep for thousands of candidates."""
+
+    selected: tuple[str, ...] | None
+    penalty: float | None
+    is_perfect: bool
+    is_separated: bool
+    aliased: tuple[str, ...]
+    overdispersion: float | None  # Pearson's ratio, where a Poisson model's is too high.
+    is_poisson_limit: bool
+
+
+def traits_of(fitted: Fitted) -> Traits:
+    family, encoding = fitted.target.family, fitted.matrix.encoding
+    aliased = []
+    if len(fitted.kept) < len(fitted.columns):
+        aliased = [encoding.names[each] for each in np.setdiff1d(fitted.columns, fitted.kept)]
+    if fitted.selected is None:
+        present = set(encoding.term_of_column.tolist())
+        aliased += [
+            term.label for index, term in enumerate(encoding.design.terms) if index not in present
+        ]
+    return Traits(
+        fitted.selected,
+        fitted.penalty,
+        family.has_dispersion and fitted.likelihood.is_perfect,
+        fitted.separated,
+        tuple(aliased),
+        _overdispersion(fitted) if family.name == "poisson" else None,
+        fitted.theta == MOST_THETA,
+    )
+
+
+def _overdispersion(fitted: Fitted) -> float | None:
+    freedom = fitted.sample.n - fitted.parameters
+    if freedom < 1:
+        return None
+    means = fitted.means.clip(min=1e-12)
+    ratio = float(fitted.sample.weights @ ((fitted.target.y - means) ** 2 / means) / freedom)
+    # Three standard errors of the ratio, which small means widen.
+    noise = 3 * np.sqrt((2 + 1 / means.mean()) / freedom)
+    return ratio if ratio > max(_OVERDISPERSED, 1 + noise) else None
+
+
+def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
+    """Notes on fits by their labels. They name the fits only if `named`."""
+
+    def where(labels: list[str]) -> str:
+        return f" in {listed([f'`{label}`' for label in labels], most=4)}" if named else ""
+
+    notes = []
+    if labels := [label for label, each in fits.items() if each.aliased]:
+        names = dict.fromkeys(f"`{name}`" for label in labels for name in fits[label].aliased)
+        message = f"Dropped{where(labels)}, as constant or determined by earlier columns: {listed(list(names))}."
+        notes.append(Note("aliased", message))
+    if labels := [label for label, each in fits.items() if each.is_separated]:
+        message = (
+            f"Separation{where(labels)}: the predictors give some rows' outcomes exactly, so the "
+            "estimates run to infinity and there are no intervals or likelihood criteria. Remove "
+            "the term that does it, or shrink with `ridge(…)`."
+        )
+        notes.append(Note("separation", message))
+    if ratios := {
+        label: each.overdispersion for label, each in fits.items() if each.overdispersion
+    }:
+        message = (
+            f"The counts are overdispersed{where(list(ratios))}: they vary {min(ratios.values()):.1f} "
+            "times as much as Poisson counts would, so its intervals are too narrow and its AIC "
+            "favours large models. Try `as negbin`."
+        )
+        notes.append(Note("overdispersed", message))
+    if labels := [label for label, each in fits.items() if each.is_poisson_limit]:
+        message = f"The counts are not overdispersed{where(labels)}: θ has no limit, and the model is Poisson's."
+        notes.append(Note("theta-unbounded", message))
+    return notes

@@ -1,0 +1,36 @@
+"""How a learner that makes a choice has its options scored. It never splits rows itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
+
+from evalspec.arrays import Floats
+from evalspec.learners.fitted import Target
+from evalspec.learners.learner import Learner
+from evalspec.resampling.samples import RowSets, Sample, Samples
+
+# From training samples and the rows that each is tested on: steps × tested rows, as means.
+PredictPath: TypeAlias = Callable[[Samples, RowSets], Floats]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    values: Floats  # NaN for a failure.
+    errors: Floats
+    best: int
+    simplest: int  # Within one standard error of the best.
+
+
+class Scorer(Protocol):
+    """Both methods raise `FitError` where nothing can be scored."""
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def better(self) -> Literal["lower", "higher"]: ...
+
+    def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking: ...
+
+    def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
+        """Ranks the steps of a path that runs from the simplest model to the richest."""

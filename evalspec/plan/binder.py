@@ -1,0 +1,260 @@
+"""Turns written arithmetic into expressions over a dataset's columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from evalspec import limits
+from evalspec.errors import EvalspecError, listed, pointing_at, suggest
+from evalspec.expressions import tree
+from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
+from evalspec.expressions.summaries import SUMMARIES
+from evalspec.expressions.tree import Expr
+from evalspec.plan import habits, kinds
+from evalspec.plan.datasets import Dataset, View
+from evalspec.results.common import Note
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import constant, match_arguments, number, whole_number
+from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
+from evalspec.tables import match_name
+
+# Functions that see more than one row, without being summaries.
+COLUMN_FUNCTIONS = {
+    "lag": "the value k rows earlier (k = 1), within a group and in order of time",
+    "diff": "x less its lag",
+    "scale": "standardised by the mean and the n − 1 sd",
+    "impute": "with missing values filled by the mean, or by the commonest level",
+    "I": "its argument, as arithmetic",
+}
+_MOST_DEPTH = 3_000  # Of an expression with every `let` and `statistic` written out.
+_MOST_MEMBERS = 100_000
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A `statistic`, with those that stood above it."""
+
+    statement: nodes.Statistic
+    above: Mapping[str, "Definition"]
+
+
+@dataclass
+class Remarks:
+    """What binding found that the report must mention."""
+
+    matched: dict[str, str] = field(default_factory=dict)
+    others: dict[Note, None] = field(default_factory=dict)
+
+    def add(self, *notes: Note) -> None:
+        self.others.update(dict.fromkeys(notes))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        pairs = [f"`{name}` is the column `{column}`" for name, column in self.matched.items()]
+        matched = [Note("names-matched", f"{listed(pairs)}.")] if pairs else []
+        return (*matched, *self.others)
+
+
+@dataclass(frozen=True)
+class Binder:
+    dataset: Dataset
+    statistics: Mapping[str, Definition]
+    remarks: Remarks = field(default_factory=Remarks)
+    stream: str | None = None  # Seeds the draws of a `let`. Elsewhere there are none.
+    # Inside a statistic: its arguments, the condition on its rows, and how deep the calls go.
+    arguments: Mapping[str, Expr] = field(default_factory=dict)
+    condition: Expr | None = None
+    depth: int = 0
+    _calls: dict[object, Expr] = field(default_factory=dict)
+
+    def bind(self, node: Node) -> Expr:
+        expr = self._bind(node)
+        limits.NODES.check(expr.size, node.span)
+        if expr.depth > _MOST_DEPTH:
+            limits.NESTING.check(expr.depth, node.span)
+        return expr
+
+    def bind_condition(self, node: Node) -> Expr:
+        return kinds.require(self.bind(node), "boolean", node, "a condition")
+
+    def column(self, name: nodes.Name) -> Expr:
+        with pointing_at(name.span):
+            return self.dataset.column(self.column_name(name))
+
+    def column_name(self, name: nodes.Name) -> str:
+        with pointing_at(name.span):
+            found = match_name(name.text, self.dataset.names)
+        if found is None:
+            raise habits.unknown_column(name, self.dataset.name, self.dataset.names)
+        if found != name.text:
+            self.remarks.matched[name.text] = found
+        return found
+
+    def columns_between(self, node: nodes.NameRange) -> tuple[str, ...]:
+        names = self.dataset.names
+        first, last = (names.index(self.column_name(end)) for end in (node.first, node.last))
+        if first > last:
+            message = f"`{names[first]}` comes after `{names[last]}` in the table"
+            raise EvalspecError(message, node.span, "write the earlier column first")
+        return names[first : last + 1]
+
+    def _bind(self, node: Node) -> Expr:
+        if (value := constant(node)) is not None:
+            return tree.Constant(value)
+        match node:
+            case nodes.Text(text):
+                return tree.Constant(text, kind="text")
+            case nodes.Boolean(truth):
+                return tree.Constant(float(truth), kind="boolean")
+            case nodes.Name(text):
+                return self.arguments.get(text) or self.column(node)
+            case nodes.Unary(operator):
+                return kinds.unary(operator, self.bind(node.parts[0]), node.parts[0])
+            case nodes.Chain(("in",)):
+                return self._membership(*node.parts)
+            case nodes.Chain(operators) if operators[0] not in (":", "~="):
+                parts = [self.bind(part) for part in node.parts]
+                if operators[0] in ("==", "!="):
+                    self._check_levels(parts, node)
+                return kinds.chain(node, parts)
+            case nodes.Call():
+                return self._call(node)
+        raise habits.misplaced(node)
+
+    def _membership(self, left: Node, right: Node) -> Expr:
+        if isinstance(right, nodes.Range) and right.high - right.low < _MOST_MEMBERS:
+            right = nodes.ListOf(parts=tuple(right.numbers()), span=right.span)
+        value = self.bind(left)
+        members = [self.bind(part) for part in right.parts if isinstance(right, nodes.ListOf)]
+        if not members or not all(isinstance(each, tree.Constant) for each in members):
+            hint = 'write `x in [1, 2]` or `x in ["a", "b"]`'
+            raise EvalspecError("`in` takes a list of written values", right.span, hint)
+        self._check_levels([value, *members], right)
+        members = [kinds.comparable(value, each, right)[1] for each in members]
+        return tree.Apply("in", kind="boolean", parts=(value, *members))
+
+    def _check_levels(self, parts: list[Expr], node: Node) -> None:
+        """Text that the column never holds is likely a misspelling, which would pass unseen."""
+        columns = [part for part in parts if part.kind == "text" and part.by_row]
+        texts = [part.value for part in parts if isinstance(part, tree.Constant)]
+        if len(columns) != 1 or columns[0].learns:
+            return
+        levels = View(self.dataset).value(columns[0]).levels
+        for text in (each for each in texts if isinstance(each, str) and each not in levels):
+            advice = suggest(text, levels, "the values are")
+            if text.strip().casefold() in map(str.casefold, levels):
+                raise EvalspecError(f"no row has the value `{text}`", node.span, advice)
+            self.remarks.add(Note("value-absent", f"No row has the value `{text}`; {advice}"))
+
+    def _call(self, call: nodes.Call) -> Expr:
+        name = call.name.text
+        if name in self.statistics:
+            return self._statistic(call, self.statistics[name])
+        if name in SUMMARIES:
+            return self._summary(call)
+        if name in DISTRIBUTIONS:
+            return self._draw(call)
+        if name in COLUMN_FUNCTIONS:
+            return self._of_column(call)
+        if name not in FUNCTIONS:
+            raise habits.unknown_function(call.name, self.statistics)
+        function = FUNCTIONS[name]
+        given = match_arguments(call, function.parameters, function.optional)
+        parts = [
+            given[each] for each in (*function.parameters, *function.optional) if each in given
+        ]
+        return kinds.applied(name, [self.bind(part) for part in parts], parts)
+
+    def _of_column(self, call: nodes.Call) -> Expr:
+        name = call.name.text
+        given = match_arguments(call, ["x"], ["k"] if name in ("lag", "diff") else [])
+        value = self.bind(given["x"])
+        if name == "I":
+            return value
+        if name == "impute":
+            return imputed(value, is_category=value.kind in ("text", "boolean"))
+        if name != "lag":
+            kinds.require(value, "number", given["x"], f"`{name}`")
+        if name == "scale":
+            moments = (tree.Summary(each, weighted=True, parts=(value,)) for each in ("mean", "sd"))
+            return tree.Apply("scale", parts=(value, *moments))
+        if value.learns:
+            hint = f"take the `{name}` first, and then the summary"
+            raise EvalspecError(f"a summary cannot stand inside `{name}`", call.span, hint)
+        steps = whole_number(given["k"], "a lag", least=0) if "k" in given else 1
+        lagged = tree.Lag(steps, kind=value.kind, parts=(value,)) if steps else value
+        return lagged if name == "lag" else tree.Chain(("-",), parts=(value, lagged))
+
+    def _unfiltered(self, call: nodes.Call) -> tuple[nodes.Call, Expr | None]:
+        """The call without its `where`, which applies to all its arguments; and the condition."""
+        filters = [part.parts[1] for part in call.parts if isinstance(part, nodes.Filtered)]
+        conditions = [self.condition] if self.condition else []
+        conditions += map(self.bind_condition, filters)
+        bare = (part.parts[0] if isinstance(part, nodes.Filtered) else part for part in call.parts)
+        if len(conditions) > 1:
+            joints = ("and",) * (len(conditions) - 1)
+            conditions = [tree.Chain(joints, kind="boolean", parts=tuple(conditions))]
+        return replace(call, parts=tuple(bare)), conditions[0] if conditions else None
+
+    def _summary(self, call: nodes.Call) -> Expr:
+        name, function = call.name.text, SUMMARIES[call.name.text]
+        call, condition = self._unfiltered(call)
+        if name == "count" and not call.parts:
+            call = replace(call, parts=(nodes.Number("1", span=call.span),))
+        given = match_arguments(call, [*function.columns, *filter(None, [function.parameter])])
+        parts = [self.bind(given[each]) for each in function.columns]
+        kind = kinds.summarised(name, parts, [given[each] for each in function.columns])
+        parameter = self._probability(given[function.parameter]) if function.parameter else None
+        parts += [condition] if condition else []
+        return tree.Summary(name, bool(condition), parameter, kind=kind, parts=tuple(parts))
+
+    def _probability(self, node: Node) -> float:
+        passed = self.arguments.get(written(node))
+        value = passed.value if isinstance(passed, tree.Constant) else number(node, "a probability")
+        if isinstance(value, str) or not 0 <= value <= 1:
+            message = f"a quantile's probability must be from 0 to 1, not {value}"
+            raise EvalspecError(message, node.span, "for the upper quartile, write 0.75")
+        return value
+
+    def _statistic(self, call: nodes.Call, definition: Definition) -> Expr:
+        limits.NESTING.check(self.depth + 1, call.span)
+        call, condition = self._unfiltered(call)
+        given = match_arguments(call, [each.text for each in definition.statement.parameters])
+        arguments = {name: self.bind(node) for name, node in given.items()}
+        keys = tuple((name, value.key) for name, value in arguments.items())
+        # Each is bound once: a chain of definitions that double would take for ever otherwise.
+        key = id(definition), keys, condition and condition.key
+        if key not in self._calls:
+            inner = replace(self, statistics=definition.above, arguments=arguments, stream=None)
+            inner = replace(inner, condition=condition, depth=self.depth + 1)
+            self._calls[key] = inner.bind(definition.statement.parts[0])
+        if self._calls[key].by_row:
+            message = f"statistic `{call.name.text}` gives a value for each row, not one value"
+            hint = "put each of its columns inside a summary, such as `mean(x)`"
+            raise EvalspecError(message, definition.statement.span, hint)
+        return self._calls[key]
+
+    def _draw(self, call: nodes.Call) -> Expr:
+        name = call.name.text
+        if self.stream is None:
+            hint = f"make a column first: `let noise = {written(call)}`"
+            raise EvalspecError(
+                f"`{name}` draws at random, which only `let` may do", call.span, hint
+            )
+        parameters = DISTRIBUTIONS[name].parameters
+        given = match_arguments(call, parameters)
+        parts = tuple(
+            kinds.require(self.bind(given[each]), "number", given[each], f"`{name}`")
+            for each in parameters
+        )
+        # Numbered in written order, so that two draws in one `let` are independent.
+        count = sum(isinstance(each, tree.Draw) for each in self._calls.values())
+        draw = self._calls[count] = tree.Draw(name, f"{self.stream} {count}", parts=parts)
+        return draw
+
+
+def imputed(value: Expr, is_category: bool) -> Expr:
+    fill = tree.Summary(
+        "mode" if is_category else "mean", imputes=True, kind=value.kind, parts=(value,)
+    )
+    return tree.Apply("impute", kind=value.kind, parts=(value, fill))

@@ -1,0 +1,212 @@
+"""A table with its filter, its declared structure and its `let` columns; and values over it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.errors import EvalspecError
+from evalspec.expressions import tree
+from evalspec.expressions.evaluate import evaluate, summarise
+from evalspec.expressions.functions import DISTRIBUTIONS
+from evalspec.expressions.tree import Expr
+from evalspec.resampling.samples import generator
+from evalspec.results.common import Note
+from evalspec.tables import Column, Table, match_name
+
+
+class Declared(NamedTuple):
+    """A column that an option names."""
+
+    label: str
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Structure:
+    group: Declared | None = None
+    time: Declared | None = None
+    weights: Declared | None = None
+
+    @property
+    def declared(self) -> list[Declared]:
+        return [each for each in (self.group, self.time, self.weights) if each]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    table: Table | None  # None for `rows(n)`.
+    positions: Ints  # The table's rows that pass the `where` of `data`.
+    structure: Structure = Structure()
+    lets: dict[str, tree.Defined] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    # Keys name values exactly, so one cache serves before and after each `let`.
+    cache: dict[object, Column] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*(self.table.names if self.table else ()), *self.lets]))
+
+    def column(self, name: str) -> Expr:
+        """The column of exactly this name."""
+        if name in self.lets:
+            return self.lets[name]
+        assert self.table is not None
+        return tree.Source(name, kind=self.table.column(name).kind)
+
+    def with_lets(self, lets: dict[str, tree.Defined], notes: tuple[Note, ...]) -> "Dataset":
+        return replace(self, lets=self.lets | lets, notes=self.notes + notes)
+
+    def locate(self, row: int) -> str:
+        position = int(self.positions[row])
+        return self.table.locate(position) if self.table else f"row {position + 1}"
+
+
+class View:
+    """Values for all of a dataset's rows. Summaries are over them all; lags follow `structure`."""
+
+    def __init__(self, dataset: Dataset, structure: Structure | None = None) -> None:
+        self.dataset = dataset
+        self.structure = structure or dataset.structure
+        order = (self.structure.group, self.structure.time)
+        self._order_key = tuple(each and each.value.key for each in order)
+
+    def value(self, expr: Expr) -> Column:
+        column = evaluate(expr, {}, self._cached)
+        if column.values.ndim:
+            return column
+        return replace(column, values=np.full(len(self.dataset), column.values))
+
+    def _cached(self, expr: Expr) -> Column:
+        is_fixed = isinstance(expr, tree.Source | tree.Draw)
+        key = expr.key, None if is_fixed else self._order_key
+        if key not in self.dataset.cache:
+            self.dataset.cache[key] = self._compute(expr)
+        return self.dataset.cache[key]
+
+    def _compute(self, expr: Expr) -> Column:
+        match expr:
+            case tree.Source(name):
+                assert self.dataset.table is not None
+                column = self.dataset.table.column(name)
+                is_whole = len(self.dataset) == self.dataset.table.rows
+                return column if is_whole else column.take(self.dataset.positions)
+            case tree.Summary():
+                parts = [self.value(part) for part in expr.parts]
+                return summarise(expr, parts, np.ones(len(self.dataset)))
+            case tree.Lag(steps):
+                return self._lagged(self.value(expr.parts[0]), steps)
+            case tree.Draw():
+                return Column("number", self._drawn(expr))
+        return self.value(expr.parts[0])
+
+    def _lagged(self, column: Column, steps: int) -> Column:
+        n, group, time = len(self.dataset), self.structure.group, self.structure.time
+        groups = self._plain(group.value) if group else np.zeros(n)
+        times = self._plain(time.value) if time else np.zeros(n)
+        order = np.lexsort((times, groups))
+        order = order[~np.isnan(times[order])]
+        later, earlier = order[steps:], order[: max(0, len(order) - steps)]
+        same = groups[later] == groups[earlier]
+        values = np.full(n, np.nan)
+        values[later[same]] = column.values[earlier[same]]
+        return replace(column, values=values)
+
+    def _plain(self, expr: Expr) -> Floats:
+        """A column that orders the lags. Its own lags, if it has any, follow the table's order."""
+        return self._unordered().value(expr).values
+
+    def _unordered(self) -> "View":
+        return View(self.dataset, Structure())
+
+    def _drawn(self, draw: tree.Draw) -> Floats:
+        distribution = DISTRIBUTIONS[draw.distribution]
+        parameters = np.array([self.value(part).values for part in draw.parts])
+        present = ~np.isnan(parameters).any(axis=0)
+        accepted = np.isfinite(parameters).all(axis=0) & distribution.accepts(*parameters)
+        if (wrong := present & ~accepted).any():
+            row = int(wrong.argmax())
+            found = ", ".join(f"{value:g}" for value in parameters[:, row])
+            message = f"`{draw.distribution}` needs {distribution.needs}"
+            raise EvalspecError(f"{message}, and gets ({found}) in {self.dataset.locate(row)}")
+        with np.errstate(all="ignore"):
+            drawn = distribution.draw(generator(0, draw.stream), *np.where(present, parameters, 0))
+        return np.where(present, drawn, np.nan)
+
+
+class ForeignView(View):
+    """One table's expressions, computed on another: a `test` table, or a frame to predict."""
+
+    def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
+        super().__init__(replace(dataset, cache={}), structure or home.structure)
+        self._home, self._own = home, View(dataset)
+
+    def _unordered(self) -> View:
+        return ForeignView(self._own.dataset, self._home, Structure())
+
+    def _compute(self, expr: Expr) -> Column:
+        match expr:
+            case tree.Summary():
+                return evaluate(expr, {}, self._home._cached)
+            case tree.Source(name):
+                return self._same_kind(self._source(name), expr, name)
+            case tree.Defined(name) if found := self._ready_made(expr):
+                return self._same_kind(found, expr, name)
+            case tree.Defined(name) if any(isinstance(part, tree.Draw) for part in _shallow(expr)):
+                raise self._lacks(name)
+        return super()._compute(expr)
+
+    def _source(self, name: str) -> Column:
+        own = self._own.dataset
+        if own.table and (found := match_name(name, own.table.names)):
+            return self._own.value(tree.Source(found, kind=own.table.column(found).kind))
+        if found := match_name(name, own.names):
+            return self._own.value(own.column(found))
+        raise self._lacks(name)
+
+    def _ready_made(self, let: tree.Defined) -> Column | None:
+        """The other table's own column of that name, unless the `let` must be computed."""
+        own, home = self._own.dataset, self._home.dataset
+        name = match_name(let.name, own.names)
+        if name is None or let.learns or home.lets.get(let.name) is not let:
+            return None
+        replaces_source = home.table is not None and let.name in home.table.names
+        if replaces_source and name not in own.lets:
+            return None
+        return self._own.value(own.column(name))
+
+    def _same_kind(self, column: Column, expr: Expr, name: str) -> Column:
+        present = ~np.isnan(column.values)
+        if {column.kind, expr.kind} <= {"number", "boolean"} or not present.any():
+            return replace(column, kind=expr.kind)
+        if expr.kind == "text" and column.kind != "text":
+            values, codes = np.unique(np.where(present, column.values, 0), return_inverse=True)
+            return Column(
+                "text", np.where(present, codes, np.nan), tuple(map(column.spell, values))
+            )
+        if column.kind != expr.kind:
+            raise EvalspecError(
+                f"column `{name}` holds {column.kind} values in {self.dataset.name}, "
+                f"but {expr.kind} values in {self._home.dataset.name}",
+                hint="give it the same kind of values in both",
+            )
+        return column
+
+    def _lacks(self, name: str) -> EvalspecError:
+        message = f"{self.dataset.name} has no column `{name}`, which the model needs"
+        return EvalspecError(message, hint="give it every column that the formula uses")
+
+
+def _shallow(let: tree.Defined) -> list[Expr]:
+    """The nodes of a definition, short of those of the definitions that it uses."""
+    found, pending = [], list(let.parts)
+    while pending:
+        found.append(expr := pending.pop())
+        pending.extend(() if isinstance(expr, tree.Defined) else expr.parts)
+    return found

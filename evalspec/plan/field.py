@@ -1,0 +1,67 @@
+"""The bound candidates of one statement."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from evalspec.design.terms import Factor
+from evalspec.errors import EvalspecError, Span, counted, listed
+from evalspec.expressions.evaluate import Values
+from evalspec.expressions.tree import Expr
+from evalspec.plan.catalog import Catalog
+from evalspec.plan.frame import Frame
+from evalspec.plan.recipes import Recipe
+from evalspec.plan.responses import Response
+from evalspec.plan.setting import Setting
+from evalspec.resampling.samples import Sample
+from evalspec.syntax.nodes import Node
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    formula: str
+    response: Response
+    recipe: Recipe
+    width: int  # The columns of all the terms that it might use.
+
+
+@dataclass(frozen=True)
+class Field:
+    setting: Setting
+    catalog: Catalog
+    frame: Frame
+    everything: Sample
+    predictors: list[Expr]
+    inputs: Values
+    scale: Factor  # What predictions are scored against.
+    entries: tuple[Entry, ...]
+
+    def describe(self) -> list[str]:
+        """Lines for `evalspec check`."""
+        dataset = self.setting.dataset
+        families = listed(
+            list(dict.fromkeys(each.response.outcome.family for each in self.entries))
+        )
+        labels = listed([each.label for each in self.entries], most=6)
+        return [
+            f"{len(self.frame.rows):,} of {counted(len(dataset), 'row')} of {dataset.name}",
+            f"response {self.scale.label}, as {families}",
+            f"{counted(len(self.entries), 'model')}: {labels}",
+        ]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One criterion as written, and the candidates that it is to score."""
+
+    given: Mapping[str, Node]
+    field: Field
+    span: Span
+    common: dict[str, Any]  # The fields that every `Criterion` has.
+
+    def refuse(self, message: str, hint: str) -> EvalspecError:
+        return EvalspecError(f"`{self.common['name']}` {message}", self.span, hint)
+
+    def described(self, description: str) -> dict[str, Any]:
+        return self.common | {"description": description}

@@ -1,0 +1,180 @@
+"""The rows that a statement uses: those that pass its `where` and are complete."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.errors import EvalspecError, Span, counted, listed
+from evalspec.expressions import tree
+from evalspec.expressions.tree import Expr
+from evalspec.plan.datasets import Declared, View
+from evalspec.plan.setting import Setting
+from evalspec.resampling.samples import Rows
+from evalspec.results.common import Note
+from evalspec.tables import Column
+
+_UNEVEN = 1.2  # Months differ in length by less than this factor.
+
+
+@dataclass(frozen=True)
+class Frame:
+    view: View
+    order: Ints | slice  # The dataset's rows that are used, sorted by time where it is declared.
+    rows: Rows
+    notes: tuple[Note, ...]
+
+    def column(self, expr: Expr) -> Column:
+        """Its values on the rows used. Any summary in it is over the whole table."""
+        return self.view.value(expr).take(self.order)
+
+    def inputs(self, exprs: Iterable[Expr]) -> dict[str, Column]:
+        """All that is needed to compute these expressions for any sample."""
+        return {each.key: self.column(each) for each in tree.inputs_of(exprs)}
+
+    def locate(self, row: int) -> str:
+        return self.view.dataset.locate(int(np.arange(len(self.view.dataset))[self.order][row]))
+
+
+def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -> Frame:
+    """The rows in which all of `needed`, and the declared columns, are present."""
+    structure = view.structure
+    needed = list({e.key: e for e in (*needed, *(d.value for d in structure.declared))}.values())
+    kept, gaps = passes.copy(), []
+    for expr in needed:
+        if (missing := np.isnan(view.value(expr).values)).any():
+            kept &= ~missing
+            gaps.append(expr)
+    notes = _column_notes(view, needed)
+    if (dropped := passes & ~kept).any():
+        cause = _why_missing(view, gaps, dropped)
+        if not kept.any():
+            hint = "leave out the columns with most gaps, or fill them with `impute(…)`"
+            raise EvalspecError(f"no row is complete, because of {cause}", span, hint)
+        count = f"{dropped.sum():,} of {counted(int(passes.sum()), 'row')}"
+        notes.append(Note("rows-dropped", f"Left out {count}, because of {cause}."))
+
+    def values_of(declared: Declared) -> Floats:
+        return _finite(view, declared, kept, span)
+
+    if structure.weights:
+        kept &= _positive(view, structure.weights, values_of(structure.weights), kept, notes, span)
+    if not kept.any():
+        raise EvalspecError(f"{view.dataset.name} has no rows to use", span, "give it some rows")
+    order: Ints | slice = slice(None) if kept.all() else np.flatnonzero(kept)
+    times = groups = None
+    if structure.time:
+        order = np.flatnonzero(kept)[np.argsort(values_of(structure.time)[kept], kind="stable")]
+        distinct, times = np.unique(values_of(structure.time)[order], return_inverse=True)
+        notes += _spacing_notes(structure.time.label, distinct)
+    elif structure.group:
+        groups = in_order_of_appearance(values_of(structure.group)[order])
+    notes += _lag_notes(view, needed, times)
+    weights = values_of(structure.weights)[order] if structure.weights else None
+    rows = Rows(view.dataset.positions[order], weights, groups, times)
+    return Frame(view, order, rows, tuple(notes))
+
+
+def in_order_of_appearance(values: Floats) -> Ints:
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]
+
+
+def heading(setting: Setting, frame: Frame, notes: Iterable[Note] = ()) -> dict[str, Any]:
+    """The fields that every result has."""
+    structure = vars(setting.structure)
+    return {name: each.label if each else None for name, each in structure.items()} | {
+        "statement": setting.statement.span.text,
+        "table_name": setting.dataset.name,
+        "rows": len(setting.dataset),
+        "rows_used": len(frame.rows),
+        "seed": setting.seed,
+        "show": setting.show,
+        "notes": tuple(dict.fromkeys([*frame.notes, *notes, *setting.binder.remarks.notes])),
+    }
+
+
+def _finite(view: View, declared: Declared, kept: Bools, span: Span) -> Floats:
+    values = view.value(declared.value).values
+    if (broken := kept & np.isinf(values)).any():
+        place = view.dataset.locate(broken.argmax())
+        message = f"`{declared.label}` is not a finite number in {place}"
+        raise EvalspecError(message, span, "leave that row out with `where`")
+    return values
+
+
+def _positive(
+    view: View, weights: Declared, values: Floats, kept: Bools, notes: list[Note], span: Span
+) -> Bools:
+    if (negative := kept & (values < 0)).any():
+        row = int(negative.argmax())
+        message = f"the weight `{weights.label}` is negative ({values[row]:g})"
+        raise EvalspecError(
+            f"{message} in {view.dataset.locate(row)}", span, "weights must be 0 or more"
+        )
+    if zeros := int((kept & (values == 0)).sum()):
+        message = f"Left out {counted(zeros, 'row')} whose weight `{weights.label}` is zero."
+        notes.append(Note("rows-dropped", message))
+    return values > 0
+
+
+def _sources(view: View, exprs: Sequence[Expr]) -> list[str]:
+    table = view.dataset.table
+    names = (each.name for each in tree.nodes_in(exprs) if isinstance(each, tree.Source))
+    own = set(table.names if table else ())
+    return [name for name in names if name in own]
+
+
+def _column_notes(view: View, exprs: Sequence[Expr]) -> list[Note]:
+    table = view.dataset.table
+    return [note for name in _sources(view, exprs) if table for note in table.notes(name)]
+
+
+def _why_missing(view: View, gaps: Sequence[Expr], dropped: Bools) -> str:
+    table, positions = view.dataset.table, view.dataset.positions[dropped]
+    causes = []
+    for name in _sources(view, gaps):
+        assert table is not None
+        if count := int(np.isnan(table.column(name).values[positions]).sum()):
+            spellings = [
+                f"`{each}`" if each else "empty"
+                for each in table.missing_spellings(name, positions)
+            ]
+            causes.append(f"`{name}` ({count:,}, {listed(spellings, last='or')})")
+    found = [f"missing values in {listed(causes)}"] if causes else []
+    if any(isinstance(each, tree.Lag) for each in tree.nodes_in(gaps)):
+        found.append("lags that have no earlier value")
+    return " and ".join(found) or "missing values"
+
+
+def _spacing_notes(label: str, times: Floats) -> list[Note]:
+    steps = np.diff(times)
+    if len(steps) < 2 or steps.max() <= _UNEVEN * steps.min():
+        return []
+    return [
+        Note(
+            "uneven-times",
+            f"The times in `{label}` are unevenly spaced (steps of {steps.min():.4g} to "
+            f"{steps.max():.4g}); lags, windows and blocks count rows, not time passed.",
+        )
+    ]
+
+
+def _lag_notes(view: View, exprs: Sequence[Expr], times: Ints | None) -> list[Note]:
+    if not any(isinstance(each, tree.Lag) for each in tree.nodes_in(exprs)):
+        return []
+    if times is None:
+        message = (
+            "Lags follow the order of the table, and the rows are treated as independent. "
+            "For a time series, declare `with time = column`."
+        )
+        return [Note("lag-without-time", message)]
+    if not view.structure.group and times[-1] + 1 < len(times):
+        message = (
+            "Some times occur more than once, and a lag takes the row before, even at the same "
+            "time. For several series, declare `with group = column`."
+        )
+        return [Note("lag-equal-times", message)]
+    return []

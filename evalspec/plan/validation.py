@@ -1,0 +1,133 @@
+"""Checks `cv`, `loo` and `holdout` against the rows and their declared structure."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evalspec import limits
+from evalspec.criteria.criterion import Criterion
+from evalspec.criteria.held_out import CrossValidation
+from evalspec.errors import FitError, counted, listed
+from evalspec.plan.field import Field, Request
+from evalspec.plan.frame import in_order_of_appearance
+from evalspec.plan.setting import declared
+from evalspec.resampling import splits
+from evalspec.results.common import Note
+from evalspec.syntax.arguments import (
+    flag,
+    share,
+    whole_number,
+)
+from evalspec.syntax.writing import written
+
+_DEFAULT_SHARE = 0.2
+
+
+def bind_cv(request: Request) -> Criterion:
+    given, rows = request.given, request.field.frame.rows
+    folds = whole_number(given["k"], "the number of folds", least=2) if "k" in given else None
+    shuffle = flag(given["shuffle"], "`shuffle`") if "shuffle" in given else None
+    gap = whole_number(given["gap"], "`gap`", least=0) if "gap" in given else None
+    if rows.times is not None and (shuffle or "folds" in given):
+        message = "must train on the past only, since `time` is declared"
+        raise request.refuse(message, "remove `shuffle` and `folds`")
+    if rows.times is None and gap is not None:
+        raise request.refuse("has a `gap`, which is a span of time", "declare `with time = column`")
+    if "folds" in given:
+        splitter: splits.Splitter = _given_folds(request, folds, shuffle)
+        how = f"with the folds given in {written(given['folds'])}"
+    else:
+        splitter = splits.KFold(folds, shuffle is not False, gap or 0)
+        how = _how_split(request, shuffle is not False) + (f", with a gap of {gap}" if gap else "")
+    is_random = rows.times is None and "folds" not in given and shuffle is not False
+    criterion = _validation(request, splitter, is_random)
+    count = len(criterion.splits(request.field.everything, 0))
+    if is_random:
+        _note_small_classes(request.field, count)
+    return _described(criterion, f"{count:,}-fold cross-validation {how}")
+
+
+def _given_folds(request: Request, folds: int | None, shuffle: bool | None) -> splits.Splitter:
+    field = request.field
+    column = declared(request.given["folds"], field.setting.binder)
+    labels = np.unique(field.frame.column(column.value).values, return_inverse=True)[1]
+    if shuffle or (folds and folds != labels.max() + 1):
+        message = f"takes its {counted(labels.max() + 1, 'fold')} from `{column.label}`"
+        raise request.refuse(message, "remove the number of folds, and `shuffle`")
+    if (groups := field.frame.rows.groups) is not None:
+        pairs = in_order_of_appearance(groups * float(labels.max() + 1) + labels)
+        if (parted := pairs != groups).any():
+            message = f"would put a group on both sides: see {field.frame.locate(parted.argmax())}"
+            raise request.refuse(message, f"give each group one value of `{column.label}`")
+    return splits.GivenFolds(labels)
+
+
+def bind_loo(request: Request) -> Criterion:
+    rows = request.field.frame.rows
+    if rows.times is not None:
+        raise request.refuse("would train on the future, since `time` is declared", "use `cv`")
+    if any(metric.ranks for metric in request.common["metrics"]):
+        raise request.refuse(
+            "cannot give `auc`, which ranks rows within a fold", "use `cv(metric = auc)`"
+        )
+    unit = "one" if rows.groups is None else "one-group"
+    return _described(
+        _validation(request, splits.LeaveOneOut(), False), f"leave-{unit}-out cross-validation"
+    )
+
+
+def bind_holdout(request: Request) -> Criterion:
+    given = request.given
+    part = share(given["share"], "the share held out") if "share" in given else _DEFAULT_SHARE
+    criterion = _validation(request, splits.Holdout(part), request.field.frame.rows.times is None)
+    return _described(criterion, f"a {100 * part:.3g}% holdout {_how_split(request, True)}")
+
+
+def _how_split(request: Request, shuffled: bool) -> str:
+    rows = request.field.frame.rows
+    if rows.times is not None:
+        return "that trains on the past only"
+    stratified = ", stratified by class" if shuffled and rows.classes is not None else ""
+    unit = "rows" if rows.groups is None else "whole groups"
+    return f"of {unit} taken {'at random' if shuffled else 'in order'}{stratified}"
+
+
+def _described(criterion: CrossValidation, description: str) -> CrossValidation:
+    repeats = f", repeated {criterion.repeats:,} times" if criterion.repeats > 1 else ""
+    return replace(criterion, description=description + repeats)
+
+
+def _validation(request: Request, splitter: splits.Splitter, is_random: bool) -> CrossValidation:
+    given, field = request.given, request.field
+    repeats = whole_number(given["repeats"], "`repeats`") if "repeats" in given else 1
+    limits.REPS.check(repeats, request.span)
+    if repeats > 1 and not is_random:
+        raise request.refuse(
+            "would repeat the same splits, since they are not random", "remove `repeats`"
+        )
+    seed = field.setting.seed
+    criterion = CrossValidation(**request.common, splitter=splitter, repeats=repeats, seed=seed)
+    try:
+        tested = criterion.splits(field.everything, 0).tested
+    except FitError as error:
+        hint = "ask for less; a bare `cv` takes as many folds as the data allows, up to 10"
+        raise request.refuse(f"cannot split these rows: {error}", hint) from None
+    if any(metric.ranks for metric in criterion.metrics):
+        events = np.bincount(tested.owners, field.entries[0].response.target.y[tested.positions])
+        if ((events == 0) | (events == np.diff(tested.bounds))).any():
+            message = "cannot give `auc`, since a fold holds only one class"
+            raise request.refuse(message, "use fewer folds, or `metric = logloss`")
+    return criterion
+
+
+def _note_small_classes(field: Field, folds: int) -> None:
+    if field.frame.rows.classes is None:
+        return
+    sizes = zip(
+        field.entries[0].response.outcome.classes,
+        np.bincount(field.frame.rows.classes),
+        strict=True,
+    )
+    if small := [f"`{name}` ({size})" for name, size in sizes if size < folds]:
+        message = f"There are fewer rows of {listed(small)} than folds, so some folds test none."
+        field.setting.binder.remarks.add(Note("small-class", message))

@@ -1,0 +1,45 @@
+"""Every word of the language with its meaning, gathered from the tables that define them."""
+
+from functools import cache
+
+from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
+from evalspec.expressions.summaries import SUMMARIES
+from evalspec.metrics import METRICS
+from evalspec.plan.binder import COLUMN_FUNCTIONS
+from evalspec.plan.compare import COMPARE_OPTIONS
+from evalspec.plan.criteria import CRITERIA
+from evalspec.plan.factors import TERMS
+from evalspec.plan.fit import FIT_OPTIONS
+from evalspec.plan.procedures import PROCEDURES
+from evalspec.plan.responses import FAMILY_NAMES
+from evalspec.plan.setting import STRUCTURE_OPTIONS
+from evalspec.resampling.schemes import SCHEMES
+from evalspec.syntax.mistakes import CLAUSES, OPERATORS, STATEMENTS
+from evalspec.tables import READ_OPTIONS
+
+
+@cache
+def meanings() -> dict[str, dict[str, str]]:
+    def described(table: dict) -> dict[str, str]:  # type: ignore[type-arg]
+        return {name: record.description for name, record in table.items()}
+
+    show = {"show": "the parts of a result, in order: verdict, table, figures, methods"}
+    return {
+        "functions": described(FUNCTIONS) | COLUMN_FUNCTIONS,
+        "summaries": described(SUMMARIES),
+        "draws": described(DISTRIBUTIONS),
+        "terms": TERMS,
+        "procedures": described(PROCEDURES),
+        "families": described(FAMILY_NAMES),
+        "criteria": described(CRITERIA),
+        "metrics": described(METRICS),
+        "schemes": described(SCHEMES),
+        "options": STRUCTURE_OPTIONS | show | FIT_OPTIONS | COMPARE_OPTIONS | READ_OPTIONS,
+    }
+
+
+@cache
+def words() -> dict[str, tuple[str, ...]]:
+    found = {kind: tuple(table) for kind, table in meanings().items()}
+    found["functions"] += found.pop("summaries") + found.pop("draws")
+    return {"statements": STATEMENTS, "clauses": CLAUSES, "operators": OPERATORS} | found

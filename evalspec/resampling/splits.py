@@ -1,0 +1,166 @@
+"""Ways to hold rows out. Each respects groups and time, and keeps the copies of a row together."""
+
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Protocol
+
+import numpy as np
+
+from evalspec.arrays import Ints
+from evalspec.errors import FitError, counted
+from evalspec.resampling.samples import RowSets, Sample, Samples
+
+DEFAULT_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Split i tests `tested[i]` after training on the sample less `removed[i]`."""
+
+    tested: RowSets
+    removed: RowSets
+
+    def __len__(self) -> int:
+        return len(self.tested)
+
+    @property
+    def nbytes(self) -> int:
+        return self.tested.positions.nbytes + self.removed.positions.nbytes
+
+    def batch(self, sample: Sample, start: int, stop: int) -> tuple[Samples, RowSets]:
+        return Samples(sample, self.removed.between(start, stop)), self.tested.between(start, stop)
+
+
+class Splitter(Protocol):
+    def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        """Raises `FitError` where the sample is too small."""
+
+
+@dataclass(frozen=True)
+class Units:
+    """What must not be parted: times, else groups, else rows."""
+
+    noun: str
+    positions: Ints  # The rows that are present,
+    of_row: Ints  # and the unit of each, numbered without gaps.
+    count: int
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Units":
+        rows, positions = sample.rows, np.flatnonzero(sample.counts)
+        for noun, labels in (("distinct time", rows.times), ("group", rows.groups)):
+            if labels is not None:
+                return cls.labelled(noun, positions, labels)
+        return cls("row", positions, np.arange(len(positions)), len(positions))
+
+    @classmethod
+    def labelled(cls, noun: str, positions: Ints, labels: Ints) -> "Units":
+        numbers = np.cumsum(np.bincount(labels[positions]) > 0)
+        return cls(noun, positions, numbers[labels[positions]] - 1, int(numbers[-1]))
+
+    def partition(self, fold_of_unit: Ints, folds: int) -> Splits:
+        sets = RowSets.by_label(self.positions, fold_of_unit[self.of_row], folds)
+        return Splits(sets, sets)
+
+    def where(self, chosen: np.ndarray) -> Ints:
+        return self.positions[chosen[self.of_row]]
+
+    def shuffled(self, sample: Sample, rng: np.random.Generator) -> Ints:
+        """The units in random order, with those of one class together, the rarest class first."""
+        order, classes = rng.permutation(self.count), sample.rows.classes
+        if classes is None:
+            return order
+        classes = classes[self.positions]
+        by_rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
+        if self.noun == "row":
+            keys = by_rarity[classes[order]].astype(np.min_scalar_type(len(by_rarity)))
+            return order[np.argsort(keys, kind="stable")]
+        held = np.zeros((len(by_rarity), self.count))
+        np.add.at(held, (by_rarity[classes], self.of_row), 1)
+        return order[np.lexsort(-held[::-1, order])]
+
+
+@dataclass(frozen=True)
+class KFold:
+    folds: int | None = None  # None for as many as the sample allows, up to ten.
+    shuffle: bool = True
+    gap: int = 0
+
+    def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        units = Units.of(sample)
+        is_timed = sample.rows.times is not None
+        most = units.count // 2 if is_timed else units.count
+        folds = self.folds or max(2, min(DEFAULT_FOLDS, most))
+        if folds > most:
+            raise FitError(
+                f"{folds:,} folds need at least {counted(folds * (1 + is_timed), units.noun)}, "
+                f"and there are {units.count:,}"
+            )
+        if is_timed:
+            width = units.count // (2 * folds)
+            starts = range(units.count - folds * width, units.count, width)
+            return _windows(units, starts, width, self.gap)
+        dealt = np.arange(units.count) % folds
+        if not self.shuffle:
+            return units.partition(np.sort(dealt), folds)
+        if units.noun == "group":
+            # Sorted by their classes, groups may have one order only. Each round of the deal
+            # therefore starts afresh, so that repeats differ.
+            rounds = np.tile(np.arange(folds), (ceil(units.count / folds), 1))
+            dealt = rng.permuted(rounds, axis=1).ravel()[: units.count]
+        fold_of_unit = np.empty_like(dealt)
+        fold_of_unit[units.shuffled(sample, rng)] = dealt
+        return units.partition(fold_of_unit, folds)
+
+
+@dataclass(frozen=True, eq=False)
+class GivenFolds:
+    labels: Ints = field(repr=False)
+
+    def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        units = Units.labelled("fold", np.flatnonzero(sample.counts), self.labels)
+        return _each_in_turn(units)
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        return _each_in_turn(Units.of(sample))
+
+
+@dataclass(frozen=True)
+class Holdout:
+    share: float
+
+    def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        units = Units.of(sample)
+        size = max(1, ceil(round(self.share * units.count, 9)))
+        if size >= units.count:
+            total = counted(units.count, units.noun)
+            raise FitError(f"holding out {self.share:g} of {total} leaves none to train on")
+        if sample.rows.times is not None:
+            return _windows(units, range(units.count - size, units.count, size), size, gap=0)
+        # Even steps through the shuffled order take each class in proportion.
+        steps = ((np.arange(size) + rng.random()) * units.count / size).astype(np.intp)
+        chosen = np.zeros(units.count, dtype=bool)
+        chosen[units.shuffled(sample, rng)[steps]] = True
+        sets = RowSets.of([units.where(chosen)])
+        return Splits(sets, sets)
+
+
+def _each_in_turn(units: Units) -> Splits:
+    if units.count < 2:
+        raise FitError(f"leaving out one {units.noun} at a time needs two, and there is only 1")
+    return units.partition(np.arange(units.count), units.count)
+
+
+def _windows(times: Units, starts: range, width: int, gap: int) -> Splits:
+    if starts[0] <= gap:
+        raise FitError(
+            f"a gap of {gap:,} leaves nothing to train on: the first window has "
+            f"{counted(starts[0], 'time')} before it"
+        )
+    order = np.arange(times.count)
+    tested = [times.where((order >= start) & (order < start + width)) for start in starts]
+    removed = [times.where(order >= start - gap) for start in starts]
+    return Splits(RowSets.of(tested), RowSets.of(removed))
