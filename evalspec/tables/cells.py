@@ -22,7 +22,12 @@ _MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in (*MISSING, "#N/A", "
 # With the words that spreadsheets save in German, French, Spanish, Italian, Portuguese and Dutch.
 _TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
 _FALSE = {"false", "falsch", "faux", "falso", "onwaar"}
-_WITH_UNIT = re.compile(r"([-+−]?\d[\d.,]*) ?((?:[^\W\d]|°)\D{0,9})")
+# What stands where a number would: a dash, a dot, or a limit of detection.
+_STAND_IN = re.compile(r"[-–—.*…]+|[<>≤≥]=? ?-?[\d.,]+")
+_MARKED_NUMBER = re.compile(
+    r"""(?P<before>[<>≤≥~'="]*) ?[-+−]?\d[\d.,]* ?(?P<after>(?:(?:[^\W\d]|[°"])\D{0,9})?)"""
+)
+_FEW_UNITS = 3
 _FEW_LEVELS = 10
 
 
@@ -97,9 +102,11 @@ def _typed(counts: Mapping[str, int], context: Context) -> _Read | None:
 
 def _prevail(fitting: Mapping[str, object], cells: list[str], counts: Mapping[str, int]) -> bool:
     """Whether the cells that do not fit are strays, rather than levels like `f` and `r` by `4`."""
-    rows = sum(counts[cell] for cell in fitting)
-    other_rows = sum(counts[cell] for cell in cells) - rows
-    return rows >= 9 * other_rows or (len(fitting), rows) >= (len(cells) - len(fitting), other_rows)
+    if not fitting:
+        return not cells
+    words = [cell for cell in cells if cell not in fitting and not _STAND_IN.fullmatch(cell)]
+    rows, word_rows = (sum(counts[cell] for cell in some) for some in (fitting, words))
+    return rows >= 9 * word_rows or (len(fitting), rows) >= (len(words), word_rows)
 
 
 def _refuse_strays(
@@ -171,13 +178,16 @@ def _alike(levels: list[str]) -> list[list[str]]:
 
 
 def _unit_notes(cells: list[str], context: Context) -> list[Note]:
-    """A few values like `10 mg` are doses to compare; many are measurements with their unit."""
-    units = Counter(found[2] for cell in cells if (found := _WITH_UNIT.fullmatch(cell)))
-    unit, count = units.most_common(1)[0] if units else ("", 0)
-    if count < 2 or count < 0.8 * len(cells):
+    """A few values like `10 mg` are doses to compare; many are measurements, badly written."""
+    marked = [found for cell in cells if (found := _MARKED_NUMBER.fullmatch(cell))]
+    # Many different marks, as in `12A` and `3F`, make names rather than units.
+    kinds = Counter(found["before"] + found["after"] for found in marked).most_common(_FEW_UNITS)
+    count = sum(times for mark, times in kinds if mark and times > 1)
+    if count < 0.8 * len(cells) or not count:
         return []
+    mark = next(mark for mark, _ in kinds if mark)
     if count <= _FEW_LEVELS:
-        return [context.note("units", f"is read as text, since its numbers have the unit `{unit}`")]
-    first = next(cell for cell in cells if cell.endswith(unit))
-    hint = f"move the unit into the column's name; or, for labels, {context.as_text()}"
-    raise CellError(first, f"which is not a number: it has the unit `{unit}`", hint)
+        return [context.note("units", f"is read as text, since its numbers are marked `{mark}`")]
+    first = next(found[0] for found in marked if found["before"] + found["after"] == mark)
+    hint = f"write bare numbers, all in one unit; or, for labels, {context.as_text()}"
+    raise CellError(first, f"which is not a number because of its `{mark}`", hint)

@@ -126,7 +126,10 @@ def _as_wide_as(
 def _ragged_hint(too_long: bool, rows_below: int, sep: str, text: str) -> str:
     signs = _SEPARATOR_NAMES.get(sep, f"`{sep}`")
     if too_long:
-        return f"put quotes around cells that hold {signs}; or set `sep` or `header` on `data`"
+        return (
+            f"put quotes around cells that hold {signs}, and give each column a cell in the "
+            "header; or set `sep` or `header` on `data`"
+        )
     if not rows_below and not text.endswith(("\n", "\r")):
         return "the file may be truncated; to leave the row out, add `with footer = 1` to `data`"
     if rows_below < 10:

@@ -46,18 +46,9 @@ def _is_labelled(columns: Sequence[pa.ChunkedArray], row: int) -> bool:
     """Whether the row starts with a word for a total that is not just a level of its column."""
     for column in columns:
         if cell := tidy(column[row].as_py()):
-            sure = _SURE_LABEL.fullmatch(cell)
-            return bool(sure) and _stands_out(column, row, cell)
+            is_label = bool(_SURE_LABEL.fullmatch(cell))
+            return is_label and pc.sum(pc.equal(column, column[row])).as_py() == 1
     return False
-
-
-def _stands_out(column: pa.ChunkedArray, row: int, label: str) -> bool:
-    if pc.sum(pc.equal(column, column[row])).as_py() > 1:
-        return False
-    # `average` can be one rating among others, but it is not one of the years.
-    return label.casefold() not in ("mean", "average") or bool(
-        parse_number(tidy(column[0].as_py()))
-    )
 
 
 def _likely_rows(column: pa.ChunkedArray) -> list[int]:

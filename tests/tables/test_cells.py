@@ -5,6 +5,8 @@ import pytest
 
 from evalspec.errors import EvalspecError
 
+SEATS = [f"{row}{letter}" for row in range(1, 9) for letter in "ABCDEF"]
+
 
 @pytest.fixture
 def column_of(read):
@@ -51,6 +53,7 @@ def column_of(read):
         (["None", "Na", "K"], ["None", "Na", "K"], ["not-missing"]),
         (["4", "4", "4", "f", "r"], ["4", "4", "4", "f", "r"], []),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"], []),
+        (SEATS, SEATS, []),
         (["A+", "A-"], ["A+", "A-"], []),
         (["Audi", "audi"], ["Audi", "audi"], ["similar-levels"]),
         (["10 mg", "20 mg"], ["10 mg", "20 mg"], ["units"]),
@@ -98,7 +101,10 @@ def test_cells_have_the_values_that_a_person_reads(column_of, contents, cells, e
         (["1.5", "2,5"], "`2,5` in row 2 .*`1.5` has a decimal point", "same decimal mark"),
         (["50%", "0.5"], "`0.5` in row 2 .*same unit as `50%`", "one unit"),
         (["$5", "€5"], "`€5` in row 2 .*same unit", "one unit"),
-        ([f"{n} kg" for n in range(20)], "`0 kg` in row 1 .*the unit `kg`", "column's name"),
+        ([f"{n} kg" for n in range(20)], "`0 kg` in row 1 .*because of its `kg`", "bare numbers"),
+        ([f"{n}.5{'kM'[n % 2]}" for n in range(20)], "`0.5k` in row 1", "one unit"),
+        ([f"'{n}" for n in range(20)], "`'0` in row 1", "bare numbers"),
+        (["2.5", "<0.5", "<1", "-"], "`<0.5` in row 2", "missing"),
         (["03/04/2020", "05/04/2020"], "row 1 .*3 April 2020 or 4 March 2020", 'dates = "mdy"'),
         (["13/04/2020", "04/13/2020"], "`04/13/2020` in row 2 .*order dmy", "correct it"),
         (["2021-02-28", "2021-02-29"], "`2021-02-29` in row 2 .*not a date", "correct it"),
