@@ -51,7 +51,7 @@ def without_codes(column: Column, context: Context) -> Column:
 
 def _read_carefully(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Reading:
     """Judge each distinct spelling once, then spread the values over the rows."""
-    encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
+    encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
     spelling_of_row = encoded.indices.to_numpy()
     spellings = [tidy(cell) for cell in encoded.dictionary.to_pylist()]
     counts: dict[str, int] = {}

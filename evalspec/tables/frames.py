@@ -78,7 +78,9 @@ class FrameTable(Table):
         positions = np.flatnonzero(self._frame.dtypes.to_numpy() == np.dtype(float)).tolist()
         if len(positions) < _WIDE:
             return {}
-        return dict(zip(positions, self._frame.iloc[:, positions].to_numpy().T, strict=True))
+        run = slice(positions[0], positions[-1] + 1)  # Unlike a list, a slice makes no copy.
+        floats = self._frame.iloc[:, run if run.stop - run.start == len(positions) else positions]
+        return dict(zip(positions, floats.to_numpy().T, strict=True))
 
     @cached_property
     def _content_hash(self) -> str:

@@ -24,12 +24,12 @@ from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import written
 from evalspec.tables.sizes import check_unpacked
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]{0,40}?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 _SPARSE_FROM = 5_000_000  # Cells, of which under one in a hundred is filled.
 
 
 def read_workbook(raw: bytes, file: str, options: ReadOptions, mentioned: frozenset[str]) -> Grid:
-    _check_size(raw, file)
+    _check_archive(raw, file)
     book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
     sheets = _tables(book) if options.sheet is None else [_named(book, options.sheet, file)]
     if not sheets:
@@ -93,9 +93,12 @@ def _records(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Record]:
             yield Record(line, cells)
 
 
-def _check_size(raw: bytes, file: str) -> None:
+def _check_archive(raw: bytes, file: str) -> None:
     """Calamine lays out a sheet's whole rectangle, and ends the process if it cannot."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        if not any(part.startswith("xl/") for part in archive.namelist()):
+            message = f"{file} is a zip archive, but not an xlsx workbook"
+            raise EvalspecError(message, hint="unpack it, or save the table as xlsx or CSV")
         check_unpacked(sum(part.file_size for part in archive.infolist()), len(raw), file)
         for part in archive.namelist():
             cells = _FILLED_CELL.findall(archive.read(part)) if "worksheets/" in part else []

@@ -202,3 +202,8 @@ def test_a_failed_formula_is_not_taken_for_an_empty_cell(read, contents):
     assert contents(read(workbook(Data=[["x"], [1], ["#N/A"]]))) == {"x": [1, None]}
     with pytest.raises(EvalspecError, match="`#DIV/0!` in row 3"):
         read(workbook(Data=[["x"], [1], [2], ["#DIV/0!"]])).column("x")
+
+
+def test_a_zipped_csv_is_not_called_a_damaged_workbook(read):
+    with pytest.raises(EvalspecError, match="a zip archive, but not an xlsx workbook"):
+        read(saved(FRAME, "to_csv", compression="zip"))
