@@ -68,7 +68,7 @@ class Report:
 
     def _repr_html_(self) -> str:
         # A notebook is one page, so different reports in it need different ids.
-        digest = hashlib.sha256(self.to_json().encode()).hexdigest()
+        digest = hashlib.sha256(f"{self.findings.spec!r}{self!r}".encode()).hexdigest()
         return self.html_fragment(f"e{digest[:6]}")
 
     def __repr__(self) -> str:

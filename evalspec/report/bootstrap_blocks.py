@@ -14,7 +14,7 @@ from evalspec.report.estimates import figure_of, has_interval, interval_of
 from evalspec.report.model_figures import selection_figure
 from evalspec.report.numbers import NOISE, known, level, number, percent, steady
 from evalspec.report.prose import from_backticks, name, names
-from evalspec.report.wording import event, kept_terms, rows_used, shown
+from evalspec.report.wording import event, how_many, kept_terms, rows_used, shown
 from evalspec.results.bootstrap import BootstrapResult, Estimate
 
 _STABLE_SHARE = 0.8
@@ -24,9 +24,11 @@ _MONTE_CARLO = {"se": "se_error", "lower": "lower_error", "upper": "upper_error"
 
 def settled(result: BootstrapResult) -> BootstrapResult:
     """The result with zero for what is only rounding error."""
-    if result.formula and estimates.is_exact(result.estimates):
+    if result.formula:
         return replace(result, estimates=estimates.without_noise(result.estimates))
-    return result
+    # Statistics of columns share no scale, so each is judged alone.
+    alone = (estimates.without_noise([each])[0] for each in result.estimates)
+    return replace(result, estimates=tuple(alone))
 
 
 def verdict(result: BootstrapResult) -> Iterator[Sentence]:
@@ -42,7 +44,7 @@ def verdict(result: BootstrapResult) -> Iterator[Sentence]:
             yield Sentence("more-estimates", f"There are {len(values) - 2:,} more estimates.")
     if shares:
         stable = [each.name for each in shares if (each.estimate or 0) >= _STABLE_SHARE]
-        text = f"Of {counted(len(shares), 'term')}, {len(stable) or 'none'} "
+        text = f"Of {counted(len(shares), 'term')}, {how_many(len(stable))} "
         text += f"{'are' if len(stable) > 1 else 'is'} picked in at least {level(_STABLE_SHARE)}"
         text += f" of resamples: {names(stable)}." if stable else " of resamples."
         yield Sentence("selection", text)
@@ -110,13 +112,9 @@ def interval_words(result: BootstrapResult) -> str:
 
 
 def _monte_carlo_columns(kept: list[Estimate]) -> Iterator[Column]:
-    def text(each: Estimate, error: float | None) -> str:
-        is_noise = known(error) and error <= NOISE * abs(each.estimate or 0)
-        return "0" if is_noise else number(error, digits=1)
-
     for label, field in _MONTE_CARLO.items():
         if any(known(getattr(each, field)) for each in kept):
-            texts = [text(each, getattr(each, field)) for each in kept]
+            texts = [number(getattr(each, field), digits=1) for each in kept]
             yield number_column(label, texts, "Monte Carlo error", minor=True)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalspec.errors import listed
 from evalspec.report.blocks import Cell, Column, Row, Table, number_column
-from evalspec.report.numbers import MISSING, exact, exponent, known, percent, to_place
+from evalspec.report.numbers import MISSING, exact, exponent, known, percent, scientific, to_place
 from evalspec.report.prose import name, written
 from evalspec.report.scores import (
     column,
@@ -13,6 +13,7 @@ from evalspec.report.scores import (
     ranking,
     score_place,
     simplest_measure,
+    typical_score,
 )
 from evalspec.report.wording import rows_used, shown
 from evalspec.results.compare import Candidate, CompareResult
@@ -70,9 +71,10 @@ def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -
     scores = [every[position] for position in positions]
     has_rivals = len(result.candidates) > 1 and measure.best is not None
     best = positions.index(measure.best) if has_rivals else None
-    typical = abs(every[measure.best or 0].value or 0)
-    place = score_place(result, at)
-    unit = 3 * (exponent(typical) // 3) if known(typical) and place > 2 else 0
+    typical, place = abs(typical_score(result, at).value or 0), score_place(result, at)
+    if any(0 < (score.distance or 0) < 10.0**place / 2 for score in scores):
+        place -= 1  # So that a narrow lead does not look like a tie.
+    unit = 3 * (exponent(typical) // 3) if place > 2 else 0
     unit = unit if unit in _UNITS else 0
     group = written(measure.criterion) + (_BLIND if measure.ignores_search else "")
     if sum(each.criterion == measure.criterion for each in result.measures) > 1:
@@ -84,8 +86,7 @@ def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -
             return ""
         if abs(value) > max(100 * typical, 10.0 ** (place + 6)):
             # A wild score would widen the column with digits that mean nothing.
-            mantissa, power = value / 10.0 ** exponent(value), exponent(value) - unit
-            return f"{to_place(mantissa, -1)}e{power}".replace("-", "−")
+            return scientific(value / 10**unit, 2)
         return to_place(value / 10**unit, place - unit)
 
     values = [text(score.value) or MISSING for score in scores]

@@ -56,7 +56,7 @@ def _winner(result: CompareResult) -> Sentence:
     label, count = name(result.winner.label), len(result.candidates)
     criterion = criterion_words(measure)
     value = score_text(result, result.deciding, score.value)
-    if score.se:
+    if known(score.se) and score.se:
         value += f" ± {score_text(result, result.deciding, score.se)}"
     if count == 1:
         text = f"As a model of {name(result.response)}, {label} is scored by {criterion}"

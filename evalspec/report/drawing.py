@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib import ticker
 from matplotlib.artist import Artist
@@ -35,7 +35,7 @@ _SHAPES: dict[str, dict[str, Any]] = {
 }
 _WIDTH, _HEIGHT = 4.5, 3.0  # Inches: legible on a phone, and two fit side by side on a page.
 _LEGEND_CHARACTERS = 56
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evalspec",
     "text.parse_math": False,
@@ -73,9 +73,7 @@ _SETTINGS = threading.Lock()
 
 def draw(chart: Chart) -> str:
     """matplotlib's own SVG for a chart."""
-    with _SETTINGS, matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
+    with _SETTINGS, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The reader's browser sets the text, so a glyph that matplotlib's font lacks is no loss.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         output = io.StringIO()
@@ -119,7 +117,7 @@ def _layer(axes: Axes, layer: Layer) -> Artist:
             dot = {"marker": _DOTS[layer.colour or 0], "markersize": 5.5 - bool(layer.colour)}
             style = _paint(layer.colour) | _SHAPES.get(layer.shape, dot)
             if layer.colour is None:
-                style["alpha"] = 0.25
+                style["alpha"] = 0.25 if layer.shape == "cloud" else 1
             return axes.plot(layer.x, layer.y, linestyle="none", **style)[0]
         case Ranges():
             # One broken line is far smaller in SVG than a line for each range.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from evalspec.report.blocks import Column, Figure, Sentence, number_column
 from evalspec.report.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
 from evalspec.report.numbers import NOISE, exact, known, level, place_of, steady, to_place
 from evalspec.report.prose import name, names
+from evalspec.report.wording import how_many
 from evalspec.results.bootstrap import Estimate
 from evalspec.results.fit import Coefficient
 
@@ -18,34 +19,40 @@ MOST_ROWS = 60
 MOST_SPELLED_OUT = 3
 
 
-def is_exact(coefficients: Sequence[Estimated]) -> bool:
-    """Whether a model fits so well that its standard errors are only rounding error."""
-    errors = [each.se for each in coefficients if known(each.se)]
-    return bool(errors) and max(errors) <= NOISE * _largest(coefficients)
-
-
-def without_noise(coefficients: Sequence[Estimated]) -> tuple[Estimated, ...]:
-    """The coefficients of an exact fit, with zero for what is only rounding error."""
-    floor = NOISE * _largest(coefficients)
+def without_noise(estimates: Sequence[Estimated]) -> tuple[Estimated, ...]:
+    """The estimates, with zero for what is only rounding error, as in a perfect fit."""
+    sizes = [abs(each.estimate) if known(each.estimate) else 0.0 for each in estimates]
+    steadies = [size for each, size in zip(estimates, sizes, strict=True) if _is_fixed(each, size)]
+    # Beside an estimate that does not vary, a zero comes out as a speck with a speck's error.
+    scale = max(steadies, default=0.0)
 
     def settle(each: Estimated) -> Estimated:
-        small = {k for k, v in vars(each).items() if isinstance(v, float) and abs(v) <= floor}
-        return replace(each, **dict.fromkeys(small, 0.0))  # type: ignore[arg-type]
+        if not _is_fixed(each, scale):
+            return each
+        specks: dict[str, Any] = {
+            field: 0.0
+            for field, value in vars(each).items()
+            if field != "p" and isinstance(value, float) and abs(value) <= _speck(scale)
+        }
+        return replace(each, **specks)
 
-    return tuple(settle(each) for each in coefficients)
+    return tuple(map(settle, estimates))
 
 
-def _largest(estimates: Sequence[Estimated]) -> float:
-    return max((abs(each.estimate) for each in estimates if known(each.estimate)), default=0.0)
+def _is_fixed(each: Estimated, scale: float) -> bool:
+    return known(each.se) and each.se <= _speck(scale)
+
+
+def _speck(scale: float) -> float:
+    # Capped, since the mean of a timestamp has a real error that is a tiny share of it.
+    return min(1e-12 * scale, 1e-7)
 
 
 def figure_of(each: Estimated, value: float | None) -> str:
     """One of an estimate's figures, with the digits that its standard error supports."""
-    centre = abs(each.estimate) if known(each.estimate) else 0.0
-    if known(each.se) and each.se > NOISE * centre:
-        return to_place(value, place_of(centre, each.se))
-    is_noise = known(value) and abs(value) <= NOISE * centre
-    return "0" if is_noise else exact(value, 4 if each.se is None else 6)
+    if known(each.estimate) and known(each.se) and each.se > NOISE * abs(each.estimate):
+        return to_place(value, place_of(each.estimate, each.se))
+    return exact(value, 4 if each.se is None else 6)
 
 
 def interval_of(each: Estimated) -> str:
@@ -66,7 +73,9 @@ def strongest(estimates: Sequence[Estimated], most: int) -> list[Estimated]:
 
     def strength(position: int) -> float:
         each = estimates[position]
-        return -steady(abs(each.estimate) / (each.se or 1)) if known(each.estimate) else 1.0
+        if not known(each.estimate):
+            return 1.0
+        return -(round(abs(each.estimate) / each.se, 8) if each.se else steady(abs(each.estimate)))
 
     return [estimates[at] for at in sorted(sorted(range(len(estimates)), key=strength)[:most])]
 
@@ -76,7 +85,7 @@ def clear_of_zero(coefficients: Sequence[Estimated], share: float) -> Iterator[S
     judged = [each for each in slopes(coefficients) if has_interval(each)]
     clear = [each.name for each in judged if (each.lower or 0) > 0 or (each.upper or 0) < 0]
     if judged:
-        text = f"Of {len(judged):,} coefficients besides the intercept, {len(clear) or 'none'} "
+        text = f"Of {len(judged):,} coefficients besides the intercept, {how_many(len(clear))} "
         intervals = f"{level(share)} intervals that exclude zero"
         interval = f"a {level(share)} interval that excludes zero"
         text += f"have {intervals}" if len(clear) > 1 else f"has {interval}"

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from evalspec.report import estimates
 from evalspec.report.blocks import Row, Sentence, Table, number_column
-from evalspec.report.numbers import NOISE, exact, known, level, number, p_value, percent, to_place
+from evalspec.report.numbers import exact, known, level, number, p_value, percent, to_place
 from evalspec.report.prose import from_backticks, name, sentence
 from evalspec.report.wording import event, kept_terms, rows_used, shown
-from evalspec.results.fit import FitResult
+from evalspec.results.fit import Coefficient, FitResult
 
 # A label, and the last place shown; None for three digits.
 _STATISTICS = {
@@ -27,16 +27,18 @@ _STATISTICS = {
 
 def is_perfect(result: FitResult) -> bool:
     r2 = result.statistics.get("r2")
-    return estimates.is_exact(result.coefficients) or (known(r2) and 1 - r2 < NOISE**2)
+    has_errors = any(each.se for each in estimates.without_noise(result.coefficients))
+    return known(r2) and r2 > 1 - 1e-15 and not has_errors
 
 
 def settled(result: FitResult) -> FitResult:
     """The result with zero for what is only rounding error."""
     if not is_perfect(result):
         return result
-    coefficients = [replace(each, p=None) for each in estimates.without_noise(result.coefficients)]
+    certain = [Coefficient(each.name, each.estimate, se=0.0) for each in result.coefficients]
+    coefficients = estimates.without_noise(certain)
     zeroed = dict.fromkeys(result.statistics.keys() & {"sigma", "deviance", "dispersion"}, 0.0)
-    return replace(result, coefficients=tuple(coefficients), statistics=result.statistics | zeroed)
+    return replace(result, coefficients=coefficients, statistics=result.statistics | zeroed)
 
 
 def verdict(result: FitResult) -> Iterator[Sentence]:
@@ -92,8 +94,8 @@ def _footnotes(result: FitResult, count: int) -> Iterator[str]:
         if known(value := result.statistics.get(key))
     ]
     if figures:
-        yield sentence("; ".join(figures)) if figures[0][0] != "θ" else f"{'; '.join(figures)}."
+        yield f"Fit: {'; '.join(figures)}."
     if result.errors:
-        yield sentence(f"se: {from_backticks(result.errors)}").replace("Se:", "se:", 1)
+        yield f"se: {from_backticks(result.errors)}."
     if count < len(result.coefficients):
         yield shown(count, len(result.coefficients), "coefficients", "furthest from zero")

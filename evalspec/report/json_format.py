@@ -34,7 +34,7 @@ def to_json(findings: Findings) -> str:
         "title": findings.title,
         "results": results,
         "expectations": expectations,
-        "tables": [asdict(table) for table in findings.tables],
+        "tables": [_pick(table, "name", "rows", "sha256") for table in findings.tables],
     }
     return json.dumps(_strict(document), indent=2, allow_nan=False) + "\n"
 

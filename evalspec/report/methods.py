@@ -34,7 +34,7 @@ def of_compare(result: CompareResult) -> Iterator[str]:
         text = f"The winner was picked by {measure_words(result, result.measures[result.deciding])}"
         if known(result.lead.p):
             text += (
-                ", and its lead over the runner-up was judged by a two-sided paired t test of "
+                ", and its lead over the runner-up was judged by a one-sided paired t test of "
                 "held-out errors, corrected for the overlap of the training sets"
             )
         yield f"{text}."

@@ -41,11 +41,16 @@ def to_place(value: float | None, place: int) -> str:
     if value == 0 and place < -7:
         text = "0"
     elif abs(value) >= 1e10 or (place < -7 and abs(value) < 1e-4):
-        mantissa, _, power = f"{value:.{max(exponent(value) - place, 0)}e}".partition("e")
-        text = f"{mantissa}e{int(power)}"
+        text = scientific(value, exponent(value) - place + 1)
     else:
         text = f"{value:z,.{max(-place, 0)}f}"
     return text.replace("-", "−")
+
+
+def scientific(value: float, digits: int) -> str:
+    """`3.2e12`."""
+    mantissa, _, power = f"{steady(value):.{min(max(digits, 1), 12) - 1}e}".partition("e")
+    return f"{mantissa}e{int(power)}".replace("-", "−")
 
 
 def number(value: float | None, error: float | None = None, digits: int = 3) -> str:
@@ -75,4 +80,4 @@ def p_value(p: float | None) -> str:
 
 
 def p_clause(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
+    return "p < 0.001" if p < 0.001 else f"p = {to_place(p, -3 if p < 0.1 else -2)}"

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pygments
 from jinja2 import (
@@ -34,9 +34,8 @@ def highlighted(spec: str) -> Markup:
     return Markup(pygments.highlight(spec, EvalspecLexer(), formatter).rstrip("\n"))
 
 
-_Filter: TypeAlias = Callable[..., Markup]
 # For each format: what every printed value goes through, and its filters.
-_FORMATS: dict[Format, tuple[_Filter, dict[str, _Filter]]] = {
+_FORMATS: dict[Format, tuple[Callable[[object], Markup], dict[str, Any]]] = {
     "html": (escaping.html, {"plain": escaping.html_attribute, "highlight": highlighted}),
     "md": (
         escaping.markdown,

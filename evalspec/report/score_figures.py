@@ -1,5 +1,6 @@
 """Figures of a comparison's scores: one for each scale on which it has any."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ def _figure(result: CompareResult, positions: list[int]) -> Figure:
     measures = [result.measures[at] for at in positions]
     series = [
         _Series(
-            written(measure.criterion),
+            written(measure.criterion) if len(measures) > 1 else "",
             floats([score.value for score in column(result, at)]),
             floats([score.se for score in column(result, at)]),
             measure.best or 0,
@@ -65,18 +66,19 @@ def _figure(result: CompareResult, positions: list[int]) -> Figure:
     criteria = listed([criterion_words(measure) for measure in measures])
     unit = metric_words(first) if first.metric else criteria
     subject = f"{unit} by {criteria}" if first.metric else unit
-    limits = _limits(series, 1 if first.better == "lower" else -1)
-    scores = Axis(f"{unit} ({first.better} is better)", limits=limits)
 
     complexity, x = _complexity(result)
-    drawn = np.sort(ranking(result, positions[0])[:_MOST_POINTS])
-    is_path = len(x) > 2 and len(np.unique(x)) == len(x)
-    if is_path or len(x) > 2 * MOST_CATEGORIES:
+    is_path = _is_path(result, x)
+    is_labelled = not is_path and len(x) <= 2 * MOST_CATEGORIES
+    ranked = ranking(result, positions[0])[: MOST_CATEGORIES if is_labelled else _MOST_POINTS]
+    drawn = np.union1d(ranked, [each.best for each in series])
+    limits = _limits(series, drawn, 1 if first.better == "lower" else -1)
+    scores = Axis(unit, limits=limits)
+    if not is_labelled:
         drawn = drawn[np.argsort(x[drawn], kind="stable")]
         chart = Chart(complexity, scores, list(_by_complexity(series, x, drawn, limits, is_path)))
         caption = f"{subject} against {complexity.label}"
     else:
-        drawn = np.sort(ranking(result, positions[0])[:MOST_CATEGORIES])
         models = Axis(categories=[name(result.candidates[at].label) for at in drawn])
         chart = Chart(scores, models, list(_by_label(series, drawn, limits)))
         caption = f"{subject} for each model"
@@ -89,6 +91,13 @@ def _figure(result: CompareResult, positions: list[int]) -> Figure:
     return Figure(chart, sentence(caption) + _key(chart, len(drawn), len(x)), alt)
 
 
+def _is_path(result: CompareResult, x: Floats) -> bool:
+    """Whether the candidates are steps of one sequence, so that a line may join them."""
+    patterns = {re.sub(r"[\d.]+(e-?\d+)?", "", each.label) for each in result.candidates}
+    is_sequence = len(patterns) == 1 or len(x) > MOST_CATEGORIES
+    return is_sequence and 2 < len(x) == len(np.unique(x)) <= _MOST_POINTS
+
+
 def _complexity(result: CompareResult) -> tuple[Axis, Floats]:
     penalties = floats([each.penalty for each in result.candidates])
     procedures = {each.label.partition("(")[0] for each in result.candidates}
@@ -98,22 +107,22 @@ def _complexity(result: CompareResult) -> tuple[Axis, Floats]:
     return Axis("number of parameters", "whole"), sizes
 
 
-def _limits(series: list[_Series], sign: int) -> tuple[float, float]:
+def _limits(series: list[_Series], drawn: Ints, sign: int) -> tuple[float, float]:
     """A scale that shows the contest among the good models, however wild the worst are."""
-    losses = sign * np.concatenate([each.values for each in series])
-    errors = np.nan_to_num(np.concatenate([each.errors for each in series]))
-    bests = [np.nanmin(sign * each.values) for each in series]
+    losses = sign * np.array([each.values[drawn] for each in series])
+    errors = np.nan_to_num([each.errors[drawn] for each in series])
+    bests = np.fmin.reduce(losses, axis=1, keepdims=True)
+    worst_best = np.nanmax(bests)
     noise = max(np.nan_to_num(each.errors[each.best]) for each in series)
-    gaps = np.concatenate([sign * s.values - best for s, best in zip(series, bests, strict=True)])
-    reach = 8 * max(np.nanquantile(gaps, 0.5, method="higher"), noise)
-    if max(bests) > 0 and noise > 0:
-        reach = min(reach, max(20 * max(bests), 3 * noise))
-    inside = losses <= max(bests) + (reach or np.inf)
+    reach = 8 * max(np.nanquantile(losses - bests, 0.5, method="higher"), noise)
+    if noise > 0:
+        reach = min(reach, max(20 * abs(worst_best), 3 * noise))
+    is_wild = 0 < 2 * reach < np.nanmax(losses) - worst_best
+    inside = losses <= worst_best + (reach if is_wild else np.inf)
     # Long error bars may run off the scale, rather than squeeze the points.
     bars = np.minimum(errors[inside], max(2 * noise, np.ptp(losses[inside]) / 4))
     low, high = padded((losses[inside] - bars).min(), (losses[inside] + bars).max(), 0.1)
-    if not inside[np.isfinite(losses)].all():
-        high += 0.15 * (high - low)
+    high += 0.15 * (high - low) * is_wild  # Room for the arrows.
     return (low, high) if sign > 0 else (-high, -low)
 
 
@@ -129,8 +138,9 @@ def _by_complexity(
             yield Points(at, _reined(values, limits), colour)
         elif not is_path:
             yield Points(at, _reined(values, limits), colour, each.label, "cloud")
-        yield Points(x[[each.best]], each.values[[each.best]], colour, shape="star")
-        for shape, edge, off in _off_scale(values, limits, ("down", "up")):
+        star = colour if len(drawn) <= _MOST_MARKERS else None
+        yield Points(x[[each.best]], each.values[[each.best]], star, shape="star")
+        for shape, edge, off in _off_scale(values, limits, ("down", "up"), colour):
             yield Points(
                 np.unique(at[off]), np.full(len(np.unique(at[off])), edge), colour, "", shape
             )
@@ -144,7 +154,7 @@ def _by_label(series: list[_Series], drawn: Ints, limits: tuple[float, float]) -
         yield _bars("x", at, values, each.errors[drawn], limits, colour)
         yield Points(_reined(values, limits), at, colour, each.label)
         yield Points(values[best], at[best], colour, shape="star")
-        for shape, edge, off in _off_scale(values, limits, ("left", "right")):
+        for shape, edge, off in _off_scale(values, limits, ("left", "right"), 0):
             yield Points(np.full(off.sum(), edge), at[off], colour, shape=shape)
 
 
@@ -168,10 +178,10 @@ def _bars(
 
 
 def _off_scale(
-    values: Floats, limits: tuple[float, float], shapes: tuple[Arrow, Arrow]
+    values: Floats, limits: tuple[float, float], shapes: tuple[Arrow, Arrow], tier: int
 ) -> Iterator[tuple[Arrow, float, Bools]]:
     """For each end of the scale that has values beyond it: an arrow, its place, and which."""
-    edges = padded(*limits, share=-0.025)
+    edges = padded(*limits, share=-0.025 - 0.05 * tier)
     for shape, edge, off in zip(
         shapes, edges, (values < limits[0], values > limits[1]), strict=True
     ):

@@ -2,25 +2,28 @@
 
 from dataclasses import replace
 
-from evalspec.report.numbers import NOISE, exponent, known, place_of, steady, to_place
+from evalspec.report.numbers import NOISE, known, place_of, steady, to_place
 from evalspec.report.prose import from_backticks, name
 from evalspec.results.compare import Candidate, CompareResult, Measure, Score
 
 
 def settled(result: CompareResult) -> CompareResult:
     """The result with zero for what is only rounding error, such as a perfect fit's errors."""
-    return replace(result, candidates=tuple(_settled(each) for each in result.candidates))
+    candidates = tuple(_settled(each, result.measures) for each in result.candidates)
+    return replace(result, candidates=candidates)
 
 
-def _settled(candidate: Candidate) -> Candidate:
-    def settle(score: Score) -> Score:
+def _settled(candidate: Candidate, measures: tuple[Measure, ...]) -> Candidate:
+    def settle(score: Score, measure: Measure) -> Score:
         if not known(score.value):
             return score
-        floor = 1e-6 if candidate.perfect else NOISE * abs(score.value)
+        # Where higher is better the score is a share, such as R², and so on the scale of 1.
+        scale = max(abs(score.value), measure.better == "higher")
+        floor = 1e-6 if candidate.perfect else NOISE * scale
         figures = {key: getattr(score, key) for key in ("value", "se", "distance", "distance_se")}
         return replace(score, **{k: 0.0 for k, v in figures.items() if known(v) and abs(v) < floor})
 
-    return replace(candidate, scores=tuple(settle(score) for score in candidate.scores))
+    return replace(candidate, scores=tuple(map(settle, candidate.scores, measures)))
 
 
 def column(result: CompareResult, measure: int) -> list[Score]:
@@ -39,17 +42,18 @@ def ranking(result: CompareResult, measure: int) -> list[int]:
     return sorted(range(len(scores)), key=key)
 
 
+def typical_score(result: CompareResult, measure: int) -> Score:
+    """The best score that is neither missing nor zero, which sets the scale for the others."""
+    ranked = (result.candidates[at].scores[measure] for at in ranking(result, measure))
+    return next((score for score in ranked if known(score.value) and score.value), Score(0.0))
+
+
 def score_place(result: CompareResult, measure: int) -> int:
-    """The last place that a measure's uncertainty supports, or two more to show a narrow lead."""
-    about, scores = result.measures[measure], column(result, measure)
-    ranked = [scores[position] for position in ranking(result, measure)]
+    """The last place that a measure's uncertainty supports."""
+    about, typical = result.measures[measure], typical_score(result, measure)
     if about.metric is None and about.better == "lower":
-        place = -1  # Information criteria are read by their differences, of which 2 is small.
-    else:
-        typical = next((score for score in ranked if score.value), ranked[0])
-        place = min(place_of(typical.value, typical.se), place_of(typical.value, digits=2))
-    gap = next((score.distance for score in ranked if score.distance), None)
-    return max(place - 2, min(place, exponent(gap))) if known(gap) else place
+        return -1  # Information criteria are read by their differences, of which 2 is small.
+    return min(place_of(typical.value, typical.se), place_of(typical.value, digits=2))
 
 
 def score_text(result: CompareResult, measure: int, value: float | None) -> str:

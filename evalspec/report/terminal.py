@@ -2,39 +2,41 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
 
 from markupsafe import Markup
-from rich import box
+from rich.align import AlignMethod
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.table import Table as Grid
+from rich.console import Console
 from rich.text import Text
 
 from evalspec.report.blocks import Column, Table
 from evalspec.report.prose import plain, runs, with_backticks
 
 WIDTH = 80
-_WIDEST_STUB, _WIDEST_HEADING, _GAP = 34, 18, 2
-_RULED = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+_WIDEST_STUB, _WIDEST_HEADING, _WIDEST_TEXT, _GAP = 34, 18, 32, 2
+_CONSOLE = Console(file=io.StringIO())  # Rich needs one to look up styles; it prints nothing.
+
+_Slot = tuple[Text, int, AlignMethod]  # A cell's text, its width and its alignment.
 
 
 def wrap(prose: str, color: bool, style: str = "", lead: str = "") -> Markup:
     """A paragraph, whose lines hang beside `lead`."""
-    text = _styled(prose, style) if color else Text(with_backticks(prose))
-    first, *rest = _lines(text, WIDTH - len(lead), color) or [""]
-    return Markup("\n".join([lead + first, *(" " * len(lead) + line for line in rest)]))
+    parts = ((text, "cyan" if is_name else "") for text, is_name in runs(prose))
+    text = Text.assemble(*parts, style=style) if color else Text(with_backticks(prose))
+    slots: list[_Slot] = [(Text(lead), len(lead), "left"), (text, WIDTH - len(lead), "left")]
+    return _printed(list(_lines(slots, gap=0)), color)
 
 
 def grid(table: Table, color: bool) -> Markup:
     """A table; one that is too wide comes in parts, each with the rows' labels."""
-    stub = min(_WIDEST_STUB, max(cell_len(plain(t)) for t in (table.stub, *_labels(table))))
-    room = WIDTH - stub - (_GAP if any(row.mark for row in table.rows) else 0)
-    parts = [_lines(_grid(table, part, stub), WIDTH, color) for part in _parts(table, room)]
-    return Markup("\n\n".join("\n".join(lines) for lines in parts))
-
-
-def _labels(table: Table) -> list[str]:
-    return [row.label for row in table.rows]
+    labels = (table.stub, *(row.label for row in table.rows))
+    stub = min(_WIDEST_STUB, max(cell_len(plain(label)) for label in labels))
+    room = WIDTH - stub - _GAP * any(row.mark for row in table.rows)
+    lines: list[Text] = []
+    for columns in _parts(table, room):
+        lines += [Text(), *_part(table, columns, stub, room)]
+    return _printed(lines[1:], color)
 
 
 def _parts(table: Table, room: int) -> Iterator[list[Column]]:
@@ -49,62 +51,75 @@ def _parts(table: Table, room: int) -> Iterator[list[Column]]:
     yield part
 
 
+def _width(column: Column) -> int:
+    cells = [cell_len(plain(cell.text)) + len(cell.padding) for cell in column.cells]
+    heading = min(cell_len(plain(column.label)), _WIDEST_HEADING)
+    return min(_WIDEST_TEXT, max([heading, 5 * bool(column.group), *cells]))
+
+
 def _span(columns: Sequence[Column]) -> int:
-    return sum(_width(each, columns) + _GAP for each in columns)
+    return sum(_width(each) + _GAP for each in columns)
 
 
-def _width(column: Column, among: Sequence[Column]) -> int:
-    if column.role == "text":
-        return 2 * _WIDEST_HEADING
-    heading = max(cell_len(line) for line in _heading(column, among).split("\n"))
-    cells = (cell_len(plain(cell.text)) + len(cell.padding) for cell in column.cells)
-    return max([min(heading, _WIDEST_HEADING), *cells])
+def _part(table: Table, columns: list[Column], stub: int, room: int) -> Iterator[Text]:
+    widths = [_width(column) for column in columns]
+    if columns and columns[-1].role == "text":
+        longest = max(cell_len(plain(cell.text)) for cell in columns[-1].cells)
+        widths[-1] = max(widths[-1], min(longest, widths[-1] + room - _span(columns)))
 
+    def line(mark: str, label: Text, slots: list[_Slot]) -> Iterator[Text]:
+        marks: list[_Slot] = [(Text(mark), 1, "left")] * any(row.mark for row in table.rows)
+        head = [*_lines([*marks, (label, stub, "left")], gap=1)]
+        return _lines([(Text("\n").join(head), WIDTH - room, "left"), *slots], _GAP)
 
-def _heading(column: Column, among: Sequence[Column]) -> str:
-    """The column's label, under that of its group where it is the group's first."""
-    is_first = column is next(each for each in among if each.group == column.group)
-    group = column.group.replace(", ", ",\n") + "\n" if column.group and is_first else ""
-    return plain(group + column.label)
+    def slots(texts: list[Text]) -> list[_Slot]:
+        return [
+            (text, width, "left" if column.role == "text" else "right")
+            for text, width, column in zip(texts, widths, columns, strict=True)
+        ]
 
-
-def _grid(table: Table, columns: list[Column], stub: int) -> Grid:
-    layout = Grid(box=_RULED, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
-    marked = any(row.mark for row in table.rows)
-    layout.add_column(Text("  " * marked + table.stub), width=stub + 2 * marked, overflow="fold")
-    for column in columns:
-        heading = Text(_heading(column, columns))
-        if column.role == "text":
-            layout.add_column(heading, overflow="fold")
-        else:
-            style = "dim" if column.role == "minor" else ""
-            width = _width(column, columns)
-            layout.add_column(heading, justify="right", width=width, overflow="fold", style=style)
+    if any(column.group for column in columns):
+        yield from line("", Text(), list(_spanners(columns, widths)))
+    yield from line("", Text(table.stub), slots([Text(plain(each.label)) for each in columns]))
+    yield Text("─" * (WIDTH - room + sum(widths) + _GAP * len(widths)), "dim")
     for at, row in enumerate(table.rows):
-        label = Text(f"{row.mark:2}" * marked + plain(row.label), "bold" * row.winner)
-        cells = [column.cells[at] for column in columns]
-        # Rich would trim plain spaces from a cell's end, and with them the alignment.
-        texts = [Text(plain(c.text) + "\u2800" * len(c.padding), "bold" * c.strong) for c in cells]
-        layout.add_row(label, *texts)
-    return layout
+        cells = [_cell(column, at) for column in columns]
+        yield from line(row.mark, Text(plain(row.label), "bold" * row.winner), slots(cells))
 
 
-def _styled(prose: str, style: str) -> Text:
-    parts = ((text, "cyan" if is_name else "") for text, is_name in runs(prose))
-    return Text.assemble(*parts, style=style)
+def _spanners(columns: list[Column], widths: list[int]) -> Iterator[_Slot]:
+    for label, run in groupby(zip(columns, widths, strict=True), lambda pair: pair[0].group):
+        width = sum(width + _GAP for _, width in run) - _GAP
+        has_room = label and cell_len(label) + 4 <= width
+        yield Text(f" {label} ".center(width, "─") if has_room else label), width, "center"
 
 
-def _lines(content: RenderableType, width: int, color: bool) -> list[str]:
-    output = io.StringIO()
-    console = Console(
-        file=output,
-        width=width,
-        height=25,
-        color_system="standard" if color else None,
-        no_color=not color,
-        force_terminal=color,
-        force_jupyter=False,
-        legacy_windows=False,
-    )
-    console.print(content)
-    return [line.replace("\u2800", " ").rstrip() for line in output.getvalue().splitlines()]
+def _cell(column: Column, row: int) -> Text:
+    cell = column.cells[row]
+    style = "bold" if cell.strong else "dim" * (column.role == "minor")
+    return Text(plain(cell.text) + " " * len(cell.padding), style)
+
+
+def _lines(slots: list[_Slot], gap: int) -> Iterator[Text]:
+    """Cells side by side, each wrapped to its width."""
+    wrapped = [
+        [text.copy()]
+        if text.cell_len <= width and "\n" not in text.plain
+        else list(text.wrap(_CONSOLE, width, overflow="fold"))
+        for text, width, _ in slots
+    ]
+    for line in zip_longest(*wrapped):
+        pieces = [piece or Text() for piece in line]
+        for piece, (_, width, justify) in zip(pieces, slots, strict=True):
+            piece.align(justify, width)
+        yield Text(" " * gap).join(pieces)
+
+
+def _printed(lines: list[Text], color: bool) -> Markup:
+    for line in lines:
+        line.rstrip()
+    text = Text("\n").join(lines)
+    if not color:
+        return Markup(text.plain)
+    segments = text.render(_CONSOLE)
+    return Markup("".join(s.style.render(s.text) if s.style else s.text for s in segments))

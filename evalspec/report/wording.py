@@ -19,6 +19,10 @@ def kept_terms(selected: Sequence[str]) -> str:
     return f"{counted(len(selected), 'term')}: {names(selected)}" if selected else "no term"
 
 
+def how_many(count: int) -> str:
+    return f"{count:,}" if count else "none"
+
+
 def rows_used(result: Result) -> str:
     """`201 of the 205 rows of autos`."""
     part = f"{result.rows_used:,} of " if result.rows_used != result.rows else ""

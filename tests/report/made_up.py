@@ -17,7 +17,9 @@ SHARED = {"table_name": "trial", "rows": 205, "rows_used": 200, "seed": 0}
 
 
 def report(*items, title="A made-up report", spec='data "trial.csv"'):
-    return Report(Findings(title, items, spec, (0,), (TableRecord("trial", 205, "ab12" * 16),)))
+    return Report(
+        Findings(title, items, spec, (0,), (TableRecord("trial", 205, lambda: "ab12" * 16),))
+    )
 
 
 def scored(name, values, se=None):

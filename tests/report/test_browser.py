@@ -1,0 +1,74 @@
+"""Reports as a browser shows them."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+from report import made_up
+
+import evalspec
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.eval"))
+# A desktop in the light and a phone in the dark cover both widths and both sets of colours.
+SCREENS = [(1280, "light"), (360, "dark")]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(path).exists():
+            stop = pytest.fail if os.environ.get("EVALSPEC_REQUIRE_BROWSER") else pytest.skip
+            stop("the browser tests need `chromium` on PATH, or `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+def faults(browser, html, file):
+    """Whatever is wrong with a page: errors, requests, sideways scrolling, inaccessible parts."""
+    file.write_text(html, encoding="utf-8")
+    found = []
+    with browser.new_page() as page:
+        page.on("console", lambda message: found.append(message.text))
+        page.on("pageerror", found.append)
+        page.on("request", lambda r: r.url == file.as_uri() or found.append(r.url))
+        page.goto(file.as_uri())
+        for width, scheme in SCREENS:
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme)
+            if page.evaluate("document.documentElement.scrollWidth") > width:
+                found.append(f"scrolls sideways at {width} pixels")
+            options = {"resultTypes": ["violations"], "preload": False}
+            found += [
+                (scheme, each["id"], each["nodes"][0]["html"])
+                for each in Axe().run(page, options=options).response["violations"]
+                if each["impact"] in ("serious", "critical")
+            ]
+    return found
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_every_example_is_a_small_accessible_page_that_needs_nothing(browser, example, tmp_path):
+    html = evalspec.run(example).to_html()
+    assert len(html.encode()) < 1_000_000
+    assert "<script" not in html
+    assert faults(browser, html, tmp_path / "report.html") == []
+
+
+def test_long_labels_do_not_widen_the_page(browser, tmp_path):
+    long = "a_very_long_name" * 20
+    result = made_up.comparison(labels=["a", long, " + ".join("abcdefgh" * 9)], table_name=long)
+    html = made_up.report(result, title=long, spec=long).to_html()
+    assert faults(browser, html, tmp_path / "report.html") == []
+
+
+def test_an_embedded_figure_takes_the_pages_font_and_colour(browser):
+    fragment = made_up.report(made_up.bootstrap()).html_fragment("a")
+    with browser.new_page() as page:
+        page.set_content(f'<body style="color: rgb(200, 210, 220); font-family: serif">{fragment}')
+        style = page.locator("svg text").first.evaluate(
+            "text => [getComputedStyle(text).fill, getComputedStyle(text).fontFamily]"
+        )
+    assert style == ["rgb(200, 210, 220)", "serif"]

@@ -1,0 +1,115 @@
+import json
+from dataclasses import replace
+
+import pytest
+from report import made_up
+from report.made_up import bootstrap, comparison, fit, scored, with_candidate
+
+from evalspec.results.bootstrap import Estimate
+from evalspec.results.compare import Lead, Score
+from evalspec.results.fit import Coefficient
+
+PLAIN = comparison()
+CV, AIC = PLAIN.measures
+TRAIN = scored("train", [9.0, 3.9, 3.8])
+
+
+def verdict(result):
+    (entry,) = json.loads(made_up.report(result).to_json())["results"]
+    return {each["code"]: each["message"] for each in entry["verdict"]}
+
+
+def with_lead(**changes):
+    return replace(PLAIN, lead=replace(PLAIN.lead, **changes))
+
+
+def test_the_verdict_opens_with_the_winner_and_says_that_noise_is_not_equality():
+    sentences = verdict(PLAIN)
+    assert list(sentences) == [
+        "winner",
+        "lead-within-noise",
+        "criteria-agree",
+        "winner-is-simplest",
+    ]
+    assert sentences["winner"] == (
+        "`poly(x, 2)` is the best of 3 models of `y` by 5-fold cross-validation "
+        "(mean squared error 4.02 ± 0.40)."
+    )
+    assert "does not make them equal" in sentences["lead-within-noise"]
+
+
+@pytest.mark.parametrize(
+    ("code", "result", "words"),
+    [
+        ("lead-real", with_lead(real=True, p=1e-5), "is real: 0.29 ± 0.20"),
+        ("lead-reversed", with_lead(real=True, size=-0.9), "`poly(x, 3)`, is ahead by 0.90"),
+        ("lead-tied", with_lead(size=1e-15), "ties with"),
+        ("lead-untested", with_lead(real=None, se=None, p=None), "real lead from noise"),
+        ("few-rows-decide", with_lead(deciding_rows=(19, 31)), "without rows 19 and 31"),
+        (
+            "criteria-disagree",
+            replace(PLAIN, measures=(CV, replace(AIC, best=2))),
+            "AIC prefers `poly(x, 3)`",
+        ),
+        ("simplest", replace(PLAIN, measures=(replace(CV, simplest=0), AIC)), "is `poly(x, 1)`"),
+        ("training-score", comparison(TRAIN), "most flexible"),
+        ("perfect-fit", with_candidate(PLAIN, 1, perfect=True), "exactly"),
+        ("only-candidate", comparison(scored("cv", [4.02], 0.4)), "4.02 ± 0.40"),
+        ("event", made_up.classification(), "The event is `yes`"),
+        ("selected", made_up.search(), "3 terms: `x1`, `x2` and `x3`"),
+        ("ignores-search", made_up.search(), "AIC ignores the search"),
+        ("leak", made_up.search(), "3.10, against the honest 4.02. That figure is invalid"),
+        (
+            "error-rate",
+            with_candidate(PLAIN, 1, scores=(Score(0.5, error_rate=0.214), Score(1))),
+            "misclassifies 21.4%",
+        ),
+    ],
+)
+def test_each_sentence_appears_only_when_it_is_true(code, result, words):
+    assert words in verdict(result)[code]
+    assert code not in verdict(PLAIN)
+
+
+def test_a_training_score_that_prefers_the_largest_model_is_no_disagreement():
+    result = comparison(scored("cv", [9.1, 4.02, 4.31], 0.4), TRAIN)
+    assert "criteria-disagree" not in verdict(result)
+
+
+def test_an_untested_lead_names_the_way_to_test_it():
+    result = comparison(scored("aic", [5.0, 3.0]), lead=Lead(0, 0, 2.0, None, None, None))
+    assert verdict(result)["lead-untested"].endswith("add `cv`.")
+
+
+def test_a_failed_candidate_shows_why_whatever_parts_are_asked_for():
+    result = comparison(scored("cv", [9.1, 4.02, None], 0.4), show=("verdict",), lead=None)
+    text = made_up.report(with_candidate(result, 2, failure="it has too few rows")).to_markdown()
+    assert "Scores are missing for `poly(x, 3)`: it has too few rows." in text
+
+
+def test_a_bootstrap_gives_its_estimate_error_and_interval():
+    assert verdict(bootstrap()) == {
+        "estimate": "`alpha` is 0.576, with a standard error of 0.091; "
+        "its 95% interval runs from 0.410 to 0.761."
+    }
+    assert "no-interval" in verdict(bootstrap(Estimate("max(x)", 9.0, 0.5)))
+
+
+def test_a_bootstrap_of_selection_names_the_stable_terms():
+    shares = [Estimate(name, share, is_share=True) for name, share in [("a", 0.3), ("b", 0.93)]]
+    assert verdict(bootstrap(*shares))["selection"].endswith("at least 80% of resamples: `b`.")
+
+
+def test_a_fit_counts_the_intervals_that_exclude_zero():
+    ends = {"Intercept": (1, 2), "a": (1, 2), "b": (-1, 2), "c": (-2, -1), "d": (-1, 1)}
+    coefficients = [Coefficient(k, (a + b) / 2, 0.3, a, b) for k, (a, b) in ends.items()]
+    sentences = verdict(fit(coefficients=tuple(coefficients)))
+    assert "explains 61.2% of the variance" in sentences["fit"]
+    assert sentences["coefficients"].endswith(
+        "2 have 95% intervals that exclude zero: `a` and `c`."
+    )
+
+
+def test_a_huge_intercept_does_not_turn_a_real_slope_into_rounding_error():
+    coefficients = Coefficient("Intercept", 1e14, 0.1), Coefficient("x", 2.0, 0.1, 1.8, 2.2)
+    assert "is 2.00" in verdict(fit(coefficients=coefficients))["coefficient"]
