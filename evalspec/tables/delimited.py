@@ -21,6 +21,7 @@ from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import quoted, tidy
 
 _ARROW_FROM = 50_000  # Characters. Below this, setting Arrow up takes longer than it saves.
+_BLOCK = 1 << 22  # Bytes for one of Arrow's threads, which must hold a whole row.
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]')
 _SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
 _THOUSANDS = re.compile(r",\W?\d{1,3},\d{3}\b")
@@ -146,16 +147,15 @@ def _split_with_arrow(
     blank = re.search(rb"[\r\n][ \t\r\n\x1a]*\Z", data[-1000:])
     end = len(data) - (len(blank[0]) if blank else 0)
     has_quotes = data.find(b'"', start) >= 0
-    # Arrow does not skip the spaces in front of a cell, nor know of R's escaped quote.
-    spaced_quotes = (f'{sep} "'.encode(), b'  "', b'\n "') if has_quotes else ()
-    irregular = (b"  ", b"\n ", b" \n", b'\\"') if sep == " " else spaced_quotes
-    if any(sign in data for sign in irregular):
+    if (has_quotes or sep == " ") and _would_mislead_arrow(data, sep):
         return None
     names = [str(at) for at in range(width)]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:end]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=_BLOCK, use_threads=end > _BLOCK
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=sep, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
@@ -171,3 +171,12 @@ def _split_with_arrow(
         if len(table) != data.count(b"\n", start, end) + 1 or last.count(b'"') % 2:
             return None
     return table.columns, np.arange(len(table)) + body[0].line
+
+
+def _would_mislead_arrow(data: bytes, sep: str) -> bool:
+    """Arrow does not skip the spaces in front of a cell, nor know of R's escaped quote."""
+    if sep == " ":
+        return any(sign in data for sign in (b"  ", b"\n ", b" \n", b'\\"'))
+    if b" " not in data or b' "' not in data:  # The quicker searches, which most files fail.
+        return False
+    return any(sign in data for sign in (f'{sep} "'.encode(), b'  "', b'\n "'))

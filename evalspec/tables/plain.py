@@ -18,7 +18,7 @@ from evalspec.tables.reading import Context
 
 _GLANCE = 20  # Cells looked at first, since a cast that fails takes longer than one that works.
 _BARE_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
-_ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ][\d:.]{5,15}(?P<utc>Z)?)?")
+_ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ][\d:.]{5,15}Z?)?")
 
 
 def read_plain(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Column | None:
