@@ -19,6 +19,7 @@ from evalspec.report.wording import event, kept_terms
 from evalspec.results.compare import CompareResult, Lead
 
 _MOST_REASONS = 5
+_SIGNIFICANCE = 0.05
 
 
 def verdict(result: CompareResult) -> Iterator[Sentence]:
@@ -66,7 +67,8 @@ def _winner(result: CompareResult) -> Sentence:
         text = f"As a model of {name(result.response)}, {label} scores {value}{unit} by {criterion}"
         return Sentence("only-candidate", f"{text}.")
     models = f"{count:,} models of {name(result.response)}"
-    if result.lead is None and not result.winner.perfect:
+    rivals = [each for each in result.candidates if each is not result.winner]
+    if not any(known(each.scores[result.deciding].value) or each.perfect for each in rivals):
         return Sentence(
             "winner", f"{label} is the only one of {models} with a score by {criterion}."
         )
@@ -95,11 +97,13 @@ def _lead(result: CompareResult, lead: Lead) -> Sentence:
     gap += f" in {metric_words(measure)}"
     if lead.measure != result.deciding:
         gap += f" by {criterion_words(measure)}"
-    test = f" ({p_clause(lead.p)})" if known(lead.p) else ""
+    # `lead.p` tests whether the winner is ahead; where it is behind, the other tail is the test.
+    p = 1 - lead.p if known(lead.p) and lead.size < 0 else lead.p
+    test = f" ({p_clause(p)})" if known(p) else ""
     caveat = "These data cannot tell the two apart, which does not make them equal."
     if lead.size < 0:
         text = f"But {runner_up} is ahead by {gap}"
-        if lead.real:
+        if known(p) and p < _SIGNIFICANCE:
             return Sentence("lead-reversed", f"{text}, which is more than noise{test}.")
         return Sentence("lead-within-noise", f"{text}, which is within noise{test}. {caveat}")
     if lead.real:

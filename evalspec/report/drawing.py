@@ -25,7 +25,7 @@ _PALETTE = ("#2b83c6", "#d9661a", "#0f9d76", "#c76aa3", "#b08d0b", "#7f8791")
 _DASHES = ("-", (0, (4, 1.6)), (0, (1, 1.4)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (8, 2)))
 _DOTS = "osDPXh"
 _SHAPES: dict[str, dict[str, Any]] = {
-    "cloud": {"marker": "o", "markersize": 3.6, "alpha": 0.45},
+    "cloud": {"marker": "o", "markersize": 3.6, "alpha": 0.55},
     "ring": {"marker": "o", "markersize": 5, "markerfacecolor": "none", "markeredgewidth": 1.2},
     "star": {"marker": "*", "markersize": 14, "zorder": 5},
     "up": {"marker": "^", "markersize": 7},
@@ -117,7 +117,7 @@ def _layer(axes: Axes, layer: Layer) -> Artist:
             dot = {"marker": _DOTS[layer.colour or 0], "markersize": 5.5 - bool(layer.colour)}
             style = _paint(layer.colour) | _SHAPES.get(layer.shape, dot)
             if layer.colour is None:
-                style["alpha"] = 0.25 if layer.shape == "cloud" else 1
+                style["alpha"] = 0.3 if layer.shape == "cloud" else 1
             return axes.plot(layer.x, layer.y, linestyle="none", **style)[0]
         case Ranges():
             # One broken line is far smaller in SVG than a line for each range.
@@ -125,7 +125,7 @@ def _layer(axes: Axes, layer: Layer) -> Artist:
             at = np.column_stack([layer.at, layer.at, gaps]).ravel()
             ends = np.column_stack([layer.low, layer.high, gaps]).ravel()
             x, y = (ends, at) if layer.along == "x" else (at, ends)
-            style = {"alpha": 0.6, "linewidth": 1.3, **_paint(layer.colour)}
+            style = {"alpha": 0.75, "linewidth": 1.3, **_paint(layer.colour)}
             return axes.plot(x, y, **style)[0]
         case Histogram():
             return axes.stairs(layer.heights, layer.edges, fill=True, color=_PALETTE[0], alpha=0.7)

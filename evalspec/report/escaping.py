@@ -17,10 +17,14 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 def html(value: object) -> Markup:
     if isinstance(value, Markup):
         return value
-    return Markup().join(
-        Markup("<code>{}</code>").format(text) if is_name else escape(text)
-        for text, is_name in runs(str(value))
-    )
+    parts = (_code(text) if is_name else escape(text) for text, is_name in runs(str(value)))
+    return Markup().join(parts)
+
+
+def _code(name: str) -> Markup:
+    # A short formula reads badly when a line breaks inside it.
+    whole = Markup(' class="evalspec-whole"' if " " in name and len(name) <= 22 else "")
+    return Markup("<code{}>{}</code>").format(whole, name)
 
 
 def html_attribute(prose: str) -> Markup:

@@ -80,4 +80,4 @@ def p_value(p: float | None) -> str:
 
 
 def p_clause(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {to_place(p, -3 if p < 0.1 else -2)}"
+    return "p < 0.001" if p < 0.001 else f"p = {to_place(p, -3 if p < 0.095 else -2)}"

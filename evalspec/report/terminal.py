@@ -54,7 +54,7 @@ def _parts(table: Table, room: int) -> Iterator[list[Column]]:
 def _width(column: Column) -> int:
     cells = [cell_len(plain(cell.text)) + len(cell.padding) for cell in column.cells]
     heading = min(cell_len(plain(column.label)), _WIDEST_HEADING)
-    return min(_WIDEST_TEXT, max([heading, 5 * bool(column.group), *cells]))
+    return min(_WIDEST_TEXT, max([heading, 4 * bool(column.group), *cells]))
 
 
 def _span(columns: Sequence[Column]) -> int:
