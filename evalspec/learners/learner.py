@@ -26,6 +26,11 @@ class Learner(ABC):
         """Each row's prediction from the others, where a formula gives it; else NaN, or None."""
         return None
 
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """Every term that can be among a fit's `selected`."""
+        return ()
+
     def settle(self, sample: Sample) -> "Learner":
         """This learner with the choices that it makes on `sample` fixed: the leak, on purpose."""
         return self

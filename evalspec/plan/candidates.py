@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -50,8 +51,9 @@ def bind_field(
     folds = fold_columns(setting)
     factors = Factors(setting, folds)
     responses = [_response_factor(each.formula.response, factors) for each in expanded]
+    among_procedures: dict[object, Any] = {}
     recipes = [
-        _recipe(each.formula.terms, Algebra(factors, response.value, PROCEDURES))
+        _recipe(each.formula.terms, Algebra(factors, response.value, PROCEDURES), among_procedures)
         for each, response in zip(expanded, responses, strict=True)
     ]
     families = {each.family: each.family and bind_family(each.family) for each in expanded}
@@ -134,13 +136,12 @@ def _response_factor(node: Node, factors: Factors) -> Factor:
     return replace(factor, label=written(node)) if isinstance(node, nodes.Chain) else factor
 
 
-def _recipe(node: Node, algebra: Algebra) -> Recipe:
+def _recipe(node: Node, algebra: Algebra, shared: dict[object, Any]) -> Recipe:
     side = algebra.right_side(node)
     if side.procedure is None:
         return PlainRecipe(side)
-    return bind_procedure(
-        side.procedure, side, Context(algebra, lambda each: _recipe(each, algebra))
-    )
+    context = Context(algebra, lambda each: _recipe(each, algebra, shared), node, shared)
+    return bind_procedure(side.procedure, side, context)
 
 
 def _values(recipes: Sequence[Recipe]) -> list[Expr]:

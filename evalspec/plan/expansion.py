@@ -45,9 +45,9 @@ def count_nodes(node: Node) -> int:
 
 
 def _open_parts(node: Node) -> int:
-    """How many leading parts can vary. `choose`, a criterion and `in` keep their own lists."""
+    """How many leading parts can vary. `choose` and `in` keep their own lists."""
     match node:
-        case nodes.Call(nodes.Name("choose")) | nodes.Keyword(nodes.Name("by")):
+        case nodes.Call(nodes.Name("choose")):
             return 0
         case nodes.Chain(("in",)):
             return 1

@@ -6,7 +6,7 @@ made in two steps: first a `Recipe`, which says what it needs, and then, from a 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from evalspec.design.encoding import Design, Encoding
 from evalspec.design.terms import Factor, Term
@@ -46,6 +46,8 @@ class Context:
 
     algebra: Algebra
     recipe: Callable[[Node], "Recipe"]  # Binds a whole right-hand side, procedure and all.
+    whole: Node  # The right-hand side that holds the procedure.
+    shared: dict[object, Any]  # What the statement's procedures know of each other.
 
 
 class Recipe(Protocol):

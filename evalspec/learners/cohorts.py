@@ -1,0 +1,209 @@
+"""Samples that can learn from one matrix, and their moments in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.encoding import Levels
+from evalspec.design.matrix import Matrix
+from evalspec.expressions.evaluate import evaluate
+from evalspec.learners.fitted import Target
+from evalspec.models.gram import Grams, weighted_gram
+from evalspec.models.paths import is_wide
+from evalspec.resampling.cache import Cache
+from evalspec.resampling.samples import Sample, Samples
+
+_CELLS = 2**21  # Of the Gram matrices that are held at once.
+# Where a sample has less than this share of a column's variance, the rows outside it dominate the
+# shared matrix, and would show in its rounding errors.
+_LEAST_VARIANCE = 1e-4
+_LEAST_OWN = 1e-12
+
+
+class Frame:
+    """A matrix and the response, on the rows of the sample that the matrix was learned from.
+
+    A Gaussian response is held as `centre` + `unit` · `y`, less any offset.
+    """
+
+    def __init__(self, matrix: Matrix, target: Target) -> None:
+        sample, present = matrix.sample, matrix.sample.present
+        self.matrix, self.target = matrix, target
+        self.values = matrix.values[present]
+        self.offset = None if matrix.offset is None else matrix.offset[present]
+        self.owners = matrix.encoding.term_of_column
+        self.y, self.centre, self.unit = target.response(sample)[present], 0.0, 1.0
+        if target.family.is_least_squares:
+            shares = sample.weights[present] / sample.weights.sum()
+            y = self.standardised(self.y)
+            self.centre = float(shares @ y) * matrix.encoding.design.intercept
+            self.unit = float(np.sqrt(shares @ (y - self.centre) ** 2)) or 1.0
+            self.y = self.standardised(self.y)
+        self.nbytes = 3 * self.values.nbytes
+
+    def standardised(self, y: Floats) -> Floats:
+        return ((y if self.offset is None else y - self.offset) - self.centre) / self.unit
+
+    def columns(self, members: Bools) -> Bools:
+        """The columns of some terms, along the last axis, with the intercept."""
+        always = np.ones((*members.shape[:-1], 1), dtype=bool)
+        return np.concatenate([members, always], axis=-1)[..., self.owners]
+
+    @cached_property
+    def grams(self) -> Grams:
+        return Grams(np.concatenate([self.values, self.y[:, None]], axis=1))
+
+    @cached_property
+    def squares(self) -> Floats:
+        return self.values**2
+
+    @cached_property
+    def references(self) -> Floats:
+        """Rows × categories: 1 at the reference level, which has no column to speak for it."""
+        encoding = self.matrix.encoding
+        marks = [
+            coder.codes(evaluate(factor.value, {**encoding.summaries, **encoding.design.inputs}))
+            == 0
+            for factor, coder in zip(encoding.design.factors, encoding.coders, strict=True)
+            if isinstance(coder, Levels)
+        ]
+        return np.array(marks, dtype=float).reshape(len(marks), len(self.y)).T
+
+
+def frame_for(matrix: Matrix, target: Target) -> Frame:
+    key = "frame", matrix.encoding.design.key, target
+    return matrix.sample.cache.get(key, lambda: Frame(matrix, target))
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The samples at `places` of a batch. Arrays have a row for each of them."""
+
+    frame: Frame
+    samples: Samples
+    places: Ints
+    has_grams: bool  # Whether the Gram matrices of all columns are worth having.
+    cache: Cache = field(default_factory=Cache, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: int) -> Sample:
+        return self.samples[int(self.places[index])]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return self.samples.sizes[self.places]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The weights of the frame's rows, summing to 1."""
+        weights = self.samples.weights[self.places][:, self.frame.matrix.sample.present]
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def y(self) -> Floats:
+        """The frame's response; or, where the samples have their own, a row for each."""
+        samples, frame = self.samples, self.frame
+        if samples.responses is not None:
+            return frame.standardised(samples.responses[self.places])
+        is_own = samples.base.response is None or samples.base is frame.matrix.sample
+        return frame.y if is_own else frame.standardised(frame.target.response(samples.base))
+
+    def moments(self, columns: Ints) -> Floats:
+        """Mean cross-products of some columns and, last, the response."""
+        if self.has_grams:
+            if len(columns) == self.frame.values.shape[1]:
+                return self._grams
+            wanted: Ints = np.r_[columns, -1]
+            return self._grams.take(wanted, axis=1).take(wanted, axis=2)
+        values = self.frame.values[:, columns]
+        responses = np.broadcast_to(self.y, self.shares.shape)
+        pairs = zip(responses, self.shares, strict=True)
+        return np.stack([weighted_gram(np.c_[values, y], shares) for y, shares in pairs])
+
+    @cached_property
+    def _grams(self) -> Floats:
+        frame, samples = self.frame, self.samples
+        if not self._is_on_all_rows:
+            return frame.grams.weighted(self.shares)
+        grams = samples.cache.get(("moments", frame.grams), lambda: frame.grams.of(samples))[
+            self.places
+        ]
+        grams /= grams[:, :1, :1].copy()
+        if self.y is not frame.y:
+            weighted = self.shares * self.y
+            grams[:, -1, :-1] = grams[:, :-1, -1] = weighted @ frame.values
+            grams[:, -1, -1] = (weighted * self.y).sum(axis=1)
+        return grams
+
+    @property
+    def _is_on_all_rows(self) -> bool:
+        matrix = self.frame.matrix
+        return matrix.sample.parent is None and matrix.encoding.design.intercept
+
+    @cached_property
+    def means(self) -> Floats:
+        if self.has_grams and self.frame.matrix.encoding.design.intercept:
+            return self._grams[:, 0, :-1]
+        return self.shares @ self.frame.values
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Of each column, by 1/n; 0 for a constant one."""
+        if self.has_grams:
+            squares = np.einsum("bii->bi", self._grams)[:, :-1]
+        else:
+            squares = self.shares @ self.frame.squares
+        variances = squares - self.means**2
+        return np.where(variances > _LEAST_OWN, variances, 0)
+
+    def regular(self) -> "Cohort":
+        """The samples for which a matrix of their own would make no difference."""
+        frame = self.frame
+        varies = np.isfinite(frame.matrix.scales) & (frame.owners >= 0)
+        fine = (self.variances[:, varies] > _LEAST_VARIANCE).all(axis=1)
+        if frame.references.size:
+            fine &= (self.samples.counts[self.places] @ frame.references > 0).all(axis=1)
+        if self.has_grams:
+            fine &= self._grams[:, -1, -1] - self._grams[:, 0, -1] ** 2 > _LEAST_VARIANCE
+        elif frame.target.family.is_least_squares:
+            weighted = self.shares * self.y
+            fine &= (weighted * self.y).sum(axis=1) - weighted.sum(axis=1) ** 2 > _LEAST_VARIANCE
+        return self if fine.all() else self.only(np.flatnonzero(fine))
+
+    def only(self, which: Ints | list[int]) -> "Cohort":
+        return replace(self, places=self.places[which], cache=Cache())
+
+
+def alone(frame: Frame, screened: bool) -> Cohort:
+    """The sample that the frame was made from."""
+    return Cohort(frame, frame.matrix.sample.alone, np.arange(1), _wants_grams(frame, screened))
+
+
+def sharing(frame: Frame, samples: Samples, screened: bool) -> Iterator[tuple[int, Cohort]]:
+    """The samples that can use a frame of all rows, in parts, each with its place in the batch."""
+    rows, width = frame.values.shape
+    has_grams = _wants_grams(frame, screened)
+    step = 1 if is_wide(rows, width) else max(1, _CELLS // width**2)
+    for start in range(0, len(samples), step):
+        part = samples if step >= len(samples) else _between(samples, start, start + step)
+        if len(cohort := Cohort(frame, part, np.arange(len(part)), has_grams).regular()):
+            yield start, cohort
+
+
+def _wants_grams(frame: Frame, screened: bool) -> bool:
+    rows, width = frame.values.shape
+    return frame.target.family.is_least_squares and not is_wide(0 if screened else rows, width)
+
+
+def _between(samples: Samples, start: int, stop: int) -> Samples:
+    return Samples(
+        samples.base,
+        samples.removed and samples.removed.between(start, stop),
+        None if samples.drawn is None else samples.drawn[start:stop],
+        None if samples.responses is None else samples.responses[start:stop],
+    )

@@ -1,0 +1,92 @@
+"""What searches and penalties share: they learn cohort by cohort, and predict together."""
+
+from abc import abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.design.matrix import matrix_for
+from evalspec.errors import FitError
+from evalspec.learners.cohorts import Cohort, Frame, alone, frame_for, sharing
+from evalspec.learners.fitted import Fitted, Target
+from evalspec.learners.learner import Fits, Learner
+from evalspec.learners.model import products
+from evalspec.learners.scope import Scope
+from evalspec.resampling.samples import RowSets, Sample, Samples
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure(Learner):
+    shrinks: ClassVar[bool] = False
+
+    scope: Scope
+    target: Target
+    engine: str
+
+    @abstractmethod
+    def fit_member(self, cohort: Cohort, index: int) -> Fitted:
+        """The fit to one sample. Work for the whole cohort is kept in the cohort's cache."""
+
+    def fit(self, sample: Sample) -> Fitted:
+        return self.fit_member(*self.member(sample.alone, 0))
+
+    def fit_many(self, samples: Samples) -> Fits:
+        return _ProcedureFits(self, samples)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self.scope.labels(self.scope.is_inside)
+
+    def member(self, samples: Samples, index: int) -> tuple[Cohort, int]:
+        """A sample's cohort, and its position there."""
+        scope, screened = self.scope, self.scope.is_screened
+        key = "cohort", scope.design.key, self.target, screened
+        if self.engine == "auto" and scope.is_shared(self.shrinks):
+            members = samples.cache.get((key, "shared"), lambda: self._shared(samples))
+            if index in members:
+                return members[index]
+        sample = samples[index]
+        frame = frame_for(matrix_for(scope.design, sample), self.target)
+        return sample.cache.get(key, lambda: alone(frame, screened)), 0
+
+    def _shared(self, samples: Samples) -> dict[int, tuple[Cohort, int]]:
+        root = samples.base.root
+        frame = root.cache.get(
+            ("usable", self.scope.design.key, self.target), lambda: self._frame(root)
+        )
+        if frame is None or (samples.is_base and samples.base is root):
+            return {}
+        return {
+            start + int(place): (cohort, index)
+            for start, cohort in sharing(frame, samples, self.scope.is_screened)
+            for index, place in enumerate(cohort.places)
+        }
+
+    def _frame(self, root: Sample) -> Frame | None:
+        with suppress(FitError):  # A row that spoils the matrix of all rows may be in no sample.
+            return frame_for(matrix_for(self.scope.design, root), self.target)
+        return None
+
+
+class PickedFits(Fits):
+    """Fits that differ in their terms. Those that have one matrix predict in one product."""
+
+    def predict(self, rows: RowSets) -> Floats:
+        fits = [self[index] for index in range(len(self))]
+        matrix, target = fits[0].matrix, fits[0].target
+        if target.transform or any(each.matrix is not matrix or each.separated for each in fits):
+            return super().predict(rows)
+        slopes = np.stack([each.slopes for each in fits])
+        eta = products(slopes, matrix.values, rows, self.samples)
+        offset = 0 if matrix.offset is None else matrix.offset[rows.positions]
+        return target.family.mean(eta + offset)
+
+
+class _ProcedureFits(PickedFits):
+    learner: Procedure
+
+    def _fit(self, index: int) -> Fitted:
+        return self.learner.fit_member(*self.learner.member(self.samples, index))

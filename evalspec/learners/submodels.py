@@ -1,0 +1,250 @@
+"""The models that a search moves among: from moments where it can be, else by refitting."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.matrix import Matrix
+from evalspec.errors import FitError
+from evalspec.learners.cohorts import Cohort
+from evalspec.learners.fitted import Fitted, Target
+from evalspec.learners.model import Model, fit_space, need_more_rows_than
+from evalspec.learners.scope import Scope
+from evalspec.learners.space import Space, space_of
+from evalspec.models.contenders import Neighbourhood
+from evalspec.models.newton import Solution
+from evalspec.models.sweep import Sweeps
+from evalspec.resampling.cache import Cache
+from evalspec.resampling.samples import Sample
+
+_CLOSE = 1e-8  # Moments cannot rank fits that leave less than this share of the variance.
+_PERFECT = -1e4  # The misfit of each row of a perfect fit: below any other's, and finite.
+_SEPARATED = 1e-4  # What is left of a deviance that was falling to zero.
+
+
+class Stop(NamedTuple):
+    """A model for each sample. Its misfit is −2 log L less a constant; infinite if it has none."""
+
+    members: Bools
+    misfit: Floats
+    parameters: Floats
+    is_reliable: Bools
+    fitted: Callable[[int], Fitted]
+
+
+class Submodels(ABC):
+    @abstractmethod
+    def stop_at(self, members: Bools) -> Stop:
+        """Move to these terms, samples × terms."""
+
+    @abstractmethod
+    def moved(self, movable: Bools) -> tuple[Floats, Floats]:
+        """The misfit and the parameters if one term went in or out, samples × terms.
+
+        They mean nothing for a term that is not `movable`. The misfit may be infinite for a move
+        that is sure to be beaten by another of the same size.
+        """
+
+
+class MomentModels(Submodels):
+    """Gaussian models of the `reachable` terms, for a whole cohort at once."""
+
+    def __init__(self, cohort: Cohort, reachable: Bools) -> None:
+        self.cohort = cohort
+        self.columns = np.flatnonzero(cohort.frame.columns(reachable))
+        self.sweeps = Sweeps(cohort.moments(self.columns))
+        self._is_reliable = np.ones(len(cohort), dtype=bool)
+
+    def stop_at(self, members: Bools) -> Stop:
+        sweeps, cohort, frame = self.sweeps, self.cohort, self.cohort.frame
+        wanted = frame.columns(members)
+        sweeps.use(wanted[:, self.columns])
+        slopes, is_accurate, rank = sweeps.slopes, sweeps.is_accurate, sweeps.swept.sum(axis=1)
+
+        def fitted(index: int) -> Fitted:
+            sample, columns = cohort[index], wanted[index].nonzero()[0]
+            if not is_accurate[index]:
+                return fit_columns(frame.matrix, sample, columns, frame.target)
+            need_more_rows_than(len(columns), sample)
+            own = np.zeros((1, len(frame.owners)))
+            own[0, self.columns] = frame.unit * slopes[index]
+            own[0, 0] += frame.centre
+            return Fitted(frame.matrix, frame.target, sample, own, columns, columns, len(columns))
+
+        misfit = self._misfit(sweeps.rss[:, None], rank[:, None])[:, 0]
+        return Stop(members, misfit, rank.astype(float), sweeps.rss > _CLOSE, fitted)
+
+    def moved(self, movable: Bools) -> tuple[Floats, Floats]:
+        rss = np.repeat(self.sweeps.rss[:, None], movable.shape[1], axis=1)
+        rank = np.repeat(self.sweeps.swept.sum(axis=1)[:, None], movable.shape[1], axis=1)
+        for terms, blocks in self._blocks:
+            if (some := movable[:, terms].any(axis=0)).any():
+                rss[:, terms[some]], rank[:, terms[some]] = self.sweeps.moved(blocks[some])
+        return self._misfit(rss, rank), rank.astype(float)
+
+    def _misfit(self, rss: Floats, rank: Ints) -> Floats:
+        n = self.cohort.sizes[:, None]
+        return np.where(rank < n, n * np.log(rss.clip(min=_CLOSE**2)), np.inf)
+
+    @cached_property
+    def _blocks(self) -> list[tuple[Ints, Ints]]:
+        """The terms of each width, and their columns."""
+        owners = self.cohort.frame.owners[self.columns]
+        terms, starts, widths = np.unique(owners, return_index=True, return_counts=True)
+        widths[terms < 0] = 0
+        return [
+            (terms[widths == width], starts[widths == width, None] + np.arange(width))
+            for width in np.unique(widths[widths > 0])
+        ]
+
+
+class RefittedModels(Submodels):
+    """Models of any family for a cohort of one sample, each fitted in full."""
+
+    def __init__(self, cohort: Cohort, scope: Scope, engine: str) -> None:
+        self._frame, self._sample = cohort.frame, cohort[0]
+        self._scope, self._engine = scope, engine
+        self._known: dict[bytes, tuple[Fitted, float] | FitError] = {}
+        self._current: tuple[Bools, Fitted] | None = None
+
+    def stop_at(self, members: Bools) -> Stop:
+        found = self._fit(members[0])
+        if isinstance(found, FitError):
+            raise found
+        fitted, misfit = found
+        self._current = members[0], fitted
+        vars(self).pop("_eta", None)
+        figures = np.array([misfit]), np.array([float(fitted.parameters)])
+        return Stop(members, *figures, np.ones(1, dtype=bool), lambda _: fitted)
+
+    def moved(self, movable: Bools) -> tuple[Floats, Floats]:
+        assert self._current is not None
+        misfit, parameters = np.full(movable.shape, np.inf), np.full(movable.shape, np.inf)
+        for term in np.flatnonzero(self._contending(movable[0])):
+            members = self._current[0].copy()
+            members[term] ^= True
+            if not isinstance(found := self._fit(members), FitError):
+                misfit[0, term], parameters[0, term] = found[1], found[0].parameters
+        return misfit, parameters
+
+    def misfit(self, members: Bools) -> float | None:
+        """None where the model cannot be fitted."""
+        found = self._fit(members)
+        return None if isinstance(found, FitError) else found[1]
+
+    def _fit(self, members: Bools) -> tuple[Fitted, float] | FitError:
+        if (key := np.packbits(members).tobytes()) not in self._known:
+            try:
+                self._known[key] = self._fit_anew(members)
+            except FitError as error:
+                self._known[key] = error.with_traceback(None)
+        return self._known[key]
+
+    def _fit_anew(self, members: Bools) -> tuple[Fitted, float]:
+        frame, sample = self._frame, self._sample
+        if not self._scope.keeps_its_coding:
+            fitted = Model(self._scope.part(members), frame.target, self._engine).fit_alone(sample)
+            return fitted, _misfit(fitted)
+        columns = np.flatnonzero(frame.columns(members))
+        space = _space(frame.matrix, sample, columns)
+        own = self._continued(space) or fit_space(space, frame.target, self._engine)
+        return _widened(own, frame.matrix, sample, columns), _misfit(own)
+
+    def _continued(self, space: Space) -> Fitted | None:
+        """The fit that begins at the current model's, if it settles."""
+        target = self._frame.target
+        if self._current is None or self._engine != "auto" or target.family.is_least_squares:
+            return None
+        last, sample = self._current[1], space.sample
+        if last.separated or not 0 < len(space.kept) < sample.n:
+            return None
+        newton = space.newton(target)
+        unexplained = self._eta if newton.offset is None else self._eta - newton.offset
+        theta = None if last.theta is None else np.array([last.theta])
+        start = Solution((unexplained * newton.weights) @ newton.q, theta)
+        found, solved = newton.refit(newton.weights[None], start)
+        if not solved[0]:
+            return None
+        return Fitted(
+            space.matrix,
+            target,
+            sample,
+            found.coefficients[0] @ space.to_columns.T,
+            space.columns,
+            space.kept,
+            len(space.kept) * target.family.predictors + target.family.has_theta,
+            None if found.theta is None else float(found.theta[0]),
+        )
+
+    def _contending(self, movable: Bools) -> Bools:
+        """Rules out the terms of one column that cannot be the best to add, or the best to drop."""
+        assert self._current is not None
+        (members, fitted), frame, sample = self._current, self._frame, self._sample
+        family, owners = frame.target.family, frame.owners
+        is_plain = (
+            self._engine == "auto" and self._scope.keeps_its_coding and family.predictors == 1
+        )
+        if not is_plain or len(fitted.kept) < len(fitted.columns):
+            return movable
+        is_single = movable & (np.bincount(owners + 1, minlength=len(movable) + 1)[1:] == 1)
+        singles = np.flatnonzero(np.r_[is_single, False][owners])
+        is_in = members[owners[singles]]
+        entering, leaving, contending = singles[~is_in], singles[is_in], movable.copy()
+        if self.misfit(members) in (0, _PERFECT * sample.n):
+            # No term can improve on this fit, so the first that brings a column will do.
+            contending[owners[entering[np.isfinite(frame.matrix.scales[entering])][4:]]] = False
+            return contending
+        y, weights = frame.target.response(sample)[sample.present], sample.weights[sample.present]
+        near = Neighbourhood(
+            family, self._columns[fitted.kept], y, weights, self._eta[0], fitted.theta
+        )
+        if near.is_regular and len(entering):
+            contending[owners[entering]] = near.additions(self._columns[entering])
+        if near.is_regular and len(leaving):
+            slopes = fitted.slopes[0, leaving]
+            contending[owners[leaving]] = near.removals(np.isin(fitted.kept, leaving), slopes)
+        return contending
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.ascontiguousarray(self._frame.matrix.values[self._sample.present].T)
+
+    @cached_property
+    def _eta(self) -> Floats:
+        assert self._current is not None
+        return self._current[1].linear(slice(None))[:, self._sample.present]
+
+
+def fit_columns(
+    matrix: Matrix, sample: Sample, columns: Ints, target: Target, engine: str = "auto"
+) -> Fitted:
+    """The plain fit of some of a matrix's columns."""
+    own = fit_space(_space(matrix, sample, columns), target, engine)
+    return _widened(own, matrix, sample, columns)
+
+
+def _space(matrix: Matrix, sample: Sample, columns: Ints) -> Space:
+    # A search passes through too many models for the sample's own cache to keep them.
+    passing = replace(sample, cache=Cache())
+    return space_of(replace(matrix, sample=passing, values=matrix.values.take(columns, axis=1)))
+
+
+def _widened(own: Fitted, matrix: Matrix, sample: Sample, columns: Ints) -> Fitted:
+    slopes = np.zeros((len(own.slopes), matrix.values.shape[1]))
+    slopes[:, columns] = own.slopes
+    kept = columns[own.kept]
+    return replace(own, matrix=matrix, sample=sample, slopes=slopes, columns=columns, kept=kept)
+
+
+def _misfit(fitted: Fitted) -> float:
+    likelihood = fitted.likelihood
+    if likelihood.is_perfect:
+        return _PERFECT * likelihood.n
+    if fitted.separated and fitted.target.family.has_classes and likelihood.deviance < _SEPARATED:
+        return 0
+    return -2 * likelihood.log_likelihood
