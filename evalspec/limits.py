@@ -27,6 +27,7 @@ ROWS = Limit(10_000_000, "rows", "simulate a smaller table")
 DESIGN_COLUMNS = Limit(20_000, "design columns", "use fewer terms, interactions or levels")
 CELLS = Limit(500_000_000, "cells (rows × columns)", "use fewer columns, or fewer rows")
 FITS = Limit(100_000_000, "fits in one statement", "use fewer candidates, folds or repeats")
+REPLICATES = Limit(100_000_000, "draws (reps × statistics)", "use fewer reps or statistics")
 SUBSET_TERMS = Limit(50, "`best_subset` terms", "use `forward`, or screen with `top(…, 30)` first")
 # `best_subset` may have more terms than that, where their subsets are no more than this.
 SUBSETS = 10_000_000

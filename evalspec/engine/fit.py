@@ -13,9 +13,11 @@ from evalspec.engine.standard_errors import Uncertainty
 from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, FitError, listed
 from evalspec.learners.fitted import Fitted
+from evalspec.learners.learner import Learner
 from evalspec.learners.model import Model
 from evalspec.learners.presentation import Refit
 from evalspec.plan.candidates import make_learner
+from evalspec.plan.field import Entry, Field
 from evalspec.plan.fit import FitPlan
 from evalspec.plan.frame import heading
 from evalspec.results.common import Note, Outcome, finite
@@ -24,13 +26,7 @@ from evalspec.results.fit import Coefficient, FitResult, Residuals
 
 def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     field, entry = plan.field, plan.entry
-    try:
-        fitted = plan.learner.fit(field.everything)
-    except FitError as error:
-        hint = "simplify the formula, or leave the rows at fault out with `where`"
-        raise EvalspecError(
-            f"`{entry.formula[:200]}` cannot be fitted: {error}", hint=hint
-        ) from None
+    fitted = fit_to_all(plan.learner, entry, field)
     traits = traits_of(fitted)
     notes = notes_on({entry.label: traits}, named=False)
     estimates, uncertainty = fitted.coefficients().ravel(), None
@@ -71,6 +67,16 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         procedure=entry.recipe.procedure,
         residuals=lambda: _residuals(fitted),
     )
+
+
+def fit_to_all(learner: Learner, entry: Entry, field: Field) -> Fitted:
+    """The fit of a statement's only model, without which there is nothing to report."""
+    try:
+        return learner.fit(field.everything)
+    except FitError as error:
+        message = f"`{entry.formula[:200]}` cannot be fitted: {error}"
+        hint = "simplify the formula, or leave the rows at fault out with `where`"
+        raise EvalspecError(message, hint=hint) from None
 
 
 def coefficient_names(fitted: Fitted, outcome: Outcome) -> list[str]:

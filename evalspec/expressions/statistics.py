@@ -1,6 +1,6 @@
 """Expressions of summaries, computed for a whole batch of samples at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -47,16 +47,19 @@ class Statistics:
             columns = [np.where(np.isnan(column), 0, column) for column in columns]
         return used, columns
 
-    def series(self) -> list[Floats]:
-        """The plain summaries' columns and their products; zero on rows that are left out."""
-        found: dict[bytes, None] = {}
-        for summary, reduction, _ in self._plain:
+    def series(self) -> Iterator[Floats]:
+        """The plain summaries' columns and their products, centred; NaN on rows left out."""
+        seen = set()
+        for summary, reduction, places in self._plain:
             used, columns = self.arguments(summary, self.inputs)
-            function = SUMMARIES.get(summary.name, MODE)
-            for each in columns if function.sorts else reduction.features[1:] or reduction.features:
-                centre = each[used].mean() if used.any() else 0
-                found[np.where(used, each - centre, 0).tobytes()] = None
-        return [np.frombuffer(each) for each in found]
+            # The first feature only counts the rows, unless it is the only one.
+            own = list(zip(places, reduction.features, strict=True))[len(places) > 1 :]
+            if SUMMARIES.get(summary.name, MODE).sorts:
+                own = [(own[0][0], columns[0])]
+            for place, values in own:
+                if place not in seen and used.any():
+                    seen.add(place)
+                    yield np.where(used, values - values[used].mean(), np.nan)
 
     def compute(
         self, totals: Floats, counts_at: CountsAt, counts: Callable[[slice], Floats]
@@ -112,8 +115,7 @@ class Statistics:
 
 
 def _reaches_infinity(counts: Floats, values: Floats) -> Bools:
-    is_infinite = np.isinf(values)
-    return (is_infinite & (counts > 0)).any(axis=1) if is_infinite.any() else np.zeros(1, bool)
+    return np.logical_or.reduce(np.isinf(values) & (counts > 0), axis=1)
 
 
 def _p(summary: tree.Summary) -> list[float]:

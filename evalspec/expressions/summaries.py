@@ -61,17 +61,21 @@ def _centred(used: Bools, x: Floats) -> tuple[float, Floats]:
     return centre, x - centre if used.all() else np.where(used, x - centre, 0)
 
 
+def _ones(used: Bools) -> Floats:
+    return used.astype(np.float64)
+
+
 def _count(used: Bools, x: Floats) -> Reduction:
-    return Reduction([used * 1.0], lambda totals, _: totals[0])
+    return Reduction([_ones(used)], lambda totals, _: totals[0])
 
 
 def _sum(used: Bools, x: Floats) -> Reduction:
-    return Reduction([used * x], lambda totals, _: totals[0])
+    return Reduction([np.where(used, x, 0)], lambda totals, _: totals[0])
 
 
 def _mean(used: Bools, x: Floats) -> Reduction:
     centre, dx = _centred(used, x)
-    return Reduction([used * 1.0, dx], lambda totals, _: centre + totals[1] / totals[0])
+    return Reduction([_ones(used), dx], lambda totals, _: centre + totals[1] / totals[0])
 
 
 def _covariance(n: Floats, x: Floats, y: Floats, xy: Floats) -> Floats:
@@ -82,7 +86,7 @@ def _covariance(n: Floats, x: Floats, y: Floats, xy: Floats) -> Floats:
 
 def _var(used: Bools, x: Floats) -> Reduction:
     dx = _centred(used, x)[1]
-    return Reduction([used * 1.0, dx, dx * dx], lambda t, _: _covariance(t[0], t[1], t[1], t[2]))
+    return Reduction([_ones(used), dx, dx * dx], lambda t, _: _covariance(t[0], t[1], t[1], t[2]))
 
 
 def _sd(used: Bools, x: Floats) -> Reduction:
@@ -92,7 +96,7 @@ def _sd(used: Bools, x: Floats) -> Reduction:
 
 def _cov(used: Bools, x: Floats, y: Floats) -> Reduction:
     dx, dy = _centred(used, x)[1], _centred(used, y)[1]
-    return Reduction([used * 1.0, dx, dy, dx * dy], lambda totals, _: _covariance(*totals))
+    return Reduction([_ones(used), dx, dy, dx * dy], lambda totals, _: _covariance(*totals))
 
 
 def _cor(used: Bools, x: Floats, y: Floats) -> Reduction:
@@ -137,7 +141,7 @@ def _quantile(used: Bools, x: Floats, p: float) -> Reduction:
             found[some] = _ranked(x[order], counts_at(order, some), place[some], 0)
         return np.where(n > 0, found, np.nan)
 
-    return Reduction([used * 1.0, earlier], finish)
+    return Reduction([_ones(used), earlier], finish)
 
 
 def _ranked(ordered: Floats, counts: NDArray[Any], place: Floats, skipped: Floats | int) -> Floats:
@@ -161,7 +165,7 @@ def _mode(used: Bools, x: Floats) -> Reduction:
         commonest = [np.bincount(codes, each).argmax() for each in counts_at(rows, slice(None))]
         return np.where(totals[0] > 0, values[commonest], np.nan)
 
-    return Reduction([used * 1.0], finish)
+    return Reduction([_ones(used)], finish)
 
 
 SUMMARIES = {

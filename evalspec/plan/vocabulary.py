@@ -6,6 +6,8 @@ from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
 from evalspec.metrics import METRICS
 from evalspec.plan.binder import COLUMN_FUNCTIONS
+from evalspec.plan.bootstrap import BOOTSTRAP_OPTIONS
+from evalspec.plan.bootstrap_statistics import MODEL_STATISTICS
 from evalspec.plan.compare import COMPARE_OPTIONS
 from evalspec.plan.criteria import CRITERIA
 from evalspec.plan.factors import TERMS
@@ -34,7 +36,13 @@ def meanings() -> dict[str, dict[str, str]]:
         "criteria": described(CRITERIA),
         "metrics": described(METRICS),
         "schemes": described(SCHEMES),
-        "options": STRUCTURE_OPTIONS | show | FIT_OPTIONS | COMPARE_OPTIONS | READ_OPTIONS,
+        "statistics": MODEL_STATISTICS,
+        "options": STRUCTURE_OPTIONS
+        | show
+        | FIT_OPTIONS
+        | COMPARE_OPTIONS
+        | BOOTSTRAP_OPTIONS
+        | READ_OPTIONS,
     }
 
 

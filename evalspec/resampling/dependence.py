@@ -1,11 +1,11 @@
 """Serial dependence: whether a series has it, how long blocks must be, and what they miss."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints
 
 _STRONG = 0.2  # From here on, ignoring a correlation leaves a mean's standard error 18% short.
 _FALSE_ALARMS = 0.005
@@ -13,19 +13,23 @@ _LONGEST_TESTED = 10_000
 _MOST_PERSISTENT = 0.97
 
 
-def strongest_correlation(series: Sequence[Floats]) -> tuple[int, float] | None:
-    """Which series is most correlated with its own past, and how much; None unless one clearly is.
+def strongest_correlation(series: Iterable[Floats], parts: Sequence[Ints]) -> float | None:
+    """The greatest correlation of a series with its own past; None unless one is clearly strong.
 
-    The correlation is that of ranks, so that two outliers side by side do not pass for one.
+    Each is tested within each of `parts`, which are sets of rows, and its NaNs are skipped. The
+    correlation is that of ranks, so that two outliers side by side do not pass for one.
     """
-    found = [
-        (correlation, index)
-        for index, each in enumerate(series)
-        if len(each) >= 10
-        and (correlation := _lag_one(_ranks(each[:_LONGEST_TESTED]))) > _STRONG
-        and correlation * np.sqrt(len(each)) > -NormalDist().inv_cdf(_FALSE_ALARMS / len(series))
-    ]
-    return max(found)[::-1] if found else None
+    found, tests = [], 0
+    for each in series:
+        for part in parts:
+            values = each[part[:_LONGEST_TESTED]]
+            values = values[~np.isnan(values)]
+            tests += 1
+            # Ranking takes a sort, which the plain correlation nearly always spares.
+            if len(values) >= 10 and _lag_one(values) > _STRONG / 4:
+                found.append((_lag_one(_ranks(values)), len(values)))
+    bar = -NormalDist().inv_cdf(_FALSE_ALARMS / max(1, tests))
+    return max((r for r, n in found if r > max(_STRONG, bar / np.sqrt(n))), default=None)
 
 
 def _ranks(values: Floats) -> Floats:

@@ -73,7 +73,8 @@ def test_the_block_length_nears_the_best_one_for_an_autoregression(is_stationary
 
 def test_serial_correlation_is_found_where_it_is_strong_and_seldom_elsewhere():
     def share(draw):
-        return np.mean([strongest_correlation([draw(seed)]) is not None for seed in range(400)])
+        rows = [np.arange(len(draw(0)))]
+        return np.mean([bool(strongest_correlation([draw(seed)], rows)) for seed in range(400)])
 
     assert share(lambda seed: series(0.5, 200, seed)) > 0.99
     assert share(lambda seed: series(0, 200, seed)) <= 0.02

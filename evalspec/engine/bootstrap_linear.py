@@ -1,0 +1,141 @@
+"""What follows from a plain model's being linear, or nearly so, in each row's score."""
+
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats
+from evalspec.learners.fitted import Fitted
+from evalspec.learners.space import Space
+from evalspec.models.gram import LEAST_EIGENVALUE, is_regular, pair_numbers
+from evalspec.resampling.batches import Batch
+from evalspec.resampling.samples import batch_size
+from evalspec.resampling.units import Features, Products, Units
+
+_STORED_CELLS = 8_000_000
+_WIDEST = 100
+
+
+class Linearised:
+    """A fit on all rows, in the orthonormal basis `q` of its space."""
+
+    def __init__(self, space: Space, fitted: Fitted) -> None:
+        self.fitted, self.family = fitted, fitted.target.family
+        self.newton = space.newton(fitted.target)
+        self.q, self.weights = self.newton.q, fitted.sample.weights
+        linear = fitted.slopes @ space.matrix.values.T
+        self.coordinates = (linear * self.weights) @ self.q  # Predictors × rank.
+        self.estimates = fitted.coefficients().ravel()
+        self.is_known = ~np.isnan(self.estimates)
+        # Takes a change of coordinates to the change in the coefficients that are not aliased.
+        own = space.matrix.unscale(space.to_columns.T)[:, fitted.columns]
+        self.to_reported = np.kron(np.eye(self.family.predictors), own)[:, self.is_known]
+
+    def moved(self, steps: Floats) -> Floats:
+        """The reported coefficients, after each of `steps` from the fit's coordinates."""
+        moved = np.tile(self.estimates, (len(steps), 1))
+        moved[:, self.is_known] += steps @ self.to_reported
+        return moved
+
+    @cached_property
+    def _one_row(self) -> tuple[Floats, Floats, Floats]:
+        """Each row's score and leverage, and the inverse information. For one predictor only."""
+        eta = self.newton.predictors(self.coordinates[None])[0, 0]
+        score, information = self.family.derivatives(self.newton.y, eta, self.fitted.theta)
+        information = information * self.weights
+        inverse = np.linalg.pinv(self.newton.grams.weighted(information[None])[0], hermitian=True)
+        leverages = information * np.vecdot(self.q @ inverse, self.q)
+        return score * self.weights, leverages, inverse
+
+    @property
+    def leverages(self) -> Floats:
+        return self._one_row[1]
+
+    def without(self, pieces: Units) -> Floats:
+        """The coefficients without each piece, one Newton step for each of its rows away.
+
+        That is exact for least squares and pieces of one row. A row that alone determines a
+        coefficient has a score of zero, and moves nothing.
+        """
+        scores, leverages, inverse = self._one_row
+        pulls = np.where(1 - leverages > LEAST_EIGENVALUE, scores / (1 - leverages), 0)
+        sums = np.array([pieces.sum(pulls * column) for column in self.q.T])
+        return self.moved(-sums.T @ inverse)
+
+    def standard_errors(self, batch: Batch, values: Floats, responses: Floats | None) -> Floats:
+        """Sandwich standard errors for the coefficients `values` of each sample."""
+        gaps = np.nan_to_num(values - self.estimates)[:, self.is_known]
+        steps = np.linalg.solve(self.to_reported.T, gaps.T).T
+        coordinates = self.coordinates + steps.reshape(-1, *self.coordinates.shape)
+        errors = np.full(values.shape, np.nan)
+        for where, part in batch.parts(max(4, batch_size(len(self.q)))):
+            y = self.newton.y if responses is None else responses[where, None]
+            errors[where, self.is_known] = self._sandwich(part, coordinates[where], y)
+        return errors
+
+    def _sandwich(self, batch: Batch, coordinates: Floats, y: Floats) -> Floats:
+        eta, counts = self.newton.predictors(coordinates), batch.counts()
+        theta = None if self.fitted.theta is None else np.full(len(batch), self.fitted.theta)
+        information = self.newton.derivatives(eta, counts * self.weights, theta)[1]
+        scores = self.family.derivatives(y, eta, self.fitted.theta)[0] * self.weights
+        if batch.has_single_rows and self.family.predictors == 1:
+            squares = self.newton.grams.weighted(counts * scores[:, 0] ** 2)
+        else:
+            by_column = scores[:, :, None] * self.q.T
+            squares = batch.squares(by_column.reshape(len(batch), -1, len(self.q)))
+        sides = np.linalg.pinv(np.nan_to_num(information), hermitian=True) @ self.to_reported
+        return np.sqrt((sides * (squares @ sides)).sum(axis=1))
+
+
+class Moments:
+    """Least squares from totals of products, which groups and blocks can add up beforehand."""
+
+    def __init__(self, linearised: Linearised, units: Units) -> None:
+        self.linearised, fitted = linearised, linearised.fitted
+        y, weights, offset = fitted.target.y, linearised.weights, fitted.matrix.offset
+        root = np.sqrt(weights)
+        columns = np.vstack([linearised.q.T, y - fitted.means])
+        columns *= root
+        self.pairs = pair_numbers(len(columns))
+        self.products: Features
+        if _can_store(len(columns) - 1, units):
+            pairs = zip(*np.triu_indices(len(columns)), strict=True)
+            self.products = Features(units, (columns[i] * columns[j] for i, j in pairs))
+        else:
+            self.products = Products(units, columns)
+        self.has_constant = fitted.matrix.encoding.design.intercept
+        y = y if offset is None else y - offset
+        y = y - self.has_constant * np.average(y, weights=weights)
+        self.response = Features(units, [weights, weights * y, weights * y * y])
+
+    @classmethod
+    def if_suited(cls, linearised: Linearised, units: Units) -> "Moments | None":
+        rank = linearised.q.shape[1]
+        fits = units.count == units.rows or _can_store(rank, units)
+        return cls(linearised, units) if rank <= _WIDEST and fits else None
+
+    def perturbed(self, errors: Floats) -> Floats:
+        """The coefficients, where the response is the fit plus each row of weighted `errors`."""
+        return self.linearised.moved(errors @ self._weighted_basis)
+
+    @cached_property
+    def _weighted_basis(self) -> Floats:
+        return self.linearised.q * np.sqrt(self.linearised.weights)[:, None]
+
+    def solve(self, batch: Batch) -> tuple[Floats, Floats, Bools]:
+        """Each sample's coefficients and residual sum of squares, and whether they hold."""
+        moments = batch.totals(self.products)[:, self.pairs]
+        grams, crossed = moments[:, :-1, :-1], moments[:, :-1, -1]
+        regular = is_regular(grams)
+        steps = np.zeros(crossed.shape)
+        steps[regular] = np.linalg.solve(grams[regular], crossed[regular, :, None])[..., 0]
+        return self.linearised.moved(steps), moments[:, -1, -1] - np.vecdot(steps, crossed), regular
+
+    def total_squares(self, batch: Batch) -> Floats:
+        weight, total, squares = batch.totals(self.response).T
+        about_mean = squares - self.has_constant * total**2 / weight
+        return np.where(about_mean > 1e-13 * squares, about_mean, np.nan)
+
+
+def _can_store(rank: int, units: Units) -> bool:
+    return units.count * (rank + 1) * (rank + 2) // 2 <= _STORED_CELLS

@@ -1,0 +1,166 @@
+"""A model as the subject of a bootstrap: its coefficients, its R² and the terms that it picks."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.engine.bootstrap_linear import Linearised, Moments
+from evalspec.engine.bootstrap_subject import Subject
+from evalspec.errors import FitError
+from evalspec.learners.choose import Choose
+from evalspec.learners.fitted import Fitted
+from evalspec.learners.learner import Fits, Learner
+from evalspec.learners.model import Model
+from evalspec.learners.procedure import Procedure
+from evalspec.learners.replicates import coefficient_draws
+from evalspec.learners.space import space_for
+from evalspec.models.gram import LEAST_EIGENVALUE
+from evalspec.resampling.batches import Batch, Perturbed
+from evalspec.resampling.samples import Samples, batch_size
+from evalspec.resampling.units import Units
+
+_MOST_SERIES = 20
+_FEWEST_FOR_ONE_STEP = 500  # Rows. With fewer, one Newton step is not near enough to a refit.
+
+
+class ModelStatistics(Subject):
+    """`wanted` are some of `coef`, `r2` and `selection`; `fitted` is the fit to all rows."""
+
+    def __init__(
+        self, learner: Learner, fitted: Fitted, wanted: tuple[str, ...], units: Units
+    ) -> None:
+        self.learner, self.fitted, self.wanted, self.units = learner, fitted, wanted, units
+        self.terms = tuple(dict.fromkeys(_choices(learner)))
+        self.linearised: Linearised | None = None
+        self.moments: Moments | None = None
+        # Whatever separates all the rows separates any sample of them.
+        self.is_hopeless = isinstance(learner, Model) and fitted.separated
+        if isinstance(learner, Model) and len(fitted.kept) and not fitted.separated:
+            self.linearised = Linearised(space_for(learner.design, fitted.sample), fitted)
+            is_direct = learner.engine == "auto" and learner.design.is_shared
+            if is_direct and fitted.target.family.is_least_squares:
+                self.moments = Moments.if_suited(self.linearised, units)
+        self.is_quick = self.is_hopeless or bool(self.moments and self.moments.products.is_stored)
+        null = self._null_fits(fitted.sample.alone)
+        own = {
+            "coef": lambda: fitted.coefficients().ravel(),
+            "r2": lambda: [_explained(fitted, null, 0)],
+            "selection": lambda: self._picked(fitted),
+        }
+        self.estimates = np.concatenate([own[each]() for each in wanted])
+
+    def replicate(self, batch: Batch) -> Floats:
+        values = np.full((len(batch), len(self.estimates)), np.nan)
+        pending = np.arange(0 if self.is_hopeless else len(batch))
+        if self.moments and isinstance(batch, Perturbed):
+            if self.wanted == ("coef",):
+                return self.moments.perturbed(batch.errors)
+        elif self.moments:
+            coefficients, squares, regular = self.moments.solve(batch)
+            found = {"coef": coefficients}
+            if "r2" in self.wanted:
+                found["r2"] = 1 - squares / self.moments.total_squares(batch)
+            values = np.column_stack([found[each] for each in self.wanted])
+            pending = np.flatnonzero(~regular)
+        step = max(4, batch_size(self.units.rows))
+        for some in (pending[start : start + step] for start in range(0, len(pending), step)):
+            values[some] = self._refitted(self._samples(batch[some]))
+        return values
+
+    def _samples(self, batch: Batch) -> Samples:
+        if isinstance(batch, Perturbed):
+            return Samples(self.fitted.sample, responses=self._responses(batch))
+        return batch.samples(self.fitted.sample)
+
+    def _responses(self, batch: Perturbed) -> Floats:
+        return self.fitted.means + batch.errors / np.sqrt(self.fitted.sample.weights)
+
+    def _refitted(self, samples: Samples) -> Floats:
+        fits, found = self.learner.fit_many(samples), {}
+        if "coef" in self.wanted:
+            found["coef"] = coefficient_draws(fits, self.fitted)
+        if "r2" in self.wanted:
+            found["r2"], null = np.full(len(samples), np.nan), self._null_fits(samples)
+            for index, fitted in _sound(fits):
+                found["r2"][index] = _explained(fitted, null, index)
+        if "selection" in self.wanted:
+            found["selection"] = np.full((len(samples), len(self.terms)), np.nan)
+            for index, fitted in _sound(fits):
+                found["selection"][index] = self._picked(fitted)
+        return np.column_stack([found[each] for each in self.wanted])
+
+    def _picked(self, fitted: Fitted) -> list[float]:
+        selected = set(fitted.selected or ())
+        return [float(term in selected) for term in self.terms]
+
+    def _null_fits(self, samples: Samples) -> Fits | None:
+        """Those of the intercept and the offsets alone, where R² is measured against them."""
+        target = self.fitted.target
+        if target.family.is_least_squares or "r2" not in self.wanted:
+            return None
+        design = replace(self.fitted.matrix.encoding.design, terms=(), intercept=True, frozen=None)
+        return Model(design, target).fit_many(samples)
+
+    def residuals(self) -> Floats:
+        """Scaled to have the variance of the errors, for a weight of 1."""
+        fitted, n = self.fitted, self.units.rows
+        leverages = self.linearised.leverages if self.linearised else fitted.parameters / n
+        residuals = (fitted.target.y - fitted.means) * np.sqrt(fitted.sample.weights)
+        return np.where(1 - leverages > LEAST_EIGENVALUE, residuals / np.sqrt(1 - leverages), 0)
+
+    def standard_errors(self, batch: Batch, values: Floats) -> Floats:
+        if self.linearised is None:
+            return np.full(values.shape, np.nan)
+        responses = self._responses(batch) if isinstance(batch, Perturbed) else None
+        return self.linearised.standard_errors(batch, values, responses)
+
+    def series(self) -> Iterator[Floats]:
+        fitted, family = self.fitted, self.fitted.target.family
+        scores = family.derivatives(fitted.target.y, fitted.linear(slice(None)), fitted.theta)[0]
+        if not ((family.has_dispersion and fitted.likelihood.is_perfect) or fitted.separated):
+            for score in scores * fitted.sample.weights:
+                columns = fitted.kept[: _MOST_SERIES // len(scores) + 1]
+                yield from (score * fitted.matrix.values[:, column] for column in columns)
+
+    def jackknife(self, pieces: Units) -> Floats | None:
+        family, rows = self.fitted.target.family, self.units.rows
+        is_near = family.is_least_squares or rows >= _FEWEST_FOR_ONE_STEP
+        suits = self.wanted == ("coef",) and family.predictors == 1 and self.units.count == rows
+        if self.linearised is None or not (is_near and suits):
+            return None
+        of_row = pieces.of(self.units.of(np.arange(rows)))
+        return self.linearised.without(Units.labelled(of_row))
+
+
+def _choices(learner: Learner) -> Iterator[str]:
+    """Every term that the learner might pick."""
+    if isinstance(learner, Procedure):
+        yield from learner.scope.labels(learner.scope.is_inside)
+    elif isinstance(learner, Choose):
+        for terms, option in zip(learner.terms, learner.options, strict=True):
+            yield from (*terms, *_choices(option))
+
+
+def _sound(fits: Fits) -> Iterator[tuple[int, Fitted]]:
+    """The fits that neither failed nor were separated."""
+    for index in range(len(fits)):
+        with suppress(FitError):
+            if not fits[index].separated:
+                yield index, fits[index]
+
+
+def _explained(fitted: Fitted, null: Fits | None, index: int) -> float:
+    """R², or the share of its `null` fit's deviance that the model explains."""
+    if null is None:
+        found = fitted.likelihood.r2(fitted.matrix.encoding.design.intercept)
+        return found if np.isfinite(found) else np.nan
+    sample, family = fitted.sample, fitted.target.family
+    y, weights = fitted.target.y[sample.present], sample.weights[sample.present]
+    with suppress(FitError):
+        both = (fitted.means, null[index].means)
+        left, total = (weights @ family.deviance(y, means, fitted.theta) for means in both)
+        return float(1 - left / total) if total > 0 else np.nan
+    return np.nan

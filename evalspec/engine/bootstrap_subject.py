@@ -1,0 +1,65 @@
+"""What a bootstrap computes in each resample, and the kind that summarises columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.expressions import tree
+from evalspec.expressions.evaluate import Values
+from evalspec.expressions.statistics import Statistics
+from evalspec.resampling.batches import Batch, Drawn
+from evalspec.resampling.samples import batch_size
+from evalspec.resampling.units import Features, Units
+
+
+class Subject(ABC):
+    """Some statistics of a statement's rows."""
+
+    estimates: Floats  # On all rows; NaN where there is none.
+    # Whether a sample needs only a few totals, and not a pass over its rows or a fit of its own.
+    is_quick: bool
+
+    @abstractmethod
+    def replicate(self, batch: Batch) -> Floats:
+        """Samples × statistics, with NaN where a sample gives no value."""
+
+    @abstractmethod
+    def standard_errors(self, batch: Batch, values: Floats) -> Floats:
+        """The sandwich standard error of each of a batch's `values`, to studentize it by."""
+
+    @abstractmethod
+    def series(self) -> Iterator[Floats]:
+        """Values of the rows through whose serial dependence the statistics would be affected."""
+
+    def jackknife(self, pieces: Units) -> Floats | None:
+        """The values without each piece, where a formula gives them."""
+        return None
+
+
+class ColumnStatistics(Subject):
+    def __init__(self, exprs: Sequence[tree.Expr], inputs: Values, units: Units) -> None:
+        self.statistics = Statistics(exprs, inputs, units.rows)
+        self.features = Features(units, self.statistics.features)
+        self.is_quick = not self.statistics.nested
+        self.estimates = self.replicate(Drawn.once(units))[0]
+
+    def replicate(self, batch: Batch) -> Floats:
+        totals = batch.totals(self.features)
+        return self.statistics.compute(totals, batch.counts_at, lambda part: batch[part].counts())
+
+    def standard_errors(self, batch: Batch, values: Floats) -> Floats:
+        """Each statistic is a mean: the planner allows no other."""
+        errors = np.empty_like(values)
+        for index, mean in enumerate(tree.summaries_in([e])[0] for e in self.statistics.exprs):
+            used, (x,) = self.statistics.arguments(mean, self.statistics.inputs)
+            sizes = batch.totals(Features(batch.units, [used.astype(np.float64)]))[:, 0]
+            for where, part in batch.parts(batch_size(len(x))):
+                deviations = np.where(used, x - values[where, index, None], 0)
+                errors[where, index] = np.sqrt(part.squares(deviations[:, None])[:, 0, 0])
+            errors[:, index] /= sizes
+        return errors
+
+    def series(self) -> Iterator[Floats]:
+        return self.statistics.series()
