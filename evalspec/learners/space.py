@@ -79,7 +79,7 @@ class Space:
         return LeastSquares(values, self.basis, y if offset is None else y - offset, weights)
 
     def newton(self, target: Target) -> Newton:
-        return self.sample.cache.get((self, target), lambda: self._newton(target))
+        return self.sample.cache.get((self, target, Newton), lambda: self._newton(target))
 
     def _newton(self, target: Target) -> Newton:
         present = self.sample.present
