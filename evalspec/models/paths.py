@@ -16,6 +16,8 @@ _STRIDE = 0.6  # A penalty is approached from above, by at most this factor at a
 _STRETCH = 16  # The penalties that a wide problem solves on one set of columns.
 # Newton steps are measured by how far they move the linear predictor, as a root mean square.
 _ROUGH, _EXACT, _FAR = 2e-3, 1e-10, 0.25
+_STALLED = 3e-6  # Steps this small that no longer shrink are those of a separated fit.
+_FLAT = 1e-10
 _MOST_STEPS = 200
 _MOST_ETA = 100.0
 
@@ -231,7 +233,9 @@ class Penalised:
         """The downhill gradient; and the information matrices, or else each row's information."""
         score, information = self.family.derivatives(self.y, eta, None)
         if with_grams:
-            information = self._weighted_grams(information * self.weights)
+            # The floor cannot move an optimum, and keeps the steps of a separated fit finite.
+            floor = _FLAT * self._typical_variance
+            information = self._weighted_grams(information.clip(min=floor) * self.weights)
         return (score * self.weights) @ self.values, information
 
     def _objective(self, coefficients: Floats, penalty: float) -> Floats:
@@ -262,16 +266,19 @@ class _ProximalNewton:
                 self._grams, self._quadratic, self._drift = grams, problem._quadratic(grams), 0
             crossed = gradient + (coefficients[:, None] @ self._grams)[:, 0]
             step = self._quadratic.minimum(crossed, penalty, coefficients) - coefficients
+            # Where no information is left, the unpenalised columns separate every row.
+            left = np.einsum("bii->bi", self._grams).max(axis=1, initial=0)
+            step[left < 100 * _FLAT * problem._typical_variance] = 0
             sizes = self._sizes(step)
             size = sizes.max()
             if size > _FAR or size > earlier:
                 step = self._shortened(coefficients, step, penalty)
             self._last = coefficients = coefficients + step
-            if size < self._tolerance:
+            if size < self._tolerance or 0.8 * earlier < size < _STALLED:
                 return coefficients
             self._drift += size if size < earlier / 3 else np.inf
             earlier = size
-        return np.where(sizes[:, None] < 1e-5 + self._tolerance, coefficients, np.nan)
+        return np.where(sizes[:, None] < _STALLED + self._tolerance, coefficients, np.nan)
 
     def _sizes(self, steps: Floats) -> Floats:
         squares = np.einsum("bi,bi->b", (steps[:, None] @ self._grams)[:, 0], steps)

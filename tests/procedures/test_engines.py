@@ -1,0 +1,44 @@
+"""Work that is shared between samples gives the answers of fitting each one by itself."""
+
+import numpy as np
+import pytest
+from procedures.sample import SAMPLE, result, scores
+
+TERMS = "x1 + x2 + poly(x3, 2) + g + x1:g"
+SEARCHES = "top(T, 2), forward(T, 1..3), backward(T), stepwise(top(T, 4)), best_subset(T, 2..3)"
+SHRINKAGE = "ridge(x1..x4 + g, 0.2), lasso(top(x1..x8, 4), [0.01, 0.1]), enet(T, 0.05)"
+
+
+@pytest.mark.parametrize(
+    ("outside", "procedures", "clauses"),
+    [
+        ("y ~ x4", f"{SEARCHES}, {SHRINKAGE}, lasso(x1..x3)", "with weights = w"),
+        ("y ~ 0 + offset(x4)", f"{SEARCHES}, {SHRINKAGE}", ""),
+        ("{cost, log(cost)} ~ 1", "best_subset(T), lasso(T, 0.05)", "with group = days"),
+        ("won ~ x4", f"forward(T, 2), stepwise(x1..x3 + x5), {SHRINKAGE}", ""),
+        ("visits ~ offset(log(days))", "forward(x1..x4), lasso(x1..x4, 0.05)", "as poisson"),
+        ("cost ~ 1", "best_subset(x1..x3, 2)", "as gamma"),
+        ("kind ~ 1", "backward(x1..x3, 2)", ""),
+    ],
+)
+def test_the_engines_agree(outside, procedures, clauses):
+    spec = f"compare {outside} + {{{procedures.replace('T', TERMS)}}} by aic, cv(3) {clauses}"
+
+    fast, plain = result(spec), result(spec, engine="statsmodels")
+
+    assert None not in scores(fast)
+    assert scores(fast) == pytest.approx(scores(plain), rel=1e-8)
+    for ours, theirs in zip(fast.candidates, plain.candidates, strict=True):
+        assert (ours.selected, ours.agreement) == (theirs.selected, theirs.agreement)
+
+
+@pytest.mark.parametrize("scheme", ["rows", "wild"])
+@pytest.mark.parametrize("procedure", ["stepwise(T)", "best_subset(T)", "lasso(top(T, 3), 0.1)"])
+def test_the_engines_agree_on_resamples_that_lack_a_level(procedure, scheme):
+    table = SAMPLE.assign(g=["A", "A", "z", "z", *SAMPLE.g[4:]])
+    formula = f"y ~ {procedure.replace('T', 'x1 + x4 + x5 + g')}"
+    spec = f"bootstrap coef, selection from {formula} by {scheme} with reps = 20, ci = percentile"
+
+    fast, plain = (result(spec, table, engine=each).replicates for each in ("auto", "statsmodels"))
+
+    np.testing.assert_allclose(fast, plain, rtol=1e-7, atol=1e-9)
