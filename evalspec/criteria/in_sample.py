@@ -1,15 +1,18 @@
 """Criteria that need only the fit to all the rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from evalspec.criteria.criterion import Assessment, Criterion, mean_losses, tested_in, variance_of
+from evalspec.design.encoding import Design
+from evalspec.design.terms import union
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Fitted, Likelihood
-from evalspec.learners.learner import Learner
+from evalspec.learners.fitted import Fitted, Likelihood, Target
+from evalspec.learners.model import Model
 from evalspec.metrics import Tested
 from evalspec.resampling.samples import Sample
 
@@ -51,21 +54,36 @@ class Information(InSample):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MallowsCp(InSample):
-    largest: Learner  # All the candidates' columns together.
+    designs: tuple[Design, ...]  # The variance comes from all their columns together.
+    engine: str
 
     def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
         fit, sample = fitted.likelihood, fitted.sample
-        full = sample.cache.get(self, lambda: self._largest_fit(sample))
+        full = sample.cache.get(self, lambda: self._largest_fit(fitted.target, sample))
         if full.is_perfect:
             return [Assessment(np.nan, is_unbeatable=fit.is_perfect)]
         variance = full.deviance / (full.n - full.parameters)
         return [Assessment(fit.deviance / variance - fit.n + 2 * fit.parameters)]
 
-    def _largest_fit(self, sample: Sample) -> Likelihood:
+    def _largest_fit(self, target: Target, sample: Sample) -> Likelihood:
         try:
-            return self.largest.fit(sample).likelihood
+            return self._joint_fit(self.designs, target, sample)
+        except FitError:  # A candidate that cannot be fitted must not take the others with it.
+            usable = [design for design in self.designs if self._can_fit(design, target, sample)]
+        try:
+            return self._joint_fit(usable or self.designs, target, sample)
         except FitError as error:
             raise FitError(f"it needs a fit of all the candidates' terms, and {error}") from None
+
+    def _can_fit(self, design: Design, target: Target, sample: Sample) -> bool:
+        with suppress(FitError):
+            return bool(self._joint_fit([design], target, sample))
+        return False
+
+    def _joint_fit(self, designs: Sequence[Design], target: Target, sample: Sample) -> Likelihood:
+        terms = union([design.terms for design in designs])
+        joint = replace(designs[0], terms=terms, intercept=any(each.intercept for each in designs))
+        return Model(joint, target, self.engine).fit(sample).likelihood
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

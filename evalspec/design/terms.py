@@ -1,5 +1,6 @@
 """The pieces of a formula's right-hand side."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,3 +55,16 @@ class Term:
     @property
     def label(self) -> str:
         return ":".join(factor.label for factor in self.factors)
+
+
+def union(sides: Sequence[Sequence[Term]]) -> tuple[Term, ...]:
+    """Terms that span all of these, with each polynomial at its highest degree."""
+    widest: dict[object, Factor] = {}
+    for factor in (factor for terms in sides for term in terms for factor in term.factors):
+        if factor.width > widest.setdefault(factor.family, factor).width:
+            widest[factor.family] = factor
+    found: dict[object, tuple[Factor, ...]] = {}
+    for term in (term for terms in sides for term in terms):
+        families = dict.fromkeys(factor.family for factor in term.factors)
+        found.setdefault(frozenset(families), tuple(widest[family] for family in families))
+    return tuple(map(Term, sorted(found.values(), key=len)))

@@ -39,9 +39,10 @@ def lead_of(plan: ComparePlan, standings: Sequence[Standings], held_out: HeldOut
 
     from scipy.special import stdtr
 
-    p = float(stdtr(spread.freedom, -size / np.float64(error))) if size else 0.5
+    # Two-sided, since it was the data that put the winner ahead.
+    p = float(2 * stdtr(spread.freedom, -abs(size) / np.float64(error))) if size else 1.0
     rows = _deciding_rows(plan, plan.headings[measure], held_out, rival) if size > 0 else ()
-    return Lead(rival, measure, size, error, p, p < SIGNIFICANCE, rows)
+    return Lead(rival, measure, size, error, p, size > 0 and p < SIGNIFICANCE, rows)
 
 
 def _deciding_rows(

@@ -83,19 +83,19 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
     theta = None if found.theta is None else float(found.theta[0])
     coordinates = found.coefficients
     if engine == "statsmodels" and not found.separated and len(space.kept):
-        coordinates = statsmodels_fit(space, target, theta).coefficients
+        coordinates = statsmodels_fit(space, target, theta, coordinates, cold=True).coefficients
     slopes = coordinates @ space.to_columns.T
     return replace(_fitted(space, target, sample, slopes, theta), separated=found.separated)
 
 
 def statsmodels_fit(
-    space: Space, target: Target, theta: float | None, start: Floats | None = None
+    space: Space, target: Target, theta: float | None, optimum: Floats, cold: bool = False
 ) -> with_statsmodels.Estimates:
     """statsmodels' estimates in the space's basis. Repeated rows reach it as weights."""
     sample, present = space.sample, space.sample.present
     y, weights = target.response(sample)[present], sample.weights[present]
     q, offset = space.orthonormal(), space.offset()
-    return with_statsmodels.fit(target.family, q, y, offset, weights, theta, start)
+    return with_statsmodels.fit(target.family, q, y, offset, weights, theta, optimum, cold)
 
 
 def need_more_rows_than(rank: int, sample: Sample) -> None:

@@ -82,6 +82,8 @@ class Family:
     # From y, the means, the counts, the precision weights and θ.
     log_likelihood: Callable[[Floats, Floats, Floats, Floats, Any], float]
     start: Callable[[Floats], Floats] = np.positive  # Means from which a fit can begin.
+    # The observed information under the log link, where the expected one would converge slowly.
+    log_curvature: Callable[[Floats, Floats, Any], Floats] | None = None
     has_theta: bool = False
     predictors: int = 1
 
@@ -114,7 +116,7 @@ class Family:
         return self.link.inverse(eta[..., 0, :])
 
     def derivatives(self, y: Floats, eta: Floats, theta: Theta) -> tuple[Floats, Floats]:
-        """Each row's score and expected information, with respect to its linear predictors."""
+        """Each row's score and information, with respect to its linear predictors."""
         mu = self.link.inverse(eta)
         slope = self.link.slope(eta, mu)
         if self.link.name == self.canonical:
@@ -122,6 +124,8 @@ class Family:
         if self.response == "binary":
             mu = mu.clip(_EPSILON, 1 - _EPSILON)
         ratio = slope / self.variance(mu, theta)
+        if self.log_curvature and self.link.name == "log":
+            return (y - mu) * ratio, self.log_curvature(y, mu, theta)
         return (y - mu) * ratio, slope * ratio
 
     def first_guess(self, y: Floats) -> Floats:
@@ -270,6 +274,7 @@ FAMILIES = {
             deviance=_negbin_deviance,
             log_likelihood=_negbin_likelihood,
             start=lambda y: y + 0.1,
+            log_curvature=lambda y, mu, theta: (y + theta) * theta * mu / (mu + theta) ** 2,
             has_theta=True,
         ),
         Family(
@@ -282,6 +287,7 @@ FAMILIES = {
             variance=lambda mu, _: mu**2,
             deviance=_gamma_deviance,
             log_likelihood=_gamma_likelihood,
+            log_curvature=lambda y, mu, _: y / mu,
         ),
     )
 }

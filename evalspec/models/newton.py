@@ -1,4 +1,4 @@
-"""Maximum likelihood by Fisher scoring in an orthonormal basis, for one sample or for many."""
+"""Maximum likelihood by Newton's method in an orthonormal basis, for one sample or for many."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,6 +1,7 @@
 """One fit by statsmodels, to a tight tolerance."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,17 +26,29 @@ def fit(
     offset: Floats | None,
     weights: Floats,
     theta: float | None,
-    start: Floats | None,
+    optimum: Floats,
+    cold: bool,
 ) -> Estimates:
-    """Fits orthonormal columns. statsmodels cannot weight a fit of θ, so θ is given."""
+    """Fits orthonormal columns. statsmodels cannot weight a fit of θ, so θ is given.
+
+    It starts at the kernel's `optimum`, unless asked to start `cold`. Its steps are undamped, so a
+    cold start can circle or overflow; then it gets the optimum after all.
+    """
     # With columns of mean square 1, its tolerance means the same at any n.
     size = np.sqrt(weights.sum())
     model = make_model(family, q * size, y, offset, weights, theta)
-    results = results_of(
-        model, family, start_params=None if start is None else start.ravel() / size
-    )
+    results = None
+    if cold:
+        with suppress(ValueError, np.linalg.LinAlgError):
+            results = results_of(model, family)
+    if results is None or not _has_converged(results):
+        results = results_of(model, family, start_params=optimum.ravel() / size)
     coefficients = np.atleast_2d(results.params.T) * size
     return Estimates(coefficients, results.cov_params() * size**2, float(results.scale))
+
+
+def _has_converged(results: Any) -> bool:
+    return getattr(results, "converged", True) and bool(np.isfinite(results.params).all())
 
 
 def results_of(model: Any, family: Family, **options: Any) -> Any:

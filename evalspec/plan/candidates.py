@@ -76,6 +76,9 @@ def bind_field(
     scale, shared = on_one_scale(list(bound.values()), frame, span)
     bound = dict(zip(bound, shared, strict=True))
     limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.family.predictors for r in shared), span)
+    if shared[0].target.family.predictors > 1 and any(recipe.side.offsets for recipe in recipes):
+        hint = "use it as a predictor, or model one class against the rest"
+        raise EvalspecError("an offset has no meaning for more than two classes", span, hint)
     if all(each.levels for each in shared):
         frame = replace(frame, rows=replace(frame.rows, classes=shared[0].target.y.astype(np.intp)))
 

@@ -9,12 +9,10 @@ from evalspec.criteria.criterion import Criterion
 from evalspec.design.encoding import Design
 from evalspec.errors import EvalspecError, listed
 from evalspec.expressions.tree import Expr
-from evalspec.learners.model import Model
 from evalspec.metrics import METRICS, Metric
 from evalspec.plan import habits
 from evalspec.plan.field import Field, Request
 from evalspec.plan.other_table import bind_other_table
-from evalspec.plan.pooling import union
 from evalspec.plan.setting import Setting, declared
 from evalspec.plan.validation import bind_cv, bind_holdout, bind_loo
 from evalspec.syntax import nodes
@@ -136,10 +134,8 @@ def _cp(request: Request) -> Criterion:
     sides = [entry.recipe.side for entry in field.entries]
     if len({tuple(offset.key for offset in side.offsets) for side in sides}) > 1:
         raise request.refuse("needs all candidates to have the same offsets", "use `aic` or `cv`")
-    terms, intercept = union([side.terms for side in sides]), any(side.intercept for side in sides)
-    design = Design(terms, intercept, sides[0].offsets, field.inputs)
-    largest = Model(design, field.entries[0].response.target, field.catalog.engine)
-    return in_sample.MallowsCp(**request.common, largest=largest)
+    designs = tuple(Design(s.terms, s.intercept, s.offsets, field.inputs) for s in sides)
+    return in_sample.MallowsCp(**request.common, designs=designs, engine=field.catalog.engine)
 
 
 def _adjusted_r2(request: Request) -> Criterion:

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from evalspec.design.terms import Factor, Term
+from evalspec.design.terms import Factor, Term, union
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.learner import Learner
 from evalspec.learners.model import Model
@@ -37,19 +37,6 @@ def _can_pool(model: Model) -> bool:
     families = {factor.family for factor in design.factors}
     is_tidy = design.has_all_margins and len(families) == len(design.factors)
     return is_tidy and design.is_shared and not design.frozen
-
-
-def union(sides: Sequence[Sequence[Term]]) -> tuple[Term, ...]:
-    """Terms that span all of these, with each polynomial at its highest degree."""
-    widest: dict[object, Factor] = {}
-    for factor in (factor for terms in sides for term in terms for factor in term.factors):
-        if factor.width > widest.setdefault(factor.family, factor).width:
-            widest[factor.family] = factor
-    found: dict[object, tuple[Factor, ...]] = {}
-    for term in (term for terms in sides for term in terms):
-        families = dict.fromkeys(factor.family for factor in term.factors)
-        found.setdefault(frozenset(families), tuple(widest[family] for family in families))
-    return tuple(map(Term, sorted(found.values(), key=len)))
 
 
 class Widths:

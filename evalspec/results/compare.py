@@ -63,7 +63,7 @@ class Lead:
     measure: int  # The deciding measure; else the first that has a standard error.
     size: float  # In the measure's units; negative where this measure prefers the rival.
     se: float | None
-    p: float | None  # One-sided, from the corrected paired t.
+    p: float | None  # Two-sided, from the corrected paired t.
     real: bool | None  # None where no measure has a standard error to judge by.
     # The few rows (numbered from 1) without which the rival would lead on this measure.
     deciding_rows: tuple[int, ...] = ()

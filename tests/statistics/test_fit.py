@@ -1,0 +1,209 @@
+"""`fit`, `predict` and `model` against R, for every family and term."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from scipy import stats
+from tables_for_models import FROM_R, autos, codes, result, scores, simulated
+
+from evalspec import EvalspecError
+
+AUTOS = autos()
+NEW = AUTOS.iloc[[0, 49, 119]].assign(horsepower=[40, 100, 300])
+
+
+@pytest.mark.parametrize("formula", FROM_R["models"])
+def test_a_fit_gives_the_table_the_likelihood_and_the_predictions_of_r(formula):
+    expected, fit = FROM_R["models"][formula], result(f"fit {formula}", AUTOS)
+
+    assert_allclose(fit.table.estimate, expected["estimate"], rtol=1e-6)
+    assert_allclose(fit.table.se, expected["se"], rtol=1e-6)
+    assert_allclose(fit.table.p, expected["p"], rtol=1e-4)
+    assert_allclose(fit.predict(NEW), expected["new"], rtol=1e-6)
+    assert_allclose(fit.statistics["aic"], expected["aic"], rtol=1e-9)
+    compared = re.sub(r"( as | with |$)", r" by aic\1", formula, count=1)
+    assert_allclose(scores(f"compare {compared}", AUTOS), expected["aic"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("formula", FROM_R["models"])
+def test_the_statsmodels_results_are_for_the_terms_as_written(formula):
+    expected, fit = FROM_R["models"][formula], result(f"fit {formula}", AUTOS)
+
+    assert list(fit.model.params.index) == list(fit.table.index)
+    assert_allclose(fit.model.params, expected["estimate"], rtol=1e-6)
+    assert_allclose(fit.model.bse, expected["se"], rtol=1e-6)
+    assert fit.table.index[-1] in str(fit.model.summary())
+
+
+def test_a_weighted_multinomial_matches_nnet():
+    expected = FROM_R["multinomial"]
+    spec = "fit drive_wheels ~ I(horsepower / 100) + I(height / 50 - 1) with weights = w"
+    fit = result(spec, AUTOS)
+
+    assert_allclose(fit.table.estimate, expected["estimate"], rtol=1e-4)
+    assert_allclose(fit.table.se, expected["se"], rtol=1e-4)
+    assert_allclose(fit.model.bse.to_numpy().T.ravel(), expected["se"], rtol=1e-4)
+    assert_allclose(fit.statistics["aic"], expected["aic"], rtol=1e-9)
+    assert_allclose(fit.predict(NEW), expected["new"], atol=1e-5)
+    assert list(fit.predict(NEW)) == ["4wd", "fwd", "rwd"]
+    assert "MNLogit" in str(fit.model.summary())
+
+
+def test_intervals_use_t_at_the_level_asked_for():
+    expected = smf.ols("price ~ horsepower", AUTOS).fit()
+    fit = result("fit price ~ horsepower with level = 0.9", AUTOS)
+
+    assert_allclose(fit.table[["lower", "upper"]], expected.conf_int(0.1))
+    assert_allclose(
+        [fit.statistics["r2"], fit.statistics["adj_r2"]], [expected.rsquared, expected.rsquared_adj]
+    )
+
+
+def test_time_gives_the_newey_west_errors_of_sandwich():
+    fit = result(
+        "fit price ~ horsepower with time = t",
+        AUTOS.assign(t=AUTOS.index).sample(frac=1, random_state=0),
+    )
+    lag = int(fit.errors.split()[-1])
+
+    assert lag > 3
+    assert_allclose(fit.table.se, FROM_R["newey_west"][lag], rtol=1e-8)
+    assert_allclose(fit.model.bse, fit.table.se)
+
+
+@pytest.mark.parametrize(
+    ("formula", "fitter"), [("y ~ x + z", smf.ols), ("event ~ x + z", smf.logit)]
+)
+def test_groups_give_jackknife_errors(formula, fitter):
+    table = simulated()
+    full = fitter(formula, table).fit(disp=0).params
+    moves = np.array(
+        [fitter(formula, table[table.g != g]).fit(disp=0).params - full for g in range(12)]
+    )
+    errors = np.sqrt(11 / 12 * (moves**2).sum(axis=0))
+    fit = result(f"fit {formula} with group = g", table)
+
+    assert_allclose(fit.table.se, errors, rtol=1e-7)
+    assert_allclose(fit.table.upper, full + stats.t.ppf(0.975, 11) * errors, rtol=1e-7)
+
+
+def test_what_one_group_alone_determines_has_no_jackknife_error():
+    fit = result("fit y ~ x + factor(g) with group = g", simulated())
+
+    assert fit.table.se.notna().tolist() == [False, True] + [False] * 11
+    assert "jackknife-failed" in codes(fit)
+
+
+def test_aliased_columns_are_null_later_ones_first():
+    table = simulated().assign(one=1.0)
+    fit = result("fit y ~ x + one + z + I(x - 2 * z)", table)
+
+    assert fit.table.estimate.isna().tolist() == [False, False, True, False, True]
+    assert_allclose(fit.table.se.dropna(), smf.ols("y ~ x + z", table).fit().bse)
+    assert fit.parameters == 3
+    assert "aliased" in codes(fit)
+
+
+@pytest.mark.parametrize("engine", ["auto", "statsmodels"])
+def test_a_huge_constant_does_not_cost_a_slope_its_digits(engine):
+    table = simulated()
+    expected = smf.ols("y ~ t", table).fit()
+    fit = result("fit y ~ I(1e14 + t)", table, engine=engine)
+
+    assert_allclose(fit.table.estimate.iloc[1], expected.params["t"], rtol=1e-9)
+    assert_allclose(fit.table.se.iloc[1], expected.bse["t"], rtol=1e-9)
+    assert_allclose(fit.model.params.iloc[1], expected.params["t"], rtol=1e-9)
+
+
+def test_a_raw_polynomial_far_from_zero_recovers_its_coefficients():
+    x = np.arange(-9, -3, 1 / 16)
+    roots = np.arange(-8.25, -3.5, 0.5)
+    table = pd.DataFrame({"x": x, "y": np.prod(x[:, None] - roots, axis=1)})
+    fit = result("fit y ~ poly(x, 10, raw = true)", table)
+
+    assert_allclose(fit.table.estimate, np.poly(roots)[::-1], rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "(x > 0) ~ x + z",
+        "(x > 0) ~ x as binomial(probit)",
+        "(x > 0) ~ x as binomial(cloglog)",
+        '(event == 1 or kind == "a") ~ x + kind',
+        '(event == 1 and kind != "b") ~ x + kind as binomial(probit)',
+        'ifelse(kind == "a", 0, count) ~ kind as poisson',
+        'ifelse(kind == "a", 0, count) ~ kind as negbin',
+        'ifelse(x > 1, "s", label) ~ x + z',
+    ],
+)
+def test_separation_nulls_intervals_and_likelihoods(formula):
+    fit = result(f"fit {formula}", simulated())
+
+    assert "separation" in codes(fit)
+    assert fit.table.lower.isna().all()
+    assert fit.statistics["aic"] is None
+
+
+def test_a_far_point_on_its_own_side_is_not_separation():
+    table = simulated()
+    table.loc[0, ["x", "event"]] = 1e5, 1
+    fit = result("fit event ~ x", table)
+
+    assert "separation" not in codes(fit)
+    assert_allclose(
+        fit.table.estimate, smf.logit("event ~ x", table[1:]).fit(disp=0).params, rtol=1e-7
+    )
+
+
+def test_overdispersion_is_noted_only_where_it_is_there():
+    table = simulated(n=300)
+    table["plain"] = np.random.default_rng(0).poisson(np.exp(1 + table.x / 2))
+
+    assert "overdispersed" in codes(result("fit count ~ x + z as poisson", table))
+    assert "overdispersed" not in codes(result("fit plain ~ x as poisson", table))
+
+
+def test_negbin_becomes_poisson_for_counts_that_vary_too_little():
+    table = autos()
+    negbin, poisson = (
+        result(f"fit risk ~ height as {each}", table) for each in ("negbin", "poisson")
+    )
+
+    assert "theta-unbounded" in codes(negbin)
+    assert_allclose(negbin.statistics["aic"], poisson.statistics["aic"] + 2, atol=1e-3)
+
+
+def test_predict_averages_an_unseen_level_and_leaves_a_gap_missing():
+    table = simulated()
+    fit, expected = result("fit y ~ x * kind", table), smf.ols("y ~ x * kind", table).fit()
+    found = fit.predict(pd.DataFrame({"X": [2.0, np.nan], "kind": ["new", "a"]}, index=[7, 9]))
+
+    assert_allclose(found[7], expected.predict(table.assign(x=2.0)).mean())
+    assert np.isnan(found[9])
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("fit y ~ poly(x, 1..2)", "compare"),
+        ("fit I(0 * y) ~ x", "constant"),
+        ('fit ifelse(x == max(x), "lone", label) ~ z', "only one row"),
+        ("fit y ~ x as poisson", "whole numbers"),
+        ("fit x ~ z as gamma", "positive"),
+        ("fit label ~ x as binomial", "multinomial"),
+        ("fit y ~ x as binomial(probt)", "probit"),
+        ("fit label ~ x + offset(z)", "offset"),
+        ("fit y ~ x with weights = z", "negative"),
+        ("fit y ~ log(x)", "row"),
+        ("fit y ~ x + z + w where t < 2", "more rows"),
+        ("fit y ~ poly(fold, 4)", "5 distinct"),
+    ],
+)
+def test_a_fit_without_meaning_is_refused(spec, words):
+    with pytest.raises(EvalspecError, match=words):
+        result(spec, simulated())
