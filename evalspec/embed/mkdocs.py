@@ -2,7 +2,7 @@
 # mypy: allow-untyped-calls
 
 import os
-from collections.abc import Callable
+import re
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,11 @@ from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
 from evalspec.embed.page import page_folder, project_root, run_page
-from evalspec.embed.rewrite import with_slots
+from evalspec.embed.rewrite import Slots, with_slots
 from evalspec.embed.scan import Fence, scan
 from evalspec.errors import EvalspecError
+
+_OUR_STYLE = re.compile(r"<style>\s*\.evalspec\b.*?</style>", re.DOTALL)
 
 
 class EvalspecConfig(base.Config):
@@ -29,7 +31,7 @@ class EvalspecPlugin(BasePlugin[EvalspecConfig]):
     """Runs each page's blocks, and fails the build on an error or a false `expect`."""
 
     def __init__(self) -> None:
-        self._fillers: dict[str, Callable[[str], str]] = {}
+        self._slots = Slots()
         self._data_files: set[Path] = set()
         self._server: LiveReloadServer | None = None
         self._dirty = False
@@ -39,6 +41,7 @@ class EvalspecPlugin(BasePlugin[EvalspecConfig]):
         self._dirty = dirty
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
+        self._slots = Slots()
         for file in files.documentation_pages() if self._dirty else ():
             # A dirty build skips unedited pages, but their data may have changed.
             if b"eval" in file.content_bytes:
@@ -67,11 +70,17 @@ class EvalspecPlugin(BasePlugin[EvalspecConfig]):
                 return None
             return f'<pre><code class="language-eval">{escape(fence.part.source.text)}</code></pre>'
 
-        markdown, self._fillers[page.file.src_uri] = with_slots(scanned, run, spec_html)
-        return markdown
+        return with_slots(scanned, run, self._slots, spec_html)
 
-    def on_page_content(self, html: str, /, *, page: Page, **_: Any) -> str:
-        return self._fillers.pop(page.file.src_uri, str)(html)
+    def on_page_content(self, html: str, /, **_: Any) -> str:
+        """Results go in now, to be searchable. Their style waits, or it too would be indexed."""
+        html = self._slots.fill(html)
+        styles = dict.fromkeys(_OUR_STYLE.findall(html))
+        return _OUR_STYLE.sub("", html) + "".join(f"<!--{self._slots.add(s)}-->" for s in styles)
+
+    def on_post_page(self, output: str, /, **_: Any) -> str:
+        """This also fills another page's slots, as in the excerpts of a blog."""
+        return self._slots.fill(output)
 
     def on_serve(self, server: LiveReloadServer, /, **_: Any) -> None:
         self._server = server

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable, Sequence
 
 from evalspec.embed import markers
-from evalspec.embed.page import Block, PageRun
+from evalspec.embed.page import PageRun
 from evalspec.embed.scan import Fence, Inline, Page
 from evalspec.errors import EvalspecError, Span, visible
 
@@ -35,34 +35,42 @@ def as_markdown(page: Page, run: PageRun, link: Link | None) -> str:
     return _finished(page, run, lambda fence: _result_lines(fence, run, link), lambda f: f.text)
 
 
+class Slots:
+    """Plain words that stand for HTML while another program converts the Markdown round them."""
+
+    def __init__(self) -> None:
+        self._stem = f"evalspec{secrets.token_hex(8)}n"
+        self._html: list[str] = []
+
+    def add(self, html: str) -> str:
+        self._html.append(html)
+        return f"{self._stem}{len(self._html) - 1}x"
+
+    def fill(self, html: str) -> str:
+        """A slot may have become a paragraph, or have been put in a comment to hide it."""
+        word = rf"{self._stem}(\d+)x"
+        pattern = f"<p>{word}</p>|<!--{word}-->|{word}"
+        return re.sub(pattern, lambda found: self._html[int(found[found.lastindex or 0])], html)
+
+
 def with_slots(
-    page: Page, run: PageRun, spec_html: Callable[[Fence], str | None]
-) -> tuple[str, Callable[[str], str]]:
-    """Markdown for another program to turn into HTML, and a function that then fills in results.
+    page: Page, run: PageRun, slots: Slots, spec_html: Callable[[Fence], str | None]
+) -> str:
+    """Markdown that is to become HTML, with a slot for each result.
 
-    `spec_html` gives the HTML that shows a block's spec, or None to leave that to the program.
+    `spec_html` gives the HTML that shows a block's spec, or None to leave it as a fence.
     """
-    stem = f"evalspec{secrets.token_hex(8)}n"
-    slots: list[str] = []
-
-    def slot(html: str) -> str:
-        slots.append(html)
-        return f"{stem}{len(slots) - 1}x"
 
     def result(fence: Fence) -> list[str]:
-        report = run.reports.get(fence.part)
-        return [slot(report.html_fragment(id_prefix(fence.part)))] if report else []
+        report, prefix = run.reports.get(fence.part), f"evalspec-{fence.part.source.first_line}"
+        return [slots.add(report.html_fragment(prefix))] if report else []
 
     def spec(fence: Fence) -> str:
-        html = spec_html(fence)
-        plain = re.sub(r"\A(\S+\s*?eval|\S+)[^\S\r\n]+norun\b", r"\1", fence.text, count=1)
-        return slot(html) if html else plain
+        if html := spec_html(fence):
+            return slots.add(html)
+        return re.sub(r"\A([^\r\n]*?eval)[^\S\r\n]+norun\b", r"\1", fence.text)
 
-    def fill(html: str) -> str:
-        pattern = rf"<p>{stem}(\d+)x</p>|{stem}(\d+)x"
-        return re.sub(pattern, lambda found: slots[int(found[1] or found[2])], html)
-
-    return _finished(page, run, result, spec), fill
+    return _finished(page, run, result, spec)
 
 
 def for_myst(page: Page) -> str:
@@ -82,10 +90,6 @@ def for_myst(page: Page) -> str:
         return written if written[0] == "`" else f"{ticks} eval {expression} {ticks}"
 
     return _edited(page, block, value, lambda lines: _blanked(lines, ""))
-
-
-def id_prefix(block: Block) -> str:
-    return f"evalspec-{block.source.first_line}"
 
 
 def _finished(

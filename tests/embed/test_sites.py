@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from embed.pages import PAGE, SPEC, write, write_curve
@@ -57,12 +58,12 @@ def assert_sound(html, bic):
 
 
 def mkdocs(docs, settings="", dirty=False, server=None):
-    text = f"site_name: Site\nplugins: [evalspec]\n{settings}"
-    config = load_config(str(write(docs.parent / "mkdocs.yml", text)), strict=True)
+    text = f"site_name: Site\nplugins: [search, evalspec]\n{settings}"
+    config = load_config(str(write(docs.parent / "mkdocs.yml", text)), strict=not dirty)
     config.plugins.on_startup(command="build", dirty=dirty)
     try:
         build(config, dirty=dirty)
-        config.plugins.on_serve(server, config=config, builder=None)
+        config.plugins.on_serve(server or Mock(), config=config, builder=None)
     finally:
         config.plugins.on_shutdown()
     return (docs.parent / "site/index.html").read_text()
@@ -88,7 +89,11 @@ def test_mkdocs_shows_each_result_once_also_of_a_rendered_page(docs, evalspec, s
 
     evalspec("render", "--in-place", docs / "index.md")
     bic = write_curve(docs / "curve.csv", seed=1)
-    assert_sound(mkdocs(docs, settings), bic)
+    html = mkdocs(docs, settings)
+    assert_sound(html, bic)
+    index = (docs.parent / "site/search/search_index.json").read_text()
+    assert html.count("--evalspec-accent:") == 1
+    assert "Intercept" in index and "evalspec" not in index
 
 
 @pytest.mark.parametrize(("bend", "spec", "line"), [(0, "x", 9), (1, "nope", 8)])
