@@ -3,6 +3,7 @@
 patsy gets term lists and arrays, never formula text, so it evaluates no Python.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,19 +40,23 @@ class Layout:
     term_of_column: Ints  # -1 for the intercept.
     _info: Any
     _order: Ints  # patsy puts terms in an order of its own.
+    _bare: tuple[int, ...]  # Factors that are columns as they stand, which patsy is spared.
 
     def build(self, factors: Sequence[Floats | Ints], n: int) -> Floats:
         """The matrix, from a 2-D array for each numeric factor and codes for each category."""
         matrix = np.ones((n, len(self.columns)))
         step = max(2048, _BLOCK_CELLS // max(1, len(self.columns)))
+        coded = sorted(set(range(len(factors))) - set(self._bare))
         for start in range(0, n if factors else 0, step):
             rows = slice(start, start + step)
-            data = {
-                str(index): _for_patsy(values[rows], shape)
-                for index, (values, shape) in enumerate(zip(factors, self.shapes, strict=True))
-            }
-            (block,) = patsy.build_design_matrices([self._info], data, _KEEP_ALL_ROWS)
-            np.take(np.asarray(block), self._order, axis=1, out=matrix[rows], mode="clip")
+            parts = [factors[index][rows].T for index in self._bare]
+            if coded:
+                data = {str(i): _for_patsy(factors[i][rows], self.shapes[i]) for i in coded}
+                (block,) = patsy.build_design_matrices([self._info], data, _KEEP_ALL_ROWS)
+                parts.append(np.asarray(block).T)
+            else:
+                parts.append(matrix[rows, :1].T)  # The intercept, if there is one.
+            matrix[rows] = np.concatenate(parts)[self._order].T
         return matrix
 
 
@@ -60,21 +65,34 @@ def lay_out(
     intercept: bool, terms: tuple[tuple[int, ...], ...], shapes: tuple[Shape, ...]
 ) -> Layout:
     """The columns of terms that are given as positions in `shapes`."""
-    lookups = [patsy.LookupFactor(str(index)) for index in range(len(shapes))]
-    listed = [patsy.Term([lookups[index] for index in term]) for term in terms]
-    listed = [patsy.INTERCEPT] * intercept + listed
-    examples = {str(index): _example(shape) for index, shape in enumerate(shapes)}
-    (info,) = patsy.design_matrix_builders([listed], lambda: iter([examples]), 0, _KEEP_ALL_ROWS)
+    uses = Counter(index for term in terms for index in term)
+    alone = (term[0] for term in terms if len(term) == 1 and uses[term[0]] == 1)
+    bare = {index: at for at, index in enumerate(i for i in alone if shapes[i] == (1, False, None))}
+    every = [()] * intercept + list(terms)
+    listed = {
+        term: patsy.Term([patsy.LookupFactor(str(index)) for index in term])
+        for term in every
+        if not (term and term[0] in bare)
+    }
+    examples = {str(index): _example(shapes[index]) for index in uses if index not in bare}
+    (info,) = patsy.design_matrix_builders(
+        [list(listed.values())], lambda: iter([examples]), 0, _KEEP_ALL_ROWS
+    )
 
     columns: list[Parts] = []
     owners: list[int] = []
     order: list[int] = []
-    for position, term in enumerate(listed, start=-intercept):
-        own = [parts for piece in info.term_codings[term] for parts in _parts(piece, shapes)]
-        columns += own
-        owners += [position] * len(own)
-        order += range(info.term_slices[term].start, info.term_slices[term].stop)
-    return Layout(shapes, tuple(columns), np.array(owners, np.intp), info, np.array(order, np.intp))
+    for position, term in enumerate(every, start=-intercept):
+        if term in listed:
+            codings, place = info.term_codings[listed[term]], info.term_slices[listed[term]]
+            columns += [parts for piece in codings for parts in _parts(piece, shapes)]
+            order += range(len(bare) + place.start, len(bare) + place.stop)
+        else:
+            columns.append(((term[0], 0),))
+            order.append(bare[term[0]])
+        owners += [position] * (len(columns) - len(owners))
+    owned, ordered = np.array(owners, np.intp), np.array(order, np.intp)
+    return Layout(shapes, tuple(columns), owned, info, ordered, tuple(bare))
 
 
 def _parts(piece: Any, shapes: Sequence[Shape]) -> list[Parts]:

@@ -90,7 +90,8 @@ def _score(
     plan: ComparePlan, learners: Sequence[Learner], criteria: Sequence[Criterion], workers: Workers
 ) -> list[Record]:
     field = plan.field
-    is_slow = field.catalog.engine != "auto" or any(each.recipe.procedure for each in field.entries)
+    rows = len(field.frame.rows)
+    is_slow = field.catalog.engine != "auto" or not all(each.is_quick(rows) for each in learners)
     job = Job(learners, criteria, field.everything, traits_of, is_slow)
     return score(job, _blocks(plan), partial(workers.map, label="compare"))
 

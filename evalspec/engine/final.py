@@ -52,11 +52,19 @@ class Finalist:
             Dataset(table.name, table, np.arange(table.rows)), self.field.setting.view
         )
         with np.errstate(all="ignore"):
-            inputs = {each.key: view.value(each) for each in tree.inputs_of(self._predictors)}
-            found = self.fitted.predict_new(inputs, len(frame))
+            needed = tree.inputs_of(self._settled.matrix.encoding.design.values)
+            found = self._settled.predict_new({e.key: view.value(e) for e in needed}, len(frame))
         if found.ndim == 2:
             return pd.DataFrame(found, frame.index, self.entry.response.outcome.classes)
         return pd.Series(found, frame.index, name=self.field.scale.label)
+
+    @cached_property
+    def _settled(self) -> Fitted:
+        """After a search, new rows need only the columns that it kept."""
+        if self.fitted.selected is None or self.fitted.penalty is not None:
+            return self.fitted
+        with one_blas_thread():
+            return self.learner.settle(self.field.everything).fit(self.field.everything)
 
     @property
     def _predictors(self) -> tuple[Expr, ...]:

@@ -22,6 +22,9 @@ class Choose(Learner):
         pairs = zip(self.picks, self.options, strict=True)
         return tuple(dict.fromkeys(term for own, each in pairs for term in (*own, *each.choices)))
 
+    def is_quick(self, rows: int) -> bool:
+        return False
+
     def fit(self, sample: Sample) -> Fitted:
         best = self._winner(sample)
         fitted = self.options[best].fit(sample)

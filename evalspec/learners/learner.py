@@ -26,6 +26,10 @@ class Learner(ABC):
         """Each row's prediction from the others, where a formula gives it; else NaN, or None."""
         return None
 
+    def is_quick(self, rows: int) -> bool:
+        """Whether a batch of samples costs little more than one, and so should not be split up."""
+        return True
+
     @property
     def choices(self) -> tuple[str, ...]:
         """Every term that can be among a fit's `selected`."""

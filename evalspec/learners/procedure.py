@@ -17,6 +17,8 @@ from evalspec.learners.model import products
 from evalspec.learners.scope import Scope
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
+_FEW_TERMS = 100
+
 
 @dataclass(frozen=True, eq=False)
 class Procedure(Learner):
@@ -39,6 +41,11 @@ class Procedure(Learner):
     @property
     def choices(self) -> tuple[str, ...]:
         return self.scope.labels(self.scope.is_inside)
+
+    def is_quick(self, rows: int) -> bool:
+        is_shared = self.engine == "auto" and self.scope.is_shared(self.shrinks)
+        is_small = len(self.scope.is_inside) <= min(rows, _FEW_TERMS)
+        return is_shared and is_small and self.target.family.is_least_squares
 
     def member(self, samples: Samples, index: int) -> tuple[Cohort, int]:
         """A sample's cohort, and its position there."""

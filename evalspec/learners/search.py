@@ -25,6 +25,7 @@ Method: TypeAlias = Literal["top", "forward", "backward", "stepwise", "best_subs
 Price: TypeAlias = Literal["aic", "bic"]
 
 _TIED = 1e-10  # For each row.
+_FEW_SUBSET_TERMS = 30
 _SIZES_BEYOND = 3  # The trace of a best subset shows this many larger ones.
 
 
@@ -53,6 +54,10 @@ class Search(Procedure):
         fitted = stop.fitted(place)
         trace = partial(self._trace, cohort, index, fitted, route.sizes[place, step])
         return replace(fitted, selected=self.scope.labels(stop.members[place]), trace=trace)
+
+    def is_quick(self, rows: int) -> bool:
+        is_vast = self.method == "best_subset" and self.scope.is_inside.sum() > _FEW_SUBSET_TERMS
+        return super().is_quick(rows) and not is_vast
 
     def settle(self, sample: Sample) -> Learner:
         cohort, index = self.member(sample.alone, 0)

@@ -26,6 +26,9 @@ class Tuned(Procedure):
     scorer: Scorer
     one_se: bool = False
 
+    def is_quick(self, rows: int) -> bool:
+        return False
+
     def fit_many(self, samples: Samples) -> Fits:
         # Each sample is the base of its own inner folds, whose moments are differences from its.
         return PickedFits(self, samples)

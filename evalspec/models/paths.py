@@ -61,8 +61,7 @@ class Penalised:
     def path(self, penalties: Floats, rough: bool = False) -> Floats:
         """Samples × falling penalties × columns; NaN where a fit does not converge."""
         if self._is_wide and not self.mix:
-            narrow, back = self._rotated
-            return narrow.path(penalties, rough) @ back
+            return self._by_rotation(penalties, rough)
         follow = self._by_stretches if self._is_wide else self._along
         start = self._null
         if len(approach := self._between(self._highest, penalties[0]) if self.mix else ()):
@@ -134,12 +133,17 @@ class Penalised:
             pulls = np.abs(crossed - (self._null[:, None] @ grams)[:, 0]) * self.reach
         return float(np.nan_to_num(pulls[:, self.penalised]).max(initial=0)) / self.mix
 
-    def _pulls(self, eta: Floats) -> Floats:
+    def _pulls(self, eta: Floats, rough: bool = False) -> Floats:
         """How hard each scaled column is drawn away from its present coefficient."""
         score = self.family.derivatives(self.y, eta, None)[0] * self.weights
-        pulls = np.abs(score @ self.values)
-        pulls *= self.reach
-        return pulls
+        if rough:  # The time goes in reading the matrix, and half as many bytes will do.
+            unit = np.abs(score).max() or 1.0
+            return np.abs((score / unit).astype(np.float32) @ self._single) * (self.reach * unit)
+        return np.abs(score @ self.values) * self.reach
+
+    @cached_property
+    def _single(self) -> np.ndarray:
+        return self.values.astype(np.float32)
 
     def _on(self, columns: Bools) -> "Penalised":
         values, reach = self.values.compress(columns, axis=1), self.reach[:, columns]
@@ -148,7 +152,7 @@ class Penalised:
     def _by_stretches(self, penalties: Floats, start: Floats, rough: bool) -> Floats:
         """Solves on the columns likeliest to be needed, and then checks all the others."""
         found = np.zeros((1, len(penalties), len(self.penalised)))
-        last, pulls, done = start, self._pulls(self._eta(start))[0], 0
+        last, pulls, done = start, self._pulls(self._eta(start), rough)[0], 0
         used = np.zeros_like(self.penalised)
         while done < len(penalties):
             stretch = penalties[done : done + _STRETCH]
@@ -157,7 +161,7 @@ class Penalised:
             used[np.argpartition(-pulls, likely)[:likely]] = True
             narrow = self._on(used)
             own = narrow._along(stretch, last[:, used], rough)[0]
-            each = self._pulls(narrow._eta(own))
+            each = self._pulls(narrow._eta(own), rough)
             each /= self.mix * stretch[:, None]
             lacking = (each > 1 + (1e-3 if rough else 1e-8)) & ~used
             good = int(np.r_[lacking.any(axis=1), True].argmax())
@@ -172,19 +176,29 @@ class Penalised:
 
     @cached_property
     def _rotated(self) -> tuple["Penalised", Floats]:
-        """The same ridge problem on no more columns than rows, and the way back from it."""
-        scaled = self.values * (self.reach[0] * self.penalised)
+        """The same ridge problem on no more columns than rows.
+
+        With it come its new columns as combinations of the rows.
+        """
+        scaled, free = self.values * (self.reach[0] * self.penalised), ~self.penalised
         sizes, axes = np.linalg.eigh(scaled @ scaled.T)
         is_real = sizes > 1e-12 * sizes[-1]
-        axes, lengths, free = axes[:, is_real], np.sqrt(sizes[is_real]), ~self.penalised
-        picks = (np.flatnonzero(free)[:, None] == np.arange(len(free))).astype(float)
+        axes, lengths = axes[:, is_real], np.sqrt(sizes[is_real])
         narrow = replace(
             self,
             values=np.c_[self.values[:, free], axes * lengths],
-            penalised=np.arange(len(picks) + len(lengths)) >= len(picks),
+            penalised=np.arange(free.sum() + len(lengths)) >= free.sum(),
             reach=np.r_[self.reach[0, free], np.ones(len(lengths))][None],
         )
-        return narrow, np.vstack([picks, (axes / lengths).T @ scaled * self.reach[0]])
+        return narrow, (axes / lengths).T
+
+    def _by_rotation(self, penalties: Floats, rough: bool) -> Floats:
+        narrow, back = self._rotated
+        own = narrow.path(penalties, rough)[0]
+        found = own[:, narrow.penalised] @ back @ self.values
+        found *= self.reach**2
+        found[:, ~self.penalised] = own[:, ~narrow.penalised]
+        return found[None]
 
     def _along(self, penalties: Floats, start: Floats, rough: bool) -> Floats:
         if self.family.is_least_squares:

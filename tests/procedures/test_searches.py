@@ -178,3 +178,11 @@ def test_choose_reports_the_terms_of_its_winner():
 
     assert set(result(spec).selected) == {"g", "x1"}
     assert estimates(spec) == pytest.approx(estimates("fit y ~ x3 + x1 + g"))
+
+
+def test_new_rows_need_only_the_columns_that_were_picked():
+    frame = SAMPLE[["x1", "x3"]]
+
+    found = result("fit y ~ choose({forward(x1 + x3 + x6 + g, 2), x7}, by = aic)").predict(frame)
+
+    assert list(found) == pytest.approx(list(result("fit y ~ x1 + x3").predict(frame)))

@@ -15,7 +15,11 @@ def simulated(rows, columns, family, shared=2):
     rng = np.random.default_rng(columns)
     x = 5 + rng.normal(size=(rows, columns)) + shared * rng.normal(size=(rows, 1))
     mean = MEANS[family](x[:, :4] @ [1, -1, 0.5, -0.5])
-    draws = {"gaussian": rng.normal, "binomial": lambda p: rng.binomial(1, p), "poisson": rng.poisson}
+    draws = {
+        "gaussian": rng.normal,
+        "binomial": lambda p: rng.binomial(1, p),
+        "poisson": rng.poisson,
+    }
     table = pd.DataFrame(x).add_prefix("x")
     return x, table.assign(y=draws[family](mean), w=rng.uniform(0.5, 2, rows))
 
