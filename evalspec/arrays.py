@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""The array types that the package passes around."""
 
 from typing import TypeAlias
 
@@ -8,3 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def sums_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
+    """The sum of the values under each label. NumPy's annotations say that it is a count."""
+    return np.asarray(np.bincount(labels, values, count), dtype=np.float64)

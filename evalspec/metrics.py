@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints
 
 
 class Tested(NamedTuple):
@@ -38,7 +38,7 @@ def _squared(tested: Tested) -> Floats:
     return (tested.observed - tested.predicted) ** 2
 
 
-def _truth(tested: Tested) -> Floats:
+def _truth(tested: Tested) -> Bools:
     return tested.observed[:, None] == np.arange(tested.predicted.shape[1])
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
@@ -131,7 +131,7 @@ class CrossValidation(Criterion):
         rows = self.splits(sample, 0).tested.between(piece.start, piece.stop)
         tally, predicted = Tally(), every[rows.positions]
         try:
-            for index in np.flatnonzero(np.isnan(predicted)):
+            for index in np.flatnonzero(np.isnan(predicted)).tolist():
                 one = rows.between(index, index + 1)
                 fits = learner.fit_many(Samples(sample, one))
                 predicted[index] = fits.predict(one)[0]
@@ -183,7 +183,7 @@ def row_losses(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
 
 
 def _totals(values: Floats, parts: Ints) -> Floats:
-    return np.bincount(parts, values) if parts.any() else values.sum(keepdims=True)
+    return sums_by(parts, values) if parts.any() else values.sum(keepdims=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -202,10 +202,10 @@ class OtherTable(Criterion):
     def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
         scored = self.scored(fitted)
         parts = independent_parts(self.rows, np.arange(len(self.rows)))
-        weights = np.bincount(parts, scored.weights)[None]
+        weights = sums_by(parts, scored.weights)[None]
         variance = variance_of(scored.observed, scored.weights)
         inflation = 1 + len(self.rows) / fitted.sample.n
-        sums = (np.bincount(parts, scored.weights * each.loss(scored)) for each in self.metrics)
+        sums = (sums_by(parts, scored.weights * each.loss(scored)) for each in self.metrics)
         return [
             from_parts(metric, own[None], weights, variance, inflation)
             for metric, own in zip(self.metrics, sums, strict=True)

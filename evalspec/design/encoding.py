@@ -47,7 +47,7 @@ class Design:
     @cached_property
     def has_all_margins(self) -> bool:
         """Whether the intercept is there, and beside each interaction all that it contains."""
-        keys = {term.key for term in self.terms} | {frozenset()}
+        keys = {term.key for term in (*self.terms, Term(()))}
         return self.intercept and all(key - {part} in keys for key in keys for part in key)
 
     @cached_property
@@ -188,7 +188,7 @@ class Encoding:
         """The columns of a smaller design. Both must have all their margins."""
         chosen = [0]
         for term in terms:
-            widths = {factor.family: factor for factor in term.factors}
+            widths: dict[object, Factor] = {factor.family: factor for factor in term.factors}
             chosen += [
                 column
                 for column, parts in self._columns_by_families[frozenset(widths)]

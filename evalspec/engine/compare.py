@@ -98,7 +98,7 @@ def _score(
 
 def _blocks(plan: ComparePlan) -> list[slice]:
     """Runs of candidates whose matrices fit in memory together."""
-    starts, cells, seen = [0], 0, set()
+    starts, cells, seen = [0], 0, set[object]()
     for index, (entry, learner) in enumerate(zip(plan.field.entries, plan.learners, strict=True)):
         # A pool's members, and a procedure's variants, have one matrix between them.
         matrix = getattr(learner, "pool", None) or frozenset(t.key for t in entry.recipe.side.terms)

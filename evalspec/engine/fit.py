@@ -47,11 +47,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
 
     names = coefficient_names(fitted, entry.response.outcome)
     coefficients = _coefficients(names, estimates, uncertainty, plan.level)
-    if uncertainty and (
-        lost := [f"`{c.name}`" for c in coefficients if c.se is None and c.estimate is not None]
-    ):
-        message = f"No standard error for {listed(lost)}: without one of the groups, it cannot be estimated."
-        notes.append(Note("jackknife-failed", message))
+    notes += _lost_error_notes(coefficients) if uncertainty else []
     robust = uncertainty.covariance if uncertainty and not uncertainty.is_classical else None
     return FitResult(
         **heading(field.setting, field.frame, notes),
@@ -77,6 +73,12 @@ def fit_to_all(learner: Learner, entry: Entry, field: Field) -> Fitted:
         message = f"`{entry.formula[:200]}` cannot be fitted: {error}"
         hint = "simplify the formula, or leave the rows at fault out with `where`"
         raise EvalspecError(message, hint=hint) from None
+
+
+def _lost_error_notes(coefficients: tuple[Coefficient, ...]) -> list[Note]:
+    lost = [f"`{c.name}`" for c in coefficients if c.se is None and c.estimate is not None]
+    message = f"No standard error for {listed(lost)}: the estimate rests on a single group."
+    return [Note("jackknife-failed", message)] if lost else []
 
 
 def coefficient_names(fitted: Fitted, outcome: Outcome) -> list[str]:
@@ -130,9 +132,8 @@ def _statistics(fitted: Fitted, traits: Traits) -> dict[str, float | None]:
         found["deviance"] = fit.deviance
         found["deviance_explained"] = 1 - fit.deviance / np.float64(_null_deviance(fitted))
     if family.response == "positive":
-        found["dispersion"] = (
-            fitted.sample.weights @ (fitted.target.y / fitted.means - 1) ** 2 / freedom
-        )
+        pearson = fitted.sample.weights @ (fitted.target.y / fitted.means - 1) ** 2
+        found["dispersion"] = float(pearson / freedom)
     found |= {
         name: value for name in ("theta", "penalty") if (value := getattr(fitted, name)) is not None
     }
@@ -146,7 +147,7 @@ def _null_deviance(fitted: Fitted) -> float:
         null = Model(replace(design, terms=(), intercept=True), target).fit(sample)
     except FitError:
         return np.nan
-    return sample.weights @ target.family.deviance(target.y, null.means, fitted.theta)
+    return float(sample.weights @ target.family.deviance(target.y, null.means, fitted.theta))
 
 
 def _residuals(fitted: Fitted) -> Residuals | None:

@@ -66,7 +66,10 @@ def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
     notes = []
     if labels := [label for label, each in fits.items() if each.aliased]:
         names = dict.fromkeys(f"`{name}`" for label in labels for name in fits[label].aliased)
-        message = f"Dropped{where(labels)}, as constant or determined by earlier columns: {listed(list(names))}."
+        message = (
+            f"Dropped{where(labels)}, as constant or determined by earlier columns: "
+            f"{listed(list(names))}."
+        )
         notes.append(Note("aliased", message))
     if labels := [label for label, each in fits.items() if each.is_separated]:
         message = (
@@ -79,12 +82,12 @@ def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
         label: each.overdispersion for label, each in fits.items() if each.overdispersion
     }:
         message = (
-            f"The counts are overdispersed{where(list(ratios))}: they vary {min(ratios.values()):.1f} "
-            "times as much as Poisson counts would, so its intervals are too narrow and its AIC "
-            "favours large models. Try `as negbin`."
+            f"The counts are overdispersed{where(list(ratios))}: they vary "
+            f"{min(ratios.values()):.1f} times as much as Poisson counts would, so Poisson "
+            "intervals are too narrow and AIC favours large models. Try `as negbin`."
         )
         notes.append(Note("overdispersed", message))
     if labels := [label for label, each in fits.items() if each.is_poisson_limit]:
-        message = f"The counts are not overdispersed{where(labels)}: θ has no limit, and the model is Poisson's."
+        message = f"θ has no limit{where(labels)}: the counts vary no more than Poisson's."
         notes.append(Note("theta-unbounded", message))
     return notes

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.criteria.held_out import Tally
 from evalspec.criteria.ranking import TIE, Standings
 from evalspec.criteria.scoring import Record
@@ -68,9 +68,7 @@ def _row_losses(
     if metric.name in ("error", "accuracy", "auc") or len(plan.field.frame.rows) < _LEAST_ROWS:
         return None
     tested = held_out.tested(candidate, heading.criterion)
-    return np.bincount(
-        held_out.places(heading.criterion).numbers, tested.weights * metric.loss(tested)
-    )
+    return sums_by(held_out.places(heading.criterion).numbers, tested.weights * metric.loss(tested))
 
 
 def _largest(values: Floats) -> Ints:
@@ -139,8 +137,8 @@ def fold_notes(plan: ComparePlan, records: Sequence[Record]) -> list[Note]:
                 f"{label} ({t.separated:,} of {t.trainings:,})" for label, t in separated.items()
             ]
             message = (
-                f"In `{criterion.label}`, training sets were separated for {listed(counts, most=4)}. "
-                "They still predict, with probabilities near 0 or 1."
+                f"In `{criterion.label}`, training sets were separated for "
+                f"{listed(counts, most=4)}. They still predict, with probabilities near 0 or 1."
             )
             notes.append(Note("separated-folds", message))
     return notes

@@ -122,7 +122,8 @@ class Fitted:
         precision = np.ones(len(y)) if sample.rows.weights is None else sample.rows.weights[present]
         value = family.log_likelihood(y, self.means, counts, precision, self.theta)
         if self.target.transform:
-            value += counts @ self.target.transform.log_jacobian(self.target.observed[present])
+            jacobian = self.target.transform.log_jacobian(self.target.observed[present])
+            value += float(counts @ jacobian)
         weights = sample.weights[present]
         deviance = weights @ family.deviance(y, self.means, self.theta)
         if family.is_least_squares and self.matrix.offset is not None:

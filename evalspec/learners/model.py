@@ -54,7 +54,7 @@ class Model(Learner):
         if self.engine != "auto" or not self.design.is_shared:
             return None
         root = sample.root
-        pool = self.pool and _space_if_any(self.pool, root)
+        pool = _space_if_any(self.pool, root) if self.pool else None
         if pool is None or not pool.basis.is_well_conditioned:
             return _space_if_any(self.design, root)
         columns = pool.matrix.encoding.columns_of

@@ -51,7 +51,7 @@ def as_statsmodels(fitted: Fitted, outcome: Outcome, covariance: Floats | None) 
     encoding, rows = matrix.encoding, fitted.sample.rows
     values = encoding.build(encoding.design.inputs, len(rows)).values
     if encoding.to_powers is not None:
-        values = np.linalg.solve(encoding.to_powers, values.T).T
+        values = np.linalg.solve(encoding.to_powers, values.T).T.astype(float, copy=False)
     columns = pd.DataFrame(values[:, kept], rows.numbers, [encoding.names[each] for each in kept])
     y = pd.Series(fitted.target.y, rows.numbers, name=outcome.response)
     model = with_statsmodels.make_model(

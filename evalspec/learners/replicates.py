@@ -56,7 +56,7 @@ def _inestimable(fitted: Fitted, always_aliased: set[str]) -> Ints:
     places = np.flatnonzero([name not in always_aliased for name in fitted.names])
     columns = fitted.columns[places]
     null = Basis.of(matrix.values[present][:, columns], fitted.sample.weights[present]).null_space()
-    involved = (np.abs(null) > _INVOLVED).any(axis=0)
+    involved = np.abs(null).max(axis=0, initial=0) > _INVOLVED
     if matrix.encoding.design.intercept:
         # A constant column is all zero here, and its tie to the intercept is in its centre.
         scales = np.where(np.isinf(matrix.scales[columns]), 1, matrix.scales[columns])

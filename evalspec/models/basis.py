@@ -25,12 +25,12 @@ class Basis:
         gram = weighted_gram(values, weights)
         sizes = np.linalg.eigvalsh(gram)
         if is_well_conditioned := not len(sizes) or sizes[0] > _WELL_CONDITIONED * sizes[-1]:
-            upper = triangle = np.linalg.cholesky(gram).T
+            upper = triangle = np.linalg.cholesky(gram).T.astype(float, copy=False)
             kept = np.arange(len(gram))
         else:
             triangle = _householder(values, weights)
             kept = independent_columns(triangle)
-            upper = np.linalg.qr(triangle[:, kept], mode="r")
+            upper = _triangle_of(triangle[:, kept])
         to_columns = np.zeros((len(gram), len(kept)))
         to_columns[kept] = np.linalg.inv(upper)
         return cls(triangle, kept, to_columns, bool(is_well_conditioned))
@@ -54,13 +54,17 @@ class Basis:
         return directions
 
 
+def _triangle_of(values: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(values, mode="r"))
+
+
 def _householder(values: Floats, weights: Floats) -> Floats:
     """R of the QR decomposition, taken a block of rows at a time to spare memory."""
     step = max(4096, 4 * values.shape[1])
     triangle = values[:0]
     for start in range(0, len(values), step):
         block = values[start : start + step] * np.sqrt(weights[start : start + step])[:, None]
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+        triangle = _triangle_of(np.vstack([triangle, block]))
     return triangle
 
 

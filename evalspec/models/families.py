@@ -77,7 +77,7 @@ class Family:
     links: tuple[Link, ...]  # The first is in use.
     canonical: str | None  # The link whose slope is the variance.
     statsmodels: str
-    variance: Callable[[Floats, Theta], Floats]
+    variance: Callable[[Floats, Any], Floats]
     deviance: Callable[[Floats, Floats, Theta], Floats]  # Of each row.
     # From y, the means, the counts, the precision weights and θ.
     log_likelihood: Callable[[Floats, Floats, Floats, Floats, Any], float]
@@ -179,7 +179,7 @@ def _binomial_likelihood(y: Floats, mu: Floats, counts: Floats, trials: Floats, 
         p, m, log_gamma = y[shares], trials[shares], _special().gammaln
         ways = log_gamma(m + 1) - log_gamma(m * p + 1) - log_gamma(m * (1 - p) + 1)
         rows[shares] += ways + m * (p * np.log(p) + (1 - p) * np.log1p(-p))
-    return counts @ rows
+    return float(counts @ rows)
 
 
 def _multinomial_deviance(y: Floats, mu: Floats, _: Theta) -> Floats:
@@ -247,7 +247,7 @@ FAMILIES = {
             statsmodels="MNLogit",
             variance=lambda mu, _: mu * (1 - mu),
             deviance=_multinomial_deviance,
-            log_likelihood=lambda y, mu, counts, weights, _: (
+            log_likelihood=lambda y, mu, counts, weights, _: float(
                 -0.5 * (counts * weights) @ _multinomial_deviance(y, mu, None)
             ),
         ),
@@ -270,7 +270,7 @@ FAMILIES = {
             (LOG,),
             canonical=None,
             statsmodels="NegativeBinomial",
-            variance=lambda mu, theta: mu + mu**2 / theta,  # type: ignore[operator]
+            variance=lambda mu, theta: mu + mu**2 / theta,
             deviance=_negbin_deviance,
             log_likelihood=_negbin_likelihood,
             start=lambda y: y + 0.1,

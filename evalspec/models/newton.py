@@ -148,7 +148,7 @@ class Newton:
         raise FitError("the fit did not converge: no step improves its likelihood")
 
     def _deviance(self, eta: Floats, theta: Theta) -> float:
-        return self.weights @ self.family.deviance(self.y, self.family.mean(eta[0]), theta)
+        return float(self.weights @ self.family.deviance(self.y, self.family.mean(eta[0]), theta))
 
 
 def _moved(found: Solution, step: Floats) -> Solution:

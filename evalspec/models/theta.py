@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, sums_by
 
 # Counts that are not overdispersed send θ to infinity. Here the model is Poisson's in all but name.
 MOST_THETA = 1e6
@@ -14,7 +14,7 @@ class ThetaSteps:
         self._y, self._weights = y, weights
         # The gamma functions are slow, and are needed only at the few distinct counts.
         self._values, codes = np.unique(y, return_inverse=True)
-        self._frequencies = np.stack([np.bincount(codes, each) for each in weights])
+        self._frequencies = np.stack([sums_by(codes, each) for each in weights])
 
     def step(self, theta: Floats, mu: Floats, samples: Ints | slice) -> tuple[Floats, Floats]:
         """The next θ for each of these samples, and how far it is from the last."""

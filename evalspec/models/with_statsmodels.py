@@ -86,7 +86,8 @@ def make_model(
     shape = {} if theta is None else {"alpha": 1 / theta}
     link = getattr(families.links, family.link.statsmodels)()
     distribution = getattr(families, family.statsmodels)(link, check_link=False, **shape)
-    return GLM(y, columns, distribution, offset=offset, var_weights=weights)
+    with warnings.catch_warnings(action="ignore"):  # Of the inverse link, which was asked for.
+        return GLM(y, columns, distribution, offset=offset, var_weights=weights)
 
 
 def results_at(

@@ -56,7 +56,7 @@ def bind_field(
         _recipe(each.formula.terms, Algebra(factors, response.value, PROCEDURES), among_procedures)
         for each, response in zip(expanded, responses, strict=True)
     ]
-    families = {each.family: each.family and bind_family(each.family) for each in expanded}
+    families = {node: bind_family(node) if node else None for node in (e.family for e in expanded)}
     predictors = _values(recipes)
     wanted = [*(each.value for each in responses), *predictors, *folds, *needed]
     frame = select_rows(setting.view, setting.passes, wanted, span)

@@ -64,7 +64,7 @@ def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
         and len({e.response.target.family.has_dispersion for e in field.entries}) > 1
     ):
         asked = [bare["cv"]]
-        message = "AIC and BIC are left out: a density's likelihood cannot be compared with that of counts."
+        message = "AIC and BIC are left out: they cannot compare a density with counts."
         setting.binder.remarks.add(Note("likelihoods-left-out", message))
     criteria = [bind_criterion(node, field) for node in asked]
 

@@ -49,6 +49,6 @@ def _observed(frame: Frame, field: Field) -> Floats:
     values = levels.codes(column).astype(float) if levels else column.values
     if (wrong := values == len(levels.shares) if levels else np.isinf(values)).any():
         problem = "a class that no training row has" if levels else "not a finite number"
-        message = f"`{field.scale.label}` is {problem} in {frame.locate(wrong.argmax())}"
+        message = f"`{field.scale.label}` is {problem} in {frame.locate(int(wrong.argmax()))}"
         raise EvalspecError(message, hint="leave such rows out with `where`")
     return values

@@ -28,7 +28,7 @@ def pooled(learners: Sequence[Learner]) -> list[Learner]:
     if widths.of(terms) > min(max(_ALWAYS_WORTH_IT, 2 * widest), len(models[0].target.y) / 2):
         return list(learners)
     pool, members = replace(first, terms=terms), set(models)
-    return [replace(each, pool=pool) if each in members else each for each in learners]  # type: ignore[type-var]
+    return [replace(each, pool=pool) if each in members else each for each in learners]
 
 
 def _can_pool(model: Model) -> bool:
@@ -47,7 +47,7 @@ class Widths:
         self._levels: dict[str, int] = {}
 
     def of(self, terms: Sequence[Term]) -> int:
-        keys = {term.key for term in terms} | {frozenset()}
+        keys = {term.key for term in (*terms, Term(()))}
         return 1 + sum(
             prod(self._factor(f, term.key - {f.key} in keys) for f in term.factors)
             for term in terms

@@ -1,11 +1,11 @@
 """A response and its family: the default, the checks, and the scale that rivals share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Bools, Floats
 from evalspec.design.encoding import Levels
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError, Span, counted, listed
@@ -22,7 +22,7 @@ from evalspec.syntax.nodes import Node
 
 FAMILY_NAMES = FAMILIES | {"logistic": FAMILIES["binomial"]}
 _MOST_CLASSES = 100
-_RANGES = {
+_RANGES: dict[str, tuple[str, Callable[[Floats], Bools], str]] = {
     "positive": ("positive numbers", lambda y: y > 0, "`as gaussian`"),
     "count": (
         "whole numbers from 0",
@@ -62,7 +62,7 @@ def bind_response(factor: Factor, family: Family | None, frame: Frame, span: Spa
         raise EvalspecError(f"`{label}` cannot be a response", span, "a response is one column")
     if (broken := np.isinf(y)).any():
         family = family or FAMILIES["gaussian"]
-        failure = f"`{label}` is not a finite number in {frame.locate(broken.argmax())}"
+        failure = f"`{label}` is not a finite number in {frame.locate(int(broken.argmax()))}"
         return Response(factor, Target(family, y, y), _outcome(label, family), None, failure)
     if (low := y.min()) == (high := y.max()):
         message = f"the response `{label}` is constant: it is {column.spell(low)} in all"

@@ -58,7 +58,7 @@ def _arithmetic(operators: tuple[str, ...], constants: list[float], place: int) 
             return [Step("power", constants[1])]
         return [Step("multiply", np.log(constants[0])), Step("exp")]
     is_sum = operators[0] in "+-"
-    steps = []
+    steps: list[Step] = []
     for index, symbol in enumerate(("+" if is_sum else "*", *operators)):
         value = np.float64(constants[index])
         if index == place and symbol in "-/":

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.resampling.cache import Cache
 
 
@@ -148,7 +148,7 @@ class Samples:
         if self.removed is None:
             return self.counts.sum(axis=1)
         left_out = self.base.counts[self.removed.positions]
-        return self.base.n - np.bincount(self.removed.owners, left_out, len(self))
+        return self.base.n - sums_by(self.removed.owners, left_out, len(self))
 
     @cached_property
     def weights(self) -> Floats:

@@ -1,5 +1,6 @@
 """Ways to hold rows out. Each respects groups and time, and keeps the copies of a row together."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Protocol
@@ -31,7 +32,7 @@ class Splits:
         return Samples(sample, self.removed.between(start, stop)), self.tested.between(start, stop)
 
 
-class Splitter(Protocol):
+class Splitter(Hashable, Protocol):
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
         """Raises `FitError` where the sample is too small."""
 

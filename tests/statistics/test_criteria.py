@@ -100,7 +100,8 @@ def test_deviance_is_the_familys_own(response, family, deviance):
     predicted = by_folds(
         lambda train: smf.glm(f"{response} ~ x", train, family=family).fit(tol=1e-13)
     )
-    spec = f"compare {response} ~ x by cv(folds = fold, metric = deviance) as {type(family).__name__.lower()}"
+    name = type(family).__name__.lower()
+    spec = f"compare {response} ~ x by cv(folds = fold, metric = deviance) as {name}"
 
     assert_allclose(scores(spec, TABLE), deviance(TABLE[response], predicted), rtol=1e-6)
 
