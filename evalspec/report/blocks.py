@@ -9,6 +9,8 @@ from typing import ClassVar, Literal, TypeAlias
 
 from evalspec.report.charts import Chart
 
+_WRAPPED = 42  # Longer texts take several lines.
+
 
 @dataclass(frozen=True)
 class Sentence:
@@ -72,6 +74,15 @@ class Table:
     @property
     def groups(self) -> list[tuple[str, list[Column]]]:
         return [(label, list(run)) for label, run in groupby(self.columns, lambda c: c.group)]
+
+    @property
+    def characters(self) -> int:
+        """About how wide the table is, by which a page can choose the size of its type."""
+        widths = [min(_WRAPPED, max((len(row.label) for row in self.rows), default=0))]
+        for column in self.columns:
+            longest = max((len(cell.text + cell.padding) for cell in column.cells), default=0)
+            widths.append(min(_WRAPPED, max(longest, len(column.label))))
+        return sum(widths) + 2 * len(widths) + len(self.groups)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from evalspec.report.blocks import Cell, Column, Figure, Row, Sentence, Table, n
 from evalspec.report.charts import Axis, Band, Chart, Histogram, Layer, Rule
 from evalspec.report.estimates import figure_of, has_interval, interval_of
 from evalspec.report.model_figures import selection_figure
-from evalspec.report.numbers import NOISE, known, level, number, percent, steady
+from evalspec.report.numbers import known, level, number, percent, steady
 from evalspec.report.prose import from_backticks, name, names
 from evalspec.report.wording import event, how_many, kept_terms, rows_used, shown
 from evalspec.results.bootstrap import BootstrapResult, Estimate
@@ -37,11 +37,7 @@ def verdict(result: BootstrapResult) -> Iterator[Sentence]:
         ordered = sorted(values, key=lambda each: each.name == "Intercept")
         yield from (_estimate(each, result.level) for each in ordered)
     else:
-        coefficients = [each for each in values if result.formula and each.name != "r2"]
-        summary = list(estimates.clear_of_zero(coefficients, result.level))
-        yield from summary or (_estimate(each, result.level) for each in values[:2])
-        if not summary:
-            yield Sentence("more-estimates", f"There are {len(values) - 2:,} more estimates.")
+        yield from _many(result, values)
     if shares:
         stable = [each.name for each in shares if (each.estimate or 0) >= _STABLE_SHARE]
         text = f"Of {counted(len(shares), 'term')}, {how_many(len(stable))} "
@@ -52,6 +48,19 @@ def verdict(result: BootstrapResult) -> Iterator[Sentence]:
         yield Sentence("selected", f"On all rows, the model keeps {kept_terms(result.selected)}.")
     if result.outcome:
         yield from event(result.outcome)
+
+
+def _many(result: BootstrapResult, values: list[Estimate]) -> Iterator[Sentence]:
+    if summary := list(estimates.clear_of_zero(_coefficients(result), result.level)):
+        yield from summary
+        yield from (_estimate(each, result.level) for each in values if each.name == "r2")
+    else:
+        yield from (_estimate(each, result.level) for each in values[:2])
+        yield Sentence("more-estimates", f"There are {len(values) - 2:,} more estimates.")
+
+
+def _coefficients(result: BootstrapResult) -> list[Estimate]:
+    return [each for each in _values(result) if result.formula and each.name != "r2"]
 
 
 def _estimate(each: Estimate, share: float) -> Sentence:
@@ -139,10 +148,9 @@ def _share_table(result: BootstrapResult, shares: list[Estimate], scheme: str) -
 
 def figures(result: BootstrapResult) -> Iterator[Figure]:
     values = _values(result)
-    varying = [each for each in values if (each.se or 0) > NOISE * abs(each.estimate or 0)]
+    varying = [each for each in values if known(each.se) and each.se > 0]
     if result.formula and len(values) > _MOST_HISTOGRAMS:
-        coefficients = [each for each in values if each.name != "r2"]
-        yield from estimates.coefficient_figure(coefficients, result.level)
+        yield from estimates.coefficient_figure(_coefficients(result), result.level)
         varying = estimates.strongest(estimates.slopes(varying), _MOST_HISTOGRAMS - 1)
     for each in varying[:_MOST_HISTOGRAMS]:
         yield _distribution(each, result.draws[:, result.estimates.index(each)], result.level)
@@ -158,8 +166,9 @@ def _distribution(each: Estimate, draws: Floats, share: float) -> Figure:
     reach = (high - low) or np.inf
     inside = draws[(draws >= min([low - reach, *marks])) & (draws <= max([high + reach, *marks]))]
     bars = int(np.clip(np.sqrt(len(inside)), 5, 40))
-    heights, edges = np.histogram(inside, bars)
-    layers: list[Layer] = [Histogram(edges, heights)]
+    # Counted from the least, since values as large as timestamps leave too few digits for bins.
+    heights, edges = np.histogram(inside - inside.min(), bars)
+    layers: list[Layer] = [Histogram(edges + inside.min(), heights)]
     alt = f"Histogram of {counted(len(draws), 'replicate')} of {name(each.name)}"
     if known(each.estimate):
         layers.append(Rule("x", each.estimate, 1, "estimate"))

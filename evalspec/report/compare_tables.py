@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalspec.errors import listed
 from evalspec.report.blocks import Cell, Column, Row, Table, number_column
-from evalspec.report.numbers import MISSING, exact, exponent, known, percent, scientific, to_place
+from evalspec.report.numbers import MISSING, exact, known, percent, scientific, to_place, unit_of
 from evalspec.report.prose import name, written
 from evalspec.report.scores import (
     column,
@@ -21,7 +21,6 @@ from evalspec.results.compare import Candidate, CompareResult
 _WINNER, _SIMPLEST, _BLIND = "★", "◇", "†"
 _ALL_UP_TO, _BEST_FEW = 40, 20
 _MOST_SELECTIONS, _MOST_TERMS = 6, 20
-_UNITS = {6: ", millions", 9: ", billions"}
 
 
 def tables(result: CompareResult) -> Iterator[Table]:
@@ -72,19 +71,20 @@ def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -
     has_rivals = len(result.candidates) > 1 and measure.best is not None
     best = positions.index(measure.best) if has_rivals else None
     typical, place = abs(typical_score(result, at).value or 0), score_place(result, at)
-    if any(0 < (score.distance or 0) < 10.0**place / 2 for score in scores):
+    if at == result.deciding and any(
+        0 < (score.distance or 0) < 10.0**place / 2 for score in scores
+    ):
         place -= 1  # So that a narrow lead does not look like a tie.
-    unit = 3 * (exponent(typical) // 3) if place > 2 else 0
-    unit = unit if unit in _UNITS else 0
+    unit, unit_name = unit_of(typical, place)
     group = written(measure.criterion) + (_BLIND if measure.ignores_search else "")
     if sum(each.criterion == measure.criterion for each in result.measures) > 1:
         group += f" {measure.metric}"
-    group += _UNITS.get(unit, "")
+    group += f", {unit_name}s" if unit else ""
 
     def text(value: float | None) -> str:
         if not known(value):
             return ""
-        if abs(value) > max(100 * typical, 10.0 ** (place + 6)):
+        if abs(value) > max(100 * typical, 10.0 ** (place + 4)):
             # A wild score would widen the column with digits that mean nothing.
             return scientific(value / 10**unit, 2)
         return to_place(value / 10**unit, place - unit)
@@ -141,7 +141,7 @@ def _selections(choosers: list[Candidate]) -> Table:
     best = choosers[:_MOST_SELECTIONS]
     columns = []
     if any(known(each.penalty) for each in best):
-        columns.append(number_column("penalty", [exact(each.penalty, 2) for each in best]))
+        columns.append(number_column("penalty", [exact(each.penalty, 3) for each in best]))
     footnotes = []
     if any(each.selected is not None for each in best):
         columns.append(Column("terms kept", [Cell(_terms(each)) for each in best], role="text"))

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from evalspec.errors import counted, listed
 from evalspec.report.blocks import Sentence
-from evalspec.report.numbers import NOISE, known, number, p_clause, percent, place_of, to_place
+from evalspec.report.numbers import NOISE, in_words, known, number, p_clause, percent, place_of
 from evalspec.report.prose import from_backticks, name, names, sentence
 from evalspec.report.scores import (
     criterion_words,
     measure_words,
     metric_words,
     ranking,
-    score_text,
+    score_place,
     simplest_measure,
 )
 from evalspec.report.wording import event, kept_terms
@@ -25,7 +25,10 @@ _SIGNIFICANCE = 0.05
 def verdict(result: CompareResult) -> Iterator[Sentence]:
     yield _winner(result)
     if result.winner.perfect:
-        yield Sentence("perfect-fit", "It fits the rows exactly, so its likelihood has no meaning.")
+        text = "It fits the rows exactly, so its likelihood has no meaning."
+        if result.lead is None and sum(each.perfect for each in result.candidates) > 1:
+            text += " Of the models that do, it has the fewest parameters."
+        yield Sentence("perfect-fit", text)
     if result.lead:
         yield _lead(result, result.lead)
         yield from _deciding_rows(result, result.lead)
@@ -56,16 +59,13 @@ def _winner(result: CompareResult) -> Sentence:
     measure, score = result.measures[result.deciding], result.winner.scores[result.deciding]
     label, count = name(result.winner.label), len(result.candidates)
     criterion = criterion_words(measure)
-    value = score_text(result, result.deciding, score.value)
-    if known(score.se) and score.se:
-        value += f" ± {score_text(result, result.deciding, score.se)}"
+    value = in_words(score.value, score.se, score_place(result, result.deciding))
     if count == 1:
-        text = f"As a model of {name(result.response)}, {label} is scored by {criterion}"
+        subject = f"As a model of {name(result.response)}, {label}"
         if not known(score.value):
-            return Sentence("only-candidate", f"{text}.")
+            return Sentence("only-candidate", f"{subject} has no score by {criterion}.")
         unit = f" in {metric_words(measure)}" if measure.metric else ""
-        text = f"As a model of {name(result.response)}, {label} scores {value}{unit} by {criterion}"
-        return Sentence("only-candidate", f"{text}.")
+        return Sentence("only-candidate", f"{subject} scores {value}{unit} by {criterion}.")
     models = f"{count:,} models of {name(result.response)}"
     rivals = [each for each in result.candidates if each is not result.winner]
     if not any(known(each.scores[result.deciding].value) or each.perfect for each in rivals):
@@ -92,11 +92,10 @@ def _lead(result: CompareResult, lead: Lead) -> Sentence:
         advice = "" if any(each.name == "cv" for each in result.measures) else f": add {name('cv')}"
         return Sentence("lead-untested", f"{text}{advice}.")
 
-    place = place_of(lead.size, lead.se)
-    gap = f"{to_place(abs(lead.size), place)} ± {to_place(lead.se, place)}"
+    gap = in_words(abs(lead.size), lead.se, place_of(lead.size, lead.se))
     gap += f" in {metric_words(measure)}"
     if lead.measure != result.deciding:
-        gap += f" by {criterion_words(measure)}"
+        gap += f" under {criterion_words(measure)}"
     # `lead.p` tests whether the winner is ahead; where it is behind, the other tail is the test.
     p = 1 - lead.p if known(lead.p) and lead.size < 0 else lead.p
     test = f" ({p_clause(p)})" if known(p) else ""
@@ -115,7 +114,9 @@ def _lead(result: CompareResult, lead: Lead) -> Sentence:
 def _deciding_rows(result: CompareResult, lead: Lead) -> Iterator[Sentence]:
     if rows := lead.deciding_rows:
         few = "One row decides" if len(rows) == 1 else "A few rows decide"
-        which = f"{'row' if len(rows) == 1 else 'rows'} {listed([str(row) for row in rows])}"
+        which = (
+            f"{'row' if len(rows) == 1 else 'rows'} {listed([str(row) for row in sorted(rows)])}"
+        )
         rival = name(result.candidates[lead.rival].label)
         by = measure_words(result, result.measures[lead.measure])
         yield Sentence("few-rows-decide", f"{few} it: without {which}, {rival} would lead by {by}.")
@@ -187,9 +188,8 @@ def _leak(result: CompareResult) -> Iterator[Sentence]:
         candidate = result.candidates[position]
         for measure, score in enumerate(candidate.scores):
             if known(score.leaked):
-                leaked, honest = (
-                    score_text(result, measure, v) for v in (score.leaked, score.value)
-                )
+                place = score_place(result, measure)
+                leaked, honest = (in_words(v, None, place) for v in (score.leaked, score.value))
                 yield Sentence(
                     "leak",
                     f"Selecting once on all rows would have put the "

@@ -100,7 +100,8 @@ def _compare_figures(result: CompareResult) -> Iterator[Figure | Table]:
     yield from score_figures.figures(result)
     yield from model_figures.final_figures(result)
     winner = result.winner
-    if winner.agreement:
+    # Where every training set chose alike, as under ridge, the table has said all.
+    if winner.agreement and any(0 < share < 1 for share in winner.agreement.values()):
         yield from model_figures.selection_figure(
             winner.agreement, winner.selected, "training sets"
         )
@@ -159,10 +160,11 @@ def _statement(text: str) -> str:
 
 
 def _claim(expectation: Expectation) -> Claim:
-    outcome = "holds" if expectation.holds else "is false"
+    claim = f"The claim {name(expectation.claim)}"
+    if expectation.holds:
+        return Claim(True, f"{claim} holds.")
     found = f": {from_backticks(expectation.found)}" if expectation.found else ""
-    text = f"The claim {name(expectation.claim)} {outcome}{found}"
-    return Claim(expectation.holds, sentence(text))
+    return Claim(False, sentence(f"{claim} is false{found}"))
 
 
 def foot_of(findings: Findings, with_figures: bool) -> Foot:

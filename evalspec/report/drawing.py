@@ -35,6 +35,8 @@ _SHAPES: dict[str, dict[str, Any]] = {
 }
 _WIDTH, _HEIGHT = 4.5, 3.0  # Inches: legible on a phone, and two fit side by side on a page.
 _LEGEND_CHARACTERS = 56
+_CATEGORY_WIDTH = 24
+_FEW_ROWS = 6  # Up to so many categories have room for labels of two lines.
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evalspec",
@@ -98,8 +100,14 @@ def _figure(chart: Chart) -> Figure:
         axes.set_xlim(chart.x.limits)
     if chart.y.limits:
         axes.set_ylim(chart.y.limits)
-    _ruler(axes.xaxis, chart.x, 50)
-    _ruler(axes.yaxis, chart.y, 40)
+    categories = [_category(label, rows) for label in chart.y.categories]
+    margin = max((len(line) for label in categories for line in label.split("\n")), default=0)
+    _ruler(axes.xaxis, chart.x, room=50 - margin)
+    if categories:
+        axes.set_yticks(range(rows), categories)
+        axes.set_ylim(rows - 0.5, -0.5)
+    else:
+        _ruler(axes.yaxis, chart.y, room=40)
     if keys:
         handles = [artist for artist, label in zip(artists, labels, strict=True) if label]
         figure.legend(handles, keys, loc="outside upper right", ncols=columns)
@@ -142,25 +150,30 @@ def _paint(colour: int | None) -> dict[str, Any]:
     return {"color": INK, "alpha": 0.4} if colour is None else {"color": _PALETTE[colour]}
 
 
-def _ruler(ruler: Ruler, axis: Axis, longest_label: int) -> None:
-    ruler.set_label_text(_text(axis.label, longest_label))
+def _category(label: str, rows: int) -> str:
+    if rows > _FEW_ROWS or len(label) <= _CATEGORY_WIDTH + 4:
+        return _text(label, _CATEGORY_WIDTH + 2)
+    text = _text(label, 2 * _CATEGORY_WIDTH)
+    half = text.rfind(" ", len(text) - _CATEGORY_WIDTH, _CATEGORY_WIDTH + 1) + 1 or len(text) // 2
+    return f"{text[:half].rstrip()}\n{text[half:]}"
+
+
+def _ruler(ruler: Ruler, axis: Axis, room: int) -> None:
+    """Label an axis that has room for so many characters."""
+    ruler.set_label_text(_text(axis.label, max(room, 30)))
     ruler.set_minor_locator(ticker.NullLocator())
-    if axis.categories:
-        count = len(axis.categories)
-        ruler.set_ticks(range(count), [_text(label, 26) for label in axis.categories])
-        ruler.axes.set_ylim(count - 0.5, -0.5)
-        return
     low, high = ruler.get_view_interval()
     if axis.scale == "log" and high > 10 * low:
         locator: ticker.Locator = ticker.LogLocator(
             numticks=6, subs=(1,) if high > 300 * low else (1, 3)
         )
     else:
-        locator = ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=axis.scale == "whole")
+        locator = ticker.MaxNLocator(7, steps=[1, 2, 5, 10], integer=axis.scale == "whole")
     ticks = [float(tick) for tick in locator.tick_values(low, high) if low <= tick <= high]
     labels = _tick_labels(ticks, axis)
     # Labels as long as timestamps would run into each other.
-    step = 2 if ruler is ruler.axes.xaxis and sum(map(len, labels)) > 42 else 1
+    length = sum(len(label) + 2 for label in labels)
+    step = 1 + length // (room + 1) if ruler is ruler.axes.xaxis else 1
     ruler.set_ticks(ticks[::step], labels[::step])
 
 

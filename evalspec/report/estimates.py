@@ -8,7 +8,7 @@ import numpy as np
 
 from evalspec.report.blocks import Column, Figure, Sentence, number_column
 from evalspec.report.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
-from evalspec.report.numbers import NOISE, exact, known, level, place_of, steady, to_place
+from evalspec.report.numbers import exact, known, level, place_of, steady, to_place
 from evalspec.report.prose import name, names
 from evalspec.report.wording import how_many
 from evalspec.results.bootstrap import Estimate
@@ -50,7 +50,7 @@ def _speck(scale: float) -> float:
 
 def figure_of(each: Estimated, value: float | None) -> str:
     """One of an estimate's figures, with the digits that its standard error supports."""
-    if known(each.estimate) and known(each.se) and each.se > NOISE * abs(each.estimate):
+    if known(each.estimate) and known(each.se) and each.se > 0:
         return to_place(value, place_of(each.estimate, each.se))
     return exact(value, 4 if each.se is None else 6)
 
@@ -89,7 +89,7 @@ def clear_of_zero(coefficients: Sequence[Estimated], share: float) -> Iterator[S
         intervals = f"{level(share)} intervals that exclude zero"
         interval = f"a {level(share)} interval that excludes zero"
         text += f"have {intervals}" if len(clear) > 1 else f"has {interval}"
-        yield Sentence("coefficients", f"{text}: {names(clear)}." if clear else f"{text}.")
+        yield Sentence("coefficients", f"{text}: {names(clear, most=5)}." if clear else f"{text}.")
 
 
 def estimate_columns(estimates: Sequence[Estimated], share: float) -> Iterator[Column]:

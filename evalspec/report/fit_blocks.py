@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evalspec.report import estimates
 from evalspec.report.blocks import Row, Sentence, Table, number_column
-from evalspec.report.numbers import exact, known, level, number, p_value, percent, to_place
+from evalspec.report.numbers import known, level, number, p_value, percent, to_place
 from evalspec.report.prose import from_backticks, name, sentence
 from evalspec.report.wording import event, kept_terms, rows_used, shown
 from evalspec.results.fit import Coefficient, FitResult
@@ -89,7 +89,7 @@ def tables(result: FitResult) -> Iterator[Table]:
 
 def _footnotes(result: FitResult, count: int) -> Iterator[str]:
     figures = [
-        f"{label} {exact(value, 3) if place is None else to_place(value, place)}"
+        f"{label} {number(value) if place is None else to_place(value, place)}"
         for key, (label, place) in _STATISTICS.items()
         if known(value := result.statistics.get(key))
     ]

@@ -6,24 +6,30 @@ from evalspec.errors import counted, listed
 from evalspec.report.bootstrap_blocks import interval_words
 from evalspec.report.numbers import exact, known, level
 from evalspec.report.prose import from_backticks, name, names
-from evalspec.report.scores import criterion_words, measure_words, metric_words
+from evalspec.report.scores import measure_words, metric_words
 from evalspec.report.wording import rows_used
 from evalspec.results.bootstrap import BootstrapResult
 from evalspec.results.common import Result
 from evalspec.results.compare import CompareResult
 from evalspec.results.fit import FitResult
 
+_LONGEST_LIST = 80
+
 
 def of_compare(result: CompareResult) -> Iterator[str]:
     candidates, count = result.candidates, len(result.candidates)
     kinds = _distinct([from_backticks(each.outcome.description) for each in candidates])
+    labels = [each.label for each in candidates]
+    which = names(labels)
+    if count > 2 and sum(len(label) + 2 for label in labels) > _LONGEST_LIST:
+        which = f"from {name(labels[0])} to {name(labels[-1])}"
     yield (
         f"We {'compared' if count > 1 else 'assessed'} {counted(count, 'model')} of "
-        f"{name(result.response)} ({names([each.label for each in candidates], most=5)}), "
+        f"{name(result.response)} ({which}), "
         f"fitted by {kinds} to {rows_used(result)}."
     )
     yield from _structure(result)
-    yield f"{'Each' if count > 1 else 'It'} was scored by {_criteria(result)}."
+    yield f"{'Each model' if count > 1 else 'The model'} was scored by {_criteria(result)}."
     held_out = any(measure.held_out for measure in result.measures)
     if held_out and count > 1:
         yield "All models were scored on the same splits."
@@ -45,10 +51,11 @@ def of_compare(result: CompareResult) -> Iterator[str]:
 def _criteria(result: CompareResult) -> str:
     metrics: dict[str, list[str]] = {}
     for measure in result.measures:
-        of_criterion = metrics.setdefault(criterion_words(measure), [])
+        of_criterion = metrics.setdefault(from_backticks(measure.description), [])
         if measure.metric:
             of_criterion.append(metric_words(measure))
-    return listed([f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()])
+    phrases = [f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()]
+    return "; and by ".join(phrases) if any("," in each for each in phrases) else listed(phrases)
 
 
 def of_fit(result: FitResult) -> Iterator[str]:

@@ -67,7 +67,7 @@ def _steps(trace: Trace) -> tuple[Axis, Rule, str]:
     axis = Axis("number of terms", "whole")
     if trace.axis == "penalty":
         axis = Axis("penalty", "log" if (trace.steps > 0).all() else "linear")
-    words = f"The {axis.label} that was kept, {exact(kept, 2 if trace.axis == 'penalty' else 6)},"
+    words = f"The {axis.label} that was kept, {exact(kept, 3 if trace.axis == 'penalty' else 6)},"
     return axis, Rule("x", kept), f"{words} is marked."
 
 
@@ -77,13 +77,13 @@ def _trace_scores(trace: Trace) -> Iterator[Figure]:
     axis, rule, kept = _steps(trace)
     scores = np.where(np.isfinite(trace.scores), trace.scores, np.nan)
     layers: list[Layer] = [rule, Line(trace.steps, scores)]
-    label = from_backticks(trace.score_label)
-    caption = sentence(f"{label} against the {axis.label}, as the procedure saw it on all rows")
+    label = f"score ({from_backticks(trace.score_label)})"
+    caption = f"The procedure's own {label} on all rows, against the {axis.label}."
     if trace.score_errors is not None:
         layers += [Line(trace.steps, scores + s * trace.score_errors, None) for s in (-1, 1)]
         caption += " Grey lines are one standard error away."
     layers.append(Points(trace.steps[[trace.chosen]], scores[[trace.chosen]], shape="star"))
-    alt = f"Line chart of {label} against the {axis.label}. {kept}"
+    alt = f"Line chart of the {label} against the {axis.label}. {kept}"
     yield Figure(Chart(axis, Axis(label), layers), f"{caption} {kept}", alt)
 
 
@@ -156,9 +156,10 @@ def residual_figures(residuals: Residuals) -> Iterator[Figure]:
     lower, upper = np.quantile(values, [0.25, 0.75])
     ends = expected[[0, -1]]
     line = Line(ends, (lower + upper) / 2 + ends * (upper - lower) / 2 / normal.inv_cdf(0.75), None)
+    caveat = "" if label == "residual" else " Those of classes or small counts need not follow it."
     layers: list[Layer] = [line, Points(expected, values[ranks], shape="cloud")]
     yield Figure(
         Chart(Axis("normal quantile"), Axis(label), layers),
-        f"Normal Q-Q plot of the {label}s, with a line through their quartiles.",
+        f"Normal Q-Q plot of the {label}s, with a line through their quartiles.{caveat}",
         f"Scatter plot of the sorted {label}s against the quantiles of a normal distribution.",
     )

@@ -9,6 +9,7 @@ from typing import TypeGuard
 MISSING = "—"
 # Differences below this share of a value are rounding error, and vary from machine to machine.
 NOISE = 1e-10
+_UNITS = {6: "million", 9: "billion"}
 
 
 def known(value: float | None) -> TypeGuard[float]:
@@ -16,7 +17,7 @@ def known(value: float | None) -> TypeGuard[float]:
 
 
 def steady(value: float) -> float:
-    """The value less its rounding error, so that 0.125 ± 1e-17 always rounds the same way."""
+    """The value less its rounding error, for an order that is the same on every machine."""
     return float(f"{value:.11e}")
 
 
@@ -29,7 +30,7 @@ def place_of(value: float | None, error: float | None = None, digits: int = 3) -
     """The place of the error's second digit; without an error, that of the value's last digit."""
     if not known(value):
         return 0
-    if known(error) and error > NOISE * abs(value):
+    if known(error) and error > 0:
         return exponent(error) - 1
     return exponent(value) - digits + 1 if value else 0
 
@@ -37,7 +38,8 @@ def place_of(value: float | None, error: float | None = None, digits: int = 3) -
 def to_place(value: float | None, place: int) -> str:
     if not known(value):
         return MISSING
-    value = round(steady(value), -place)
+    # Twice, so that 0.125 ± 1e-17 always rounds the same way.
+    value = round(round(float(value), 6 - place), -place)
     if value == 0 and place < -7:
         text = "0"
     elif abs(value) >= 1e10 or (place < -7 and abs(value) < 1e-4):
@@ -47,9 +49,23 @@ def to_place(value: float | None, place: int) -> str:
     return text.replace("-", "−")
 
 
+def in_words(value: float | None, error: float | None, place: int) -> str:
+    """For a sentence: `4.02 ± 0.40`, `15.7 ± 7.5 million`."""
+    figures = [value, error] if known(error) and error else [value]
+    power, unit = unit_of(max((abs(each) for each in figures if known(each)), default=0), place)
+    texts = [to_place(each and each / 10**power, place - power) for each in figures]
+    return f"{' ± '.join(texts)} {unit}".rstrip()
+
+
+def unit_of(size: float, place: int) -> tuple[int, str]:
+    """The power of ten, and its name, that spares large rounded numbers their zeros."""
+    power = 3 * (exponent(size) // 3)
+    return (power, _UNITS[power]) if power in _UNITS and place > 2 else (0, "")
+
+
 def scientific(value: float, digits: int) -> str:
     """`3.2e12`."""
-    mantissa, _, power = f"{steady(value):.{min(max(digits, 1), 12) - 1}e}".partition("e")
+    mantissa, _, power = f"{value:.{min(max(digits, 1), 17) - 1}e}".partition("e")
     return f"{mantissa}e{int(power)}".replace("-", "−")
 
 

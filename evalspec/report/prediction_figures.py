@@ -140,7 +140,7 @@ def _confusion(
     totals = counts.sum(axis=1)
     right = [percent(counts[at, at] / totals[at] if totals[at] else None) for at in shown]
     columns.append(number_column("correct", right, minor=True))
-    footnotes = [f"The likeliest class according to {source}."]
+    footnotes = [f"The likeliest class in {len(observed):,} predictions of {source}."]
     if len(shown) < size:
         footnotes.append(f"Of {size:,} classes, these are the {len(shown)} commonest.")
     rows = [Row(name(classes[at])) for at in shown]

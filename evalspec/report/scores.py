@@ -1,10 +1,13 @@
 """What the verdict, the table and the figures of a comparison all need to know of its scores."""
 
+import re
 from dataclasses import replace
 
-from evalspec.report.numbers import NOISE, known, place_of, steady, to_place
+from evalspec.report.numbers import NOISE, known, place_of, steady
 from evalspec.report.prose import from_backticks, name
 from evalspec.results.compare import Candidate, CompareResult, Measure, Score
+
+_METHOD = re.compile(r"[^,(]*?(cross-validation|bootstrap)")
 
 
 def settled(result: CompareResult) -> CompareResult:
@@ -56,13 +59,11 @@ def score_place(result: CompareResult, measure: int) -> int:
     return min(place_of(typical.value, typical.se), place_of(typical.value, digits=2))
 
 
-def score_text(result: CompareResult, measure: int, value: float | None) -> str:
-    return to_place(value, score_place(result, measure))
-
-
 def criterion_words(measure: Measure) -> str:
-    """`5-fold cross-validation`."""
-    return from_backticks(measure.description)
+    """`5-fold cross-validation`. How the rows were split is left to the paragraph of methods."""
+    if method := _METHOD.match(measure.description):
+        return from_backticks(method[0])
+    return name(measure.criterion) if measure.held_out else from_backticks(measure.description)
 
 
 def metric_words(measure: Measure) -> str:
@@ -72,7 +73,7 @@ def metric_words(measure: Measure) -> str:
 
 def measure_words(result: CompareResult, measure: Measure) -> str:
     """The criterion in words, or as it was written where the words would fit another too."""
-    twins = sum(each.description == measure.description for each in result.measures)
+    twins = sum(criterion_words(each) == criterion_words(measure) for each in result.measures)
     return criterion_words(measure) if twins == 1 else name(measure.label)
 
 

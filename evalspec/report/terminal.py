@@ -51,18 +51,26 @@ def _parts(table: Table, room: int) -> Iterator[list[Column]]:
     yield part
 
 
+def _widths(columns: Sequence[Column]) -> list[int]:
+    widths: list[int] = []
+    for group, run in groupby(columns, lambda column: column.group):
+        own = [_width(column) for column in run]
+        own[0] += max(0, min(len(group), _WIDEST_HEADING) - sum(own) - _GAP * (len(own) - 1))
+        widths += own
+    return widths
+
+
 def _width(column: Column) -> int:
     cells = [cell_len(plain(cell.text)) + len(cell.padding) for cell in column.cells]
-    heading = min(cell_len(plain(column.label)), _WIDEST_HEADING)
-    return min(_WIDEST_TEXT, max([heading, 4 * bool(column.group), *cells]))
+    return min(_WIDEST_TEXT, max([min(cell_len(plain(column.label)), _WIDEST_HEADING), *cells]))
 
 
 def _span(columns: Sequence[Column]) -> int:
-    return sum(_width(each) + _GAP for each in columns)
+    return sum(_widths(columns)) + _GAP * len(columns)
 
 
 def _part(table: Table, columns: list[Column], stub: int, room: int) -> Iterator[Text]:
-    widths = [_width(column) for column in columns]
+    widths = _widths(columns)
     if columns and columns[-1].role == "text":
         longest = max(cell_len(plain(cell.text)) for cell in columns[-1].cells)
         widths[-1] = max(widths[-1], min(longest, widths[-1] + room - _span(columns)))

@@ -26,6 +26,8 @@ def how_many(count: int) -> str:
 def rows_used(result: Result) -> str:
     """`201 of the 205 rows of autos`."""
     part = f"{result.rows_used:,} of " if result.rows_used != result.rows else ""
+    if result.table_name == f"rows({result.rows})":
+        return part + counted(result.rows, "simulated row")
     return f"{part}the {counted(result.rows, 'row')} of {name(result.table_name)}"
 
 
