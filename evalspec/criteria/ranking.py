@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.criteria.criterion import Assessment, Criterion
+from evalspec.criteria.criterion import Assessment, Criterion, tested_in
 from evalspec.criteria.held_out import CrossValidation, Tally
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import FitError
@@ -105,21 +105,20 @@ class InnerScorer:
     def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
         criterion = self.criterion
         assert isinstance(criterion, CrossValidation), "a path is scored on held-out rows"
-        tallies: dict[int, Tally] = {}
-        failed: set[int] = set()
+        (metric,), sums, weights = criterion.metrics, [], []
         for piece in criterion.pieces(sample, small=False):
             for training, rows in criterion.batches(piece, sample):
-                for step, predicted in enumerate(predict_path(training, rows)):
-                    try:
-                        criterion.score(
-                            tallies.setdefault(step, Tally()), sample, target, rows, predicted
-                        )
-                    except FitError:
-                        failed.add(step)
-        assessments = [
-            Assessment(np.nan) if step in failed else criterion.assess(None, tally, sample)[0]
-            for step, tally in tallies.items()
-        ]
+                scored = tested_in(sample, target, rows.positions, target.observed[rows.positions])
+                losses = predict_path(training, rows)
+                for own in losses:
+                    np.multiply(
+                        metric.loss(scored._replace(predicted=own)), scored.weights, out=own
+                    )
+                sums.append(np.add.reduceat(losses, rows.bounds[:-1], axis=1))
+                weights.append(np.add.reduceat(scored.weights, rows.bounds[:-1]))
+        folds = [np.concatenate(weights)]
+        tallies = [Tally([own[None]], folds) for own in np.hstack(sums)]
+        assessments = [criterion.assess(None, tally, sample)[0] for tally in tallies]
         return self._ranking(Standings(assessments, np.arange(float(len(tallies))), self.better))
 
     def _ranking(self, standings: Standings, failure: str | None = None) -> Ranking:

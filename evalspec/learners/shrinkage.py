@@ -16,6 +16,8 @@ from evalspec.learners.procedure import Procedure
 from evalspec.learners.screening import offered
 from evalspec.learners.submodels import fit_columns
 from evalspec.models.paths import Penalised, is_wide
+from evalspec.models.proximal import Loss
+from evalspec.models.quadratic import Penalty
 from evalspec.models.sweep import Sweeps
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Trace
@@ -88,7 +90,7 @@ class Shrinkage(Procedure):
 
     def trace(self, cohort: Cohort, index: int, penalties: Floats, chosen: int) -> Trace:
         one = self.problem(cohort if len(cohort) == 1 else cohort.only([index]))
-        shown = one.penalised.penalised
+        shown = one.penalised.penalty.applies
         coefficients = self.path(one, penalties, rough=True)[0][:, one.columns[shown]]
         scaled = coefficients * np.sqrt(one.cohort.variances[0, one.columns[shown]])
         names = cohort.frame.matrix.encoding.names
@@ -122,8 +124,9 @@ class Shrinkage(Procedure):
             if not is_wide(len(y), (~is_free[columns]).sum()):
                 both = cohort.moments(columns)
                 moments = both[:, :-1, :-1], frame.unit * both[:, :-1, -1]
-        arrays = values, y, offset, cohort.shares, ~is_free[columns], reach[:, columns]
-        return _Problem(cohort, columns, Penalised(family, *arrays, self.mix, moments), estimable)
+        loss = Loss(family, values, y, offset, cohort.shares)
+        penalty = Penalty(~is_free[columns], reach[:, columns], self.mix)
+        return _Problem(cohort, columns, Penalised(loss, penalty, moments), estimable)
 
     def _freedom(self, problem: _Problem, slopes: Floats) -> Floats:
         return problem.penalised.freedom(np.nan_to_num(slopes[:, problem.columns]), self.penalty)

@@ -11,6 +11,7 @@ from evalspec.arrays import Bools, Floats, Ints
 _GUESSES = 5
 _SMALL = 24  # Up to this many columns, one batched solve beats a solve for each sample.
 _JITTER = 1e-13  # Lets a singular system be solved: its answer then points along the null space.
+_BALANCED = 1e-11
 _ENTRANTS = 4
 
 
@@ -23,7 +24,10 @@ def by_guessing(
         rest = pull - (found[:, None] @ grams)[:, 0]
         missing = (np.abs(rest) > limits) & (signs == 0)
         wrong = ~(found * signs >= 0)
-        failed = (wrong | missing).any(axis=1) | (attempt == 0)
+        failed = (wrong | missing).any(axis=1)
+        if not attempt:  # Between changes of sign the lasso's path is straight, so a start may do.
+            off = (rest - ridge * found - lasso * signs) * signs
+            failed |= np.abs(off).max(axis=1, initial=0) > _BALANCED * lasso
         if attempt == _GUESSES or not failed.any():
             break
         if attempt:  # A gradient means little while a coefficient has the wrong sign.

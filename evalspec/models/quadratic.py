@@ -6,6 +6,7 @@ the right signs the problem is one linear system.
 """
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +20,23 @@ _SLACK = 1e-9
 _JITTER = 1e-14  # Keeps a sample whose information has vanished from stopping its batch.
 
 
+class Penalty(NamedTuple):
+    """mix·‖β‖₁ + (1 − mix)·‖β‖²/2, for the scaled columns that it `applies` to."""
+
+    applies: Bools
+    reach: Floats  # Samples × columns: 1 over each one's scale, and 0 for one that is left out.
+    mix: float
+
+    def of(self, coefficients: Floats) -> Floats:
+        scaled = np.abs(coefficients) / np.where(self.reach * self.applies, self.reach, np.inf)
+        return (self.mix * scaled + (1 - self.mix) / 2 * scaled**2).sum(axis=1)
+
+
 class Quadratic:
-    """`reach` (samples × columns) is 1 over each column's scale, and 0 for one that is left out.
+    """Coefficients and moments are unscaled. No unpenalised column may be aliased with others."""
 
-    Coefficients and moments are those of the columns as given; the penalty is on the scaled ones.
-    The columns that are not `penalised` must not be aliased with each other.
-    """
-
-    def __init__(self, grams: Floats, penalised: Bools, reach: Floats, mix: float) -> None:
+    def __init__(self, grams: Floats, penalty: Penalty) -> None:
+        penalised, reach, mix = penalty
         self._mix, self._reach = mix, reach
         self._free, self._held = np.flatnonzero(~penalised), np.flatnonzero(penalised)
         free = grams.take(self._free, axis=1) * reach[:, None] * reach[:, self._free, None]
@@ -66,12 +76,9 @@ class Quadratic:
                 found[:, step] = self._solve(pull, penalties[step], onward(found, penalties, step))
         return self._joined(base, found)
 
-    def freedom(self, coefficients: Floats, penalty: float) -> Floats:
-        """Each sample's effective degrees of freedom: the trace of its hat matrix."""
-        active = self._open & ((coefficients[:, self._held] != 0) | (self._mix == 0))
-        unpenalised = np.count_nonzero(self._reach[:, self._free], axis=1)
-        if self._mix == 1:
-            return (unpenalised + active.sum(axis=1)).astype(float)
+    def freedom(self, used: Bools, penalty: float) -> Floats:
+        """The trace of each sample's hat matrix on these columns. There must be some ridge."""
+        active, unpenalised = used[:, self._held], used[:, self._free].sum(axis=1)
         sizes = np.linalg.eigvalsh(self._grams * (active[:, None] & active[..., None])).clip(min=0)
         return unpenalised + (sizes / (sizes + penalty * (1 - self._mix))).sum(axis=1)
 

@@ -1,0 +1,132 @@
+"""Penalised binomial and Poisson fits: Newton's method, each step a penalised quadratic."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats
+from evalspec.models.families import Family
+from evalspec.models.gram import Grams, weighted_gram
+from evalspec.models.quadratic import Penalty, Quadratic
+
+# Steps are measured by how far they move the linear predictor, as a root mean square.
+_ROUGH, _EXACT, _FAR = 2e-3, 1e-10, 0.3
+_STALLED = 3e-6  # Steps this small that no longer shrink are those of a separated fit.
+_FLAT = 1e-10  # A floor under each row's information. It cannot move an optimum.
+_MOST_STEPS = 200
+_MOST_ETA = 100.0  # A row of no weight must not overflow.
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """Half the mean deviance. Each row of `weights` is a sample's, and sums to 1."""
+
+    family: Family
+    values: Floats
+    y: Floats
+    offset: Floats | None
+    weights: Floats
+
+    @cached_property
+    def variances(self) -> Floats:
+        """For each sample, about the information that a row carries."""
+        return self.family.variance(self.family.start(self.weights @ self.y), None)
+
+    def eta(self, coefficients: Floats) -> Floats:
+        eta = coefficients @ self._rows_last
+        if self.family.is_least_squares:
+            return eta
+        if self.offset is not None:
+            eta += self.offset
+        return eta.clip(-_MOST_ETA, _MOST_ETA, out=eta)
+
+    def at(self, coefficients: Floats) -> Floats:
+        mean = self.family.link.inverse(self.eta(coefficients))
+        return np.einsum("bi,bi->b", self.weights, self.family.deviance(self.y, mean, None)) / 2
+
+    def scores(self, eta: Floats) -> Floats:
+        """Samples × rows. Times `values`, they are the downhill gradient."""
+        if self.family.link.name == self.family.canonical:
+            scores = self.y - self.family.link.inverse(eta)
+        else:
+            scores = self.family.derivatives(self.y, eta, None)[0]
+        return scores * self.weights
+
+    def information(self, eta: Floats, samples: Bools | slice = slice(None)) -> Floats:
+        """The information matrices of some samples, given their linear predictors."""
+        own = self.family.derivatives(self.y, eta, None)[1]
+        weights = np.maximum(own, _FLAT * self.variances[samples, None]) * self.weights[samples]
+        if len(weights) >= self.values.shape[1]:
+            return self._grams.weighted(weights)
+        # The columns' pairwise products would cost more than these few samples repay.
+        return np.stack([weighted_gram(self.values, each) for each in weights])
+
+    @cached_property
+    def _grams(self) -> Grams:
+        return Grams(self.values)
+
+    @cached_property
+    def _rows_last(self) -> Floats:
+        is_many = len(self.weights) > 1  # Only then does the quicker product repay the copy.
+        return np.ascontiguousarray(self.values.T) if is_many else self.values.T
+
+
+class ProximalNewton:
+    """Keeps each sample's information matrix, the costly part, for as long as it serves.
+
+    A `rough` fit is good to about four digits. What a sample does never depends on the others.
+    """
+
+    def __init__(self, loss: Loss, penalty: Penalty, rough: bool) -> None:
+        self._loss, self._penalty, self._tolerance = loss, penalty, _ROUGH if rough else _EXACT
+        count, width = penalty.reach.shape
+        self._grams, self._last = np.zeros((count, width, width)), np.zeros((count, width))
+        self._drift = np.full(count, np.inf)  # How far each fit has moved since its matrix.
+
+    def settle(self, coefficients: Floats, size: float) -> Floats:
+        """The fits at this size of penalty, from a start; NaN for one that does not converge."""
+        self._drift += self._lengths(coefficients - self._last)
+        going, earlier = np.ones(len(coefficients), dtype=bool), np.full(len(coefficients), np.inf)
+        for _ in range(_MOST_STEPS):
+            step = self._step(coefficients, size, going)
+            lengths = self._lengths(step)
+            if (rash := (lengths > _FAR) | (lengths > earlier)).any():
+                self._shorten(step, rash, coefficients, size)
+            self._last = coefficients = coefficients + step
+            is_stalled = (lengths > 0.8 * earlier) & (lengths < _STALLED)
+            going &= ~((lengths < self._tolerance) | is_stalled)
+            if not going.any():
+                return coefficients
+            self._drift += np.where(lengths < earlier / 3, lengths, np.where(going, np.inf, 0))
+            earlier = lengths
+        return np.where(going[:, None], np.nan, coefficients)
+
+    def _step(self, coefficients: Floats, size: float, going: Bools) -> Floats:
+        loss, eta = self._loss, self._loss.eta(coefficients)
+        if (stale := going & (self._drift > _FAR)).any():
+            self._grams[stale], self._drift[stale] = loss.information(eta[stale], stale), 0
+            self._quadratic = Quadratic(self._grams, self._penalty)
+            # Where no information is left, the unpenalised columns separate every row.
+            left = np.einsum("bii->bi", self._grams).max(axis=1, initial=0)
+            self._is_spent = left < 100 * _FLAT * loss.variances
+        crossed = loss.scores(eta) @ loss.values + (coefficients[:, None] @ self._grams)[:, 0]
+        step = self._quadratic.minimum(crossed, size, coefficients) - coefficients
+        step[~going | self._is_spent] = 0
+        return step
+
+    def _lengths(self, steps: Floats) -> Floats:
+        squares = np.einsum("bi,bi->b", (steps[:, None] @ self._grams)[:, 0], steps)
+        return np.sqrt(np.abs(squares) / self._loss.variances)
+
+    def _shorten(self, step: Floats, rash: Bools, coefficients: Floats, size: float) -> None:
+        """Halves these samples' steps until their objectives do not rise."""
+
+        def objective(at: Floats) -> Floats:
+            return self._loss.at(at) + (size * self._penalty.of(at) if size < np.inf else 0)
+
+        ceiling = objective(coefficients) * (1 + 1e-12)
+        for _ in range(30):
+            if not (rash := rash & ~(objective(coefficients + step) <= ceiling)).any():
+                return
+            step[rash] /= 2
