@@ -46,7 +46,7 @@ class Resampled(Criterion):
         for learner in learners:
             try:
                 predicted = learner.fit_many(training).predict(every)
-                scored = tested_in(sample, learner.target, every.positions, predicted)
+                scored = tested_in(sample, learner.target, every, predicted)
                 drawn = training.weights[:, sample.present]
                 found.append(np.array([self._sums(each, scored, drawn) for each in self.metrics]))
             except FitError as error:

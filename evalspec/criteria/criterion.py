@@ -13,7 +13,7 @@ from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Learner
 from evalspec.metrics import Metric, Tested
 from evalspec.models.families import FAMILIES
-from evalspec.resampling.samples import Rows, Sample
+from evalspec.resampling.samples import Rows, RowSets, Sample
 
 _EXACT = 1e-10
 
@@ -112,11 +112,10 @@ def _is_exact(observed: Floats, predicted: Floats, target: Target) -> bool:
     return abs(observed[0] - predicted[0]) <= limit and np.abs(observed - predicted).max() <= limit
 
 
-def tested_in(sample: Sample, target: Target, rows: Ints | slice, predicted: Floats) -> Tested:
-    observed = target.observed if sample.response is None else sample.response
-    return tested(
-        target, observed[rows], predicted, sample.weights[rows], sample.rows.numbers[rows]
-    )
+def tested_in(sample: Sample, target: Target, rows: RowSets | Sample, predicted: Floats) -> Tested:
+    observed = rows.pick(target.observed if sample.response is None else sample.response)
+    weights, numbers = rows.pick(sample.weights), rows.pick(sample.rows.numbers)
+    return tested(target, observed, predicted, weights, numbers)
 
 
 def mean_losses(metrics: Sequence[Metric], rows: Tested) -> Floats:

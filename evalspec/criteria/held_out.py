@@ -145,7 +145,7 @@ class CrossValidation(Criterion):
     def score(
         self, tally: Tally, sample: Sample, target: Target, rows: RowSets, predicted: Floats
     ) -> None:
-        scored = tested_in(sample, target, rows.positions, predicted)
+        scored = tested_in(sample, target, rows, predicted)
         is_single = isinstance(self.splitter, Holdout) and self.repeats == 1
         parts = independent_parts(sample.rows, rows.positions) if is_single else rows.owners
         losses = [scored.weights * row_losses(metric, scored, rows) for metric in self.metrics]

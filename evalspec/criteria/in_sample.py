@@ -106,5 +106,5 @@ class Training(InSample):
 
 
 def own_rows(fitted: Fitted) -> Tested:
-    present = fitted.sample.present
-    return tested_in(fitted.sample, fitted.target, present, fitted.predict(present))
+    sample = fitted.sample
+    return tested_in(sample, fitted.target, sample, fitted.predict(sample.present))

@@ -108,12 +108,10 @@ class InnerScorer:
         (metric,), sums, weights = criterion.metrics, [], []
         for piece in criterion.pieces(sample, small=False):
             for training, rows in criterion.batches(piece, sample):
-                scored = tested_in(sample, target, rows.positions, target.observed[rows.positions])
+                scored = tested_in(sample, target, rows, rows.pick(target.observed))
                 losses = predict_path(training, rows)
                 for own in losses:
-                    np.multiply(
-                        metric.loss(scored._replace(predicted=own)), scored.weights, out=own
-                    )
+                    own[:] = scored.weights * metric.loss(scored._replace(predicted=own))
                 sums.append(np.add.reduceat(losses, rows.bounds[:-1], axis=1))
                 weights.append(np.add.reduceat(scored.weights, rows.bounds[:-1]))
         folds = [np.concatenate(weights)]

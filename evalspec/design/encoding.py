@@ -186,15 +186,23 @@ class Encoding:
 
     def columns_of(self, terms: tuple[Term, ...]) -> Ints:
         """The columns of a smaller design. Both must have all their margins."""
-        chosen = [0]
-        for term in terms:
-            widths: dict[object, Factor] = {factor.family: factor for factor in term.factors}
-            chosen += [
+        return np.array([0, *(column for term in terms for column in self._columns_of(term))])
+
+    def _columns_of(self, term: Term) -> list[int]:
+        if term.key not in self._known_terms:
+            limits: dict[object, float] = {
+                f.family: f.width if f.form == "poly" else np.inf for f in term.factors
+            }
+            self._known_terms[term.key] = [
                 column
-                for column, parts in self._columns_by_families[frozenset(widths)]
-                if all(widths[f].form != "poly" or part < widths[f].width for f, part in parts)
+                for column, parts in self._columns_by_families[frozenset(limits)]
+                if all(part < limits[family] for family, part in parts)
             ]
-        return np.array(chosen)
+        return self._known_terms[term.key]
+
+    @cached_property
+    def _known_terms(self) -> dict[object, list[int]]:
+        return {}
 
     @cached_property
     def _columns_by_families(self) -> dict[object, list[tuple[int, list[tuple[object, int]]]]]:

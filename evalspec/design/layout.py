@@ -20,7 +20,7 @@ from evalspec.arrays import Floats, Ints
 # A column is a product with one part from each of some factors: (factor, column or level).
 Parts: TypeAlias = tuple[tuple[int, int], ...]
 
-_KEEP_ALL_ROWS = patsy.NAAction(NA_types=[])
+_KEEP_ALL_ROWS = patsy.NAAction(on_NA="raise", NA_types=[])  # "drop" would copy every array.
 _BLOCK_CELLS = 2**17  # patsy writes column by column, which is quick only within the CPU's cache.
 
 
@@ -44,20 +44,30 @@ class Layout:
 
     def build(self, factors: Sequence[Floats | Ints], n: int) -> Floats:
         """The matrix, from a 2-D array for each numeric factor and codes for each category."""
-        matrix = np.ones((n, len(self.columns)))
+        if not factors:
+            return np.ones((n, len(self.columns)))
+        matrix = np.empty((n, len(self.columns)))
         step = max(2048, _BLOCK_CELLS // max(1, len(self.columns)))
-        coded = sorted(set(range(len(factors))) - set(self._bare))
-        for start in range(0, n if factors else 0, step):
-            rows = slice(start, start + step)
-            parts = [factors[index][rows].T for index in self._bare]
-            if coded:
-                data = {str(i): _for_patsy(factors[i][rows], self.shapes[i]) for i in coded}
-                (block,) = patsy.build_design_matrices([self._info], data, _KEEP_ALL_ROWS)
-                parts.append(np.asarray(block).T)
-            else:
-                parts.append(matrix[rows, :1].T)  # The intercept, if there is one.
-            matrix[rows] = np.concatenate(parts)[self._order].T
+        for start in range(0, n, step):
+            matrix[start : start + step] = self._block(
+                [each[start : start + step] for each in factors]
+            )
         return matrix
+
+    def _block(self, factors: Sequence[Floats | Ints]) -> Floats:
+        bare = set(self._bare)
+        data = {
+            str(index): _for_patsy(values, shape)
+            for index, (values, shape) in enumerate(zip(factors, self.shapes, strict=True))
+            if index not in bare
+        }
+        if data:
+            block = np.asarray(patsy.build_design_matrices([self._info], data, _KEEP_ALL_ROWS)[0])
+        else:
+            block = np.ones((len(factors[0]), 1))  # The intercept, if there is one.
+        if not bare and (np.diff(self._order) > 0).all():
+            return block
+        return np.concatenate([*(factors[index].T for index in self._bare), block.T])[self._order].T
 
 
 @lru_cache(maxsize=128)

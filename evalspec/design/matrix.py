@@ -10,6 +10,7 @@ from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
 from evalspec.resampling.samples import Sample
 
+_BLOCK_CELLS = 2**16
 _ROUNDING = 4e-16  # A column that varies by less than this share of its size is constant.
 
 
@@ -56,15 +57,14 @@ def matrix_for(design: Design, sample: Sample) -> Matrix:
 def _learn_matrix(design: Design, sample: Sample) -> Matrix:
     encoding = design.learn(sample)
     built = encoding.build(design.inputs, len(sample.rows))
-    values, present = built.values, sample.present
-    shares = sample.weights[present] / sample.weights.sum()
+    values, shares = built.values, sample.pick(sample.weights) / sample.weights.sum()
 
     centres = np.zeros(values.shape[1])
     if design.intercept:
-        centres[1:] = (shares @ values[present])[1:]
+        centres[1:] = (shares @ sample.pick(values))[1:]
         values -= centres
-    training = values[present]
-    variances = np.einsum("i,ij,ij->j", shares, training, training)
+    training = sample.pick(values)
+    variances = _mean_squares(training, shares)
     if design.intercept:
         # The rounding error of a large mean must not pass for variation.
         variances[1:] -= (shares @ training)[1:] ** 2
@@ -76,3 +76,9 @@ def _learn_matrix(design: Design, sample: Sample) -> Matrix:
     scales[scales <= _ROUNDING * np.abs(centres)] = np.inf
     values /= scales
     return Matrix(encoding, sample, values, built.offset, built.unseen, centres, scales)
+
+
+def _mean_squares(values: Floats, shares: Floats) -> Floats:
+    step = max(1, _BLOCK_CELLS // max(1, values.shape[1]))
+    blocks = (slice(start, start + step) for start in range(0, len(values), step))
+    return np.sum([shares[rows] @ values[rows] ** 2 for rows in blocks], axis=0)

@@ -14,6 +14,7 @@ from evalspec.engine.workers import one_blas_thread
 from evalspec.errors import EvalspecError
 from evalspec.metrics import Tested
 from evalspec.plan.compare import ComparePlan
+from evalspec.resampling.samples import RowSets
 from evalspec.results.compare import Predictions
 
 
@@ -50,7 +51,8 @@ class HeldOut:
                 keeping = replace(criterion, keeps_predictions=True)
                 tally = score(Job([learner], [keeping], everything))[0].gathered[0]
             predicted: Floats = np.concatenate(tally.predictions)
-            return tested_in(everything, learner.target, self._positions(criterion), predicted)
+            rows = RowSets.of([self._positions(criterion)])
+            return tested_in(everything, learner.target, rows, predicted)
 
     def _positions(self, criterion: CrossValidation) -> Ints:
         everything = self.plan.field.everything

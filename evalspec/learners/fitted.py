@@ -89,7 +89,10 @@ class Fitted:
         return self._mean(self._linear(self.matrix.on(inputs, n), slice(None)))
 
     def _linear(self, matrix: Matrix, rows: Ints | slice) -> Floats:
-        eta = self.slopes @ matrix.values[rows].T
+        values = (
+            matrix.values[rows] if isinstance(rows, slice) else matrix.values.take(rows, axis=0)
+        )
+        eta = self.slopes @ values.T
         return eta if matrix.offset is None else eta + matrix.offset[rows]
 
     def _mean(self, eta: Floats) -> Floats:

@@ -169,7 +169,7 @@ class BatchedFits(_OneByOne):
         target, matrix = self.learner.target, self.space.matrix
         if target.transform:
             return super().predict(rows)
-        eta = products(self.slopes, matrix.values, rows, self.samples)
+        eta = products(self.slopes, matrix.values, rows)
         mean = target.family.mean(
             eta if matrix.offset is None else eta + matrix.offset[rows.positions]
         )
@@ -178,13 +178,13 @@ class BatchedFits(_OneByOne):
         return mean
 
 
-def products(slopes: Floats, values: Floats, rows: RowSets, samples: Samples) -> Floats:
+def products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
     """Each sample's slopes times its own rows of `values`: predictors × rows."""
     if len(rows.positions) * 4 > len(rows) * len(values):
         # The sets cover so much of the table that picking rows costs more than it saves.
         every = slopes.transpose(1, 0, 2) @ values.T
         return every[:, rows.owners, rows.positions]
-    picked = samples.cache.get((id(values), rows), lambda: (values, values[rows.positions]))[1]
+    picked = rows.pick(values)
     if len(rows.positions) < 64 * len(rows):
         return np.einsum("imj,ij->mi", slopes[rows.owners], picked)
     return np.hstack([own @ picked[rows.part(index)].T for index, own in enumerate(slopes)])

@@ -87,7 +87,7 @@ class PickedFits(Fits):
         if target.transform or any(each.matrix is not matrix or each.separated for each in fits):
             return super().predict(rows)
         slopes = np.stack([each.slopes for each in fits])
-        eta = products(slopes, matrix.values, rows, self.samples)
+        eta = products(slopes, matrix.values, rows)
         offset = 0 if matrix.offset is None else matrix.offset[rows.positions]
         return target.family.mean(eta + offset)
 

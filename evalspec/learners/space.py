@@ -61,7 +61,7 @@ class Space:
 
     def orthonormal(self) -> Floats:
         """The basis, on the rows that are present in the sample."""
-        return self.matrix.values[self.sample.present] @ self.to_columns
+        return self.sample.pick(self.matrix.values) @ self.to_columns
 
     def offset(self) -> Floats | None:
         return None if self.matrix.offset is None else self.matrix.offset[self.sample.present]
@@ -75,7 +75,7 @@ class Space:
     def _least_squares(self, target: Target) -> LeastSquares:
         present, offset = self.sample.present, self.offset()
         y = target.response(self.sample)[present]
-        values, weights = self.matrix.values[present], self.sample.weights[present]
+        values, weights = self.sample.pick(self.matrix.values), self.sample.weights[present]
         return LeastSquares(values, self.basis, y if offset is None else y - offset, weights)
 
     def newton(self, target: Target) -> Newton:
@@ -93,6 +93,6 @@ def space_for(design: Design, sample: Sample) -> Space:
 
 
 def space_of(matrix: Matrix) -> Space:
-    present = matrix.sample.present
-    basis = Basis.of(matrix.values[present], matrix.sample.weights[present])
+    sample = matrix.sample
+    basis = Basis.of(sample.pick(matrix.values), sample.pick(sample.weights))
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)

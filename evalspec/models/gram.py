@@ -6,6 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats
 from evalspec.resampling.samples import Sample, Samples
+from evalspec.resampling.units import pairwise_products
 
 _PRODUCT_CELLS = 8_000_000  # 64 MB.
 _BLOCK_CELLS = 2**17
@@ -18,15 +19,28 @@ class Grams:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
-        n, width = values.shape
-        pairs = width * (width + 1) // 2
-        self._keeps_products = width <= 100 and n * pairs <= _PRODUCT_CELLS
-        self.nbytes = values.nbytes + 8 * n * pairs * self._keeps_products
+        self.nbytes = self.bytes_for(*values.shape)
+        self._keeps_products = self.nbytes > values.nbytes
+
+    @staticmethod
+    def bytes_for(n: int, width: int) -> int:
+        """Those of the matrix, and of its columns' pairwise products where they are few enough."""
+        products = n * width * (width + 1) // 2
+        return 8 * (n * width + products * (width <= 100 and products <= _PRODUCT_CELLS))
 
     def weighted(self, weights: Floats) -> Floats:
         """One Gram matrix for each row of `weights`."""
         if self._keeps_products and len(weights) > 3:
             return (weights @ self._products.T)[:, self._pair_numbers]
+        n, width = self.values.shape
+        if 0 < width <= 2 * len(weights) and width <= 100 and len(weights) > 3:
+            # So many samples repay making the products anew, a block of rows at a time.
+            step = max(256, _BLOCK_CELLS // width**2)
+            blocks = (slice(start, start + step) for start in range(0, n, step))
+            sums = np.zeros((len(weights), width * (width + 1) // 2))
+            for rows in blocks:
+                sums += weights[:, rows] @ _products_of(self.values[rows]).T
+            return sums[:, self._pair_numbers]
         return np.stack([weighted_gram(self.values, each) for each in weights])
 
     def of(self, samples: Samples) -> Floats:
@@ -46,12 +60,15 @@ class Grams:
 
     @cached_property
     def _products(self) -> Floats:
-        columns = np.ascontiguousarray(self.values.T)
-        return np.concatenate([columns[i] * columns[i:] for i in range(len(columns))])
+        return _products_of(self.values)
 
     @cached_property
     def _pair_numbers(self) -> np.ndarray:
         return pair_numbers(self.values.shape[1])
+
+
+def _products_of(values: Floats) -> Floats:
+    return pairwise_products(np.ascontiguousarray(values.T))
 
 
 def pair_numbers(width: int) -> np.ndarray:

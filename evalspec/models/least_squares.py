@@ -5,6 +5,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.models.basis import Basis
 from evalspec.models.gram import LEAST_EIGENVALUE, Grams, is_regular
+from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
 
 
@@ -16,19 +17,30 @@ class LeastSquares:
     """
 
     def __init__(self, values: Floats, basis: Basis, y: Floats, weights: Floats) -> None:
-        padded = np.c_[basis.to_columns, np.zeros(len(basis.to_columns))]
-        both = values @ padded
-        self.q = both[:, :-1]
+        self._values, self._to_columns, self._y = values, basis.to_columns, y
         self.solution = np.zeros(basis.rank)
-        residuals = y
+        self._residuals = y
         for _ in range(2):  # The second pass removes what rounding left in Q's span.
-            step = (weights * residuals) @ self.q
-            residuals = residuals - self.q @ step
+            step = (weights * self._residuals) @ values @ basis.to_columns
+            self._residuals = self._residuals - values @ (basis.to_columns @ step)
             self.solution += step
-        both[:, -1] = residuals
-        self._y = y
-        self._grams = Grams(both)
-        self.nbytes = self._grams.nbytes
+        self._cache = Cache()
+        self.nbytes = Grams.bytes_for(len(y), basis.rank + 1)
+
+    @property
+    def _grams(self) -> Grams:
+        """Made on first use: a fit to one sample has no need of Q."""
+
+        def make() -> Grams:
+            both = self._values @ np.c_[self._to_columns, np.zeros(len(self._to_columns))]
+            both[:, -1] = self._residuals
+            return Grams(both)
+
+        return self._cache.get("grams", make)
+
+    @property
+    def q(self) -> Floats:
+        return self._grams.values[:, :-1]
 
     def moments(self, samples: Samples, responses: Floats | None) -> tuple[Floats, Floats]:
         """Each sample's Q′WQ and Q′We. `responses` replace y."""
@@ -43,12 +55,14 @@ class LeastSquares:
     ) -> tuple[Floats, Bools]:
         """Each sample's coefficients of Q, within the span of `rotation`, and if they hold."""
         grams, crossed = self.moments(samples, responses)
+        regular = samples.cache.get(("regular", self), lambda: is_regular(grams)).copy()
         start = self.solution
         if rotation is not None:
             start = rotation @ (self.solution @ rotation)
             crossed = (crossed + grams @ (self.solution - start)) @ rotation
             grams = rotation.T @ grams @ rotation
-        regular = is_regular(grams)
+            # Any part of a regular space is regular, and a part of a singular one may be.
+            regular = regular if regular.all() else is_regular(grams)
         steps = np.zeros(crossed.shape)
         steps[regular] = np.linalg.solve(grams[regular], crossed[regular, :, None])[..., 0]
         return start + (steps if rotation is None else steps @ rotation.T), regular

@@ -1,7 +1,9 @@
 """One fit by statsmodels, to a tight tolerance."""
 
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import RLock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,15 @@ from evalspec.models.families import Family
 
 # The default tolerance leaves a probit 2e-7 from its optimum.
 _TIGHT = {"tol_criterion": "params", "atol": 1e-11, "rtol": 1e-11, "maxiter": 300}
+# Threads that change the warning filters at the same time would leave them changed.
+_FILTERS = RLock()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """statsmodels warns of separation and aliasing, which the caller has looked for itself."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 class Estimates(NamedTuple):
@@ -52,9 +63,7 @@ def _has_converged(results: Any) -> bool:
 
 
 def results_of(model: Any, family: Family, **options: Any) -> Any:
-    # The caller has looked for separation and aliasing, which is what statsmodels warns of.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with _quietly():
         if family.is_least_squares:
             return model.fit()
         if family.response == "classes":
@@ -86,7 +95,7 @@ def make_model(
     shape = {} if theta is None else {"alpha": 1 / theta}
     link = getattr(families.links, family.link.statsmodels)()
     distribution = getattr(families, family.statsmodels)(link, check_link=False, **shape)
-    with warnings.catch_warnings(action="ignore"):  # Of the inverse link, which was asked for.
+    with _quietly():
         return GLM(y, columns, distribution, offset=offset, var_weights=weights)
 
 

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
+from typing import TypeVar
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.resampling.cache import Cache
+
+Array = TypeVar("Array", Floats, Ints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,10 @@ class Sample:
         """An index for the rows that count. It copies nothing where they all do."""
         return slice(None) if self.counts.all() else np.flatnonzero(self.counts)
 
+    def pick(self, values: Array) -> Array:
+        """The rows of an array that count. `take` is several times as fast as an index."""
+        return values if isinstance(self.present, slice) else values.take(self.present, axis=0)
+
     @cached_property
     def weights(self) -> Floats:
         """Counts times precision weights."""
@@ -69,6 +76,7 @@ class RowSets:
 
     positions: Ints
     bounds: Ints
+    _cache: Cache = field(default_factory=Cache, repr=False)
 
     @classmethod
     def of(cls, sets: Sequence[Ints]) -> "RowSets":
@@ -89,6 +97,11 @@ class RowSets:
 
     def part(self, index: int) -> slice:
         return slice(self.bounds[index], self.bounds[index + 1])
+
+    def pick(self, values: Array) -> Array:
+        """These rows of an array, gathered once for all the candidates that ask."""
+        # The entry holds the array too, so that no other can come to have its id.
+        return self._cache.get(id(values), lambda: (values.take(self.positions, 0), values))[0]
 
     def between(self, start: int, stop: int) -> "RowSets":
         bounds = self.bounds[start : stop + 1]

@@ -47,9 +47,17 @@ class BootstrapResult(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        return data_frame([asdict(each) for each in self.estimates], index="name")
+        pairs = zip(self.estimates, self._labels, strict=True)
+        return data_frame([asdict(each) | {"name": label} for each, label in pairs], index="name")
 
     @property
     def replicates(self) -> pd.DataFrame:
-        names = [each.name for each in self.estimates]
-        return data_frame(self.draws).set_axis(names, axis="columns")
+        return data_frame(self.draws).set_axis(self._labels, axis="columns")
+
+    @property
+    def _labels(self) -> list[str]:
+        """Beside coefficients, which have the terms' names, a share is `selected(term)`."""
+        is_mixed = not all(each.is_share for each in self.estimates)
+        return [
+            f"selected({e.name})" if e.is_share and is_mixed else e.name for e in self.estimates
+        ]
