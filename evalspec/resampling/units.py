@@ -69,7 +69,7 @@ class Features:
 class Products(Features):
     """The pairwise products of some columns, made anew for each batch to spare memory.
 
-    Each unit must be one row. The order is that of `triu_indices`.
+    Each unit must be one row.
     """
 
     is_stored = False
@@ -79,13 +79,17 @@ class Products(Features):
         self.count = len(columns) * (len(columns) + 1) // 2
 
     def part(self, units: slice) -> Floats:
-        columns = self.values[:, units]
-        products, start = np.empty((self.count, columns.shape[1])), 0
-        for index, column in enumerate(columns):
-            stop = start + len(columns) - index
-            np.multiply(column, columns[index:], out=products[start:stop])
-            start = stop
-        return products
+        return pairwise_products(self.values[:, units])
+
+
+def pairwise_products(columns: Floats) -> Floats:
+    """Pairs × rows, from columns × rows, in the order of `triu_indices`."""
+    width, start = len(columns), 0
+    products = np.empty((width * (width + 1) // 2, columns.shape[1]))
+    for index, column in enumerate(columns):
+        np.multiply(column, columns[index:], out=products[start : start + width - index])
+        start += width - index
+    return products
 
 
 def running_sums(values: Floats) -> Floats:
