@@ -16,6 +16,11 @@ _STORED_CELLS = 8_000_000
 _WIDEST = 100
 
 
+def refit_size(rows: int) -> int:
+    """How many samples to refit at once: enough to share the products of a large table."""
+    return max(batch_size(rows), min(8, 2**21 // rows))
+
+
 class Linearised:
     """A fit on all rows, in the orthonormal basis `q` of its space."""
 
@@ -68,7 +73,7 @@ class Linearised:
         steps = np.linalg.solve(self.to_reported.T, gaps.T).T
         coordinates = self.coordinates + steps.reshape(-1, *self.coordinates.shape)
         errors = np.full(values.shape, np.nan)
-        for where, part in batch.parts(max(4, batch_size(len(self.q)))):
+        for where, part in batch.parts(refit_size(len(self.q))):
             y = self.newton.y if responses is None else responses[where, None]
             errors[where, self.is_known] = self._sandwich(part, coordinates[where], y)
         return errors

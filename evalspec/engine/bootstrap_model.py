@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.engine.bootstrap_linear import Linearised, Moments
+from evalspec.engine.bootstrap_linear import Linearised, Moments, refit_size
 from evalspec.engine.bootstrap_subject import Subject
 from evalspec.errors import FitError
 from evalspec.learners.choose import Choose
@@ -19,7 +19,7 @@ from evalspec.learners.replicates import coefficient_draws
 from evalspec.learners.space import space_for
 from evalspec.models.gram import LEAST_EIGENVALUE
 from evalspec.resampling.batches import Batch, Perturbed
-from evalspec.resampling.samples import Samples, batch_size
+from evalspec.resampling.samples import Samples
 from evalspec.resampling.units import Units
 
 _MOST_SERIES = 20
@@ -65,7 +65,7 @@ class ModelStatistics(Subject):
                 found["r2"] = 1 - squares / self.moments.total_squares(batch)
             values = np.column_stack([found[each] for each in self.wanted])
             pending = np.flatnonzero(~regular)
-        step = max(4, batch_size(self.units.rows))
+        step = refit_size(self.units.rows)
         for some in (pending[start : start + step] for start in range(0, len(pending), step)):
             values[some] = self._refitted(self._samples(batch[some]))
         return values
@@ -97,9 +97,9 @@ class ModelStatistics(Subject):
         return [float(term in selected) for term in self.terms]
 
     def _null_fits(self, samples: Samples) -> Fits | None:
-        """Those of the intercept and the offsets alone, where R² is measured against them."""
-        target = self.fitted.target
-        if target.family.is_least_squares or "r2" not in self.wanted:
+        """Those of the intercept and the offsets alone, where R² needs them to be fitted."""
+        target, offset = self.fitted.target, self.fitted.matrix.offset
+        if target.family.is_least_squares or "r2" not in self.wanted or offset is None:
             return None
         design = replace(self.fitted.matrix.encoding.design, terms=(), intercept=True, frozen=None)
         return Model(design, target).fit_many(samples)
@@ -153,14 +153,20 @@ def _sound(fits: Fits) -> Iterator[tuple[int, Fitted]]:
 
 
 def _explained(fitted: Fitted, null: Fits | None, index: int) -> float:
-    """R², or the share of its `null` fit's deviance that the model explains."""
-    if null is None:
+    """R², or the share of the null model's deviance that the fit explains."""
+    sample, family = fitted.sample, fitted.target.family
+    if family.is_least_squares:
         found = fitted.likelihood.r2(fitted.matrix.encoding.design.intercept)
         return found if np.isfinite(found) else np.nan
-    sample, family = fitted.sample, fitted.target.family
     y, weights = fitted.target.y[sample.present], sample.weights[sample.present]
     with suppress(FitError):
-        both = (fitted.means, null[index].means)
-        left, total = (weights @ family.deviance(y, means, fitted.theta) for means in both)
+        if null is not None:
+            plain = null[index].means
+        elif family.predictors > 1:
+            shares = np.bincount(y.astype(np.intp), weights, family.predictors + 1) / weights.sum()
+            plain = np.broadcast_to(shares, fitted.means.shape)
+        else:
+            plain = np.full(len(y), weights @ y / weights.sum())
+        left, total = (weights @ family.deviance(y, m, fitted.theta) for m in (fitted.means, plain))
         return float(1 - left / total) if total > 0 else np.nan
     return np.nan

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +43,7 @@ class Subject(ABC):
 class ColumnStatistics(Subject):
     def __init__(self, exprs: Sequence[tree.Expr], inputs: Values, units: Units) -> None:
         self.statistics = Statistics(exprs, inputs, units.rows)
+        self.units = units
         self.features = Features(units, self.statistics.features)
         self.is_quick = not self.statistics.nested
         self.estimates = self.replicate(Drawn.once(units))[0]
@@ -50,16 +53,34 @@ class ColumnStatistics(Subject):
         return self.statistics.compute(totals, batch.counts_at, lambda part: batch[part].counts())
 
     def standard_errors(self, batch: Batch, values: Floats) -> Floats:
-        """Each statistic is a mean: the planner allows no other."""
+        if batch.has_single_rows:
+            return self._row_errors.replicate(batch)
         errors = np.empty_like(values)
-        for index, mean in enumerate(tree.summaries_in([e])[0] for e in self.statistics.exprs):
+        for index, mean in enumerate(self._means):
             used, (x,) = self.statistics.arguments(mean, self.statistics.inputs)
-            sizes = batch.totals(Features(batch.units, [used.astype(np.float64)]))[:, 0]
             for where, part in batch.parts(batch_size(len(x))):
                 deviations = np.where(used, x - values[where, index, None], 0)
                 errors[where, index] = np.sqrt(part.squares(deviations[:, None])[:, 0, 0])
-            errors[:, index] /= sizes
-        return errors
+        return errors / self._sizes.replicate(batch)
+
+    @property
+    def _means(self) -> list[tree.Summary]:
+        """The planner lets no other statistic be studentized."""
+        return [each for each in self.statistics.exprs if isinstance(each, tree.Summary)]
+
+    @cached_property
+    def _sizes(self) -> "ColumnStatistics":
+        sizes = [replace(mean, name="count") for mean in self._means]
+        return ColumnStatistics(sizes, self.statistics.inputs, self.units)
+
+    @cached_property
+    def _row_errors(self) -> "ColumnStatistics":
+        """sd/√n for each mean, which needs only totals."""
+        errors = [
+            tree.Chain(("/",), parts=(replace(mean, name="sd"), tree.Apply("sqrt", parts=(size,))))
+            for mean, size in zip(self._means, self._sizes.statistics.exprs, strict=True)
+        ]
+        return ColumnStatistics(errors, self.statistics.inputs, self.units)
 
     def series(self) -> Iterator[Floats]:
         return self.statistics.series()

@@ -14,6 +14,8 @@ from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Units, running_sums
 
 _CACHED_CELLS = 2**16
+_FEW_FEATURES = 5  # BLAS multiplies by so few vectors faster singly than together.
+MOST_CELLS = 2**22  # Of the counts of runs, which take several wide arrays to work out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,11 @@ class Batch(ABC):
         step = max(256, _CACHED_CELLS // max(len(self), features.count))
         for start in range(0, self.units.count, step):
             part = slice(start, start + step)
-            totals += counts[:, part].astype(np.float64) @ features.part(part).T
+            own, values = counts[:, part].astype(np.float64), features.part(part)
+            if features.count > _FEW_FEATURES:
+                totals += own @ values.T
+            else:
+                totals += np.array([own @ each for each in values]).T
         return totals
 
     @abstractmethod
@@ -114,7 +120,8 @@ class Runs(Batch):
     def totals(self, features: Features) -> Floats:
         runs = self.starts.shape[1]
         if not features.is_stored or runs * features.count > 6 * self.units.count:
-            return super().totals(features)
+            parts = self.parts(max(1, MOST_CELLS // self.units.count))
+            return np.concatenate([Batch.totals(part, features) for _, part in parts])
         totals = []
         for _, part in self.parts(max(1, _CACHED_CELLS // (runs * features.count))):
             sums = features.running.take(part.stops, axis=0)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
-from evalspec.resampling.batches import Batch, Drawn, Overlapping, Perturbed, Runs
+from evalspec.resampling.batches import MOST_CELLS, Batch, Drawn, Overlapping, Perturbed, Runs
 from evalspec.resampling.draws import multinomial, random_bytes, tally
 from evalspec.resampling.units import Units
 
@@ -71,11 +71,14 @@ class Blocks:
 
     @property
     def batch_size(self) -> int:
-        return max(1, min(_LARGEST_BATCH, 2**16 * self.length // self.units.count))
-
-    def draw(self, count: int, rng: np.random.Generator) -> Runs:
         n = self.units.count
-        if self.scheme == "stationary" and self.length > 1:
+        return min(_LARGEST_BATCH, max(1, 2**16 * self.length // n, min(16, MOST_CELLS // n)))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+        n = self.units.count
+        if self.length == 1:
+            return Drawn(self.units, multinomial(n, count, rng))
+        if self.scheme == "stationary":
             ends = self._random_ends(count, rng)
         else:
             ends = np.arange(0, n + self.length, self.length)[None]
@@ -114,7 +117,7 @@ class Errors:
 
     @property
     def batch_size(self) -> int:
-        return max(1, min(_LARGEST_BATCH, max(4, 2**17 // self.units.count)))
+        return max(1, min(_LARGEST_BATCH, max(8, 2**17 // self.units.count)))
 
     def draw(self, count: int, rng: np.random.Generator) -> Perturbed:
         n = self.units.count

@@ -57,7 +57,7 @@ def test_each_stratum_keeps_its_size(rows, strata):
 
 
 @pytest.mark.parametrize("scheme", ["blocks", "circular", "stationary"])
-@pytest.mark.parametrize("length", [1, 7, 49])
+@pytest.mark.parametrize("length", [2, 7, 49])
 def test_runs_add_up_to_the_data_and_only_two_schemes_wrap(scheme, length):
     runs = Blocks(Units(50), scheme, length).draw(300, generator(0))
 
@@ -67,7 +67,7 @@ def test_runs_add_up_to_the_data_and_only_two_schemes_wrap(scheme, length):
     ]
     assert (runs.counts() == laid_out).all()
     assert (runs.counts().sum(axis=1) == 50).all()
-    assert (runs.stops.max() > 50) == (scheme != "blocks" and length > 1)
+    assert (runs.stops.max() > 50) == (scheme != "blocks")
 
 
 def test_stationary_runs_have_geometric_lengths():
