@@ -84,7 +84,7 @@ def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -
     def text(value: float | None) -> str:
         if not known(value):
             return ""
-        if abs(value) > max(100 * typical, 10.0 ** (place + 4)):
+        if abs(value) > max(100 * typical, 10.0 ** (place + 5)):
             # A wild score would widen the column with digits that mean nothing.
             return scientific(value / 10**unit, 2)
         return to_place(value / 10**unit, place - unit)

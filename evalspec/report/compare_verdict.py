@@ -96,13 +96,11 @@ def _lead(result: CompareResult, lead: Lead) -> Sentence:
     gap += f" in {metric_words(measure)}"
     if lead.measure != result.deciding:
         gap += f" under {criterion_words(measure)}"
-    # `lead.p` tests whether the winner is ahead; where it is behind, the other tail is the test.
-    p = 1 - lead.p if known(lead.p) and lead.size < 0 else lead.p
-    test = f" ({p_clause(p)})" if known(p) else ""
+    test = f" ({p_clause(lead.p)})" if known(lead.p) else ""
     caveat = "These data cannot tell the two apart, which does not make them equal."
     if lead.size < 0:
         text = f"But {runner_up} is ahead by {gap}"
-        if known(p) and p < _SIGNIFICANCE:
+        if known(lead.p) and lead.p < _SIGNIFICANCE:
             return Sentence("lead-reversed", f"{text}, which is more than noise{test}.")
         return Sentence("lead-within-noise", f"{text}, which is within noise{test}. {caveat}")
     if lead.real:

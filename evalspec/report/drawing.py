@@ -34,7 +34,7 @@ _SHAPES: dict[str, dict[str, Any]] = {
     "right": {"marker": ">", "markersize": 7},
 }
 _WIDTH, _HEIGHT = 4.5, 3.0  # Inches: legible on a phone, and two fit side by side on a page.
-_LEGEND_CHARACTERS = 56
+_LEGEND_CHARACTERS = 54
 _CATEGORY_WIDTH = 24
 _FEW_ROWS = 6  # Up to so many categories have room for labels of two lines.
 _STYLE: dict[Any, Any] = {
@@ -87,7 +87,7 @@ def draw(chart: Chart) -> str:
 def _figure(chart: Chart) -> Figure:
     labels = [_text(getattr(layer, "label", ""), 44) for layer in chart.layers]
     keys = [label for label in labels if label]
-    columns = max(1, _LEGEND_CHARACTERS // (max(map(len, keys), default=0) + 6))
+    columns = max(1, _LEGEND_CHARACTERS // (max(map(len, keys), default=0) + 7))
     rows = len(chart.y.categories)
     height = max(1.5, 0.9 + 0.2 * rows, min(_HEIGHT, 0.9 + 0.4 * rows)) if rows else _HEIGHT
     extra_lines = max(0, (len(keys) - 1) // columns - 1)
@@ -185,7 +185,7 @@ def _tick_labels(ticks: Sequence[float], axis: Axis) -> list[str]:
         ticks = [tick if abs(tick) > 1e-12 * largest else 0 for tick in ticks]
         if 2e6 <= largest < 1e10:
             return [f"{exact(tick / 1e6, 10)}M" if tick else "0" for tick in ticks]
-    labels = [exact(tick, 12) for tick in ticks]
+    labels = [exact(tick, 15 if largest >= 1e10 else 12) for tick in ticks]
     # A year has no comma.
     return [label.replace(",", "") for label in labels] if largest < 1e4 else labels
 

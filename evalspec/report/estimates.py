@@ -8,7 +8,7 @@ import numpy as np
 
 from evalspec.report.blocks import Column, Figure, Sentence, number_column
 from evalspec.report.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
-from evalspec.report.numbers import exact, known, level, place_of, steady, to_place
+from evalspec.report.numbers import exact, known, level, number, place_of, steady, to_place
 from evalspec.report.prose import name, names
 from evalspec.report.wording import how_many
 from evalspec.results.bootstrap import Estimate
@@ -52,7 +52,7 @@ def figure_of(each: Estimated, value: float | None) -> str:
     """One of an estimate's figures, with the digits that its standard error supports."""
     if known(each.estimate) and known(each.se) and each.se > 0:
         return to_place(value, place_of(each.estimate, each.se))
-    return exact(value, 4 if each.se is None else 6)
+    return number(value) if each.se is None else exact(value)
 
 
 def interval_of(each: Estimated) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalspec.errors import counted, listed
 from evalspec.report.bootstrap_blocks import interval_words
-from evalspec.report.numbers import exact, known, level
+from evalspec.report.numbers import known, level
 from evalspec.report.prose import from_backticks, name, names
 from evalspec.report.scores import measure_words, metric_words
 from evalspec.report.wording import rows_used
@@ -40,7 +40,7 @@ def of_compare(result: CompareResult) -> Iterator[str]:
         text = f"The winner was picked by {measure_words(result, result.measures[result.deciding])}"
         if known(result.lead.p):
             text += (
-                ", and its lead over the runner-up was judged by a one-sided paired t test of "
+                ", and its lead over the runner-up was judged by a two-sided paired t test of "
                 "held-out errors, corrected for the overlap of the training sets"
             )
         yield f"{text}."
@@ -63,9 +63,7 @@ def of_fit(result: FitResult) -> Iterator[str]:
     yield f"We fitted {name(result.formula)} by {model} to {rows_used(result)}."
     yield from _structure(result)
     if result.procedure:
-        penalty = result.statistics.get("penalty")
-        at = f", at a penalty of {exact(penalty, 3)}" if known(penalty) else ""
-        yield f"Terms were chosen or shrunk by {from_backticks(result.procedure)}{at}."
+        yield f"Terms were chosen or shrunk by {from_backticks(result.procedure)}."
     if result.errors:
         yield f"We report {level(result.level)} intervals, from {from_backticks(result.errors)}."
 

@@ -13,7 +13,11 @@ import evalspec
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.eval"))
 # A desktop in the light and a phone in the dark cover both widths and both sets of colours.
-SCREENS = [(1280, "light"), (360, "dark")]
+# Of axe's rules, only two depend on either.
+SCREENS = [
+    (1280, "light", {}),
+    (360, "dark", {"runOnly": ["color-contrast", "scrollable-region-focusable"]}),
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +39,12 @@ def faults(browser, html, file):
         page.on("pageerror", found.append)
         page.on("request", lambda r: r.url == file.as_uri() or found.append(r.url))
         page.goto(file.as_uri())
-        for width, scheme in SCREENS:
+        for width, scheme, rules in SCREENS:
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(color_scheme=scheme)
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 found.append(f"scrolls sideways at {width} pixels")
-            options = {"resultTypes": ["violations"], "preload": False}
+            options = {"resultTypes": ["violations"], "preload": False, **rules}
             found += [
                 (scheme, each["id"], each["nodes"][0]["html"])
                 for each in Axe().run(page, options=options).response["violations"]
@@ -62,6 +66,14 @@ def test_long_labels_do_not_widen_the_page(browser, tmp_path):
     result = made_up.comparison(labels=["a", long, " + ".join("abcdefgh" * 9)], table_name=long)
     html = made_up.report(result, title=long, spec=long).to_html()
     assert faults(browser, html, tmp_path / "report.html") == []
+
+
+def test_the_checks_notice_a_bad_page(browser, tmp_path):
+    style = "<style>.evalspec-methods { opacity: .2; min-width: 30rem }</style>"
+    html = made_up.report(made_up.fit(show=("methods",))).to_html() + style
+    found = str(faults(browser, html, tmp_path / "report.html"))
+    assert "scrolls sideways at 360 pixels" in found
+    assert "color-contrast" in found
 
 
 def test_an_embedded_figure_takes_the_pages_font_and_colour(browser):

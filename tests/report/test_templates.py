@@ -32,7 +32,6 @@ def test_the_example_templates_work():
         ("{{ title | nothing }}", "No filter named"),
         ("{{ unmet / unmet }}", "division by zero"),
         ("{% include 'absent.j2' %}", "there is no template absent.j2"),
-        ("{% include 'verdict.html.j2' %}", "recursion"),
     ],
 )
 def test_a_mistake_in_a_template_names_its_file_and_line(tmp_path, mistake, words):

@@ -42,7 +42,7 @@ def test_the_verdict_opens_with_the_winner_and_says_that_noise_is_not_equality()
     ("code", "result", "words"),
     [
         ("lead-real", with_lead(real=True, p=1e-5), "is real: 0.29 ± 0.20"),
-        ("lead-reversed", with_lead(size=-0.9, p=0.99), "`poly(x, 3)`, is ahead by 0.90"),
+        ("lead-reversed", with_lead(size=-0.9, p=0.01), "`poly(x, 3)`, is ahead by 0.90"),
         ("lead-tied", with_lead(size=1e-15), "ties with"),
         ("lead-untested", with_lead(real=None, se=None, p=None), "real lead from noise"),
         ("few-rows-decide", with_lead(deciding_rows=(19, 31)), "without rows 19 and 31"),
