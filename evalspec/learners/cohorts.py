@@ -32,7 +32,7 @@ class Frame:
     def __init__(self, matrix: Matrix, target: Target) -> None:
         sample, present = matrix.sample, matrix.sample.present
         self.matrix, self.target = matrix, target
-        self.values = matrix.values[present]
+        self.values = sample.pick(matrix.values)
         self.offset = None if matrix.offset is None else matrix.offset[present]
         self.owners = matrix.encoding.term_of_column
         self.y, self.centre, self.unit = target.response(sample)[present], 0.0, 1.0

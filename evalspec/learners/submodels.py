@@ -212,7 +212,7 @@ class RefittedModels(Submodels):
 
     @cached_property
     def _columns(self) -> Floats:
-        return np.ascontiguousarray(self._frame.matrix.values[self._sample.present].T)
+        return np.ascontiguousarray(self._sample.pick(self._frame.matrix.values).T)
 
     @cached_property
     def _eta(self) -> Floats:

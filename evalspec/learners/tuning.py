@@ -66,7 +66,7 @@ class Tuned(Procedure):
             if cohort not in paths:
                 paths[cohort] = fixed.path(fixed.problem(cohort), penalties, rough=True)
             matrix, rows, slopes = cohort.frame.matrix, tested[fold], paths[cohort][index]
-            np.matmul(slopes, matrix.values[rows].T, out=eta[:, tested.part(fold)])
+            np.matmul(slopes, matrix.values.take(rows, axis=0).T, out=eta[:, tested.part(fold)])
             if matrix.offset is not None:
                 eta[:, tested.part(fold)] += matrix.offset[rows]
         return eta if self.target.family.is_least_squares else self.target.family.link.inverse(eta)

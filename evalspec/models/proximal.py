@@ -96,9 +96,9 @@ class ProximalNewton:
             self._last = coefficients = coefficients + step
             is_stalled = (lengths > 0.8 * earlier) & (lengths < _STALLED)
             going &= ~((lengths < self._tolerance) | is_stalled)
+            self._drift += np.where(going & (lengths > earlier / 3), np.inf, lengths)
             if not going.any():
                 return coefficients
-            self._drift += np.where(lengths < earlier / 3, lengths, np.where(going, np.inf, 0))
             earlier = lengths
         return np.where(going[:, None], np.nan, coefficients)
 

@@ -157,14 +157,14 @@ class Quadratic:
             )[1].T
 
 
-def onward(found: Floats, penalties: Floats, step: int) -> Floats:
-    """A guess at the path's next point, from the two before. A coefficient stops at zero."""
+def onward(found: Floats, penalties: Floats, step: int, stops: Bools | bool = True) -> Floats:
+    """A guess at the path's next point, from the two before. Some coefficients stop at zero."""
     last = found[:, step - 1]
     if step < 2:
         return last
     earlier, latest, following = penalties[step - 2 : step + 1]
     guess = last + (last - found[:, step - 2]) * ((latest - following) / (earlier - latest))
-    return np.where(guess * last > 0, guess, 0)
+    return np.where((guess * last <= 0) & stops, 0, guess)
 
 
 def _as_slice(positions: Ints) -> Ints | slice:

@@ -42,3 +42,11 @@ def test_the_engines_agree_on_resamples_that_lack_a_level(procedure, scheme):
     fast, plain = (result(spec, table, engine=each).replicates for each in ("auto", "statsmodels"))
 
     np.testing.assert_allclose(fast, plain, rtol=1e-7, atol=1e-9)
+
+
+def test_the_engines_score_a_path_of_penalties_alike():
+    spec = "fit won ~ enet(x1..x8 + g)"
+
+    fast, plain = (result(spec, engine=each).final.trace() for each in ("auto", "statsmodels"))
+
+    assert fast.scores == pytest.approx(plain.scores, rel=1e-9)
