@@ -148,14 +148,26 @@ class CrossValidation(Criterion):
         scored = tested_in(sample, target, rows, predicted)
         is_single = isinstance(self.splitter, Holdout) and self.repeats == 1
         parts = independent_parts(sample.rows, rows.positions) if is_single else rows.owners
-        losses = [scored.weights * row_losses(metric, scored, rows) for metric in self.metrics]
+        shares = self.shares(sample, rows)
+        losses = [shares * row_losses(metric, scored, rows) for metric in self.metrics]
         tally.sums.append(np.array([_totals(each, parts) for each in losses]))
-        tally.weights.append(_totals(scored.weights, parts))
+        tally.weights.append(_totals(shares, parts))
         if any(metric.name == "r2" for metric in self.metrics):
             shifted = scored.observed - target.observed[sample.present][0]
             tally.moments += [scored.weights @ shifted**power for power in range(3)]
         if self.keeps_predictions:
             tally.predictions.append(predicted)
+
+    def shares(self, sample: Sample, rows: RowSets) -> Floats:
+        """What each tested row counts for. Weights act within a fold, which counts by its size.
+
+        Within the single rows of leave-one-out they could not act, so there they stand as given.
+        """
+        weights = rows.pick(sample.weights)
+        if sample.rows.weights is None or isinstance(self.splitter, LeaveOneOut):
+            return weights
+        sizes, totals = (sums_by(rows.owners, own) for own in (rows.pick(sample.counts), weights))
+        return weights * (sizes / totals)[rows.owners]
 
     def gather(self, so_far: Tally | None, found: Tally) -> Tally:
         return found if so_far is None else so_far.add(found)

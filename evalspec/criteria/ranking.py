@@ -109,11 +109,11 @@ class InnerScorer:
         for piece in criterion.pieces(sample, small=False):
             for training, rows in criterion.batches(piece, sample):
                 scored = tested_in(sample, target, rows, rows.pick(target.observed))
-                losses = predict_path(training, rows)
+                losses, shares = predict_path(training, rows), criterion.shares(sample, rows)
                 for own in losses:
-                    own[:] = scored.weights * metric.loss(scored._replace(predicted=own))
+                    own[:] = shares * metric.loss(scored._replace(predicted=own))
                 sums.append(np.add.reduceat(losses, rows.bounds[:-1], axis=1))
-                weights.append(np.add.reduceat(scored.weights, rows.bounds[:-1]))
+                weights.append(np.add.reduceat(shares, rows.bounds[:-1]))
         folds = [np.concatenate(weights)]
         tallies = [Tally([own[None]], folds) for own in np.hstack(sums)]
         assessments = [criterion.assess(None, tally, sample)[0] for tally in tallies]

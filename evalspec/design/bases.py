@@ -82,8 +82,8 @@ class Spline:
         sample = np.sort(np.repeat(x, counts.astype(np.intp)))
         places = np.linspace(0, len(sample) - 1, ends_and_inner)
         low, *inner, high = np.interp(places, np.arange(len(sample)), sample)
-        # With many ties a quantile falls on a boundary, where it would leave an empty piece. As R
-        # does since 4.3, it moves an eighth of the way to the next knot.
+        # With many ties a quantile falls on a boundary, where it would leave an empty piece. It
+        # moves an eighth of the way to the next knot.
         spread = [knot for knot in inner if low < knot < high]
         first, last = (spread[0], spread[-1]) if spread else (high, low)
         moved = {low: low + (first - low) / 8, high: high - (high - last) / 8}

@@ -118,6 +118,15 @@ def test_weights_weight_the_fits_and_the_metric():
     )
 
 
+def test_a_weighted_fold_counts_by_its_rows():
+    errors = (TABLE.y - by_folds(lambda train: smf.wls("y ~ x", train, weights=train.w).fit())) ** 2
+    folds = [np.average(errors[own.index], weights=own.w) for _, own in TABLE.groupby("fold")]
+
+    assert_allclose(
+        scores("compare y ~ x by cv(folds = fold) with weights = w", TABLE), np.mean(folds)
+    )
+
+
 def test_unshuffled_folds_are_those_of_scikit_learn():
     folds = np.concatenate([[k] * len(test) for k, (_, test) in enumerate(KFold(7).split(TABLE))])
     expected = metrics.mean_squared_error(TABLE.y, by_folds(ols("y ~ x"), folds))
