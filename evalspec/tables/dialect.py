@@ -115,6 +115,6 @@ def _is_spaced(found: Sequence[Record], head: str, rivals: str) -> bool:
     return (
         rivals == ","
         and len(first) > 1
-        and count >= len(found) - 1
+        and all(len(record.cells) == width for record in found[1:])
         and all(is_value(cell) for cell in cells if "," in cell)
     )

@@ -82,6 +82,7 @@ def test_everyday_savings_read_as_the_clean_file(read, contents, saving, mention
         ("x\n1\n2\n", {"x": [1, 2]}),
         ("x\n1,5\n2,25\n3\n", {"x": [1.5, 2.25, 3]}),
         ("Weights\n\nx\n1\n2\n", {"x": [1, 2]}),
+        ("unit price\n1,25\n", {"unit price": [1.25]}),
         ("daily return\n0.5\n2\n", {"daily return": [0.5, 2]}),
         ("full name\nAda King\nAl Khwarizmi\n", {"full name": ["Ada King", "Al Khwarizmi"]}),
         ('"x"\n"1" 0.5\n"2" 4\n', {"x": [0.5, 4]}),
