@@ -172,7 +172,7 @@ def monte_carlo_errors() -> bool:
     holds = True
     for number, case in enumerate(CASES):
         frame = case.draw(np.random.default_rng([number, 0]))
-        table = pd.DataFrame(run(case.spec, frame, seed).table.iloc[-1] for seed in range(SEEDS))
+        table = pd.DataFrame(run(case.spec, frame, seed).estimates[-1] for seed in range(SEEDS))
         ratios = [
             np.sqrt((table[f"{figure}_error"] ** 2).mean()) / table[figure].std()
             for figure in ("se", "lower", "upper")

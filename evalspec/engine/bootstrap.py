@@ -46,9 +46,12 @@ def run_bootstrap(plan: BootstrapPlan, workers: Workers) -> BootstrapResult:
     estimates = tuple(estimator.estimate(index, label) for index, label in enumerate(labels))
     notes += [*estimator.notes(), *_scheme_notes(plan.resampling, subject, sampler)]
     length = sampler.length if isinstance(sampler, Blocks) else None
+    frame = statistics.frame
+    if length:  # Blocks keep the table's order, whether or not a time is declared.
+        frame = replace(frame, notes=tuple(n for n in frame.notes if n.code != "lag-without-time"))
     kinds = dict.fromkeys(each.interval for each in estimates if each.interval)
     return BootstrapResult(
-        **heading(plan.setting, statistics.frame, notes),
+        **heading(plan.setting, frame, notes),
         **fields,
         estimates=estimates,
         reps=plan.reps,
@@ -75,7 +78,7 @@ def _of_columns(statistics: OfColumns, units: Units) -> _Prepared:
         Label(name, "extreme" if _has_extreme(expr) else "value")
         for name, expr in statistics.exprs.items()
     ]
-    return subject, labels, notes, {}
+    return subject, labels, notes, {"columns": statistics.columns}
 
 
 def _has_extreme(expr: tree.Expr) -> bool:
@@ -89,7 +92,7 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
     labels = {
         "coef": [Label(name) for name in coefficient_names(fitted, entry.response.outcome)],
         "r2": [Label("r2")],
-        "selection": [Label(term, "share") for term in subject.terms],
+        "selection": [Label(term, "share") for term in learner.choices],
     }
     # Resampling allows for overdispersion, so the warning on Poisson intervals does not apply.
     notes = notes_on({entry.label: replace(traits_of(fitted), overdispersion=None)}, named=False)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Bools, Floats
 from evalspec.engine.bootstrap_replicates import Jackknife, Replicates
 from evalspec.errors import listed
 from evalspec.resampling.dependence import block_shortfall
@@ -84,9 +84,7 @@ class Estimator:
             return found
         return found if is_doubtful else self._with_interval(found, evidence)
 
-    def _evidence(
-        self, index: int, original: float, draws: Floats, is_kept: np.ndarray
-    ) -> Evidence:
+    def _evidence(self, index: int, original: float, draws: Floats, is_kept: Bools) -> Evidence:
         evidence = Evidence(original, draws[is_kept])
         if self.scales is not None and self.replicates.scales is not None:
             own = self.replicates.scales[is_kept, index]

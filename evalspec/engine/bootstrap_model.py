@@ -10,11 +10,9 @@ from evalspec.arrays import Floats
 from evalspec.engine.bootstrap_linear import Linearised, Moments, refit_size
 from evalspec.engine.bootstrap_subject import Subject
 from evalspec.errors import FitError
-from evalspec.learners.choose import Choose
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Fits, Learner
 from evalspec.learners.model import Model
-from evalspec.learners.procedure import Procedure
 from evalspec.learners.replicates import coefficient_draws
 from evalspec.learners.space import space_for
 from evalspec.models.gram import LEAST_EIGENVALUE
@@ -33,7 +31,6 @@ class ModelStatistics(Subject):
         self, learner: Learner, fitted: Fitted, wanted: tuple[str, ...], units: Units
     ) -> None:
         self.learner, self.fitted, self.wanted, self.units = learner, fitted, wanted, units
-        self.terms = tuple(dict.fromkeys(_choices(learner)))
         self.linearised: Linearised | None = None
         self.moments: Moments | None = None
         # Whatever separates all the rows separates any sample of them.
@@ -44,13 +41,11 @@ class ModelStatistics(Subject):
             if is_direct and fitted.target.family.is_least_squares:
                 self.moments = Moments.if_suited(self.linearised, units)
         self.is_quick = self.is_hopeless or bool(self.moments and self.moments.products.is_stored)
-        null = self._null_fits(fitted.sample.alone)
-        own = {
-            "coef": lambda: fitted.coefficients().ravel(),
-            "r2": lambda: [_explained(fitted, null, 0)],
-            "selection": lambda: self._picked(fitted),
-        }
-        self.estimates = np.concatenate([own[each]() for each in wanted])
+        self.shares_work = not isinstance(learner, Model) and learner.is_quick(units.rows)
+        own = {"coef": fitted.coefficients().ravel(), "selection": np.array(self._picked(fitted))}
+        if "r2" in wanted:
+            own["r2"] = np.array([_explained(fitted, self._null_fits(fitted.sample.alone), 0)])
+        self.estimates = np.concatenate([own[each] for each in wanted])
 
     def replicate(self, batch: Batch) -> Floats:
         values = np.full((len(batch), len(self.estimates)), np.nan)
@@ -87,19 +82,19 @@ class ModelStatistics(Subject):
             for index, fitted in _sound(fits):
                 found["r2"][index] = _explained(fitted, null, index)
         if "selection" in self.wanted:
-            found["selection"] = np.full((len(samples), len(self.terms)), np.nan)
+            found["selection"] = np.full((len(samples), len(self.learner.choices)), np.nan)
             for index, fitted in _sound(fits):
                 found["selection"][index] = self._picked(fitted)
         return np.column_stack([found[each] for each in self.wanted])
 
     def _picked(self, fitted: Fitted) -> list[float]:
         selected = set(fitted.selected or ())
-        return [float(term in selected) for term in self.terms]
+        return [float(term in selected) for term in self.learner.choices]
 
     def _null_fits(self, samples: Samples) -> Fits | None:
         """Those of the intercept and the offsets alone, where R² needs them to be fitted."""
         target, offset = self.fitted.target, self.fitted.matrix.offset
-        if target.family.is_least_squares or "r2" not in self.wanted or offset is None:
+        if target.family.is_least_squares or offset is None:
             return None
         design = replace(self.fitted.matrix.encoding.design, terms=(), intercept=True, frozen=None)
         return Model(design, target).fit_many(samples)
@@ -133,15 +128,6 @@ class ModelStatistics(Subject):
             return None
         of_row = pieces.of(self.units.of(np.arange(rows)))
         return self.linearised.without(Units.labelled(of_row))
-
-
-def _choices(learner: Learner) -> Iterator[str]:
-    """Every term that the learner might pick."""
-    if isinstance(learner, Procedure):
-        yield from learner.scope.labels(learner.scope.is_inside)
-    elif isinstance(learner, Choose):
-        for terms, option in zip(learner.terms, learner.options, strict=True):
-            yield from (*terms, *_choices(option))
 
 
 def _sound(fits: Fits) -> Iterator[tuple[int, Fitted]]:

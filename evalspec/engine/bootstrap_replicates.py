@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints
 from evalspec.engine.bootstrap_subject import Subject
 from evalspec.engine.workers import Workers
 from evalspec.resampling.batches import Drawn, Omitted, Runs
@@ -38,7 +38,7 @@ def replicate(
     size = sampler.batch_size
     if subject.is_quick:
         size *= max(1, _CHUNK_CELLS // (size * sampler.units.count))
-    else:
+    elif not subject.shares_work:
         size = min(size, _SLOW_CHUNK)
     chunks = [range(start, min(reps, start + size)) for start in range(0, reps, size)]
     values = np.empty((reps, len(subject.estimates)))
@@ -94,7 +94,7 @@ def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -
     values = subject.jackknife(pieces)
     if values is None:
         pieces = pieces if subject.is_quick else _pieces(sampler, _MOST_SLOW_PIECES, seed)
-        size = 1024 if subject.is_quick else _SLOW_CHUNK
+        size = 1024 if subject.is_quick else 256 if subject.shares_work else _SLOW_CHUNK
         chunks = [range(at, min(pieces.count, at + size)) for at in range(0, pieces.count, size)]
         shared = (subject, Omitted(units, pieces, np.arange(pieces.count)))
         values = np.concatenate(list(workers.map(_leave_out, shared, chunks, "jackknife")))
@@ -111,7 +111,7 @@ def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -
     return Jackknife(np.where(is_known, influence, 0).T, units.count / pieces.count)
 
 
-def _firsts(pieces: Units) -> np.ndarray:
+def _firsts(pieces: Units) -> Ints:
     return pieces.members.positions[pieces.members.bounds[:-1]]
 
 

@@ -22,6 +22,7 @@ class Subject(ABC):
     estimates: Floats  # On all rows; NaN where there is none.
     # Whether a sample needs only a few totals, and not a pass over its rows or a fit of its own.
     is_quick: bool
+    shares_work = False  # Whether, though not quick, it is much the quicker for large batches.
 
     @abstractmethod
     def replicate(self, batch: Batch) -> Floats:

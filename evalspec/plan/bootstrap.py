@@ -30,11 +30,13 @@ class BootstrapPlan:
     interval: str
 
     def describe(self) -> list[str]:
-        return [
+        lines = [
             *self.statistics.describe(self.setting),
             f"{counted(self.reps, 'resample')} by {self.resampling.label}",
-            f"{100 * self.level:g}% {self.interval} intervals",
         ]
+        if isinstance(self.statistics, OfModel) and self.statistics.wanted == ("selection",):
+            return lines
+        return [*lines, f"{100 * self.level:g}% {self.interval} intervals"]
 
 
 def plan_bootstrap(statement: nodes.Bootstrap, catalog: Catalog) -> BootstrapPlan:

@@ -59,10 +59,9 @@ def read_scheme(setting: Setting) -> WrittenScheme:
     if scheme.parameter == "column":
         column = match_arguments(call, ["column"])["column"]
         return WrittenScheme(name, call.span, strata=declared(column, setting.binder))
-    length = match_arguments(call, [], ["length"] if scheme.parameter else []).get("length")
-    return WrittenScheme(
-        name, call.span, length=length and whole_number(length, "a block's length")
-    )
+    lengths = match_arguments(call, [], ["length"] if scheme.parameter else [])
+    length = whole_number(lengths["length"], "a block's length") if lengths else None
+    return WrittenScheme(name, call.span, length=length)
 
 
 def _check_structure(name: str, structure: Structure, span: Span) -> None:

@@ -34,6 +34,7 @@ class OfColumns:
     frame: Frame
     exprs: dict[str, Expr]  # By their names in the report.
     inputs: Values
+    columns: tuple[str, ...]  # As written after `from`.
 
     @property
     def width(self) -> int:
@@ -130,7 +131,7 @@ def _of_columns(setting: Setting, needed: Sequence[Expr]) -> OfColumns:
     inputs = frame.inputs(exprs.values())
     for name, expr in exprs.items():
         _check_rows(expr, calls[name], frame, inputs, binder)
-    return OfColumns(frame, exprs, inputs)
+    return OfColumns(frame, exprs, inputs, tuple(map(written, statement.clause("from"))))
 
 
 def _calls(statement: nodes.Statement, binder: Binder) -> Iterator[tuple[str, Node]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from evalspec.arrays import Floats
@@ -10,6 +10,8 @@ from evalspec.results.common import Outcome, Result, data_frame
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_TABLE = ("estimate", "se", "bias", "lower", "upper", "failed")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class BootstrapResult(Result):
     scheme_description: str  # For a sentence: "resampling whole rows".
     interval_descriptions: dict[str, str]  # For a sentence, by kind.
     unique_share: float | None  # The mean share of distinct rows in a resample.
+    columns: tuple[str, ...] = ()  # As written after `from`, where that is no formula.
     formula: str | None = None
     outcome: Outcome | None = None
     selected: tuple[str, ...] | None = None  # What a procedure picks on all rows.
@@ -47,8 +50,9 @@ class BootstrapResult(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        pairs = zip(self.estimates, self._labels, strict=True)
-        return data_frame([asdict(each) | {"name": label} for each, label in pairs], index="name")
+        """The main figures. `estimates` has them all."""
+        columns = {name: [getattr(each, name) for each in self.estimates] for name in _TABLE}
+        return data_frame({"name": self._labels} | columns, index="name")
 
     @property
     def replicates(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -152,6 +153,13 @@ def test_selection_is_the_share_of_resamples_whose_fit_picks_a_term():
     assert result.table.estimate.to_dict() == expected
 
 
+def test_selection_lists_the_options_of_a_choice():
+    result = run("bootstrap selection from y ~ choose({x, z, t}, by = aic) with reps = 8")
+
+    best = [min("xzt", key=lambda v: smf.ols(f"y ~ {v}", d).fit().aic) for d in resamples("with")]
+    assert result.table.estimate.to_dict() == {term: best.count(term) / 8 for term in "xzt"}
+
+
 def test_a_coefficient_that_a_resample_cannot_estimate_is_missing_there():
     result = run("bootstrap coef from y ~ x + rare with reps = 60", DATA.assign(rare=np.eye(N)[5]))
 
@@ -179,8 +187,6 @@ def slope(x, y):
     ],
 )
 def test_bca_is_scipys_on_the_same_draws(spec, columns, plain):
-    from types import SimpleNamespace
-
     result = run(f"bootstrap {spec} with reps = 20000, level = 0.8")
 
     draws = SimpleNamespace(bootstrap_distribution=result.draws[:, -1])

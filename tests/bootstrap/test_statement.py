@@ -143,7 +143,7 @@ def test_the_units_of_a_column_change_nothing(factor):
         run("bootstrap mean, sd from y", DATA.assign(y=DATA.y * f)) for f in (1, factor)
     )
 
-    figures = ["se", "lower", "upper", "se_error", "lower_error"]
+    figures = ["se", "bias", "lower", "upper"]
     assert scaled.table[figures].to_numpy() / factor == pytest.approx(
         plain.table[figures].to_numpy()
     )
