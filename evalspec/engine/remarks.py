@@ -23,6 +23,7 @@ class Traits:
     aliased: tuple[str, ...]
     overdispersion: float | None  # Pearson's ratio, where a Poisson model's is too high.
     is_poisson_limit: bool
+    lacks_jacobian: bool
 
 
 def traits_of(fitted: Fitted) -> Traits:
@@ -43,6 +44,7 @@ def traits_of(fitted: Fitted) -> Traits:
         tuple(aliased),
         _overdispersion(fitted) if family.name == "poisson" else None,
         fitted.theta == MOST_THETA,
+        bool(fitted.target.transform) and fitted.likelihood.log_likelihood in (np.inf, -np.inf),
     )
 
 
@@ -90,4 +92,10 @@ def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
     if labels := [label for label, each in fits.items() if each.is_poisson_limit]:
         message = f"θ has no limit{where(labels)}: the counts vary no more than Poisson's."
         notes.append(Note("theta-unbounded", message))
+    if labels := [label for label, each in fits.items() if each.lacks_jacobian]:
+        message = (
+            f"There is no likelihood{where(labels)}: the response's transformation is flat or "
+            "vertical at one of its values, as `sqrt` is at 0. Held-out criteria still compare it."
+        )
+        notes.append(Note("no-jacobian", message))
     return notes

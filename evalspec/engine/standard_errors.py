@@ -82,7 +82,9 @@ def newey_west(refit: Refit, fitted: Fitted) -> Uncertainty:
         / (sample.n - fitted.parameters)
     )
     description = f"Newey-West standard errors with a lag of {lag}"
-    return Uncertainty(refit.covariance(bread @ meat @ bread), _freedom(fitted), description)
+    # However many rows share them, a few times tell little about the errors.
+    freedom = _freedom(fitted) if len(firsts) == len(times) else len(firsts) - 1
+    return Uncertainty(refit.covariance(bread @ meat @ bread), freedom, description)
 
 
 def _andrews_lag(residuals: Floats) -> int:

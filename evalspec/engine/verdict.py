@@ -82,7 +82,8 @@ def outlier_notes(
 ) -> list[Note]:
     """Candidates that lose only because they predict a few rows wildly, as by extrapolating."""
     measures = [index for index, each in enumerate(plan.headings) if held_out.has(each.criterion)]
-    if not measures:
+    # Among classes, a few rows hold most of the loss whenever a class is rare.
+    if not measures or plan.field.frame.rows.classes is not None:
         return []
     heading, own = plan.headings[measures[0]], standings[measures[0]]
     labels, rows = [], set[int]()

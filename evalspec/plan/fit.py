@@ -29,8 +29,9 @@ def plan_fit(statement: nodes.Fit, catalog: Catalog) -> FitPlan:
     setting = bind_setting(statement, catalog, FIT_OPTIONS)
     level = share(setting.options["level"], "`level`") if "level" in setting.options else 0.95
     field = bind_field(statement.parts, setting, catalog)
-    entry, groups = only_entry(field, "fit"), field.frame.rows.groups
-    if groups is not None and not groups.any():
-        message = "standard errors need at least 2 groups, and there is 1"
-        raise EvalspecError(message, statement.span, "remove `group`, or use more rows")
+    entry, rows = only_entry(field, "fit"), field.frame.rows
+    for option, labels in (("group", rows.groups), ("time", rows.times)):
+        if labels is not None and not labels.any():
+            message = f"standard errors need at least 2 {option}s, and there is 1"
+            raise EvalspecError(message, statement.span, f"remove `{option}`, or use more rows")
     return FitPlan(field, entry, make_learner(entry, field), level)

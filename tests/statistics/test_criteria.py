@@ -187,6 +187,13 @@ def test_a_transformed_response_gets_the_jacobian_and_duans_smearing(written, fo
     assert_allclose(found[1], [aic, np.mean(np.square(errors))])
 
 
+def test_a_square_root_of_zero_leaves_no_likelihood_and_says_so():
+    found = result("compare {count, sqrt(count)} ~ x by aic, cv", TABLE)
+
+    assert found.table.isna().to_numpy().tolist() == [[False] * 3, [False, True, False]]
+    assert "no-jacobian" in codes(found)
+
+
 def test_smearing_a_large_table_equals_the_plain_average():
     table = simulated(n=6000)
     fit = smf.ols("np.sqrt(amount) ~ x", table).fit()
