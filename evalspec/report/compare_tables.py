@@ -21,6 +21,7 @@ from evalspec.results.compare import Candidate, CompareResult
 _WINNER, _SIMPLEST, _BLIND = "★", "◇", "†"
 _ALL_UP_TO, _BEST_FEW = 40, 20
 _MOST_SELECTIONS, _MOST_TERMS = 6, 20
+_LONGEST_LABEL = 600  # More than in a sentence, since here like labels must be told apart.
 
 
 def tables(result: CompareResult) -> Iterator[Table]:
@@ -54,7 +55,10 @@ def _positions(result: CompareResult) -> Sequence[int]:
 
 
 def _row(result: CompareResult, position: int) -> Row:
-    label, measure = name(result.candidates[position].label), simplest_measure(result)
+    label, measure = (
+        name(result.candidates[position].label, _LONGEST_LABEL),
+        simplest_measure(result),
+    )
     if len(result.candidates) > 1 and position == result.measures[result.deciding].best:
         return Row(label, _WINNER, winner=True)
     is_simplest = len(result.candidates) > 1 and measure and position == measure.simplest

@@ -1,5 +1,6 @@
 """What the reports of `fit` and `bootstrap` share: estimates, each with an interval."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -65,7 +66,9 @@ def has_interval(each: Estimated) -> bool:
 
 def slopes(coefficients: Sequence[Estimated]) -> list[Estimated]:
     """The coefficients that were estimated, less the intercept."""
-    return [each for each in coefficients if known(each.estimate) and "Intercept" not in each.name]
+    # With several classes, each has an intercept of its own.
+    estimated = [each for each in coefficients if known(each.estimate)]
+    return [each for each in estimated if not re.search(r"\bIntercept\b", each.name)]
 
 
 def strongest(estimates: Sequence[Estimated], most: int) -> list[Estimated]:

@@ -34,8 +34,8 @@ def shortened(text: str, most: int) -> str:
     return f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
-def name(text: str) -> str:
-    return f"{_OPEN}{shortened(written(text), _LONGEST_NAME)}{_CLOSE}"
+def name(text: str, most: int = _LONGEST_NAME) -> str:
+    return f"{_OPEN}{shortened(written(text), most)}{_CLOSE}"
 
 
 def names(texts: Iterable[str], most: int = 8) -> str:
