@@ -13,8 +13,8 @@ from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.engine.final import Finalist, final_model
 from evalspec.engine.held_out import HeldOut
-from evalspec.engine.remarks import Traits, notes_on, traits_of
-from evalspec.engine.verdict import fold_notes, lead_of, outlier_notes
+from evalspec.engine.remarks import Traits, date_notes, notes_on, traits_of
+from evalspec.engine.verdict import dependence_notes, fold_notes, lead_of, outlier_notes
 from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
@@ -50,7 +50,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         e.label: r.description for e, r in zip(field.entries, records, strict=True) if r.description
     }
     notes = notes_on(traits, named=True) + fold_notes(plan, records)
-    notes += outlier_notes(plan, standings, held_out)
+    notes += outlier_notes(plan, standings, held_out) + date_notes(field) + dependence_notes(plan)
     ranked = np.argsort(standings[plan.deciding].losses, kind="stable")
     shown = [
         winner,

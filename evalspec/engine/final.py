@@ -11,7 +11,7 @@ from evalspec.arrays import Floats
 from evalspec.engine.workers import one_blas_thread
 from evalspec.errors import EvalspecError
 from evalspec.expressions import tree
-from evalspec.expressions.evaluate import evaluate
+from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
@@ -47,13 +47,8 @@ class Finalist:
         if not isinstance(frame, pd.DataFrame):
             message = f"`predict` takes a pandas DataFrame, not {type(frame).__name__}"
             raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
-        table = from_frame(frame, "the new frame")
-        view = ForeignView(
-            Dataset(table.name, table, np.arange(table.rows)), self.field.setting.view
-        )
         with np.errstate(all="ignore"):
-            needed = tree.inputs_of(self._settled.matrix.encoding.design.values)
-            found = self._settled.predict_new({e.key: view.value(e) for e in needed}, len(frame))
+            found = self.fitted.predict_new(self.inputs_of(frame), len(frame))
         if found.ndim == 2:
             return pd.DataFrame(found, frame.index, self.entry.response.outcome.classes)
         return pd.Series(found, frame.index, name=self.field.scale.label)
@@ -65,6 +60,13 @@ class Finalist:
             return self.fitted
         with one_blas_thread():
             return self.learner.settle(self.field.everything).fit(self.field.everything)
+
+    def inputs_of(self, frame: pd.DataFrame) -> Values:
+        table = from_frame(frame, "the new frame")
+        view = ForeignView(
+            Dataset(table.name, table, np.arange(table.rows)), self.field.setting.view
+        )
+        return {each.key: view.value(each) for each in tree.inputs_of(self._predictors)}
 
     @property
     def _predictors(self) -> tuple[Expr, ...]:
@@ -85,7 +87,8 @@ def final_model(finalists: list[Finalist], covariance: Floats | None = None) -> 
         if winner.fitted.penalty is not None:
             return None
         with np.errstate(all="ignore"):
-            return as_statsmodels(winner.fitted, winner.entry.response.outcome, covariance)
+            outcome = winner.entry.response.outcome
+            return as_statsmodels(winner.fitted, outcome, covariance, winner.inputs_of)
 
     def trace() -> Any:
         with one_blas_thread(), np.errstate(all="ignore"):

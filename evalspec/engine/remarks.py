@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalspec.errors import listed
+from evalspec.expressions import tree
 from evalspec.learners.fitted import Fitted
 from evalspec.models.theta import MOST_THETA
+from evalspec.plan.field import Field
 from evalspec.results.common import Note
 
 _OVERDISPERSED = 1.2
@@ -99,3 +101,23 @@ def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
         )
         notes.append(Note("no-jacobian", message))
     return notes
+
+
+def date_notes(field: Field) -> list[Note]:
+    """A date among the predictors is the commonest sign of a time series that is not declared."""
+    sources = tree.nodes_in(field.predictors)
+    dates = [each.name for each in sources if isinstance(each, tree.Source) and each.kind == "date"]
+    if not dates or field.setting.structure.time or field.setting.structure.group:
+        return []
+    message = (
+        f"`{dates[0]}` is a date, but the rows are treated as independent and unordered. For a "
+        "time series that flatters a model: declare its column `with time = …`."
+    )
+    return [Note("time-undeclared", message)]
+
+
+def unit_notes(fitted: Fitted) -> list[Note]:
+    factors = fitted.matrix.encoding.design.factors
+    dates = [f"`{f.label}`" for f in factors if f.value.kind == "date" and f.form == "number"]
+    message = f"The unit of {listed(dates)} is one day, counted from 1970-01-01."
+    return [Note("date-unit", message)] if dates else []

@@ -6,6 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.criteria.held_out import Tally
+from evalspec.criteria.in_sample import Information, MallowsCp
 from evalspec.criteria.ranking import TIE, Standings
 from evalspec.criteria.scoring import Record
 from evalspec.engine.held_out import HeldOut
@@ -117,6 +118,21 @@ def _erratic(standings: Standings) -> list[int]:
         if spread and not np.isnan(standings.losses[index])
         if (sums := spread.losses * spread.weights).max(axis=1).sum() > sums.sum() / (2 * _FEW_ROWS)
     ]
+
+
+def dependence_notes(plan: ComparePlan) -> list[Note]:
+    structure = plan.field.setting.structure
+    labels = [
+        f"`{each.label}`" for each in plan.criteria if isinstance(each, Information | MallowsCp)
+    ]
+    if not labels or not (structure.time or structure.group):
+        return []
+    message = (
+        f"Rows are taken as independent by {listed(labels)}, whatever "
+        f"`{'time' if structure.time else 'group'}` says. Where they are not, large models are "
+        "favoured: trust the held-out scores."
+    )
+    return [Note("assumes-independence", message)]
 
 
 def fold_notes(plan: ComparePlan, records: Sequence[Record]) -> list[Note]:

@@ -56,9 +56,10 @@ class Likelihood:
         unexplained = np.float64(self.deviance) / (
             self.total_squares if centred else self.raw_squares
         )
-        return float(
-            1 - unexplained * ((self.n - centred) / (self.n - self.parameters)) ** adjusted
-        )
+        if not adjusted:
+            return float(1 - unexplained)
+        freedom = self.n - self.parameters  # A penalised fit may leave none.
+        return float(1 - unexplained * (self.n - centred) / freedom) if freedom > 0 else np.nan
 
 
 @dataclass(frozen=True, eq=False)

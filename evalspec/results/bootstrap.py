@@ -31,7 +31,7 @@ class Estimate:
     is_share: bool = False  # Of `selection`: `estimate` is the share that picked the term.
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class BootstrapResult(Result):
     kind = "bootstrap"
 
@@ -46,7 +46,7 @@ class BootstrapResult(Result):
     formula: str | None = None
     outcome: Outcome | None = None
     selected: tuple[str, ...] | None = None  # What a procedure picks on all rows.
-    draws: Floats = field(repr=False, compare=False)  # Reps × estimates; NaN where one failed.
+    draws: Floats = field(compare=False)  # Reps × estimates; NaN where one failed.
 
     @property
     def table(self) -> pd.DataFrame:

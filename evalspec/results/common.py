@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,21 +72,28 @@ class FinalModel:
     trace: Callable[[], Trace | None]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Result:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(ABC):
     kind: ClassVar[str]
 
-    statement: str = field(repr=False)  # As it was written.
+    statement: str  # As it was written.
     table_name: str
     rows: int
     rows_used: int
-    seed: int = field(repr=False)
+    seed: int
     group: str | None = None  # The declared columns.
     time: str | None = None
     weights: str | None = None
     notes: tuple[Note, ...] = ()
     show: tuple[str, ...] | None = None  # Some of `PARTS`, where the spec picks them.
-    final: FinalModel | None = field(default=None, repr=False, compare=False)
+    final: FinalModel | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"{self.statement}\n{self.table!r}"
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame: ...
 
     @cached_property
     def model(self) -> Any:

@@ -79,7 +79,7 @@ class Predictions:
     weights: Floats
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class CompareResult(Result):
     kind = "compare"
 
@@ -88,8 +88,8 @@ class CompareResult(Result):
     candidates: tuple[Candidate, ...]
     deciding: int  # The measure that picks the winner.
     lead: Lead | None  # None where the winner has no rival.
-    predictions: Callable[[], Predictions | None] = field(repr=False, compare=False)
-    list_held_out: Callable[[], pd.DataFrame] = field(repr=False, compare=False)
+    predictions: Callable[[], Predictions | None] = field(compare=False)
+    list_held_out: Callable[[], pd.DataFrame] = field(compare=False)
 
     @property
     def winner(self) -> Candidate:

@@ -30,7 +30,7 @@ class Residuals:
     label: str  # "residual", or "deviance residual".
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class FitResult(Result):
     kind = "fit"
 
@@ -46,7 +46,7 @@ class FitResult(Result):
     parameters: float
     selected: tuple[str, ...] | None = None
     procedure: str | None = None  # For a sentence: "forward selection by AIC".
-    residuals: Callable[[], Residuals | None] = field(repr=False, compare=False)
+    residuals: Callable[[], Residuals | None] = field(compare=False)
 
     @property
     def table(self) -> pd.DataFrame:

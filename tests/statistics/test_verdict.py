@@ -127,3 +127,18 @@ def test_predictions_that_were_too_many_to_keep_are_made_again(monkeypatch):
     monkeypatch.setattr(compare, "_KEPT_PREDICTIONS", 0)
 
     assert result(spec, TABLE).held_out.equals(kept)
+
+
+def test_dates_and_likelihoods_are_noted_where_they_would_mislead():
+    sales, spec = EXAMPLES / "sales.csv", "compare sales ~ {1, date} by cv"
+
+    assert codes(result(f"{spec}, aic", sales)) == {"time-undeclared"}
+    assert codes(result(f"{spec}, aic with time = date", sales)) == {"assumes-independence"}
+    assert codes(result(f"{spec} with time = date", sales)) == set()
+    assert codes(result("fit sales ~ date with time = date", sales)) == {"date-unit"}
+
+
+def test_a_result_prints_as_its_statement_and_table():
+    found = result("compare y ~ {x, z} by aic", TABLE)
+
+    assert repr(found) == f"compare y ~ {{x, z}} by aic\n{found.table!r}"
