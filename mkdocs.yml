@@ -1,0 +1,50 @@
+site_name: evalspec
+site_description: A small language for comparing statistical models and saying how sure the answer is
+
+theme:
+  name: material
+  font: false  # The theme's own fonts would be fetched from another host.
+  features: [content.code.copy, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+plugins: [search, evalspec]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+# Figures that `evalspec render` stores for GitHub; the plugin draws its own.
+exclude_docs: "*.eval-*.svg"
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Guides:
+      - Tutorial: tutorial.md
+      - Which criterion: criteria.md
+      - From R or scikit-learn: from-r.md
+      - The leak: leak.md
+  - Reference:
+      - Language: language.md
+      - Tables: tables.md
+      - Fitting and comparing: comparing.md
+      - Procedures: procedures.md
+      - Bootstrap: bootstrap.md
+      - Reports: reports.md
+  - Interfaces:
+      - Command line: cli.md
+      - Python: python.md
+      - Embedding: embedding.md
+      - JSON: json.md
+  - Internals:
+      - Speed: speed.md
+      - Architecture: architecture.md
