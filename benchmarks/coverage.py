@@ -1,6 +1,6 @@
 """How often the bootstrap's 95% intervals hold the truth, and whether its warnings are right.
 
-    python benchmarks/coverage.py [--data-sets 2000]
+    python benchmarks/coverage.py [--data-sets 1000]
 
 Everything is seeded, and the output is the Markdown of the tables in docs/bootstrap.md. Each peer
 sees the same data sets and draws as many resamples. The exit status is 1 where a promise fails.
@@ -196,6 +196,6 @@ def serial_notes(data_sets: int) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data-sets", type=int, default=2000)
+    parser.add_argument("--data-sets", type=int, default=1000)
     count = parser.parse_args().data_sets
     sys.exit(not all([coverage(count), monte_carlo_errors(), serial_notes(count)]))

@@ -105,13 +105,12 @@ class Statistics:
 
     def _known(self, found: dict[tree.Summary, Floats]) -> Values:
         """An undefined summary is infinite, as everywhere in expressions, and so spreads."""
-        return {
-            **self.inputs,
-            **{
-                summary.key: Column(summary.kind, np.where(np.isnan(v), np.inf, v)[:, None])
-                for summary, v in found.items()
-            },
-        }
+        known = dict(self.inputs)
+        for summary, values in found.items():
+            levels = evaluate(summary.parts[0], known).levels if summary.kind == "text" else ()
+            values = np.where(np.isnan(values), np.inf, values)
+            known[summary.key] = Column(summary.kind, values[:, None], levels)
+        return known
 
 
 def _reaches_infinity(counts: Floats, values: Floats) -> Bools:

@@ -107,6 +107,8 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
         message = "`selection` needs a procedure that picks terms, and this formula has none"
         hint = "put the terms inside one, as in `stepwise(…)` or `lasso(…)`"
         raise EvalspecError(message, wanted["selection"].span, hint)
+    if "coef" in wanted and not (entry.recipe.side.terms or entry.recipe.side.intercept):
+        raise EvalspecError("this model has no coefficients", wanted["coef"].span, "add a term")
     return OfModel(field, entry, make_learner(entry, field, frozen=True), tuple(wanted))
 
 
@@ -126,12 +128,23 @@ def _of_columns(setting: Setting, needed: Sequence[Expr]) -> OfColumns:
     limits.NODES.check(sum(expr.size for expr in exprs.values()), statement.span)
     summaries = tree.summaries_in(exprs.values())
     limits.CELLS.check(len(summaries) * len(setting.dataset), statement.span)
-    wanted = [*tree.inputs_of(exprs.values()), *needed]
+    wanted = [*(value for each in summaries for value in _needed_by(each)), *needed]
     frame = select_rows(setting.view, setting.passes, wanted, statement.span)
     inputs = frame.inputs(exprs.values())
     for name, expr in exprs.items():
         _check_rows(expr, calls[name], frame, inputs, binder)
     return OfColumns(frame, exprs, inputs, tuple(map(written, statement.clause("from"))))
+
+
+def _needed_by(summary: tree.Summary) -> list[Expr]:
+    """What a row must have to be used. A value that the summary would not look at may be absent."""
+    arguments = [] if summary.imputes or summary.name == "count" else list(summary.arguments)
+    if not summary.filtered:
+        return arguments
+    condition, zero = summary.parts[-1], tree.Constant(0.0)
+    if condition.learns:
+        return [condition, *arguments]
+    return [condition, *(tree.Apply("ifelse", parts=(condition, x, zero)) for x in arguments)]
 
 
 def _calls(statement: nodes.Statement, binder: Binder) -> Iterator[tuple[str, Node]]:
@@ -198,7 +211,7 @@ def _check_rows(expr: Expr, node: Node, frame: Frame, inputs: Values, binder: Bi
         if any(part.learns for part in summary.parts):
             continue
         parts = [evaluate(part, inputs).values for part in summary.parts]
-        used = np.broadcast_to(parts[-1] != 0 if summary.filtered else True, len(frame.rows))
+        used = np.broadcast_to(parts[-1] > 0 if summary.filtered else True, len(frame.rows))
         if not used.any() and summary.name not in ("count", "sum"):
             message = f"no row passes the `where` in `{written(node)}`"
             absent = [each.message for each in binder.remarks.notes if each.code == "value-absent"]

@@ -14,6 +14,7 @@ from evalspec.arrays import Floats
 
 _NORMAL = NormalDist()
 _TIED = 1e-11  # Draws this close, as a share of their spread, differ by rounding alone.
+_LEAST_TAIL = 1e-15  # One less a smaller tail would round to 1.
 _FEWEST_BEYOND = 5  # Draws that must lie beyond a quantile for `calibrated` to rely on it.
 
 
@@ -161,7 +162,8 @@ class Interval:
     needs_jackknife: bool = False
 
     def ends(self, evidence: Evidence, level: float) -> tuple[End, End] | None:
-        lower, upper = (self.end(evidence, tail) for tail in ((1 - level) / 2, (1 + level) / 2))
+        tail = max((1 - level) / 2, _LEAST_TAIL)
+        lower, upper = self.end(evidence, tail), self.end(evidence, 1 - tail)
         return (lower, upper) if lower and upper else None
 
 

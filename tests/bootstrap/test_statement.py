@@ -85,7 +85,7 @@ def test_calibrated_intervals_cover_a_short_series_where_percentiles_do_not():
         ("mean from slow by stationary", set()),
         ('mean(x + 9 * (arm == "B")) by strata(arm)', set()),
         ('mean(stars > 3 where arm == "B") - mean(stars > 3 where arm == "A")', set()),
-        ("mean from x with level = 0.999, reps = 200", {"extreme-draws"}),
+        ("mean from x with level = 0.9999999999999999, reps = 200", {"extreme-draws"}),
         ("quantile(stars, 0.45)", {"few-values", "interval-undefined"}),
         ("mean from x by blocks(50)", {"few-units"}),
         ("mean from x by strata(t == 3)", {"lone-strata"}),
@@ -105,6 +105,21 @@ def test_constant_data_has_no_spread():
     assert result.table[["se", "bias"]].to_numpy().tolist() == [[0, 0]] * 3
     assert result.table.lower.tolist() == result.table.upper.tolist() == [0.1, 0.1, 0]
     assert codes(result) == {"no-variation"}
+
+
+def test_a_row_is_dropped_only_for_a_value_that_would_be_used():
+    data = DATA.assign(y=DATA.y.where(DATA.x > 0), kind=DATA.arm.where(DATA.t > 30))
+
+    whole = run(
+        'bootstrap mean(y where x > 0), count(y), mean(impute(y)), mean(impute(kind) == "A")', data
+    )
+    part = run("bootstrap mean from x, y", data)
+
+    assert (whole.rows_used, part.rows_used) == (200, data.y.count())
+    expected = [data.y.mean(), data.y.count(), data.y.mean(), 69 / 200]
+    assert whole.table.estimate.tolist() == pytest.approx(expected)
+    assert whole.estimates[1].se == pytest.approx(np.sqrt(200) / 2, rel=0.1)
+    assert codes(part) == {"rows-dropped"}
 
 
 def test_extremes_get_no_interval():
@@ -171,6 +186,7 @@ def test_a_term_with_a_coefficient_and_a_share_has_two_names():
         ('mean(x where arm == "C")', ["no row", "`C`"]),
         ("mean(x) / sd(0 * x)", ["cannot be computed"]),
         ("coef from x", ["formula"]),
+        ("coef from y ~ 0", ["no coefficients"]),
         ("mean from y ~ x", ["`coef`"]),
         ("selection from y ~ x", ["procedure"]),
         ("coef from y ~ poly(x, 1..3)", ["3 candidates"]),
