@@ -2,8 +2,8 @@
 
     python benchmarks/honesty.py [--data-sets 200]
 
-Everything is seeded, and the output is the Markdown of the table in docs/leak.md. The exit status is
-1 where an honest mean is further than 0.02 from a half.
+Everything is seeded, and the output is the Markdown of the table in docs/leak.md. The exit status
+is 1 where an honest mean is further than 0.02 from a half.
 """
 
 import argparse
@@ -27,10 +27,9 @@ def accuracies(seed: int) -> Floats:
     table = pd.DataFrame(rng.normal(size=(ROWS, PREDICTORS))).add_prefix("x")
     table["y"] = rng.permutation(ROWS) % 2
     spec = (
-        f"compare y ~ {{{', '.join(PROCEDURES)}}} "
-        "by cv(10, metric = accuracy) with show_leak = true"
+        f"compare y ~ {{{', '.join(PROCEDURES)}}} by cv(5, metric = accuracy) with show_leak = true"
     )
-    result = evalspec.run(spec, data=table, seed=seed).results[0]
+    result = evalspec.run(spec, data=table, seed=seed, jobs=1).results[0]
     assert isinstance(result, CompareResult)
     return np.array([(each.scores[0].value, each.scores[0].leaked) for each in result.candidates])
 

@@ -48,7 +48,7 @@ class Finalist:
             message = f"`predict` takes a pandas DataFrame, not {type(frame).__name__}"
             raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
         with np.errstate(all="ignore"):
-            found = self.fitted.predict_new(self.inputs_of(frame), len(frame))
+            found = self._settled.predict_new(self.inputs_of(frame, self._settled), len(frame))
         if found.ndim == 2:
             return pd.DataFrame(found, frame.index, self.entry.response.outcome.classes)
         return pd.Series(found, frame.index, name=self.field.scale.label)
@@ -61,12 +61,13 @@ class Finalist:
         with one_blas_thread():
             return self.learner.settle(self.field.everything).fit(self.field.everything)
 
-    def inputs_of(self, frame: pd.DataFrame) -> Values:
+    def inputs_of(self, frame: pd.DataFrame, fitted: Fitted | None = None) -> Values:
         table = from_frame(frame, "the new frame")
         view = ForeignView(
             Dataset(table.name, table, np.arange(table.rows)), self.field.setting.view
         )
-        return {each.key: view.value(each) for each in tree.inputs_of(self._predictors)}
+        predictors = (fitted or self.fitted).matrix.encoding.design.values
+        return {each.key: view.value(each) for each in tree.inputs_of(predictors)}
 
     @property
     def _predictors(self) -> tuple[Expr, ...]:

@@ -12,6 +12,7 @@ from evalspec.errors import FitError
 from evalspec.learners.cohorts import Cohort
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
+from evalspec.learners.model import need_more_rows_than
 from evalspec.learners.procedure import Procedure
 from evalspec.learners.screening import offered
 from evalspec.learners.submodels import fit_columns
@@ -33,15 +34,18 @@ class _Problem(NamedTuple):
     penalised: Penalised
     estimable: Bools  # Samples × all columns.
 
-    def slopes(self, coefficients: Floats) -> Floats:
-        """Slopes of all the matrix's columns, along the last axis."""
+    def path(self, penalties: Floats, rough: bool = False) -> Floats:
+        """Samples × falling penalties × all the matrix's columns."""
         frame = self.cohort.frame
-        slopes = coefficients
+        slopes = coefficients = self.penalised.path(penalties, rough)
         if len(self.columns) < len(frame.owners):
             slopes = np.zeros((*coefficients.shape[:-1], len(frame.owners)))
             slopes[..., self.columns] = coefficients
         slopes[..., 0] += frame.centre
         return slopes
+
+    def freedom(self, slopes: Floats, penalty: float) -> Floats:
+        return self.penalised.freedom(np.nan_to_num(slopes[:, self.columns]), penalty)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,25 +59,35 @@ class Shrinkage(Procedure):
     rivals: tuple[float, ...] = ()  # Other candidates' penalties, which lie on the same path.
 
     def fit_member(self, cohort: Cohort, index: int) -> Fitted:
-        problem, sample, frame = self.problem(cohort), cohort[index], cohort.frame
-        if self.penalty == 0:
-            wanted = self._offered(cohort)[index] | ~self.scope.is_inside
-            columns = np.flatnonzero(frame.columns(wanted))
-            return self._finished(
-                fit_columns(frame.matrix, sample, columns, self.target), problem, index
-            )
+        fitted = self._shrunk(cohort, index) if self.penalty else self._unshrunk(cohort, index)
+        members = np.zeros(len(self.scope.is_inside) + 1, dtype=bool)
+        members[cohort.frame.owners[fitted.slopes[0] != 0]] = True
+        trace = partial(self._own_trace, cohort, index)
+        selected = self.scope.labels(members[:-1])
+        return replace(fitted, selected=selected, penalty=self.penalty, trace=trace)
+
+    def _shrunk(self, cohort: Cohort, index: int) -> Fitted:
+        problem, sample, matrix = self.problem(cohort), cohort[index], cohort.frame.matrix
+        free = problem.columns[~problem.penalised.penalty.applies]
+        need_more_rows_than(problem.estimable[index, free].sum(), sample)
         penalties = tuple(sorted({self.penalty, *self.rivals} - {0}, reverse=True))
         key = self.scope.key, self.mix, penalties
-        path = cohort.cache.get(key, lambda: self.path(problem, np.array(penalties)))
+        path = cohort.cache.get(key, lambda: problem.path(np.array(penalties)))
         slopes = path[:, penalties.index(self.penalty)]
         if np.isnan(slopes[index]).any():
             raise FitError(f"the fit with penalty {self.penalty:g} did not converge")
-        freedom = cohort.cache.get((key, self.penalty), lambda: self._freedom(problem, slopes))
+        sizes = cohort.cache.get((key, self.penalty), lambda: problem.freedom(slopes, self.penalty))
         every, kept = np.arange(slopes.shape[1]), problem.estimable[index].nonzero()[0]
-        fitted = Fitted(
-            frame.matrix, self.target, sample, slopes[[index]], every, kept, float(freedom[index])
-        )
-        return self._finished(replace(fitted, separated=self._is_separated(fitted)), problem, index)
+        own = slopes[[index]]
+        fitted = Fitted(matrix, self.target, sample, own, every, kept, float(sizes[index]))
+        return replace(fitted, separated=True) if _is_separated(fitted, free) else fitted
+
+    def _unshrunk(self, cohort: Cohort, index: int) -> Fitted:
+        is_wanted = cohort.frame.columns(self._offered(cohort)[index] | ~self.scope.is_inside)
+        wanted, others = np.flatnonzero(is_wanted), np.flatnonzero(~is_wanted)
+        fitted = fit_columns(cohort.frame.matrix, cohort[index], wanted, self.target, self.engine)
+        kept = np.union1d(fitted.kept, others)
+        return replace(fitted, columns=np.arange(len(is_wanted)), kept=kept)
 
     def settle(self, sample: Sample) -> Learner:
         """Only screening is settled. The zeros of a penalty are estimates, like the rest."""
@@ -84,14 +98,10 @@ class Shrinkage(Procedure):
         key = "penalised", self.scope.key, self.mix
         return cohort.cache.get(key, lambda: self._problem(cohort))
 
-    def path(self, problem: _Problem, penalties: Floats, rough: bool = False) -> Floats:
-        """Samples × falling penalties × the matrix's columns."""
-        return problem.slopes(problem.penalised.path(penalties, rough))
-
     def trace(self, cohort: Cohort, index: int, penalties: Floats, chosen: int) -> Trace:
         one = self.problem(cohort if len(cohort) == 1 else cohort.only([index]))
         shown = one.penalised.penalty.applies
-        coefficients = self.path(one, penalties, rough=True)[0][:, one.columns[shown]]
+        coefficients = one.path(penalties, rough=True)[0][:, one.columns[shown]]
         scaled = coefficients * np.sqrt(one.cohort.variances[0, one.columns[shown]])
         names = cohort.frame.matrix.encoding.names
         used = np.flatnonzero(scaled.any(axis=0))
@@ -128,38 +138,15 @@ class Shrinkage(Procedure):
         penalty = Penalty(~is_free[columns], reach[:, columns], self.mix)
         return _Problem(cohort, columns, Penalised(loss, penalty, moments), estimable)
 
-    def _freedom(self, problem: _Problem, slopes: Floats) -> Floats:
-        return problem.penalised.freedom(np.nan_to_num(slopes[:, problem.columns]), self.penalty)
 
-    def _is_separated(self, fitted: Fitted) -> bool:
-        """A penalty keeps its own coefficients finite, but not those of the other terms."""
-        if self.target.family.is_least_squares:
-            return False
-        eta = fitted.linear(slice(None))[:, fitted.sample.present]
-        if np.abs(eta).max() < _EXTREME:
-            return False
-        free = np.flatnonzero(
-            ~np.r_[self.scope.is_inside, False][fitted.matrix.encoding.term_of_column]
-        )
-        with suppress(FitError):
-            return fit_columns(fitted.matrix, fitted.sample, free, self.target).separated
+def _is_separated(fitted: Fitted, free: Ints) -> bool:
+    """A penalty keeps its own coefficients finite, but not those of the `free` columns."""
+    if fitted.target.family.is_least_squares:
         return False
-
-    def _finished(self, fitted: Fitted, problem: _Problem, index: int) -> Fitted:
-        owners = problem.cohort.frame.owners
-        members = np.zeros(len(self.scope.is_inside) + 1, dtype=bool)
-        members[owners[fitted.slopes[0] != 0]] = True
-        every = np.arange(len(owners))
-        is_aliased = np.zeros(len(owners), dtype=bool)
-        is_aliased[fitted.columns], is_aliased[fitted.kept] = True, False
-        return replace(
-            fitted,
-            columns=every,
-            kept=every[~is_aliased],
-            selected=self.scope.labels(members[:-1]),
-            penalty=self.penalty,
-            trace=partial(self._own_trace, problem.cohort, index),
-        )
+    if np.abs(fitted.linear(slice(None))[:, fitted.sample.present]).max() >= _EXTREME:
+        with suppress(FitError):
+            return fit_columns(fitted.matrix, fitted.sample, free, fitted.target).separated
+    return False
 
 
 def _unaliased(cohort: Cohort, columns: Ints) -> Bools:

@@ -64,7 +64,7 @@ class Tuned(Procedure):
         for fold in range(len(train)):
             cohort, index = self.member(train, fold)
             if cohort not in paths:
-                paths[cohort] = fixed.path(fixed.problem(cohort), penalties, rough=True)
+                paths[cohort] = fixed.problem(cohort).path(penalties, rough=True)
             matrix, rows, slopes = cohort.frame.matrix, tested[fold], paths[cohort][index]
             np.matmul(slopes, matrix.values.take(rows, axis=0).T, out=eta[:, tested.part(fold)])
             if matrix.offset is not None:

@@ -186,7 +186,7 @@ class Penalised:
         found = np.empty((len(start), len(sizes), start.shape[1]))
         newton = ProximalNewton(self.loss, self.penalty, rough)
         for step, size in enumerate(sizes):
-            guess = onward(found, sizes, step, self.penalty.applies) if step else start
+            guess = onward(found, sizes, step) if step else start
             found[:, step] = newton.settle(np.where(np.isnan(guess), 0, guess), size)
         return found
 

@@ -73,7 +73,9 @@ class Quadratic:
                 own[:] = self._descend(index, pull[index], penalties, own[0], 1e-7)
         else:
             for step in range(1, len(penalties)):
-                found[:, step] = self._solve(pull, penalties[step], onward(found, penalties, step))
+                guess = onward(found, penalties, step)
+                guess *= guess * found[:, step - 1] > 0  # A coefficient stops at zero.
+                found[:, step] = self._solve(pull, penalties[step], guess)
         return self._joined(base, found)
 
     def freedom(self, used: Bools, penalty: float) -> Floats:
@@ -157,14 +159,13 @@ class Quadratic:
             )[1].T
 
 
-def onward(found: Floats, penalties: Floats, step: int, stops: Bools | bool = True) -> Floats:
-    """A guess at the path's next point, from the two before. Some coefficients stop at zero."""
+def onward(found: Floats, penalties: Floats, step: int) -> Floats:
+    """A guess at the path's next point, from the two before."""
     last = found[:, step - 1]
     if step < 2:
         return last
     earlier, latest, following = penalties[step - 2 : step + 1]
-    guess = last + (last - found[:, step - 2]) * ((latest - following) / (earlier - latest))
-    return np.where((guess * last <= 0) & stops, 0, guess)
+    return last + (last - found[:, step - 2]) * ((latest - following) / (earlier - latest))
 
 
 def _as_slice(positions: Ints) -> Ints | slice:

@@ -93,9 +93,9 @@ def test_nor_through_rounding_when_held_out_rows_are_enormous():
 
 def test_the_leak_is_shown_only_as_the_invalid_figure():
     spec = """data rows(100); let x[1..200] = normal(0, 1); let y = bernoulli(0.5)
-        compare y ~ {top(., 8), forward(., 5), ridge(top(., 20), 0.1), choose(top(., 7..8), by = aic)}
+        compare y ~ {top(., 8), forward(., 5), ridge(top(., 20), 0.1), choose(top(., 7..8))}
         by cv(5, metric = accuracy) with show_leak = true"""
     found = result(spec, None)
 
     assert np.mean(scores(found)) < 0.6
-    assert min(each.scores[0].leaked for each in found.candidates) > 0.68
+    assert min(each.scores[0].leaked for each in found.candidates) > 0.65

@@ -7,6 +7,8 @@ from procedures.sample import SAMPLE, estimates, result, scores
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import TimeSeriesSplit
 
+from evalspec import EvalspecError
+
 MEANS = {"gaussian": np.positive, "binomial": lambda eta: 1 / (1 + np.exp(-eta)), "poisson": np.exp}
 VARIANCES = {"gaussian": np.ones_like, "binomial": lambda mu: mu * (1 - mu), "poisson": np.positive}
 
@@ -117,3 +119,11 @@ def test_the_rows_that_an_outside_term_separates_teach_the_others_nothing():
     found = estimates("fit won ~ sure + lasso(x1, 0.02)", table)
 
     assert found["x1"] == pytest.approx(estimates(f"fit won ~ lasso(x1, {penalty})", rest)["x1"])
+
+
+def test_a_fit_may_use_as_many_columns_as_rows_but_only_under_its_penalty():
+    found = result("fit y ~ lasso(x1..x8, 0.0001)", SAMPLE.head(5))
+
+    assert (found.parameters, found.statistics["adj_r2"]) == (5, None)
+    with pytest.raises(EvalspecError, match="more rows than coefficients"):
+        result("fit y ~ x1..x6 + lasso(x7 + x8, 0.1)", SAMPLE.head(5))
