@@ -138,10 +138,19 @@ def render(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
+    # Arrow's own allocator reserves 1 GB of addresses, which fails under `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         app(arguments, prog_name="evalspec")
     except EvalspecError as error:
         complain(error)
+        sys.exit(MISTAKE)
+    except OSError as error:
+        complain(
+            EvalspecError(
+                f"cannot use `{error.filename}`: {error.strerror}" if error.filename else str(error)
+            )
+        )
         sys.exit(MISTAKE)
     except MemoryError:
         tell("evalspec: out of memory\n  hint: use fewer rows, columns or `--jobs`")

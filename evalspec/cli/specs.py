@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalspec.cli.streams import MISTAKE, OK, UNMET, complain, emit, emit_text, tell, wants_color
+from evalspec.cli.streams import MISTAKE, OK, UNMET, complain, emit_text, tell, wants_color
 from evalspec.embed.figures import Figures
 from evalspec.embed.page import false_claims
 from evalspec.errors import EvalspecError, Source, visible
@@ -61,17 +61,17 @@ class Destination:
             each.remove_stale()
         for path in self.files:
             tell(f"Wrote {visible(str(path))}")
-        if self.format and self.format != "text":
-            emit(self._formatted(report, self.format, None).encode(errors="backslashreplace"))
-        elif self.format or not self.files:
-            emit_text(report.to_text(wants_color(), self.templates))
+        if self.format or not self.files:
+            emit_text(self._formatted(report, self.format or "text", None, wants_color()))
 
-    def _formatted(self, report: Report, format: str, figures: Figures | None) -> str:
+    def _formatted(
+        self, report: Report, format: str, figures: Figures | None, color: bool = False
+    ) -> str:
         if format == "html":
             return report.to_html(self.templates)
         if format == "markdown":
             return report.to_markdown(self.templates, figures.link if figures else None)
-        return report.to_json() if format == "json" else report.to_text(False, self.templates)
+        return report.to_json() if format == "json" else report.to_text(color, self.templates)
 
 
 def run(

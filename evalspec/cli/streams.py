@@ -17,8 +17,8 @@ def wants_color() -> bool:
 
 
 def emit_text(text: str) -> None:
-    """Text for a person, in the terminal's own encoding."""
-    emit(text.encode(sys.stdout.encoding, "backslashreplace"))
+    """As UTF-8 whatever the locale, since a Windows pipe's own encoding has no ★ or Δ."""
+    emit(text.encode(errors="backslashreplace"))
 
 
 def emit(content: bytes) -> None:

@@ -48,6 +48,9 @@ class Document:
         """Store the results in the page itself. Says whether its text changed."""
         figures = Figures(self.path)
         content = self._encoded(rewrite.in_place(self.page, run, figures.link))
+        if self._encoded(self.page.text) != self.raw:
+            message = f"`{self.path}` cannot be saved again byte for byte as {self.encoding}"
+            raise EvalspecError(message, hint="save it as UTF-8")
         if _read_bytes(self.path) != self.raw:
             message = f"`{self.path}` was edited while its blocks ran, and is left as it is"
             raise EvalspecError(message, hint="render it again")

@@ -86,6 +86,7 @@ class _RunPage(SphinxTransform):
     default_priority = 200  # Before titles are collected and quotes are curled.
 
     def apply(self, **_: Any) -> None:
+        self._warn_of_missed_blocks()
         places = dict(self._places())
         if not places:
             return
@@ -100,6 +101,14 @@ class _RunPage(SphinxTransform):
                 node.parent.replace(
                     node, nodes.inline("", run.values[part], support_smartquotes=False)
                 )
+
+    def _warn_of_missed_blocks(self) -> None:
+        """Fences within a directive that might hold code are not looked for."""
+        for node in self.document.findall(nodes.literal_block):
+            # Of the two that make such nodes, only `code-block` sets `highlight_args`.
+            if node.get("language") == "eval" and "highlight_args" not in node:
+                message = "this block was not run: within this directive, write ```{evalspec}"
+                _logger.warning(message, location=node, type="evalspec", subtype="not_run")
 
     def _places(self) -> Iterator[tuple[Block | Value, nodes.Element]]:
         live = any(node["part"].mode != "norun" for node in self.document.findall(_Pending))

@@ -2,6 +2,7 @@
 # mypy: allow-untyped-calls, allow-any-generics
 
 import hashlib
+import logging
 import pickle
 import time
 import warnings
@@ -14,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker, wait
+from distributed.comm.addressing import get_address_host_port
 
 from evalspec.engine.job import Job
 from evalspec.errors import EvalspecError
@@ -32,10 +34,15 @@ class Cluster:
         self._address = address
         self._arrays: dict[str, Future] = {}
         try:
+            # Checked first: a client takes a malformed address badly, and an empty one for none.
+            get_address_host_port(address)
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
+        except (OSError, TypeError, ValueError) as error:  # TypeError: TLS is not set up.
+            why = "" if isinstance(error, OSError) else f": {error}"
             hint = "start one with `dask scheduler`, and give the tcp:// address that it prints"
-            raise EvalspecError(f"cannot reach a scheduler at `{address}`", hint=hint) from error
+            raise EvalspecError(
+                f"cannot reach a scheduler at `{address}`{why}", hint=hint
+            ) from error
 
     def map(self, job: Job, chunks: Sequence[Any], advance: Callable[[int], None]) -> Iterator[Any]:
         waiting = iter(chunks)
@@ -55,7 +62,15 @@ class Cluster:
 
     def close(self) -> None:
         self._arrays.clear()
-        self._client.close(timeout=CONNECT_SECONDS)
+        # Closing a client that has lost its scheduler logs a traceback, after our own error.
+        logger = logging.getLogger("distributed.client")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            self._client.close(timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            pass
+        finally:
+            logger.disabled = was_disabled
 
     def _send(self, job: Job) -> Future:
         """Load the job on the cluster. A large array that the last job had does not travel again.

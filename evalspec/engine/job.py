@@ -1,5 +1,6 @@
 """A task with the data that all its chunks share: what travels to a worker."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +17,10 @@ class Job:
     task: Callable[[Any, Any], Any]
     shared: Any
     float_errors: Any = field(default_factory=np.geterr)
+    recursion_limit: int = field(default_factory=sys.getrecursionlimit)
 
     def run(self, chunk: Any) -> Any:
+        if sys.getrecursionlimit() < self.recursion_limit:
+            sys.setrecursionlimit(self.recursion_limit)
         with one_blas_thread(), np.errstate(**self.float_errors):
             return self.task(self.shared, chunk)

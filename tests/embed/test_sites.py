@@ -148,6 +148,17 @@ def test_sphinx_runs_myst_rest_and_files_and_follows_the_data(docs, evalspec):
         assert "index.md:6:" in site.log and "rest.rst:8:" in site.log
 
 
+def test_sphinx_warns_of_a_block_that_it_could_not_run(docs):
+    fence = "```eval\nfit y ~ x\n```\n"
+    write(
+        docs / "index.md", f"````{{compound}}\n{fence}````\n```{{code-block}} eval\nfit y ~ x\n```"
+    )
+
+    (warning,) = sphinx(docs).log.splitlines()
+
+    assert "index.md:2:" in warning and "not run" in warning
+
+
 def test_sphinx_runs_an_included_readme_and_writes_other_formats(docs):
     bic = write_curve(docs.parent / "curve.csv")
     write(docs.parent / "README.md", PAGE)

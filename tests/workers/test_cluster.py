@@ -1,16 +1,29 @@
+import os
+import signal
 import socket
 from contextlib import closing
 
+import dask
 import numpy as np
 import pytest
 from distributed import LocalCluster
 from workers import tasks
 
+import evalspec
 from evalspec import EvalspecError
 from evalspec.engine import cluster as cluster_module
 from evalspec.engine.workers import Workers
 
 MATRIX = np.random.default_rng(0).normal(size=(3000, 40))
+SPEC = """
+data rows(3000)
+let x[1..4] = normal(0, 1)
+let y = x1 + x2^2 + normal(0, 1)
+let won = bernoulli(1 / (1 + exp(-x1)))
+compare y ~ poly(x2, 1..3) vs y ~ forward(x1..x4) by aic, cv(5, repeats = 4)
+bootstrap alpha, median from x1, y with reps = 3000
+bootstrap coef from won ~ x1 + x2 with reps = 300
+"""
 
 
 def local_cluster(**options):
@@ -19,7 +32,11 @@ def local_cluster(**options):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with local_cluster(n_workers=2, threads_per_worker=1, silence_logs="CRITICAL") as started:
+    # By default, Dask tries for 30 seconds to fetch a result from a worker that has died.
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "4s"}),
+        local_cluster(n_workers=2, threads_per_worker=1, silence_logs="CRITICAL") as started,
+    ):
         yield started
 
 
@@ -36,6 +53,25 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(remote, tmp_path
 
     assert (tmp_path / "died").exists()
     assert found == expected
+
+
+def test_a_report_is_the_same_on_one_core_two_and_a_cluster_that_loses_a_worker(
+    cluster, monkeypatch
+):
+    expected = evalspec.run(SPEC, jobs=1).to_json()
+    assert evalspec.run(SPEC, jobs=2).to_json() == expected
+
+    result, killed = cluster_module.Cluster._result, []
+
+    def kill_a_worker_first(self, future):
+        if not killed:
+            killed.append(next(each.pid for each in cluster.workers.values() if each.pid))
+            os.kill(killed[0], signal.SIGKILL)
+        return result(self, future)
+
+    monkeypatch.setattr(cluster_module.Cluster, "_result", kill_a_worker_first)
+    assert evalspec.run(SPEC, scheduler=cluster.scheduler_address).to_json() == expected
+    assert killed
 
 
 def test_a_table_travels_once_however_many_jobs_use_it(remote, monkeypatch):
@@ -66,6 +102,12 @@ def test_a_scheduler_that_is_not_there_is_a_clear_error(monkeypatch):
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
 
     with pytest.raises(EvalspecError, match=f"cannot reach a scheduler at `{address}`"):
+        Workers(None, address)
+
+
+@pytest.mark.parametrize("address", ["", "tcp://", "tcp://127.0.0.1:port", "nope://127.0.0.1:0"])
+def test_a_malformed_address_is_a_clear_error(address):
+    with pytest.raises(EvalspecError, match="cannot reach"):
         Workers(None, address)
 
 
