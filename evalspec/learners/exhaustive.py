@@ -11,6 +11,7 @@ from evalspec.learners.submodels import MomentModels, RefittedModels, Stop, Subm
 from evalspec.models.subsets import SubsetSearch
 
 _TIED = 1e-10  # For each row.
+_LOOK_AHEAD = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,10 @@ class Exhaustive:
         # Where forward selection ran out of rows, so would any other subset.
         reached = (members & self._inside).sum(axis=2) == np.arange(members.shape[1])
         misfits = np.where(reached, misfits, np.inf)
-        if len(self._forward) > 1 and isinstance(self.models, MomentModels):
+        is_open = len(self._forward) > 2  # The best single term is the first that is taken.
+        if is_open and isinstance(self.models, MomentModels):
             members = self._by_moments(self.models, members, misfits)
-        elif isinstance(self.models, RefittedModels):
+        elif is_open and isinstance(self.models, RefittedModels):
             self._by_refitting(self.models, members[0], misfits)
         sizes = (size for size in self.sizes or range(len(self._forward)))
         return [self.models.stop_at(members[:, size]) for size in sizes if size < members.shape[1]]
@@ -56,7 +58,9 @@ class Exhaustive:
     @cached_property
     def _walk(self) -> list[Stop]:
         # Going on past the largest size puts more of the terms in order of importance.
-        until = min(int(self._inside.sum()), max(self.sizes or [50]) + 15)
+        every = int(self._inside.sum())
+        largest = max(self.sizes or [every])
+        until = min(every, largest + _LOOK_AHEAD * (largest > 2))
         free = Greedy(self.greedy.scope, self.greedy.offered, self.greedy.n, 0 * self.greedy.n)
         return free.walk(self.models, self._start, adds=True, drops=False, until=until)
 

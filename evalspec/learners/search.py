@@ -105,7 +105,7 @@ class Search(Procedure):
             return None
         choices = self._offered(cohort)
         reachable = choices.any(axis=0) | ~scope.is_inside
-        is_exhaustive = self.method == "best_subset"
+        is_exhaustive = self.method == "best_subset" and max(self._sizes or [2]) > 1
         if not is_exhaustive and is_wide(len(frame.y), frame.columns(reachable).sum()):
             return None
         if not is_exhaustive and self.engine != "auto":

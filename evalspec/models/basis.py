@@ -22,7 +22,9 @@ class Basis:
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> "Basis":
-        gram = weighted_gram(values, weights)
+        rows, width = values.shape
+        # More columns than rows are certain to be aliased, and their Gram matrix may be huge.
+        gram = weighted_gram(values, weights) if width <= rows else np.zeros((1, 1))
         sizes = np.linalg.eigvalsh(gram)
         if is_well_conditioned := not len(sizes) or sizes[0] > _WELL_CONDITIONED * sizes[-1]:
             upper = triangle = np.linalg.cholesky(gram).T.astype(float, copy=False)
@@ -31,7 +33,7 @@ class Basis:
             triangle = _householder(values, weights)
             kept = independent_columns(triangle)
             upper = _triangle_of(triangle[:, kept])
-        to_columns = np.zeros((len(gram), len(kept)))
+        to_columns = np.zeros((width, len(kept)))
         to_columns[kept] = np.linalg.inv(upper)
         return cls(triangle, kept, to_columns, bool(is_well_conditioned))
 
