@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 from evalspec.engine.job import Job
@@ -56,6 +57,16 @@ class _Lane:
     proven: bool = False  # Whether it has returned a result of this job.
     overtaken: Future[Any] | None = None  # A chunk that it still has, but no one waits for.
     running: dict[int, Future[Any]] = field(default_factory=dict)
+
+
+class _BoundedCopy(BytesIO):
+    """Only counts what is written past the limit, so a large table is not copied to measure it."""
+
+    size = 0
+
+    def write(self, data: Any) -> int:
+        self.size += (size := memoryview(data).nbytes)
+        return super().write(memoryview(data).tobytes("A")) if self.size <= _LARGEST_COPY else size
 
 
 class _Run:
@@ -156,13 +167,15 @@ class _Run:
 
         from evalspec.engine.processes import Process
 
+        copy = _BoundedCopy()
         try:
-            pickled = cloudpickle.dumps(self.job)
+            cloudpickle.dump(self.job, copy)
         except RuntimeError:  # A thread filled a cache meanwhile; the next turn tries again.
             return
         self.may_spread = False
-        if len(pickled) > _LARGEST_COPY:
+        if copy.size > _LARGEST_COPY:
             return
+        pickled = copy.getvalue()
         for index, future in sorted(self.here.running.items(), reverse=True):
             if index == self.sent - 1 and future.cancel():
                 del self.here.running[index]
