@@ -92,7 +92,7 @@ def _lead(result: CompareResult, lead: Lead) -> Sentence:
         advice = "" if any(each.name == "cv" for each in result.measures) else f": add {name('cv')}"
         return Sentence("lead-untested", f"{text}{advice}.")
 
-    gap = in_words(abs(lead.size), lead.se, place_of(lead.size, lead.se))
+    gap = in_words(abs(lead.size), lead.se, place_of(lead.size, lead.se), scale)
     gap += f" in {metric_words(measure)}"
     if lead.measure != result.deciding:
         gap += f" under {criterion_words(measure)}"

@@ -84,6 +84,8 @@ def parts_of(result: AnyResult) -> Parts:
         case BootstrapResult():
             result = bootstrap_blocks.settled(result)
             subject = names([each.name for each in result.estimates], most=2)
+            if result.columns and len(result.estimates) == 1:
+                subject += f" from {names(result.columns, most=3)}"
             if result.outcome:
                 subject = f"a model of {name(result.outcome.response)}"
             return Parts(
@@ -113,6 +115,8 @@ def _fit_figures(result: FitResult) -> Iterator[Figure]:
     yield from model_figures.final_figures(result)
     if not fit_blocks.is_perfect(result) and (residuals := result.residuals()):
         yield from model_figures.residual_figures(residuals)
+        if result.time:
+            yield model_figures.residual_series(residuals, result.time)
 
 
 def items_of(findings: Findings, with_figures: bool) -> Iterator[Item]:

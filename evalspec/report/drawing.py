@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from evalspec.report.charts import Axis, Band, Chart, Histogram, Layer, Line, Points, Ranges, Rule
 from evalspec.report.numbers import exact
-from evalspec.report.prose import plain, shortened
+from evalspec.report.prose import plain, shortened, told_apart
 
 # Stands for the colour of the text around the figure.
 INK = "#010101"
@@ -35,7 +35,7 @@ _SHAPES: dict[str, dict[str, Any]] = {
 }
 _WIDTH, _HEIGHT = 4.5, 3.0  # Inches: legible on a phone, and two fit side by side on a page.
 _LEGEND_CHARACTERS = 54
-_CATEGORY_WIDTH = 24
+_KEY_WIDTH, _CATEGORY_WIDTH = 44, 26
 _FEW_ROWS = 6  # Up to so many categories have room for labels of two lines.
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -85,8 +85,8 @@ def draw(chart: Chart) -> str:
 
 
 def _figure(chart: Chart) -> Figure:
-    labels = [_text(getattr(layer, "label", ""), 44) for layer in chart.layers]
-    keys = [label for label in labels if label]
+    labels = [plain(getattr(layer, "label", "")) for layer in chart.layers]
+    keys = [_text(key, _KEY_WIDTH) for key in told_apart([*filter(None, labels)], _KEY_WIDTH)]
     columns = max(1, _LEGEND_CHARACTERS // (max(map(len, keys), default=0) + 7))
     rows = len(chart.y.categories)
     height = max(1.5, 0.9 + 0.2 * rows, min(_HEIGHT, 0.9 + 0.4 * rows)) if rows else _HEIGHT
@@ -100,7 +100,7 @@ def _figure(chart: Chart) -> Figure:
         axes.set_xlim(chart.x.limits)
     if chart.y.limits:
         axes.set_ylim(chart.y.limits)
-    categories = [_category(label, rows) for label in chart.y.categories]
+    categories = _categories(chart.y.categories)
     margin = max((len(line) for label in categories for line in label.split("\n")), default=0)
     _ruler(axes.xaxis, chart.x, room=50 - margin)
     if categories:
@@ -150,10 +150,14 @@ def _paint(colour: int | None) -> dict[str, Any]:
     return {"color": INK, "alpha": 0.4} if colour is None else {"color": _PALETTE[colour]}
 
 
-def _category(label: str, rows: int) -> str:
-    if rows > _FEW_ROWS or len(label) <= _CATEGORY_WIDTH + 4:
-        return _text(label, _CATEGORY_WIDTH + 2)
-    text = _text(label, 2 * _CATEGORY_WIDTH)
+def _categories(labels: Sequence[str]) -> list[str]:
+    most = _CATEGORY_WIDTH * (2 if len(labels) <= _FEW_ROWS else 1)
+    return [_broken(_text(label, most)) for label in told_apart([*map(plain, labels)], most)]
+
+
+def _broken(text: str) -> str:
+    if len(text) <= _CATEGORY_WIDTH:
+        return text
     half = text.rfind(" ", len(text) - _CATEGORY_WIDTH, _CATEGORY_WIDTH + 1) + 1 or len(text) // 2
     return f"{text[:half].rstrip()}\n{text[half:]}"
 

@@ -87,7 +87,10 @@ def clear_of_zero(coefficients: Sequence[Estimated], share: float) -> Iterator[S
     """How many of the intervals exclude zero."""
     judged = [each for each in slopes(coefficients) if has_interval(each)]
     clear = [each.name for each in judged if (each.lower or 0) > 0 or (each.upper or 0) < 0]
-    if judged:
+    if len(clear) == len(judged) > 1:
+        text = f"All {len(clear):,} coefficients besides the intercept have {level(share)} "
+        yield Sentence("coefficients", f"{text}intervals that exclude zero.")
+    elif judged:
         text = f"Of {len(judged):,} coefficients besides the intercept, {how_many(len(clear))} "
         intervals = f"{level(share)} intervals that exclude zero"
         interval = f"a {level(share)} interval that excludes zero"

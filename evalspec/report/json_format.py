@@ -108,7 +108,9 @@ def _fit(result: FitResult) -> Record:
 
 def _bootstrap(result: BootstrapResult) -> Record:
     return {
-        **_pick(result, "formula", "scheme", "reps", "level", "unique_share", "selected"),
+        **_pick(
+            result, "columns", "formula", "scheme", "reps", "level", "unique_share", "selected"
+        ),
         "estimates": [asdict(each) for each in result.estimates],
     }
 

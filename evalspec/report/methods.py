@@ -55,7 +55,9 @@ def _criteria(result: CompareResult) -> str:
         if measure.metric:
             of_criterion.append(metric_words(measure))
     phrases = [f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()]
-    return "; and by ".join(phrases) if any("," in each for each in phrases) else listed(phrases)
+    if len(phrases) > 1 and any("," in each for each in phrases):
+        return f"{'; '.join(phrases[:-1])}; and {phrases[-1]}"
+    return listed(phrases)
 
 
 def of_fit(result: FitResult) -> Iterator[str]:
@@ -70,6 +72,8 @@ def of_fit(result: FitResult) -> Iterator[str]:
 
 def of_bootstrap(result: BootstrapResult) -> Iterator[str]:
     subject = names([each.name for each in result.estimates], most=5)
+    if result.columns:
+        subject += f" from {names(result.columns)}"
     if result.formula:
         model = f" ({from_backticks(result.outcome.description)})" if result.outcome else ""
         subject = f"the model {name(result.formula)}{model}"

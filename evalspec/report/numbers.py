@@ -49,10 +49,10 @@ def to_place(value: float | None, place: int) -> str:
     return text.replace("-", "−")
 
 
-def in_words(value: float | None, error: float | None, place: int) -> str:
-    """For a sentence: `4.02 ± 0.40`, `15.7 ± 7.5 million`."""
+def in_words(value: float | None, error: float | None, place: int, scale: float = 0) -> str:
+    """For a sentence: `4.02 ± 0.40`, `15.7 ± 7.5 million`. A difference takes `scale`'s unit."""
     figures = [value, error] if known(error) and error else [value]
-    power, unit = unit_of(max((abs(each) for each in figures if known(each)), default=0), place)
+    power, unit = unit_of(max(abs(each) for each in [*figures, scale] if known(each)), place)
     texts = [to_place(each and each / 10**power, place - power) for each in figures]
     return f"{' ± '.join(texts)} {unit}".rstrip()
 

@@ -6,6 +6,7 @@ through this module, which spells control characters out.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from evalspec.errors import listed, visible
 
@@ -13,6 +14,7 @@ _OPEN, _CLOSE = "\x02", "\x03"
 _MARK = re.compile(f"[{_OPEN}{_CLOSE}]")
 _LINE_BREAK = re.compile(r"[ \t\r]*\n[ \t\r\n]*|\t")
 _LONGEST_NAME = 160
+_CONTEXT = 3
 
 
 def written(text: str) -> str:
@@ -32,6 +34,19 @@ def shortened(text: str, most: int) -> str:
         return text
     tail = most // 2
     return f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def told_apart(texts: list[str], most: int) -> list[str]:
+    """Texts to be shortened, less what they all share if they would otherwise read alike."""
+    if len({shortened(text, most) for text in texts}) == len(set(texts)):
+        return texts
+    head = max(0, _shared_start(texts) - _CONTEXT)
+    tail = max(0, _shared_start([text[head:][::-1] for text in texts]) - _CONTEXT)
+    return ["…" * (head > 0) + text[head : len(text) - tail] + "…" * (tail > 0) for text in texts]
+
+
+def _shared_start(texts: list[str]) -> int:
+    return len(list(takewhile(lambda chars: len(set(chars)) == 1, zip(*texts, strict=False))))
 
 
 def name(text: str, most: int = _LONGEST_NAME) -> str:

@@ -84,7 +84,10 @@ def check_templates(folder: Path) -> None:
             file.read_text(encoding="utf-8")
     except OSError as error:
         message = f"cannot read the templates at `{error.filename}`: {error.strerror}"
-        raise EvalspecError(message, hint="give a folder of `.j2` files") from None
+        hint = "give a folder of `.j2` files"
+        if folder.suffix in (".html", ".md"):
+            hint = "this method returns a string: save it with `Path(…).write_text(…)`"
+        raise EvalspecError(message, hint=hint) from None
     except UnicodeDecodeError:
         raise EvalspecError(f"`{file}` is not UTF-8 text", hint="save it as UTF-8") from None
 

@@ -7,7 +7,9 @@ from evalspec.report.numbers import NOISE, known, place_of, steady
 from evalspec.report.prose import from_backticks, name
 from evalspec.results.compare import Candidate, CompareResult, Measure, Score
 
-_METHOD = re.compile(r"[^,(]*?(cross-validation|bootstrap)")
+_METHOD = re.compile(
+    r"[^,(]*?(cross-validation( that trains on the past| of whole groups)?|bootstrap)"
+)
 
 
 def settled(result: CompareResult) -> CompareResult:
@@ -60,7 +62,7 @@ def score_place(result: CompareResult, measure: int) -> int:
 
 
 def criterion_words(measure: Measure) -> str:
-    """`5-fold cross-validation`. How the rows were split is left to the paragraph of methods."""
+    """`5-fold cross-validation`. The details of the splits are left to the paragraph of methods."""
     if method := _METHOD.match(measure.description):
         return from_backticks(method[0])
     return name(measure.criterion) if measure.held_out else from_backticks(measure.description)
@@ -73,8 +75,12 @@ def metric_words(measure: Measure) -> str:
 
 def measure_words(result: CompareResult, measure: Measure) -> str:
     """The criterion in words, or as it was written where the words would fit another too."""
-    twins = sum(criterion_words(each) == criterion_words(measure) for each in result.measures)
-    return criterion_words(measure) if twins == 1 else name(measure.label)
+    words = criterion_words(measure)
+    metrics = [each.metric for each in result.measures if criterion_words(each) == words]
+    if len(metrics) == 1:
+        return words
+    is_told_by_metric = metrics.count(measure.metric) == 1
+    return f"{words} ({metric_words(measure)})" if is_told_by_metric else name(measure.label)
 
 
 def simplest_measure(result: CompareResult) -> Measure | None:

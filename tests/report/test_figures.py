@@ -4,11 +4,13 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from report import made_up
 from report.made_up import bootstrap, comparison, fit, report, scored
 from sklearn import calibration, metrics
 
+import evalspec
 from evalspec.report import prediction_figures, score_figures
 from evalspec.report.charts import Line, cloud
 
@@ -24,6 +26,7 @@ def captions(result):
         (made_up.classification(), ["for each model", "ROC curve", "Calibration"]),
         (made_up.search(), ["against the penalty", "Coefficient paths", "How often each term"]),
         (fit(), ["Coefficients with 95% intervals", "Residuals against", "Q-Q"]),
+        (fit(time="day"), ["Residuals over time"]),
         (bootstrap(), ["bootstrap distribution"]),
     ],
 )
@@ -99,3 +102,18 @@ def test_a_linked_figure_is_a_whole_svg_file():
     text = report(bootstrap()).markdown_fragment(lambda svg: files.append(svg) or "my (1).svg")
     assert re.search(r"!\[Histogram of 2,000 replicates.*\]\(my%20%281%29\.svg\)", text)
     assert [ElementTree.fromstring(svg).tag for svg in files] == ["{http://www.w3.org/2000/svg}svg"]
+
+
+def test_long_labels_that_differ_in_the_middle_stay_apart():
+    labels = [f"{'a + ' * 12}{middle}{' + z' * 12}" for middle in ("left", "right", "other")]
+    html = report(comparison(labels=labels, show=("figures",))).to_html()
+    texts = " ".join(re.findall("<text.*?>(.*?)</text>", html))
+    assert [word for word in ("left", "right", "other") if word not in texts] == []
+
+
+def test_under_time_predictions_are_drawn_in_its_order():
+    days = np.random.default_rng(0).permutation(60)
+    frame = pd.DataFrame({"day": days, "y": days + np.sin(days) / 4})
+    (result,) = evalspec.run("compare y ~ day by cv(3) with time = day", frame).results
+    _, forecasts = prediction_figures.blocks(result)
+    assert forecasts.chart.layers[0].y.round().tolist() == list(range(30, 60))
