@@ -145,7 +145,7 @@ def _scheme_notes(resampling: Resampling, subject: Subject, sampler: Sampler) ->
         noun, parts = "block", -(-parts // sampler.length)
     if parts < _FEW_PARTS:
         message = f"A resample is made of only {counted(parts, noun)}, so the standard errors "
-        yield Note("few-units", f"{message}and the intervals are likely too small.")
+        yield Note("few-units", f"{message}are likely too small, and the intervals are rough.")
     if resampling.strata and (alone := int((resampling.independent.sizes == 1).sum())):
         strata = counted(alone, "stratum", "strata")
         message = (

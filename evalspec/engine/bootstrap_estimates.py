@@ -9,9 +9,9 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.engine.bootstrap_replicates import Jackknife, Replicates
 from evalspec.errors import listed
-from evalspec.resampling.dependence import block_shortfall
+from evalspec.resampling.dependence import block_shortfall, unit_shortfall
 from evalspec.resampling.intervals import INTERVALS, Evidence
-from evalspec.resampling.samplers import Blocks, Sampler
+from evalspec.resampling.samplers import Blocks, Independent, Sampler
 from evalspec.results.bootstrap import Estimate
 from evalspec.results.common import Note
 
@@ -91,11 +91,14 @@ class Estimator:
             return replace(evidence, scale=self.scales[index], scales=own)
         if (jackknife := self.jackknife) is None:
             return evidence
-        if isinstance(sampler := self.sampler, Blocks):
-            influence, size = jackknife.influence[:, index], jackknife.piece_size
+        sampler, influence = self.sampler, jackknife.influence[:, index]
+        if isinstance(sampler, Blocks):
+            size = jackknife.piece_size
             shortfall = block_shortfall(influence, lambda lags: sampler.kernel(lags * size))
-            return replace(evidence, shortfall=shortfall)
-        return replace(evidence, acceleration=jackknife.acceleration(index))
+        else:
+            strata = len(sampler.sizes) if isinstance(sampler, Independent) else 1
+            shortfall = unit_shortfall(influence, sampler.units.count, strata)
+        return replace(evidence, acceleration=jackknife.acceleration(index), shortfall=shortfall)
 
     def _with_interval(self, found: Estimate, evidence: Evidence) -> Estimate:
         is_constant = evidence.distinct == 1

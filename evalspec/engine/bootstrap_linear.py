@@ -4,16 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Floats
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.space import Space
-from evalspec.models.gram import LEAST_EIGENVALUE, is_regular, pair_numbers
+from evalspec.models.gram import LEAST_EIGENVALUE
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import batch_size
-from evalspec.resampling.units import Features, Products, Units
-
-_STORED_CELLS = 8_000_000
-_WIDEST = 100
+from evalspec.resampling.units import Units
 
 
 def refit_size(rows: int) -> int:
@@ -45,11 +42,12 @@ class Linearised:
     @cached_property
     def _one_row(self) -> tuple[Floats, Floats, Floats]:
         """Each row's score and leverage, and the inverse information. For one predictor only."""
-        eta = self.newton.predictors(self.coordinates[None])[0, 0]
+        eta = self.fitted.linear(slice(None))[0]
         score, information = self.family.derivatives(self.newton.y, eta, self.fitted.theta)
         information = information * self.weights
         inverse = np.linalg.pinv(self.newton.grams.weighted(information[None])[0], hermitian=True)
-        leverages = information * np.vecdot(self.q @ inverse, self.q)
+        blocks = np.array_split(self.q, self.q.size // 2**17 + 1)
+        leverages = information * np.concatenate([np.vecdot(q @ inverse, q) for q in blocks])
         return score * self.weights, leverages, inverse
 
     @property
@@ -90,57 +88,3 @@ class Linearised:
             squares = batch.squares(by_column.reshape(len(batch), -1, len(self.q)))
         sides = np.linalg.pinv(np.nan_to_num(information), hermitian=True) @ self.to_reported
         return np.sqrt((sides * (squares @ sides)).sum(axis=1))
-
-
-class Moments:
-    """Least squares from totals of products, which groups and blocks can add up beforehand."""
-
-    def __init__(self, linearised: Linearised, units: Units) -> None:
-        self.linearised, fitted = linearised, linearised.fitted
-        y, weights, offset = fitted.target.y, linearised.weights, fitted.matrix.offset
-        root = np.sqrt(weights)
-        columns = np.vstack([linearised.q.T, y - fitted.means])
-        columns *= root
-        self.pairs = pair_numbers(len(columns))
-        self.products: Features
-        if _can_store(len(columns) - 1, units):
-            pairs = zip(*np.triu_indices(len(columns)), strict=True)
-            self.products = Features(units, (columns[i] * columns[j] for i, j in pairs))
-        else:
-            self.products = Products(units, columns)
-        self.has_constant = fitted.matrix.encoding.design.intercept
-        y = y if offset is None else y - offset
-        y = y - self.has_constant * np.average(y, weights=weights)
-        self.response = Features(units, [weights, weights * y, weights * y * y])
-
-    @classmethod
-    def if_suited(cls, linearised: Linearised, units: Units) -> "Moments | None":
-        rank = linearised.q.shape[1]
-        fits = units.count == units.rows or _can_store(rank, units)
-        return cls(linearised, units) if rank <= _WIDEST and fits else None
-
-    def perturbed(self, errors: Floats) -> Floats:
-        """The coefficients, where the response is the fit plus each row of weighted `errors`."""
-        return self.linearised.moved(errors @ self._weighted_basis)
-
-    @cached_property
-    def _weighted_basis(self) -> Floats:
-        return self.linearised.q * np.sqrt(self.linearised.weights)[:, None]
-
-    def solve(self, batch: Batch) -> tuple[Floats, Floats, Bools]:
-        """Each sample's coefficients and residual sum of squares, and whether they hold."""
-        moments = batch.totals(self.products)[:, self.pairs]
-        grams, crossed = moments[:, :-1, :-1], moments[:, :-1, -1]
-        regular = is_regular(grams)
-        steps = np.zeros(crossed.shape)
-        steps[regular] = np.linalg.solve(grams[regular], crossed[regular, :, None])[..., 0]
-        return self.linearised.moved(steps), moments[:, -1, -1] - np.vecdot(steps, crossed), regular
-
-    def total_squares(self, batch: Batch) -> Floats:
-        weight, total, squares = batch.totals(self.response).T
-        about_mean = squares - self.has_constant * total**2 / weight
-        return np.where(about_mean > 1e-13 * squares, about_mean, np.nan)
-
-
-def _can_store(rank: int, units: Units) -> bool:
-    return units.count * (rank + 1) * (rank + 2) // 2 <= _STORED_CELLS

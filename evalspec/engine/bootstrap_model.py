@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.engine.bootstrap_linear import Linearised, Moments, refit_size
+from evalspec.engine.bootstrap_linear import Linearised, refit_size
+from evalspec.engine.bootstrap_moments import Moments
 from evalspec.engine.bootstrap_subject import Subject
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted
@@ -39,8 +40,8 @@ class ModelStatistics(Subject):
             self.linearised = Linearised(space_for(learner.design, fitted.sample), fitted)
             is_direct = learner.engine == "auto" and learner.design.is_shared
             if is_direct and fitted.target.family.is_least_squares:
-                self.moments = Moments.if_suited(self.linearised, units)
-        self.is_quick = self.is_hopeless or bool(self.moments and self.moments.products.is_stored)
+                self.moments = Moments(self.linearised, units)
+        self.is_quick = self.is_hopeless or bool(self.moments and self.moments.is_quick)
         self.shares_work = not isinstance(learner, Model) and learner.is_quick(units.rows)
         own = {"coef": fitted.coefficients().ravel(), "selection": np.array(self._picked(fitted))}
         if "r2" in wanted:

@@ -17,6 +17,7 @@ BOOTSTRAP_OPTIONS = {
     "level": "the confidence level of the intervals (0.95)",
     "ci": f"the kind of bootstrap interval: {listed(list(INTERVALS), last='or')}",
 }
+_MANY_GROUPS = 50  # With fewer, a 95% BCa interval for a slope covers under 90%.
 _IN_BOOT = {"perc": "write `percentile`", "norm": "write `normal`", "stud": "write `studentized`"}
 
 
@@ -59,15 +60,13 @@ def plan_bootstrap(statement: nodes.Bootstrap, catalog: Catalog) -> BootstrapPla
 def _interval(setting: Setting, statistics: OfColumns | OfModel, resampling: Resampling) -> str:
     has_blocks = resampling.scheme.draws == "runs"
     if "ci" not in setting.options:
-        return "calibrated" if has_blocks else "bca"
+        is_few = resampling.noun == "group" and resampling.independent.units.count < _MANY_GROUPS
+        return "calibrated" if has_blocks or is_few else "bca"
     name = name_of(setting.options["ci"], "`ci`")
     look_up(name, INTERVALS, "interval", _IN_BOOT)
     if name.text == "bca" and has_blocks:
         message = "`bca` needs independent rows or groups, and this resamples blocks"
         raise EvalspecError(message, name.span, "leave `ci` out, or write `ci = percentile`")
-    if name.text == "calibrated" and not has_blocks:
-        message = f"`calibrated` is for blocks, and this resamples by `{resampling.label}`"
-        raise EvalspecError(message, name.span, "leave `ci` out, for `bca`")
     if name.text == "studentized" and (other := statistics.without_standard_error):
         message = f"`studentized` is for `mean` and a plain model's `coef`, not for {other}"
         raise EvalspecError(message, name.span, "leave `ci` out, or write `ci = percentile`")

@@ -1,4 +1,4 @@
-"""Serial dependence: whether a series has it, how long blocks must be, and what they miss."""
+"""Dependent rows: whether a series has them, how long blocks must be, and what resamples miss."""
 
 from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
@@ -66,6 +66,18 @@ def _autocorrelations(series: Floats, last: int) -> Floats:
     size = 1 << (len(series) + last).bit_length()
     covariances = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[: last + 1]
     return covariances / covariances[0]
+
+
+def unit_shortfall(influence: Floats, units: int, strata: int) -> tuple[float, float]:
+    """How far a bootstrap of independent units falls short, and its degrees of freedom.
+
+    Its variance divides by the units, not by those less the means. And it is the noisier, the
+    more a few units dominate the statistic's `influence`: the freedom is Satterthwaite's.
+    """
+    squares = (influence / (np.abs(influence).max() or 1)) ** 2
+    noise, spare = len(squares) * squares.var(), max(1, units - strata)
+    freedom = min(spare, 2 * squares.sum() ** 2 / noise) if noise > 0 else spare
+    return float(np.sqrt(units / spare)), max(2.0, float(freedom))
 
 
 def block_shortfall(influence: Floats, kernel: Callable[[Floats], Floats]) -> tuple[float, float]:

@@ -174,7 +174,7 @@ INTERVALS = {
     "normal": Interval("normal, corrected for bias", _normal),
     "studentized": Interval("studentized (bootstrap-t)", _studentized),
     "calibrated": Interval(
-        "percentiles, widened for the dependence that blocks lose",
+        "calibrated (percentiles, widened to hold their level)",
         _calibrated,
         needs_jackknife=True,
     ),

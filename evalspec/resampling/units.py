@@ -75,7 +75,7 @@ class Products(Features):
     is_stored = False
 
     def __init__(self, units: Units, columns: Floats) -> None:
-        super().__init__(units, columns)
+        self.values = units.sum(columns)
         self.count = len(columns) * (len(columns) + 1) // 2
 
     def part(self, units: slice) -> Floats:

@@ -12,7 +12,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 import evalspec
-from evalspec.engine import bootstrap_linear
+from evalspec.engine import bootstrap_moments
 from evalspec.resampling.intervals import INTERVALS, Evidence
 
 N = 90
@@ -92,7 +92,7 @@ def test_statistics_of_columns(scheme):
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("stored", [8_000_000, 0])
 def test_weighted_least_squares(scheme, stored, monkeypatch):
-    monkeypatch.setattr(bootstrap_linear, "_STORED_CELLS", stored)
+    monkeypatch.setattr(bootstrap_moments, "_STORED_CELLS", stored)
 
     result = run(f"bootstrap coef, r2 from y ~ x * z {scheme} reps = 8, weights = w")
 
@@ -167,6 +167,27 @@ def test_a_coefficient_that_a_resample_cannot_estimate_is_missing_there():
     assert (result.replicates.isna().to_numpy() == np.outer(lacks, [0, 0, 1])).all()
     assert [each.failed for each in result.estimates] == [0, 0, lacks.sum()]
     assert [each.lower is None for each in result.estimates] == [False, False, True]
+
+
+@pytest.mark.parametrize("more", ["", "+ I(2 * x)", "+ x:level"])
+def test_both_engines_lose_the_same_coefficients_to_rare_levels(more):
+    data = DATA.assign(level=["a"] * 2 + ["b"] * 3 + ["c"] * 2 + ["d"] * (N - 7))
+
+    spec = f"bootstrap coef, r2 from y ~ x + level {more} with reps = 40, ci = basic"
+    quick, plain = (run(spec, data, engine=each) for each in ("auto", "statsmodels"))
+
+    assert quick.replicates["Intercept"].isna().any()
+    assert quick.draws == pytest.approx(plain.draws, rel=1e-8, nan_ok=True)
+
+
+def test_resamples_that_lack_a_vast_outlier_still_have_a_slope():
+    data = DATA.assign(x=DATA.x.mask(DATA.index == 5, 1e10))
+
+    result = run("bootstrap coef from y ~ x with reps = 8", data)
+
+    rows = [np.repeat(np.arange(N), each) for each in counts("with")]
+    assert not all(5 in each for each in rows)
+    assert result.draws[:, 1] == pytest.approx([slope(data.x[r], data.y[r]) for r in rows])
 
 
 def slope(x, y):

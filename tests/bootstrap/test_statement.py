@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
 import evalspec
 
@@ -47,13 +47,24 @@ def test_declared_structure_picks_the_scheme_and_the_interval():
     assert (rows.scheme, groups.scheme) == ("rows", "groups")
     assert [each.estimates[0].interval for each in (rows, groups, time)] == [
         "bca",
-        "bca",
+        "calibrated",
         "calibrated",
     ]
     assert "Politis-White" in time.scheme_description
     assert time.estimates[0].se > 1.5 * rows.estimates[0].se
     # The scheme that is reported gives the same result when it is written.
     assert run(f"bootstrap mean from slow by {time.scheme}").estimates == time.estimates
+
+
+def test_few_groups_get_students_interval_and_many_get_bca():
+    means = stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    few = run("bootstrap mean from x with group = g, reps = 50000", DATA.assign(x=means[DATA.g]))
+    many = run("bootstrap mean from x with group = g", DATA.assign(g=DATA.t % 50))
+
+    expected = stats.t.interval(0.95, 19, 0, stats.sem(means))
+    found = few.estimates[0]
+    assert (found.lower, found.upper) == pytest.approx(expected, abs=found.se / 8)
+    assert (found.interval, many.estimates[0].interval) == ("calibrated", "bca")
 
 
 def test_rows_are_put_in_order_of_time():
@@ -207,7 +218,6 @@ def test_a_term_with_a_coefficient_and_a_share_has_two_names():
         ("mean from x by strata(arm) with group = g", ["split"]),
         ("coef from y ~ x by wild with time = t", ["time", "blocks"]),
         ("mean from x by blocks(5) with ci = bca", ["bca", "percentile"]),
-        ("mean from x with ci = calibrated", ["blocks"]),
         ("median from x with ci = studentized", ["`mean`", "`median`"]),
         ("coef from y ~ lasso(x + t) with ci = studentized", ["plain model"]),
         ("mean from x with ci = perc", ["percentile"]),
