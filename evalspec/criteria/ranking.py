@@ -95,6 +95,11 @@ class InnerScorer:
         return self.criterion.label
 
     @property
+    def description(self) -> str:
+        metrics = self.criterion.metrics
+        return metrics[0].description if metrics else self.criterion.description
+
+    @property
     def better(self) -> Literal["lower", "higher"]:
         return self.criterion.better(0)
 

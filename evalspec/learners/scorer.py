@@ -28,6 +28,10 @@ class Scorer(Protocol):
     def label(self) -> str: ...
 
     @property
+    def description(self) -> str:
+        """What a score is, in words: "mean squared error"."""
+
+    @property
     def better(self) -> Literal["lower", "higher"]: ...
 
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking: ...

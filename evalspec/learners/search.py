@@ -165,7 +165,7 @@ class Search(Procedure):
         price = np.log(likelihood.n) if self.by == "bic" else 2
         scores += price * likelihood.parameters - 2 * likelihood.log_likelihood - scores[chosen]
         sizes = route.sizes[place, steps].astype(float)
-        return Trace("terms", sizes, chosen, self.by, scores) if len(steps) > 1 else None
+        return Trace("terms", sizes, chosen, self.by.upper(), scores) if len(steps) > 1 else None
 
 
 def _refit(models: RefittedModels, stop: Stop, index: int) -> Fitted:

@@ -41,7 +41,7 @@ class Tuned(Procedure):
 
         def trace() -> Trace:
             path = fixed.trace(cohort, index, penalties, chosen)
-            path = replace(path, score_label=self.scorer.label)
+            path = replace(path, score_label=self.scorer.description)
             return replace(path, scores=ranking.values, score_errors=ranking.errors)
 
         return replace(fixed.fit_member(cohort, index), trace=trace)
