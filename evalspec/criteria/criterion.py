@@ -61,6 +61,7 @@ class Criterion(ABC):
     name: str
     label: str
     description: str
+    details: str = ""  # What follows the description in a paragraph of methods.
     metrics: tuple[Metric, ...] = ()
     direction: Literal["lower", "higher"] = field(default="lower", repr=False)
 

@@ -14,7 +14,13 @@ from evalspec.criteria.scoring import Job, Record, score
 from evalspec.engine.final import Finalist, final_model
 from evalspec.engine.held_out import HeldOut
 from evalspec.engine.remarks import Traits, date_notes, notes_on, traits_of
-from evalspec.engine.verdict import dependence_notes, fold_notes, lead_of, outlier_notes
+from evalspec.engine.verdict import (
+    dependence_notes,
+    family_notes,
+    fold_notes,
+    lead_of,
+    outlier_notes,
+)
 from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
@@ -51,6 +57,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
     }
     notes = notes_on(traits, named=True) + fold_notes(plan, records)
     notes += outlier_notes(plan, standings, held_out) + date_notes(field) + dependence_notes(plan)
+    notes += family_notes(plan)
     ranked = np.argsort(standings[plan.deciding].losses, kind="stable")
     shown = [
         winner,
@@ -144,6 +151,7 @@ def _measure(plan: ComparePlan, heading: Heading, standings: Standings) -> Measu
         metric=metric.name if metric else None,
         label=heading.label,
         description=criterion.description,
+        details=criterion.details,
         metric_description=metric.description if metric else None,
         better=standings.better,
         held_out=criterion.held_out,

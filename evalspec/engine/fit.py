@@ -8,7 +8,7 @@ from evalspec.arrays import Floats
 from evalspec.criteria.in_sample import aic_penalty, bic_penalty
 from evalspec.engine import standard_errors
 from evalspec.engine.final import Finalist, final_model
-from evalspec.engine.remarks import Traits, date_notes, notes_on, traits_of, unit_notes
+from evalspec.engine.remarks import Traits, date_notes, notes_on, reading_notes, traits_of
 from evalspec.engine.standard_errors import Uncertainty
 from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, FitError, listed
@@ -28,7 +28,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     field, entry = plan.field, plan.entry
     fitted = fit_to_all(plan.learner, entry, field)
     traits = traits_of(fitted)
-    notes = notes_on({entry.label: traits}, named=False) + date_notes(field) + unit_notes(fitted)
+    notes = notes_on({entry.label: traits}, named=False) + date_notes(field) + reading_notes(fitted)
     estimates, uncertainty = fitted.coefficients().ravel(), None
     if entry.recipe.procedure:
         message = (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalspec.design.encoding import Levels
 from evalspec.errors import listed
 from evalspec.expressions import tree
 from evalspec.learners.fitted import Fitted
@@ -88,7 +89,7 @@ def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
         message = (
             f"The counts are overdispersed{where(list(ratios))}: they vary "
             f"{min(ratios.values()):.1f} times as much as Poisson counts would, so Poisson "
-            "intervals are too narrow and AIC favours large models. Try `as negbin`."
+            "intervals are too narrow and AIC favours large models. `negbin` allows for it."
         )
         notes.append(Note("overdispersed", message))
     if labels := [label for label, each in fits.items() if each.is_poisson_limit]:
@@ -116,8 +117,20 @@ def date_notes(field: Field) -> list[Note]:
     return [Note("time-undeclared", message)]
 
 
-def unit_notes(fitted: Fitted) -> list[Note]:
-    factors = fitted.matrix.encoding.design.factors
+def reading_notes(fitted: Fitted) -> list[Note]:
+    """What the names of the coefficients do not say: a date's unit, a category's reference."""
+    encoding = fitted.matrix.encoding
+    factors = encoding.design.factors
     dates = [f"`{f.label}`" for f in factors if f.value.kind == "date" and f.form == "number"]
-    message = f"The unit of {listed(dates)} is one day, counted from 1970-01-01."
-    return [Note("date-unit", message)] if dates else []
+    unit = f"The unit of {listed(dates)} is one day, counted from 1970-01-01."
+    shown = {part for name in fitted.names for part in name.split(":")}
+    references = [
+        f"`{first}` for `{factor.label}`"
+        for factor, coder in zip(factors, encoding.coders, strict=True)
+        if isinstance(coder, Levels) and factor.value.kind != "boolean"
+        for first, *others in [list(map(coder.seen.spell, coder.seen.values))]
+        if f"{factor.label}[{first}]" not in shown
+        and any(f"{factor.label}[{other}]" in shown for other in others)
+    ]
+    against = f"The reference level is {listed(references)}."
+    return [Note("date-unit", unit)] * bool(dates) + [Note("reference", against)] * bool(references)

@@ -13,9 +13,8 @@ from evalspec.engine.held_out import HeldOut
 from evalspec.errors import counted, listed
 from evalspec.plan.compare import ComparePlan, Heading
 from evalspec.results.common import Note, finite
-from evalspec.results.compare import Lead
+from evalspec.results.compare import SIGNIFICANCE, Lead
 
-SIGNIFICANCE = 0.05
 _FEW_ROWS = 3
 _LEAST_ROWS = 30  # Among fewer, any three rows count for much.
 _MOST_EXAMINED = 50
@@ -133,6 +132,22 @@ def dependence_notes(plan: ComparePlan) -> list[Note]:
         "favoured: trust the held-out scores."
     )
     return [Note("assumes-independence", message)]
+
+
+def family_notes(plan: ComparePlan) -> list[Note]:
+    """Poisson and negative binomial, say, predict much the same means, however they fit."""
+    families = {entry.response.target.family for entry in plan.field.entries}
+    if (
+        len({each.name for each in families}) < 2
+        or not plan.criteria[plan.headings[plan.deciding].criterion].metrics
+    ):
+        return []
+    message = (
+        f"`{plan.headings[plan.deciding].label}` scores the predicted means only. Families differ "
+        "most in their spread, and so in their intervals, which it does not see"
+    )
+    comparable = len({each.has_dispersion for each in families}) == 1
+    return [Note("means-only", message + (": choose a family `by aic`." if comparable else "."))]
 
 
 def fold_notes(plan: ComparePlan, records: Sequence[Record]) -> list[Note]:

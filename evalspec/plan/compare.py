@@ -46,8 +46,10 @@ class ComparePlan:
         return any(entry.recipe.searches for entry in self.field.entries)
 
     def describe(self) -> list[str]:
+        criteria = (self.criteria[each.criterion] for each in self.headings)
         lines = [
-            f"{each.label}: {self.criteria[each.criterion].description}" for each in self.headings
+            f"{heading.label}: {criterion.description}{criterion.details}"
+            for heading, criterion in zip(self.headings, criteria, strict=True)
         ]
         lines[self.deciding] += " (picks the winner)"
         return [*self.field.describe(), *lines]

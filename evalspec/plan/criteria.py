@@ -155,7 +155,7 @@ def _resampled(kind: type[corrected.Resampled]) -> Callable[[Request], Criterion
         reps = whole_number(given["reps"], "`reps`") if "reps" in given else _DEFAULT_REPS
         limits.REPS.check(reps, request.span)
         unit = "resamples" if rows.groups is None else "resamples of whole groups"
-        common = request.described(f"{request.common['description']} ({reps:,} {unit})")
+        common = request.common | {"details": f" with {reps:,} {unit}"}
         return kind(**common, reps=reps, seed=request.field.setting.seed)
 
     return bind
@@ -168,7 +168,7 @@ def _test(request: Request) -> Criterion:
         )
     name = name_of(request.given["table"], "a table")
     return bind_other_table(
-        name, request.field, request.described(f"testing on the table {name.text}")
+        name, request.field, request.described(f"testing on the table `{name.text}`")
     )
 
 

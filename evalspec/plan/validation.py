@@ -35,7 +35,7 @@ def bind_cv(request: Request) -> Criterion:
         raise request.refuse("has a `gap`, which is a span of time", "declare `with time = column`")
     if "folds" in given:
         splitter: splits.Splitter = _given_folds(request, folds, shuffle)
-        how = f"with the folds given in {written(given['folds'])}"
+        how = f" with the folds given in `{written(given['folds'])}`"
     else:
         splitter = splits.KFold(folds, shuffle is not False, gap or 0)
         how = _how_split(request, shuffle is not False) + (f", with a gap of {gap}" if gap else "")
@@ -44,7 +44,7 @@ def bind_cv(request: Request) -> Criterion:
     count = len(criterion.splits(request.field.everything, 0))
     if is_random:
         _note_small_classes(request.field, count)
-    return _described(criterion, f"{count:,}-fold cross-validation {how}")
+    return _described(criterion, f"{count:,}-fold cross-validation{_of_what(request)}", how)
 
 
 def _given_folds(request: Request, folds: int | None, shuffle: bool | None) -> splits.Splitter:
@@ -80,21 +80,29 @@ def bind_holdout(request: Request) -> Criterion:
     given = request.given
     part = share(given["share"], "the share held out") if "share" in given else _DEFAULT_SHARE
     criterion = _validation(request, splits.Holdout(part), request.field.frame.rows.times is None)
-    return _described(criterion, f"a {100 * part:.3g}% holdout {_how_split(request, True)}")
+    return _described(
+        criterion, f"a {100 * part:.3g}% holdout{_of_what(request)}", _how_split(request, True)
+    )
+
+
+def _of_what(request: Request) -> str:
+    rows = request.field.frame.rows
+    if rows.times is not None:
+        return " that trains on the past"
+    return "" if rows.groups is None else " of whole groups"
 
 
 def _how_split(request: Request, shuffled: bool) -> str:
     rows = request.field.frame.rows
     if rows.times is not None:
-        return "that trains on the past only"
-    stratified = ", stratified by class" if shuffled and rows.classes is not None else ""
-    unit = "rows" if rows.groups is None else "whole groups"
-    return f"of {unit} taken {'at random' if shuffled else 'in order'}{stratified}"
+        return ""
+    stratified = " and stratified by class" if shuffled and rows.classes is not None else ""
+    return f", split {'at random' if shuffled else 'in the order given'}{stratified}"
 
 
-def _described(criterion: CrossValidation, description: str) -> CrossValidation:
+def _described(criterion: CrossValidation, description: str, how: str = "") -> CrossValidation:
     repeats = f", repeated {criterion.repeats:,} times" if criterion.repeats > 1 else ""
-    return replace(criterion, description=description + repeats)
+    return replace(criterion, description=description, details=how + repeats)
 
 
 def _validation(request: Request, splitter: splits.Splitter, is_random: bool) -> CrossValidation:

@@ -16,10 +16,9 @@ from evalspec.report.scores import (
     simplest_measure,
 )
 from evalspec.report.wording import event, kept_terms
-from evalspec.results.compare import CompareResult, Lead
+from evalspec.results.compare import SIGNIFICANCE, CompareResult, Lead
 
 _MOST_REASONS = 5
-_SIGNIFICANCE = 0.05
 
 
 def verdict(result: CompareResult) -> Iterator[Sentence]:
@@ -100,7 +99,7 @@ def _lead(result: CompareResult, lead: Lead) -> Sentence:
     caveat = "These data cannot tell the two apart, which does not make them equal."
     if lead.size < 0:
         text = f"But {runner_up} is ahead by {gap}"
-        if known(lead.p) and lead.p < _SIGNIFICANCE:
+        if known(lead.p) and lead.p < SIGNIFICANCE:
             return Sentence("lead-reversed", f"{text}, which is more than noise{test}.")
         return Sentence("lead-within-noise", f"{text}, which is within noise{test}. {caveat}")
     if lead.real:

@@ -51,7 +51,7 @@ def of_compare(result: CompareResult) -> Iterator[str]:
 def _criteria(result: CompareResult) -> str:
     metrics: dict[str, list[str]] = {}
     for measure in result.measures:
-        of_criterion = metrics.setdefault(from_backticks(measure.description), [])
+        of_criterion = metrics.setdefault(from_backticks(measure.description + measure.details), [])
         if measure.metric:
             of_criterion.append(metric_words(measure))
     phrases = [f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()]

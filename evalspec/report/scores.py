@@ -1,15 +1,10 @@
 """What the verdict, the table and the figures of a comparison all need to know of its scores."""
 
-import re
 from dataclasses import replace
 
 from evalspec.report.numbers import NOISE, known, place_of, steady
 from evalspec.report.prose import from_backticks, name
 from evalspec.results.compare import Candidate, CompareResult, Measure, Score
-
-_METHOD = re.compile(
-    r"[^,(]*?(cross-validation( that trains on the past| of whole groups)?|bootstrap)"
-)
 
 
 def settled(result: CompareResult) -> CompareResult:
@@ -63,9 +58,7 @@ def score_place(result: CompareResult, measure: int) -> int:
 
 def criterion_words(measure: Measure) -> str:
     """`5-fold cross-validation`. The details of the splits are left to the paragraph of methods."""
-    if method := _METHOD.match(measure.description):
-        return from_backticks(method[0])
-    return name(measure.criterion) if measure.held_out else from_backticks(measure.description)
+    return from_backticks(measure.description)
 
 
 def metric_words(measure: Measure) -> str:

@@ -12,6 +12,8 @@ from evalspec.results.common import Outcome, Result, data_frame
 if TYPE_CHECKING:
     import pandas as pd
 
+SIGNIFICANCE = 0.05
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -28,6 +30,7 @@ class Measure:
     ignores_search: bool  # In-sample, though a candidate searches.
     best: int | None  # Positions among the candidates.
     simplest: int | None  # The simplest within one standard error of the best.
+    details: str = ""  # What follows the description in a paragraph of methods.
 
 
 @dataclass(frozen=True)

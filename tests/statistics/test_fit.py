@@ -212,3 +212,10 @@ def test_predict_averages_an_unseen_level_and_leaves_a_gap_missing():
 def test_a_fit_without_meaning_is_refused(spec, words):
     with pytest.raises(EvalspecError, match=words):
         result(spec, simulated())
+
+
+def test_the_reference_level_is_named_where_there_is_one():
+    fit = result('fit y ~ factor(kind, ref = "b")', simulated())
+
+    assert [note.message for note in fit.notes if "`b`" in note.message]
+    assert "reference" not in codes(result("fit y ~ 0 + kind", simulated()))

@@ -142,3 +142,9 @@ def test_a_result_prints_as_its_statement_and_table():
     found = result("compare y ~ {x, z} by aic", TABLE)
 
     assert repr(found) == f"compare y ~ {{x, z}} by aic\n{found.table!r}"
+
+
+def test_a_winner_among_families_by_its_means_alone_is_noted():
+    spec = "compare count ~ x as {poisson, negbin}"
+
+    assert "means-only" in codes(result(spec, TABLE)) - codes(result(f"{spec} by aic, cv", TABLE))
