@@ -11,20 +11,23 @@ class Limit:
     what: str
     way_out: str
 
-    def check(self, count: float, span: Span | None = None) -> None:
+    def check(self, count: float, span: Span | None = None, or_more: bool = False) -> None:
+        """With `or_more`, counting stopped short of the whole."""
         if count > self.most:
-            found = f"{int(count):,}" if count < 1e18 else "over 10^18"
+            found = f"{'at least ' * or_more}{int(count):,}" if count < 1e18 else "over 10^18"
             message = f"too many {self.what}: {found}, and the limit is {self.most:,}"
             raise EvalspecError(message, span, self.way_out)
 
 
 SPEC_BYTES = Limit(1_000_000, "bytes in the spec", "split it, or shorten it with `.` or `x1..x50`")
 NESTING = Limit(100, "levels of nesting", "name the inner parts with `let`")
+DEFINITION_DEPTH = Limit(3_000, "levels in an expression once expanded", "use fewer `let`s for it")
 NODES = Limit(1_000_000, "expression nodes once expanded", "use fewer or shorter definitions")
 CANDIDATES = Limit(10_000, "candidates", "narrow the ranges, or search with `forward(…)`")
 REPS = Limit(1_000_000, "reps", "10,000 reps are enough for almost any interval")
 ROWS = Limit(10_000_000, "rows", "simulate a smaller table")
 DESIGN_COLUMNS = Limit(20_000, "design columns", "use fewer terms, interactions or levels")
+NEW_COLUMNS = Limit(20_000, "columns in one `let`", "narrow the range")
 CELLS = Limit(500_000_000, "cells (rows × columns)", "use fewer columns, or fewer rows")
 FITS = Limit(100_000_000, "fits in one statement", "use fewer candidates, folds or repeats")
 REPLICATES = Limit(100_000_000, "draws (reps × statistics)", "use fewer reps or statistics")

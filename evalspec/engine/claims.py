@@ -1,8 +1,8 @@
 """The values of a result that `expect` and a page's sentences can name."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,12 +16,13 @@ from evalspec.results.compare import CompareResult
 from evalspec.results.findings import AnyResult, Expectation
 from evalspec.results.fit import FitResult
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import as_call, constant
+from evalspec.syntax.arguments import as_call, constant, match_arguments
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 from evalspec.tables import Column, loose
 
 Value: TypeAlias = float | str | bool | None
+Terms: TypeAlias = Callable[[], list[str]]  # The labels of those in the statement's formulas.
 
 _OF_ANY = ("rows", "rows_used", "selected")
 _OF_ESTIMATES = ("estimate", "se", "lower", "upper")
@@ -45,12 +46,14 @@ def check_names(node: Node, kind: str | None) -> None:
             check_names(part, kind)
     elif name.text not in NAMES[kind]:
         hint = suggest(name.text, NAMES[kind], "it has")
+        if re.search(r"best\b[^=]*[=!]=\s*\Z", name.span.source.text[: name.span.start][-80:]):
+            hint = f"a label goes in quotes: `{written(nodes.Text(written(node), span=node.span))}`"
         raise EvalspecError(f"the result of `{kind}` has no value `{name.text}`", name.span, hint)
 
 
-def judge(statement: nodes.Expect, result: AnyResult | None) -> Expectation:
+def judge(statement: nodes.Expect, result: AnyResult | None, terms: Terms) -> Expectation:
     assert result is not None
-    claim, reader = statement.parts[0], _Reader(result)
+    claim, reader = statement.parts[0], _Reader(result, terms)
     column = reader.evaluate(claim)
     if column is not None and column.kind != "boolean":
         hint = f"compare it with something, as in `{written(claim)} < 1`"
@@ -60,18 +63,16 @@ def judge(statement: nodes.Expect, result: AnyResult | None) -> Expectation:
     return Expectation(written(claim), holds, f"{listed(found)}." if found else "", statement.span)
 
 
-def spell(node: Node, result: AnyResult | None) -> str:
+def spell(node: Node, result: AnyResult | None, terms: Terms) -> str:
     check_names(node, result and result.kind)
     assert result is not None
-    column = _Reader(result).evaluate(node)
+    column = _Reader(result, terms).evaluate(node)
     if column is None or not np.isfinite(value := column.values[0]):
         raise EvalspecError(f"`{written(node)}` has no value", node.span, "see the result's notes")
     if column.kind != "number":
         return column.spell(value)
     if isinstance(node, nodes.Call) and node.name.text == "round" and len(node.parts) == 2:
-        digits = constant(
-            node.parts[1].parts[0] if isinstance(node.parts[1], nodes.Keyword) else node.parts[1]
-        )
+        digits = constant(match_arguments(node, ["x", "digits"])["digits"])
         return f"{value + 0.0:.{min(15, max(0, int(digits or 0)))}f}"
     return _rounded(value, 4)
 
@@ -96,8 +97,8 @@ class _NoValueError(Exception):
 class _Reader:
     """Puts a result's values in place of their names, which leaves plain arithmetic."""
 
-    def __init__(self, result: AnyResult) -> None:
-        self._result = result
+    def __init__(self, result: AnyResult, terms: Terms) -> None:
+        self._result, self._terms = result, terms
         self.found: dict[str, Value] = {}
 
     def evaluate(self, node: Node) -> Column | None:
@@ -120,7 +121,8 @@ class _Reader:
         if isinstance(node, nodes.Name) or (
             isinstance(node, nodes.Call) and node.name.text not in FUNCTIONS
         ):
-            value = self.found[written(node)] = _value(as_call(node, "value"), self._result)
+            value = _value(as_call(node, "value"), self._result, self._terms)
+            self.found[written(node)] = value
             if value is None:
                 raise _NoValueError
             if isinstance(value, bool):
@@ -136,13 +138,14 @@ class _Reader:
         target = constant(right)
         if not isinstance(digits, nodes.Number) or target is None:
             raise EvalspecError("`~=` needs a written number", right.span, "write `aic ~= 425.74`")
-        unit = Decimal(1).scaleb(max(-400, min(400, int(Decimal(digits.text).as_tuple().exponent))))
+        mantissa, _, exponent = digits.text.lower().partition("e")
+        unit = float(f"1e{exponent or 0}") * 0.1 ** len(mantissa.partition(".")[2])
         column = self._column(self._filled(left))
         if column.kind != "number":
             raise EvalspecError(
                 f"`{written(left)}` is not a number", left.span, "compare it with `==`"
             )
-        is_near = abs(column.values[0] - target) <= float(unit) * 0.5 * (1 + 1e-9)
+        is_near = abs(float(column.values[0]) - target) <= unit * 0.5 * (1 + 1e-9)
         return nodes.Boolean(bool(is_near), span=chain.span)
 
 
@@ -150,10 +153,10 @@ def _tight(label: str) -> str:
     return "".join(label.split())
 
 
-def _value(call: nodes.Call, result: AnyResult) -> Value:
+def _value(call: nodes.Call, result: AnyResult, terms: Terms) -> Value:
     name = call.name.text
     if name == "selected":
-        return _selected(call, result)
+        return _selected(call, result, terms())
     if isinstance(result, CompareResult) and name not in _OF_ANY:
         return _of_comparison(call, result)
     if name in (*_OF_ESTIMATES, "p", "bias") and not isinstance(result, CompareResult):
@@ -166,14 +169,17 @@ def _value(call: nodes.Call, result: AnyResult) -> Value:
     return getattr(result, name)
 
 
-def _selected(call: nodes.Call, result: AnyResult) -> Value:
+def _selected(call: nodes.Call, result: AnyResult, terms: list[str]) -> Value:
     selected = result.winner.selected if isinstance(result, CompareResult) else result.selected
     if len(call.parts) != 1:
         raise EvalspecError("`selected` needs one term", call.span, 'write `selected("x1")`')
     if selected is None:
         hint = "it needs a procedure, such as `forward(…)` or `lasso(…)`"
         raise EvalspecError("this model selects no terms", call.span, hint)
-    return loose(_text(call.parts[0])) in map(loose, selected)
+    # A misspelled term is refused, or `not selected("…")` would hold for ever.
+    return (
+        _pick(call, call.parts, list(dict.fromkeys([*selected, *terms])), str, "term") in selected
+    )
 
 
 def _of_comparison(call: nodes.Call, result: CompareResult) -> Value:
@@ -182,9 +188,8 @@ def _of_comparison(call: nodes.Call, result: CompareResult) -> Value:
     labels = [part for part in call.parts if isinstance(part, nodes.Text)]
     others = tuple(part for part in call.parts if not isinstance(part, nodes.Text))
     if name == "best":
-        best = result.measures[
-            _measure(call.parts[0], result) if call.parts else result.deciding
-        ].best
+        criterion = match_arguments(call, optional=["criterion"]).get("criterion")
+        best = result.measures[_measure(criterion, result) if criterion else result.deciding].best
         return None if best is None else result.candidates[best].label
     candidate = result.winner
     if labels:
@@ -193,20 +198,17 @@ def _of_comparison(call: nodes.Call, result: CompareResult) -> Value:
         return candidate.parameters
     if name in CRITERIA:
         return candidate.scores[_measure(replace(call, parts=others), result)].value
-    return getattr(
-        candidate.scores[_measure(others[0], result) if others else result.deciding], name
-    )
+    score = candidate.scores[_measure(others[0], result) if others else result.deciding]
+    return getattr(score, name)
 
 
 def _measure(node: Node, result: CompareResult) -> int:
     """The first measure that has all that `node` says of it: `cv`, `cv(5)`, `cv(metric = mae)`."""
-    call = as_call(node, "criterion")
+    call, text = as_call(node, "criterion"), _tight(_text(node))
     wanted = {written(part) for part in call.parts}
     for index, measure in enumerate(result.measures):
         own = {*measure.criterion.partition("(")[2][:-1].split(", "), f"metric = {measure.metric}"}
-        if (measure.name == call.name.text and wanted <= own) or _tight(_text(node)) == _tight(
-            measure.label
-        ):
+        if (measure.name == call.name.text and wanted <= own) or text == _tight(measure.label):
             return index
     labels = listed([f"`{measure.label}`" for measure in result.measures])
     message = f"the comparison above has no criterion `{_text(node).removesuffix('()')}`"

@@ -1,7 +1,10 @@
 """Plans a whole spec, and only then runs it."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import groupby
 from numbers import Integral
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -15,6 +18,7 @@ from evalspec.engine.fit import run_fit
 from evalspec.engine.workers import Workers, one_blas_thread
 from evalspec.errors import EvalspecError, Source, listed, pointing_at, suggest
 from evalspec.plan.bootstrap import BootstrapPlan, plan_bootstrap
+from evalspec.plan.bootstrap_statistics import OfColumns
 from evalspec.plan.catalog import Catalog, OutsideData
 from evalspec.plan.compare import ComparePlan, plan_compare
 from evalspec.plan.declarations import declare_data, declare_let, declare_statistic
@@ -56,6 +60,7 @@ class Session:
         self._workers = Workers(jobs, scheduler)
         self._last: AnyResult | None = None
         self._last_kind: str | None = None
+        self._last_terms: Callable[[], list[str]] = list
 
     def __enter__(self) -> Self:
         return self
@@ -86,10 +91,11 @@ class Session:
                 case nodes.Prose(word, text):
                     items.append(Section(text) if word == "section" else Paragraph(text))
                 case nodes.Expect():
-                    items.append(claims.judge(statement, self._last))
+                    items.append(claims.judge(statement, self._last, self._last_terms))
             if plan is not None:
-                with pointing_at(statement.span):
+                with _working_on(statement), one_blas_thread():
                     self._last = self._with_outside_note(self._execute(plan))
+                self._last_terms = _terms_of(plan)
                 items.append(self._last)
         seeds = tuple(dict.fromkeys(item.seed for item in items if isinstance(item, Result)))
         tables = tuple(self._catalog.used.values())
@@ -97,7 +103,7 @@ class Session:
 
     def value(self, source: Source) -> str:
         """A value of the last result, for a sentence."""
-        return claims.spell(parse_value(source), self._last)
+        return claims.spell(parse_value(source), self._last, self._last_terms)
 
     def _plan(
         self, spec: nodes.Spec, folder: Path | None
@@ -108,10 +114,18 @@ class Session:
                 "a report has one title", titles[1].span, "use `section` for a heading"
             )
         self._catalog.mentioned |= spec.names
-        planned = []
-        for statement in spec.statements:
-            with pointing_at(statement.span), np.errstate(all="ignore"):
-                planned.append((statement, self._plan_one(statement, folder)))
+        planned: list[tuple[nodes.Statement, Plan | None]] = []
+        for _, run in groupby(spec.statements, lambda each: isinstance(each, nodes.Let)):
+            checks = []
+            for statement in run:
+                with _working_on(statement):
+                    if isinstance(statement, nodes.Let):
+                        checks.append((statement, declare_let(statement, self._catalog)))
+                    else:
+                        planned.append((statement, self._plan_one(statement, folder)))
+            for statement, check in checks:
+                with _working_on(statement):
+                    check()
         return planned
 
     def _plan_one(self, statement: nodes.Statement, folder: Path | None) -> Plan | None:
@@ -129,8 +143,6 @@ class Session:
                 catalog.seed = seed
             case nodes.Data():
                 declare_data(statement, catalog, folder)
-            case nodes.Let():
-                declare_let(statement, catalog)
             case nodes.Statistic():
                 declare_statistic(statement, catalog)
             case nodes.Expect():
@@ -138,17 +150,11 @@ class Session:
         return None
 
     def _execute(self, plan: Plan) -> AnyResult:
-        # Overflow and its kin are found in the results, where the row can be named.
-        with one_blas_thread(), np.errstate(all="ignore"):
-            try:
-                if isinstance(plan, FitPlan):
-                    return run_fit(plan, self._workers)
-                if isinstance(plan, ComparePlan):
-                    return run_compare(plan, self._workers)
-                return run_bootstrap(plan, self._workers)
-            except MemoryError:
-                hint = "use fewer rows, columns or levels, or fewer `--jobs`"
-                raise EvalspecError("this needs more memory than there is", hint=hint) from None
+        if isinstance(plan, FitPlan):
+            return run_fit(plan, self._workers)
+        if isinstance(plan, ComparePlan):
+            return run_compare(plan, self._workers)
+        return run_bootstrap(plan, self._workers)
 
     def _with_outside_note(self, result: AnyResult) -> AnyResult:
         if not (unused := self._catalog.unused_files):
@@ -158,3 +164,22 @@ class Session:
             '`data NAME = "…"`, give `--data NAME=FILE`.'
         )
         return replace(result, notes=(*result.notes, Note("table-unused", message)))
+
+
+@contextmanager
+def _working_on(statement: nodes.Statement) -> Iterator[None]:
+    # Overflow and its kin are found in the results, where the row can be named.
+    with pointing_at(statement.span), np.errstate(all="ignore"):
+        try:
+            yield
+        except MemoryError:
+            hint = "use fewer rows, columns or levels, or fewer `--jobs`"
+            raise EvalspecError("this needs more memory than there is", hint=hint) from None
+
+
+def _terms_of(plan: Plan) -> Callable[[], list[str]]:
+    """Lists the terms of the statement's formulas, which `selected` may be asked about."""
+    subject = plan.statistics if isinstance(plan, BootstrapPlan) else plan
+    entries = () if isinstance(subject, OfColumns) else subject.field.entries
+    sides = [entry.recipe.side for entry in entries]
+    return lambda: list(dict.fromkeys(term.label for side in sides for term in side.terms))

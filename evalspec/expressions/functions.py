@@ -23,8 +23,12 @@ class Function:
 
 
 def _round(x: Floats, digits: Floats | float = 0.0) -> Floats:
-    factor = 10.0 ** np.round(digits)
-    return np.round(x * factor) / factor
+    """As in R: the nearer of the two neighbours as they are stored, so 0.15 gives 0.1."""
+    factor = 10.0 ** np.clip(np.round(digits), -308, 308)
+    steps = np.floor(x * factor)
+    below, above = steps / factor, np.ceil(x * factor) / factor
+    goes_down = (x - below < above - x) | ((x - below == above - x) & (steps % 2 == 0))
+    return np.where(np.abs(steps) < 2.0**52, np.where(goes_down, below, above), x) + 0.0
 
 
 def _ifelse(condition: Floats, yes: Floats, no: Floats) -> Floats:

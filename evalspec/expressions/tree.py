@@ -1,6 +1,6 @@
 """Expressions whose names are bound and whose kinds are checked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
 
@@ -27,7 +27,9 @@ class Expr:
             key=blake2b(identity.encode(), digest_size=12).hexdigest(),
             size=1 + sum(part.size for part in self.parts),
             depth=1 + max((part.depth for part in self.parts), default=0),
-            learns=isinstance(self, Summary) or any(part.learns for part in self.parts),
+            # A draw is made once, so a summary among its parameters is one of the whole table.
+            learns=isinstance(self, Summary)
+            or (not isinstance(self, Draw) and any(part.learns for part in self.parts)),
             by_row=isinstance(self, Source | Defined | Draw | Lag)
             or (not isinstance(self, Summary) and any(part.by_row for part in self.parts)),
         )
@@ -95,23 +97,27 @@ class Summary(Expr):
 
 
 def summaries_in(exprs: Iterable[Expr]) -> list[Summary]:
-    """Each summary once, the inner ones first."""
-    learning = _distinct(exprs, stop_at_fixed=True)
-    return [expr for expr in learning if isinstance(expr, Summary)]
+    """Each summary that is to be learned once, the inner ones first."""
+    return [expr for expr in nodes_in(exprs, _is_fixed) if isinstance(expr, Summary)]
 
 
 def inputs_of(exprs: Iterable[Expr]) -> list[Expr]:
     """The largest parts that learn nothing, and so can be computed once for all samples."""
-    fixed = (expr for expr in _distinct(exprs, stop_at_fixed=True) if not expr.learns)
-    return [expr for expr in fixed if expr.by_row]
+    return [expr for expr in nodes_in(exprs, _is_fixed) if _is_fixed(expr) and expr.by_row]
 
 
-def nodes_in(exprs: Iterable[Expr]) -> Iterator[Expr]:
-    return _distinct(exprs, stop_at_fixed=False)
+def _is_fixed(expr: Expr) -> bool:
+    return not expr.learns
 
 
-def _distinct(exprs: Iterable[Expr], stop_at_fixed: bool) -> Iterator[Expr]:
-    """Each node once, after its parts."""
+def is_let(expr: Expr) -> bool:
+    return isinstance(expr, Defined)
+
+
+def nodes_in(
+    exprs: Iterable[Expr], stop_at: Callable[[Expr], bool] = lambda _: False
+) -> Iterator[Expr]:
+    """Each node once, after its parts. Those of a node to `stop_at` are left out."""
     seen: set[str] = set()
     pending = [(expr, False) for expr in reversed(list(exprs))]
     while pending:
@@ -121,5 +127,5 @@ def _distinct(exprs: Iterable[Expr], stop_at_fixed: bool) -> Iterator[Expr]:
         elif expr.key not in seen:
             seen.add(expr.key)
             pending.append((expr, True))
-            if expr.learns or not stop_at_fixed:
+            if not stop_at(expr):
                 pending.extend((part, False) for part in reversed(expr.parts))

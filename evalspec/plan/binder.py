@@ -1,10 +1,12 @@
 """Turns written arithmetic into expressions over a dataset's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from evalspec import limits
-from evalspec.errors import EvalspecError, listed, pointing_at, suggest
+from evalspec.errors import EvalspecError, listed, pointing_at
 from evalspec.expressions import tree
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
@@ -26,16 +28,16 @@ COLUMN_FUNCTIONS = {
     "impute": "with missing values filled by the mean, or by the commonest level",
     "I": "its argument, as arithmetic",
 }
-_MOST_DEPTH = 3_000  # Of an expression with every `let` and `statistic` written out.
 _MOST_MEMBERS = 100_000
 
 
 @dataclass(frozen=True)
 class Definition:
-    """A `statistic`, with those that stood above it."""
+    """A `statistic`, with those above it that it uses."""
 
     statement: nodes.Statistic
     above: Mapping[str, "Definition"]
+    calls: int  # Its summaries and functions, with those of every statistic that it uses.
 
 
 @dataclass
@@ -60,22 +62,27 @@ class Binder:
     dataset: Dataset
     statistics: Mapping[str, Definition]
     remarks: Remarks = field(default_factory=Remarks)
-    stream: str | None = None  # Seeds the draws of a `let`. Elsewhere there are none.
-    # Inside a statistic: its arguments, the condition on its rows, and how deep the calls go.
+    streams: Iterator[str] | None = None  # One seeds each draw of a `let`. Elsewhere are none.
+    # Inside a statistic: its arguments, the conditions on its rows, and how deep the calls go.
     arguments: Mapping[str, Expr] = field(default_factory=dict)
-    condition: Expr | None = None
+    conditions: Mapping[str | None, Expr] = field(default_factory=dict)  # None is for them all.
     depth: int = 0
     _calls: dict[object, Expr] = field(default_factory=dict)
 
     def bind(self, node: Node) -> Expr:
         expr = self._bind(node)
         limits.NODES.check(expr.size, node.span)
-        if expr.depth > _MOST_DEPTH:
-            limits.NESTING.check(expr.depth, node.span)
+        limits.DEFINITION_DEPTH.check(expr.depth, node.span)
         return expr
 
     def bind_condition(self, node: Node) -> Expr:
-        return kinds.require(self.bind(node), "boolean", node, "a condition")
+        """True and false, or a column of ones and zeros that stands for them."""
+        expr = self.bind(node)
+        if expr.kind == "number" and expr.by_row:
+            values = View(self.dataset).value(expr).values
+            if np.isin(values[np.isfinite(values)], (0, 1)).all():
+                return tree.Chain(("!=",), kind="boolean", parts=(expr, tree.Constant(0.0)))
+        return kinds.require(expr, "boolean", node, "a condition")
 
     def column(self, name: nodes.Name) -> Expr:
         with pointing_at(name.span):
@@ -99,8 +106,8 @@ class Binder:
         return names[first : last + 1]
 
     def _bind(self, node: Node) -> Expr:
-        if (value := constant(node)) is not None:
-            return tree.Constant(value)
+        if (fixed := constant(node)) is not None:
+            return tree.Constant(fixed)
         match node:
             case nodes.Text(text):
                 return tree.Constant(text, kind="text")
@@ -108,8 +115,14 @@ class Binder:
                 return tree.Constant(float(truth), kind="boolean")
             case nodes.Name(text):
                 return self.arguments.get(text) or self.column(node)
-            case nodes.Unary(operator):
-                return kinds.unary(operator, self.bind(node.parts[0]), node.parts[0])
+            case nodes.Unary("not"):
+                return tree.Apply("not", kind="boolean", parts=(self.bind_condition(*node.parts),))
+            case nodes.Unary(sign):
+                value = kinds.require(self.bind(*node.parts), "number", node.parts[0], f"`{sign}`")
+                return tree.Apply("negative", parts=(value,)) if sign == "-" else value
+            case nodes.Chain(("and" | "or", *_) as operators):
+                conditions = tuple(map(self.bind_condition, node.parts))
+                return tree.Chain(operators, kind="boolean", parts=conditions)
             case nodes.Chain(("in",)):
                 return self._membership(*node.parts)
             case nodes.Chain(operators) if operators[0] not in (":", "~="):
@@ -122,7 +135,7 @@ class Binder:
         raise habits.misplaced(node)
 
     def _membership(self, left: Node, right: Node) -> Expr:
-        if isinstance(right, nodes.Range) and right.high - right.low < _MOST_MEMBERS:
+        if isinstance(right, nodes.Range) and right.count() <= _MOST_MEMBERS:
             right = nodes.ListOf(parts=tuple(right.numbers()), span=right.span)
         value = self.bind(left)
         members = [self.bind(part) for part in right.parts if isinstance(right, nodes.ListOf)]
@@ -136,15 +149,13 @@ class Binder:
     def _check_levels(self, parts: list[Expr], node: Node) -> None:
         """Text that the column never holds is likely a misspelling, which would pass unseen."""
         columns = [part for part in parts if part.kind == "text" and part.by_row]
-        texts = [part.value for part in parts if isinstance(part, tree.Constant)]
+        constants = (part.value for part in parts if isinstance(part, tree.Constant))
+        texts = [each for each in constants if isinstance(each, str)]
         if len(columns) != 1 or columns[0].learns:
             return
         levels = View(self.dataset).value(columns[0]).levels
-        for text in (each for each in texts if isinstance(each, str) and each not in levels):
-            advice = suggest(text, levels, "the values are")
-            if text.strip().casefold() in map(str.casefold, levels):
-                raise EvalspecError(f"no row has the value `{text}`", node.span, advice)
-            self.remarks.add(Note("value-absent", f"No row has the value `{text}`; {advice}"))
+        if note := habits.absent_values(texts, levels, node.span):
+            self.remarks.add(note)
 
     def _call(self, call: nodes.Call) -> Expr:
         name = call.name.text
@@ -160,10 +171,22 @@ class Binder:
             raise habits.unknown_function(call.name, self.statistics)
         function = FUNCTIONS[name]
         given = match_arguments(call, function.parameters, function.optional)
-        parts = [
-            given[each] for each in (*function.parameters, *function.optional) if each in given
-        ]
+        parts = [given[each] for each in function.parameters + function.optional if each in given]
+        if name == "ifelse":
+            branches = [None if self._is_na(part) else self.bind(part) for part in parts[1:]]
+            return kinds.either(self.bind_condition(parts[0]), *branches, span=call.span)
         return kinds.applied(name, [self.bind(part) for part in parts], parts)
+
+    def _is_na(self, node: Node) -> bool:
+        is_spelled_so = isinstance(node, nodes.Name) and node.text == "NA"
+        return is_spelled_so and "NA" not in (*self.arguments, *self.dataset.names)
+
+    def _as_number(self, node: Node) -> Node:
+        """With a statistic's arguments written in, since they may be numbers."""
+        passed = self.arguments.get(node.text) if isinstance(node, nodes.Name) else None
+        if isinstance(passed, tree.Constant) and passed.kind == "number":
+            return nodes.Number(repr(passed.value).removesuffix(".0"), span=node.span)
+        return replace(node, parts=tuple(map(self._as_number, node.parts)))
 
     def _of_column(self, call: nodes.Call) -> Expr:
         name = call.name.text
@@ -181,24 +204,25 @@ class Binder:
         if value.learns:
             hint = f"take the `{name}` first, and then the summary"
             raise EvalspecError(f"a summary cannot stand inside `{name}`", call.span, hint)
-        steps = whole_number(given["k"], "a lag", least=0) if "k" in given else 1
+        steps = whole_number(self._as_number(given["k"]), "a lag", least=0) if "k" in given else 1
         lagged = tree.Lag(steps, kind=value.kind, parts=(value,)) if steps else value
         return lagged if name == "lag" else tree.Chain(("-",), parts=(value, lagged))
 
-    def _unfiltered(self, call: nodes.Call) -> tuple[nodes.Call, Expr | None]:
-        """The call without its `where`, which applies to all its arguments; and the condition."""
-        filters = [part.parts[1] for part in call.parts if isinstance(part, nodes.Filtered)]
-        conditions = [self.condition] if self.condition else []
-        conditions += map(self.bind_condition, filters)
+    def _unfiltered(self, call: nodes.Call) -> nodes.Call:
         bare = (part.parts[0] if isinstance(part, nodes.Filtered) else part for part in call.parts)
-        if len(conditions) > 1:
-            joints = ("and",) * (len(conditions) - 1)
-            conditions = [tree.Chain(joints, kind="boolean", parts=tuple(conditions))]
-        return replace(call, parts=tuple(bare)), conditions[0] if conditions else None
+        return replace(call, parts=tuple(bare))
+
+    def _filters(self, arguments: Sequence[Node]) -> list[Expr]:
+        """The conditions written on these arguments, and those of the ones that they pass on."""
+        written_here = (each.parts[1] for each in arguments if isinstance(each, nodes.Filtered))
+        names = (node for each in arguments for node in each.walk()) if self.conditions else ()
+        passed = dict.fromkeys([None, *(n.text for n in names if isinstance(n, nodes.Name))])
+        inherited = [self.conditions[name] for name in passed if name in self.conditions]
+        return [*inherited, *map(self.bind_condition, written_here)]
 
     def _summary(self, call: nodes.Call) -> Expr:
         name, function = call.name.text, SUMMARIES[call.name.text]
-        call, condition = self._unfiltered(call)
+        condition, call = _all_of(self._filters(call.parts)), self._unfiltered(call)
         if name == "count" and not call.parts:
             call = replace(call, parts=(nodes.Number("1", span=call.span),))
         given = match_arguments(call, [*function.columns, *filter(None, [function.parameter])])
@@ -209,24 +233,32 @@ class Binder:
         return tree.Summary(name, bool(condition), parameter, kind=kind, parts=tuple(parts))
 
     def _probability(self, node: Node) -> float:
-        passed = self.arguments.get(written(node))
-        value = passed.value if isinstance(passed, tree.Constant) else number(node, "a probability")
-        if isinstance(value, str) or not 0 <= value <= 1:
-            message = f"a quantile's probability must be from 0 to 1, not {value}"
+        if not 0 <= (value := number(self._as_number(node), "a quantile's probability")) <= 1:
+            message = f"a quantile's probability must be from 0 to 1, not {value:g}"
             raise EvalspecError(message, node.span, "for the upper quartile, write 0.75")
         return value
 
     def _statistic(self, call: nodes.Call, definition: Definition) -> Expr:
-        limits.NESTING.check(self.depth + 1, call.span)
-        call, condition = self._unfiltered(call)
-        given = match_arguments(call, [each.text for each in definition.statement.parameters])
+        limits.NESTING.check(self.depth + 1, call.span, or_more=True)
+        limits.NODES.check(definition.calls, call.span, or_more=True)
+        parameters = [each.text for each in definition.statement.parameters]
+        given = match_arguments(call, parameters)
+        # A `where` filters its own argument, but one that only closes the call filters them all.
+        filtered = [part for part in call.parts if isinstance(part, nodes.Filtered)]
+        closing = filtered if filtered == list(call.parts[-1:]) else []
+        filters = {name: self._filters([node]) for name, node in given.items()}
+        conditions = {
+            name: condition
+            for name, own in [*filters.items(), (None, self._filters(closing))]
+            if (condition := _all_of(own))
+        }
+        given = match_arguments(self._unfiltered(call), parameters)
         arguments = {name: self.bind(node) for name, node in given.items()}
-        keys = tuple((name, value.key) for name, value in arguments.items())
-        # Each is bound once: a chain of definitions that double would take for ever otherwise.
-        key = id(definition), keys, condition and condition.key
+        # Each is bound once, however often the definitions that use it are used.
+        key = id(definition), *((n, e.key) for n, e in (*arguments.items(), *conditions.items()))
         if key not in self._calls:
-            inner = replace(self, statistics=definition.above, arguments=arguments, stream=None)
-            inner = replace(inner, condition=condition, depth=self.depth + 1)
+            inner = replace(self, statistics=definition.above, streams=None, depth=self.depth + 1)
+            inner = replace(inner, arguments=arguments, conditions=conditions)
             self._calls[key] = inner.bind(definition.statement.parts[0])
         if self._calls[key].by_row:
             message = f"statistic `{call.name.text}` gives a value for each row, not one value"
@@ -236,21 +268,24 @@ class Binder:
 
     def _draw(self, call: nodes.Call) -> Expr:
         name = call.name.text
-        if self.stream is None:
+        if self.streams is None:
+            message = f"`{name}` draws at random, which only `let` may do"
             hint = f"make a column first: `let noise = {written(call)}`"
-            raise EvalspecError(
-                f"`{name}` draws at random, which only `let` may do", call.span, hint
-            )
+            raise EvalspecError(message, call.span, hint)
         parameters = DISTRIBUTIONS[name].parameters
         given = match_arguments(call, parameters)
         parts = tuple(
             kinds.require(self.bind(given[each]), "number", given[each], f"`{name}`")
             for each in parameters
         )
-        # Numbered in written order, so that two draws in one `let` are independent.
-        count = sum(isinstance(each, tree.Draw) for each in self._calls.values())
-        draw = self._calls[count] = tree.Draw(name, f"{self.stream} {count}", parts=parts)
-        return draw
+        return tree.Draw(name, next(self.streams), parts=parts)
+
+
+def _all_of(conditions: Sequence[Expr]) -> Expr | None:
+    parts = tuple({each.key: each for each in conditions}.values())
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    return tree.Chain(("and",) * (len(parts) - 1), kind="boolean", parts=parts)
 
 
 def imputed(value: Expr, is_category: bool) -> Expr:

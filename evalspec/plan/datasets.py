@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
-from evalspec.errors import EvalspecError
+from evalspec.errors import EvalspecError, listed
 from evalspec.expressions import tree
-from evalspec.expressions.evaluate import evaluate, summarise
+from evalspec.expressions.evaluate import Values, evaluate, summarise
 from evalspec.expressions.functions import DISTRIBUTIONS
 from evalspec.expressions.tree import Expr
 from evalspec.resampling.samples import generator
 from evalspec.results.common import Note
-from evalspec.tables import Column, Table, match_name
+from evalspec.tables import Column, Table, loose, match_name
 
 
 class Declared(NamedTuple):
@@ -61,7 +61,15 @@ class Dataset:
         return tree.Source(name, kind=self.table.column(name).kind)
 
     def with_lets(self, lets: dict[str, tree.Defined], notes: tuple[Note, ...]) -> "Dataset":
-        return replace(self, lets=self.lets | lets, notes=self.notes + notes)
+        """A declared column that is replaced stays declared."""
+        replaced = {
+            option: Declared(each.label, lets[each.value.name])
+            for option, each in vars(self.structure).items()
+            if each and isinstance(each.value, tree.Source | tree.Defined)
+            if each.value.name in lets
+        }
+        structure = replace(self.structure, **replaced)
+        return replace(self, structure=structure, lets=self.lets | lets, notes=self.notes + notes)
 
     def locate(self, row: int) -> str:
         position = int(self.positions[row])
@@ -77,8 +85,8 @@ class View:
         order = (self.structure.group, self.structure.time)
         self._order_key = tuple(each and each.value.key for each in order)
 
-    def value(self, expr: Expr) -> Column:
-        column = evaluate(expr, {}, self._cached)
+    def value(self, expr: Expr, known: Values | None = None) -> Column:
+        column = evaluate(expr, known or {}, self._cached)
         if column.values.ndim:
             return column
         return replace(column, values=np.full(len(self.dataset), column.values))
@@ -107,16 +115,21 @@ class View:
         return self.value(expr.parts[0])
 
     def _lagged(self, column: Column, steps: int) -> Column:
+        order, groups = self._series
+        same = groups[steps:] == groups[:-steps]
+        values = np.full(len(self.dataset), np.nan)
+        values[order[steps:][same]] = column.values[order[:-steps][same]]
+        return replace(column, values=values)
+
+    @cached_property
+    def _series(self) -> tuple[Ints, Floats]:
+        """The rows that have a time, by group and then by time; and the group of each."""
         n, group, time = len(self.dataset), self.structure.group, self.structure.time
         groups = self._plain(group.value) if group else np.zeros(n)
         times = self._plain(time.value) if time else np.zeros(n)
-        order = np.lexsort((times, groups))
+        order = np.lexsort((times, groups)) if group or time else np.arange(n)
         order = order[~np.isnan(times[order])]
-        later, earlier = order[steps:], order[: max(0, len(order) - steps)]
-        same = groups[later] == groups[earlier]
-        values = np.full(n, np.nan)
-        values[later[same]] = column.values[earlier[same]]
-        return replace(column, values=values)
+        return order, groups[order]
 
     def _plain(self, expr: Expr) -> Floats:
         """A column that orders the lags. Its own lags, if it has any, follow the table's order."""
@@ -133,8 +146,9 @@ class View:
         if (wrong := present & ~accepted).any():
             row = int(wrong.argmax())
             found = ", ".join(f"{value:g}" for value in parameters[:, row])
-            message = f"`{draw.distribution}` needs {distribution.needs}"
-            raise EvalspecError(f"{message}, and gets ({found}) in {self.dataset.locate(row)}")
+            message = f"`{draw.distribution}` needs {distribution.needs}, and gets ({found})"
+            hint = f"its arguments are {listed(distribution.parameters)}"
+            raise EvalspecError(f"{message} in {self.dataset.locate(row)}", hint=hint)
         with np.errstate(all="ignore"):
             drawn = distribution.draw(generator(0, draw.stream), *np.where(present, parameters, 0))
         return np.where(present, drawn, np.nan)
@@ -158,13 +172,18 @@ class ForeignView(View):
                 return self._same_kind(self._source(name), expr, name)
             case tree.Defined(name) if found := self._ready_made(expr):
                 return self._same_kind(found, expr, name)
-            case tree.Defined(name) if any(isinstance(part, tree.Draw) for part in _shallow(expr)):
+            case tree.Defined(name) if _draws(expr):
                 raise self._lacks(name)
+            case tree.Draw():
+                message = "a column that mixes draws with a summary cannot be made for other rows"
+                raise EvalspecError(message, hint="give the draws a `let` of their own")
         return super()._compute(expr)
 
     def _source(self, name: str) -> Column:
         own = self._own.dataset
-        if own.table and (found := match_name(name, own.table.names)):
+        # Where a `let` replaces it at home, what is wanted is the column that went into it.
+        is_replaced = name in self._home.dataset.lets
+        if is_replaced and own.table and (found := match_name(name, own.table.names)):
             return self._own.value(tree.Source(found, kind=own.table.column(found).kind))
         if found := match_name(name, own.names):
             return self._own.value(own.column(found))
@@ -176,8 +195,9 @@ class ForeignView(View):
         name = match_name(let.name, own.names)
         if name is None or let.learns or home.lets.get(let.name) is not let:
             return None
-        replaces_source = home.table is not None and let.name in home.table.names
-        if replaces_source and name not in own.lets:
+        if name != let.name and name in home.names:
+            return None
+        if name not in own.lets and home.table and loose(name) in map(loose, home.table.names):
             return None
         return self._own.value(own.column(name))
 
@@ -203,10 +223,6 @@ class ForeignView(View):
         return EvalspecError(message, hint="give it every column that the formula uses")
 
 
-def _shallow(let: tree.Defined) -> list[Expr]:
-    """The nodes of a definition, short of those of the definitions that it uses."""
-    found, pending = [], list(let.parts)
-    while pending:
-        found.append(expr := pending.pop())
-        pending.extend(() if isinstance(expr, tree.Defined) else expr.parts)
-    return found
+def _draws(let: tree.Defined) -> bool:
+    """Whether it has draws of its own, apart from those of the columns that it uses."""
+    return any(isinstance(each, tree.Draw) for each in tree.nodes_in(let.parts, tree.is_let))

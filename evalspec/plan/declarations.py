@@ -1,6 +1,9 @@
 """The statements that change what later ones see: `data`, `let` and `statistic`."""
 
+import itertools
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +22,15 @@ from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, match_arguments, match_options, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
-from evalspec.tables import READ_OPTIONS, match_name, read_options
+from evalspec.tables import READ_OPTIONS, loose, match_name, read_options
 from evalspec.tables.options import Given
+
+_BUILT_IN = {*FUNCTIONS, *COLUMN_FUNCTIONS, *DISTRIBUTIONS, *SUMMARIES}
 
 
 def declare_data(statement: nodes.Data, catalog: Catalog, folder: Path | None) -> None:
     name, source = statement.name and statement.name.text, statement.parts[0]
-    known = [*STRUCTURE_OPTIONS, *(READ_OPTIONS if isinstance(source, nodes.Text) else ())]
-    options = match_options(statement.clause("with"), known, "`data`")
+    options = match_options(statement.clause("with"), STRUCTURE_OPTIONS | READ_OPTIONS, "`data`")
     if isinstance(source, nodes.Text):
         reading = {key: _literal(node) for key, node in options.items() if key in READ_OPTIONS}
         with pointing_at(statement.span):
@@ -36,6 +40,9 @@ def declare_data(statement: nodes.Data, catalog: Catalog, folder: Path | None) -
         dataset = Dataset(table.name, table, np.arange(table.rows))
     else:
         dataset = Dataset(name or written(source), None, np.arange(_row_count(source)))
+        if statement.clauses:
+            hint = "make them with `let`, and put this clause on the statements that use them"
+            raise EvalspecError("`rows` has no columns yet", statement.clauses[0].span, hint)
 
     binder = catalog.binder(dataset)
     structure = bind_structure(options, binder)
@@ -68,58 +75,80 @@ def _literal(node: Node) -> Given:
     return value
 
 
-def declare_let(statement: nodes.Let, catalog: Catalog) -> None:
-    dataset, numbers = catalog.dataset_for(statement), statement.numbers
-    count = 1 if numbers is None else numbers.high - numbers.low + 1
-    if count < 1:
-        raise EvalspecError("this range is empty", statement.span, "write the lower end first")
+def declare_let(statement: nodes.Let, catalog: Catalog) -> Callable[[], None]:
+    """Returns the check of its values, which can wait until all the limits have been checked."""
+    dataset, numbers, body = catalog.dataset_for(statement), statement.numbers, statement.parts[0]
+    count = 1 if numbers is None else numbers.count()
+    limits.NEW_COLUMNS.check(count, statement.span)
     limits.CELLS.check((len(dataset.names) + count) * len(dataset), statement.span)
-    limits.DESIGN_COLUMNS.check(count, statement.span)
-    limits.NODES.check(count * sum(1 for _ in statement.parts[0].walk()), statement.span)
+    limits.NODES.check(count * sum(1 for _ in body.walk()), statement.span)
 
     binder, stem = catalog.binder(dataset), statement.name.text
     names = [stem] if numbers is None else [stem + written(each) for each in numbers.numbers()]
-    with pointing_at(statement.span):
-        lets = dict(_define(name, statement.parts[0], binder, catalog.seed) for name in names)
+    used = {node.text for node in body.walk() if isinstance(node, nodes.Name)}
+    names = [_column_to_set(name, used, binder) for name in names]
+    taken = _streams_in_use(dataset, set(names), used)
+    lets = {}
+    for name in names:
+        streams = (f"{(catalog.seed, dataset.name, name)} {each}" for each in itertools.count())
+        value = replace(binder, streams=(each for each in streams if each not in taken)).bind(body)
+        lets[name] = tree.Defined(name, kind=value.kind, parts=(value,))
     catalog.update(dataset, dataset.with_lets(lets, binder.remarks.notes))
+    return partial(_check_finite, View(dataset), lets.values(), body)
 
 
-def _define(name: str, body: Node, binder: Binder, seed: int) -> tuple[str, tree.Defined]:
+def _column_to_set(name: str, used: set[str], binder: Binder) -> str:
+    """`let hp = log(hp)` replaces `HP`, and any `let city_mpg` replaces `city-mpg`.
+
+    But `let x = log(X)` adds a column, and leaves `X` as it is.
+    """
     dataset = binder.dataset
-    if name not in dataset.names and (loosely := _loose_source(name, dataset)):
-        name = loosely
-    # A column that is defined again must not repeat its earlier draws.
-    earlier = dataset.lets[name].key if name in dataset.lets else None
-    stream = repr((seed, dataset.name, name, earlier))
-    value = Binder(dataset, binder.statistics, binder.remarks, stream).bind(body)
-    defined = tree.Defined(name, kind=value.kind, parts=(value,))
-    if (broken := np.isinf(View(dataset).value(defined).values)).any():
-        message = f"`{written(body)}` is not a finite number in {dataset.locate(broken.argmax())}"
-        hint = "leave such rows out with `data … where`, or guard it with `ifelse`"
-        raise EvalspecError(message, body.span, hint)
-    return name, defined
+    if name in dataset.lets:
+        return name
+    is_used, sources = name in used, dataset.table.names if dataset.table else ()
+    try:
+        found = match_name(name, dataset.names if is_used else sources)
+    except EvalspecError:
+        return name
+    if found is None or found == name or (not is_used and found.replace(".", "_").isidentifier()):
+        return name
+    binder.remarks.matched[name] = found
+    return found
 
 
-def _loose_source(name: str, dataset: Dataset) -> str | None:
-    """`let city_mpg = …` replaces `city-mpg`; but `let x = log(X)` leaves `X` as it is."""
-    found = match_name(name, dataset.table.names) if dataset.table else None
-    return found if found and not found.replace(".", "_").isidentifier() else None
+def _streams_in_use(dataset: Dataset, names: set[str], used: set[str]) -> set[str]:
+    """A column that is defined again must not repeat draws that live on in any column."""
+    if names.isdisjoint(dataset.lets):
+        return set()
+    keys = set(map(loose, used))
+    staying = [
+        let for name, let in dataset.lets.items() if name not in names or loose(name) in keys
+    ]
+    return {each.stream for each in tree.nodes_in(staying) if isinstance(each, tree.Draw)}
+
+
+def _check_finite(view: View, lets: Iterable[tree.Defined], body: Node) -> None:
+    for let in lets:
+        with pointing_at(body.span):
+            broken = np.isinf(view.value(let).values)
+        if broken.any():
+            place = view.dataset.locate(broken.argmax())
+            message = f"`{let.name}` cannot be made: `{written(body)}` is not finite in {place}"
+            hint = "leave such rows out with `data … where`, or guard it with `ifelse`"
+            raise EvalspecError(message, body.span, hint)
 
 
 def declare_statistic(statement: nodes.Statistic, catalog: Catalog) -> None:
-    name, parameters = statement.name, [each.text for each in statement.parameters]
+    """From here on, it takes the place of any function of the same name."""
+    name, parameters = statement.name.text, [each.text for each in statement.parameters]
     if len(set(parameters)) < len(parameters):
         raise EvalspecError("two arguments have one name", statement.span, "rename one of them")
-    if name.text in {*FUNCTIONS, *COLUMN_FUNCTIONS, *DISTRIBUTIONS, "coef", "r2", "selection"}:
-        message = f"`{name.text}` already has a meaning"
-        raise EvalspecError(message, name.span, "give the statistic another name")
-    known = {*FUNCTIONS, *COLUMN_FUNCTIONS, *DISTRIBUTIONS, *SUMMARIES, *catalog.statistics}
-    for call in (node for node in statement.walk() if isinstance(node, nodes.Call)):
-        if call.name.text == name.text and name.text not in known:
+    calls = [node.name for node in statement.walk() if isinstance(node, nodes.Call)]
+    above = {call.text: found for call in calls if (found := catalog.statistics.get(call.text))}
+    for call in (each for each in calls if each.text not in above and each.text not in _BUILT_IN):
+        if call.text == name:
             hint = "a statistic can use only those above it"
-            raise EvalspecError(f"statistic `{name.text}` uses itself", call.span, hint)
-        if call.name.text not in known:
-            raise habits.unknown_function(call.name, catalog.statistics)
-    used = {node.name.text for node in statement.walk() if isinstance(node, nodes.Call)}
-    above = {each: catalog.statistics[each] for each in used & catalog.statistics.keys()}
-    catalog.statistics[name.text] = Definition(statement, above)
+            raise EvalspecError(f"statistic `{name}` uses itself", call.span, hint)
+        raise habits.unknown_function(call, catalog.statistics)
+    count = sum(above[call.text].calls if call.text in above else 1 for call in calls)
+    catalog.statistics[name] = Definition(statement, above, count)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import product
 from math import prod
 
-from evalspec.errors import EvalspecError
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import items
 from evalspec.syntax.nodes import Node
@@ -13,9 +12,7 @@ from evalspec.syntax.nodes import Node
 def count_variants(node: Node) -> int:
     """How many there would be, without making them."""
     if isinstance(node, nodes.Range):
-        if node.high < node.low:
-            raise EvalspecError("this range is empty", node.span, "write the lower end first")
-        return node.high - node.low + 1
+        return node.count()
     if isinstance(node, nodes.ListOf | nodes.Alternatives):
         return sum(map(count_variants, items(node) if not node.parts else node.parts))
     # Capped, since thousands of factors would make a number of thousands of digits.

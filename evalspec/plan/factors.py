@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from evalspec.plan.binder import imputed
 from evalspec.plan.setting import Setting
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import flag, match_arguments, whole_number
+from evalspec.syntax.arguments import constant, flag, match_arguments, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
+from evalspec.tables import Column
 
 TERMS = {
     "factor": 'a category; `ref = "level"` picks the reference',
@@ -35,7 +37,9 @@ class Factors:
         self._setting, self._binder = setting, setting.binder
         self._reserved = [*reserved, *(each.value for each in setting.structure.declared)]
         self._bound: dict[Node, Factor] = {}
-        self._dots: dict[str, list[Factor]] = {}
+        self._dots: dict[str, list[Term]] = {}
+        self._ranges: dict[Node, list[Term]] = {}
+        self.sides: dict[object, Any] = {}  # The right-hand sides read so far.
 
     def of(self, node: Node) -> Factor:
         if node not in self._bound:
@@ -52,8 +56,11 @@ class Factors:
         if not value.by_row and not value.learns:
             hint = "arithmetic goes inside `I(…)`; `0` and `1` remove and keep the intercept"
             if isinstance(node, nodes.Text):
-                hint = f"quotes make text; a column's name goes in backticks: `{node.value}`"
+                hint = kinds.quoted_name(node)
             raise EvalspecError(f"`{written(node)}` is a constant, not a term", node.span, hint)
+        if name == "I" and isinstance(value, tree.Source | tree.Defined) and value.kind == "number":
+            # As in R, `I(x)` is another term than `x`.
+            value = tree.Chain(("*",), parts=(value, tree.Constant(1.0)))
         label = node.text if isinstance(node, nodes.Name) else written(node)
         return _plain(f"({label})" if isinstance(node, nodes.Chain) else label, value)
 
@@ -61,14 +68,13 @@ class Factors:
         given = match_arguments(call, ["x"], named=["ref"])
         value, reference = self._binder.bind(given["x"]), None
         if node := given.get("ref"):
-            reference = node.value if isinstance(node, nodes.Text) else written(node)
             column = self._setting.view.value(value).take(self._setting.passes)
+            reference = _spelling(node, column)
             levels = [column.spell(each) for each in np.unique(column.values) if np.isfinite(each)]
             if reference not in levels:
                 message = f"`{written(given['x'])}` has no level `{reference}`"
-                raise EvalspecError(
-                    message, node.span, suggest(reference, levels, "its levels are")
-                )
+                hint = suggest(reference, levels, "its levels are")
+                raise EvalspecError(message, node.span, hint)
         return Factor(written(call), value, "category", reference=reference)
 
     def _basis(self, call: nodes.Call) -> Factor:
@@ -86,28 +92,33 @@ class Factors:
             written(call), kinds.require(self._binder.bind(node), "number", node, "`offset`")
         )
 
-    def between(self, node: nodes.NameRange, response: Expr) -> list[Factor]:
-        with pointing_at(node.span):
-            found = map(self._column, self._binder.columns_between(node))
-            return [factor for factor in found if factor.value.key != response.key]
+    def between(self, node: nodes.NameRange, response: Expr) -> list[Term]:
+        if node not in self._ranges:
+            with pointing_at(node.span):
+                names = self._binder.columns_between(node)
+                self._ranges[node] = [Term((self._column(name),)) for name in names]
+        return [term for term in self._ranges[node] if term.factors[0].value.key != response.key]
 
     def _column(self, name: str) -> Factor:
         return _plain(name, self._setting.dataset.column(name))
 
+    def note(self, code: str, message: str) -> None:
+        self._binder.remarks.add(Note(code, message))
+
     def nothing_removed(self, node: Node) -> None:
         if not self._dots:
-            message = f"`- {written(node)}` removes no term; to subtract, write `I(a - b)`."
-            self._binder.remarks.add(Note("nothing-removed", message))
+            advice = "to subtract, write `I(a - b)`"
+            self.note("nothing-removed", f"`- {written(node)}` removes no term; {advice}.")
 
-    def dot(self, response: Expr, span: Span) -> list[Factor]:
+    def dot(self, response: Expr, span: Span) -> list[Term]:
         if response.key not in self._dots:
             with pointing_at(span):
-                self._dots[response.key] = self._every_predictor(response)
+                self._dots[response.key] = [Term((f,)) for f in self._every_predictor(response)]
         return self._dots[response.key]
 
     def _every_predictor(self, response: Expr) -> list[Factor]:
         dataset = self._setting.dataset
-        own = {each.name for each in _named([response, *self._reserved])}
+        own = _named([response, *self._reserved])
         labels, origins = dataset.table.row_labels if dataset.table else (), _origins(response)
         kept, skipped, removed = [], [], self._removed()
         for name in (name for name in dataset.names if name not in own):
@@ -124,7 +135,7 @@ class Factors:
         message = f"`.` stands for {counted(len(kept), 'column')}"
         message += f": {listed([f'`{each.label}`' for each in kept], most=30)}." if kept else "."
         message += f" It leaves out {listed(skipped, most=12)}." if skipped else ""
-        self._binder.remarks.add(Note("dot", message))
+        self.note("dot", message)
         return kept
 
     def _removed(self) -> set[str]:
@@ -132,11 +143,30 @@ class Factors:
         roots = (*self._setting.statement.parts, *self._setting.statement.clause("from"))
         chains = (node for root in roots for node in root.walk() if isinstance(node, nodes.Chain))
         return {
-            self._binder.column_name(part)
+            name
             for chain in chains
             for sign, part in zip(chain.operators, chain.parts[1:], strict=True)
-            if sign == "-" and isinstance(part, nodes.Name)
+            if sign == "-"
+            for name in self._listed_columns(part) or ()
         }
+
+    def _listed_columns(self, node: Node) -> list[str] | None:
+        """Those of `a`, `x1..x5` or `(a + b)`; None for anything else."""
+        if isinstance(node, nodes.Name):
+            return [self._binder.column_name(node)]
+        if isinstance(node, nodes.NameRange):
+            return list(self._binder.columns_between(node))
+        if not isinstance(node, nodes.Chain) or set(node.operators) != {"+"}:
+            return None
+        parts = [self._listed_columns(part) for part in node.parts]
+        return None if None in parts else [name for part in parts for name in part or ()]
+
+    def readable(self, node: Node) -> list[Term] | None:
+        """Where `node` only lists columns, the terms of those that can be read."""
+        names = self._listed_columns(node)
+        if names is None:
+            return None
+        return [Term((self._column(name),)) for name in names if self._is_readable(name)]
 
     def _is_readable(self, name: str) -> bool:
         """`. - notes` must work however untidy `notes` is."""
@@ -145,11 +175,6 @@ class Factors:
         except EvalspecError:
             return False
         return True
-
-    def is_unreadable(self, node: Node) -> bool:
-        return isinstance(node, nodes.Name) and not self._is_readable(
-            self._binder.column_name(node)
-        )
 
     def _why_useless(self, factor: Factor) -> str | None:
         column = self._setting.view.value(factor.value)
@@ -182,26 +207,21 @@ def with_imputation(term: Term) -> Term:
     )
 
 
-def _named(exprs: Sequence[Expr]) -> list[tree.Source | tree.Defined]:
+def _named(exprs: Sequence[Expr]) -> set[str]:
     """The columns that these expressions name themselves."""
-    found, pending = [], list(exprs)
-    while pending:
-        expr = pending.pop()
-        if isinstance(expr, tree.Source | tree.Defined):
-            found.append(expr)
-        else:
-            pending += expr.parts
-    return found
+    found = tree.nodes_in(exprs, stop_at=tree.is_let)
+    return {each.name for each in found if isinstance(each, tree.Source | tree.Defined)}
 
 
 def _origins(expr: Expr) -> set[str]:
     """What a row's value is made of, lags aside: knowing the past is no leak."""
-    found, seen, pending = set(), set(), [expr]
-    while pending:
-        expr = pending.pop()
-        if isinstance(expr, tree.Source | tree.Draw):
-            found.add(expr.key)
-        if not isinstance(expr, tree.Lag) and expr.key not in seen:
-            seen.add(expr.key)
-            pending += expr.parts
-    return found
+    found = tree.nodes_in([expr], stop_at=lambda each: isinstance(each, tree.Lag))
+    return {each.key for each in found if isinstance(each, tree.Source | tree.Draw)}
+
+
+def _spelling(node: Node, column: Column) -> str:
+    """A level as the column spells it: `4.0` is `4`, and `"TRUE"` is `true`."""
+    if (value := constant(node)) is not None:
+        return f"{value:.15g}"
+    text = node.value if isinstance(node, nodes.Text) else written(node)
+    return text.lower() if column.kind == "boolean" else text

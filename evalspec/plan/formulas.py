@@ -1,8 +1,9 @@
 """R's algebra of terms: what `+ - : * / ^` and `.` mean on a formula's right-hand side."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from math import comb
 
 from evalspec import limits
 from evalspec.design.terms import Factor, Term
@@ -35,11 +36,11 @@ class _Sum:
     procedures: list[nodes.Call] = field(default_factory=list)
 
     @classmethod
-    def of(cls, terms: Iterable[Term], span: Span) -> "_Sum":
+    def of(cls, terms: Sequence[Term], span: Span) -> "_Sum":
         found = cls()
         for term in terms:
             found.terms.setdefault(term.key, term)
-            limits.DESIGN_COLUMNS.check(len(found.terms), span)
+        limits.DESIGN_COLUMNS.check(len(found.terms), span)
         return found
 
     def add(self, other: "_Sum") -> None:
@@ -59,14 +60,24 @@ class Algebra:
     procedures: Collection[str]
 
     def right_side(self, node: Node) -> RightSide:
+        """Read once, though a thousand candidates have it inside a procedure."""
+        key = node, self.response.key
+        if (side := self.factors.sides.get(key)) is None:
+            side = self._right_side(node)
+            if side.procedure is None:  # Callers find a procedure's node again by its identity.
+                self.factors.sides[key] = side
+        return side
+
+    def _right_side(self, node: Node) -> RightSide:
         found = self._read(node)
         if len(found.procedures) > 1:
             hint = "put all the terms in one; `top` may sit inside it, and `choose` around it"
             raise EvalspecError("a candidate has one procedure", found.procedures[1].span, hint)
         terms = [term for term in found.terms.values() if term.factors]
-        if any(term.factors[0].value.key == self.response.key for term in terms):
-            message = "the response is also a predictor, so the fit would be perfect"
-            raise EvalspecError(message, node.span, "remove it from the right-hand side")
+        for term in [term for term in terms if self._is_response(term)]:
+            terms.remove(term)
+            message = f"`{term.label}` is the response, so it is left out of the predictors."
+            self.factors.note("response-dropped", message)
         return RightSide(
             _in_r_order(terms),
             found.intercept is not False,
@@ -74,14 +85,17 @@ class Algebra:
             found.procedures[0] if found.procedures else None,
         )
 
+    def _is_response(self, term: Term) -> bool:
+        return len(term.factors) == 1 and term.factors[0].value.key == self.response.key
+
     def _read(self, node: Node) -> _Sum:
         match node:
             case nodes.Number() if node.value in (0, 1):
                 return _Sum({_ONE.key: _ONE} if node.value else {}, intercept=bool(node.value))
             case nodes.Dot():
-                return self._main_effects(self.factors.dot(self.response, node.span), node)
+                return _Sum.of(self.factors.dot(self.response, node.span), node.span)
             case nodes.NameRange():
-                return self._main_effects(self.factors.between(node, self.response), node)
+                return _Sum.of(self.factors.between(node, self.response), node.span)
             case nodes.Unary("+" | "-" as sign):
                 return self._signed_sum([(sign, node.parts[0])])
             case nodes.Chain(("+" | "-", *_)):
@@ -96,30 +110,27 @@ class Algebra:
                 return _Sum(offsets=[self.factors.offset(node)])
             case nodes.Call(nodes.Name("impute")):
                 inner = self._plain(match_arguments(node, ["terms"])["terms"])
-                return _Sum.of(map(with_imputation, inner), node.span)
-        return self._main_effects([self.factors.of(node)], node)
-
-    def _main_effects(self, factors: Iterable[Factor], node: Node) -> _Sum:
-        return _Sum.of((Term((factor,)) for factor in factors), node.span)
+                return _Sum.of([with_imputation(term) for term in inner], node.span)
+        return _Sum.of([Term((self.factors.of(node),))], node.span)
 
     def _signed_sum(self, pieces: Iterable[tuple[str, Node]]) -> _Sum:
         total = _Sum()
         for sign, part in pieces:
             if sign == "+":
                 total.add(self._read(part))
-                limits.DESIGN_COLUMNS.check(len(total.terms), part.span)
+                limits.DESIGN_COLUMNS.check(len(total.terms), part.span, or_more=True)
             elif constant(part) in (0, 1):
                 total.intercept = not constant(part)
             elif total.procedures:
                 hint = "remove terms inside its brackets, as in `forward(. - id)`"
                 raise EvalspecError("a term cannot be taken from a procedure", part.span, hint)
-            elif not self.factors.is_unreadable(part):
+            else:
                 self._remove(total, part)
         return total
 
     def _remove(self, total: _Sum, part: Node) -> None:
-        before = len(total.terms)
-        for term in self._plain(part):
+        before, columns = len(total.terms), self.factors.readable(part)
+        for term in self._plain(part) if columns is None else columns:
             total.terms.pop(term.key, None)
             total.terms.pop(with_imputation(term).key, None)
         if len(total.terms) == before:
@@ -135,9 +146,14 @@ class Algebra:
         return list(found.terms.values())
 
     def _product(self, chain: nodes.Chain) -> _Sum:
-        left = self._plain(chain.parts[0])
-        for operator, part in zip(chain.operators, chain.parts[1:], strict=True):
-            right = self._plain(part)
+        first = chain.parts[0]
+        if chain.operators[0] == "/" and constant(first) == 1 and chain.span.text[0] == "1":
+            message = f"`{written(chain)}` is not a quotient in a formula: `/` nests terms"
+            raise EvalspecError(message, chain.span, f"write `I({written(chain)})`")
+        left, *others = operands = [self._plain(part) for part in chain.parts]
+        if _share_no_factor(operands):
+            limits.DESIGN_COLUMNS.check(_count_product(chain.operators, operands), chain.span)
+        for operator, right in zip(chain.operators, others, strict=True):
             # `a / b` is `a + a:b`, where all of `a` counts as one term.
             outer = [_merged(*left)] if operator == "/" else left
             kept = {":": [], "/": left, "*": left + right}[operator]
@@ -146,28 +162,53 @@ class Algebra:
 
     def _power(self, chain: nodes.Chain) -> _Sum:
         base, exponent = chain.parts
-        terms = found = self._plain(base)
-        if len(terms) == 1:
-            x, d = written(base), written(exponent)
-            is_simple = isinstance(base, nodes.Name | nodes.Call)
-            raise EvalspecError(
-                f"`{written(chain)}` is not a power in a formula: R would read it as `{x}`",
-                chain.span,
-                f"write `poly({x}, {d})` for a curve, or `I({x if is_simple else f'({x})'}^{d})` "
-                "for that power alone",
-            )
-        for _ in range(min(whole_number(exponent, "the order of interactions"), len(terms)) - 1):
-            found = _with_interactions(found, found, terms, chain.span)
+        terms = found = newest = self._plain(base)
+        is_many = any(isinstance(node, nodes.Dot | nodes.NameRange) for node in base.walk())
+        if sum(bool(term.factors) for term in terms) < 2 and not is_many:
+            raise _not_a_power(chain)
+        order = min(whole_number(exponent, "the order of interactions"), len(terms))
+        if _share_no_factor([[term] for term in terms]):
+            count = sum(comb(len(terms), degree + 1) for degree in range(min(order, 64)))
+            limits.DESIGN_COLUMNS.check(count, chain.span)
+        for _ in range(order - 1):
+            longer = _with_interactions(found, newest, terms, chain.span)
+            found, newest = longer, longer[len(found) :]
         return _Sum.of(found, chain.span)
+
+
+def _not_a_power(chain: nodes.Chain) -> EvalspecError:
+    x, degree = map(written, chain.parts)
+    hint = f"`I({written(chain)})` for that power alone"
+    if degree.isdigit():
+        hint = f"`poly({x}, {degree})` for a curve, or {hint}"
+    message = f"`{written(chain)}` is not a power in a formula: R would read it as `{x}`"
+    return EvalspecError(message, chain.span, f"write {hint}")
+
+
+def _share_no_factor(operands: list[list[Term]]) -> bool:
+    """Then no two products are the same, and they can be counted without making them."""
+    keys = [{key for term in terms for key in term.key} for terms in operands]
+    has_one = any(not term.factors for terms in operands for term in terms)
+    return not has_one and sum(map(len, keys)) == len(set().union(*keys))
+
+
+def _count_product(operators: Sequence[str], operands: list[list[Term]]) -> int:
+    count, *others = map(len, operands)
+    for operator, more in zip(operators, others, strict=True):
+        count = {":": count * more, "/": count + more, "*": count + more + count * more}[operator]
+    return count
 
 
 def _with_interactions(
     kept: list[Term], left: list[Term], right: list[Term], span: Span
 ) -> list[Term]:
-    if len(left) * len(right) > 20 * limits.DESIGN_COLUMNS.most:
-        limits.DESIGN_COLUMNS.check(len(left) * len(right) // 2, span)
-    crossed = (_merged(first, second) for first, second in product(left, right))
-    return list(_Sum.of((term for each in (kept, crossed) for term in each), span).terms.values())
+    limits.NODES.check(len(left) * len(right), span, or_more=True)
+    found = _Sum.of(kept, span).terms
+    for first, second in product(left, right):
+        if (key := first.key | second.key) not in found:
+            found[key] = _merged(first, second)
+            limits.DESIGN_COLUMNS.check(len(found), span, or_more=True)
+    return list(found.values())
 
 
 def _merged(*terms: Term) -> Term:

@@ -9,6 +9,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions import tree
+from evalspec.expressions.evaluate import summarise
 from evalspec.expressions.tree import Expr
 from evalspec.plan.datasets import Declared, View
 from evalspec.plan.setting import Setting
@@ -26,9 +27,22 @@ class Frame:
     rows: Rows
     notes: tuple[Note, ...]
 
-    def column(self, expr: Expr) -> Column:
-        """Its values on the rows used. Any summary in it is over the whole table."""
-        return self.view.value(expr).take(self.order)
+    def column(self, expr: Expr, home: "Frame | None" = None) -> Column:
+        """Its values on the rows used.
+
+        A summary written in it is one of the rows used here, or at `home`; one in a `let` is of
+        the whole table.
+        """
+        return self.view.value(expr, (home or self)._summaries(expr)).take(self.order)
+
+    def _summaries(self, expr: Expr) -> dict[str, Column]:
+        found: dict[str, Column] = {}
+        for summary in tree.nodes_in([expr], stop_at=tree.is_let) if expr.learns else ():
+            if isinstance(summary, tree.Summary):
+                parts = [self.view.value(part, found).take(self.order) for part in summary.parts]
+                counts = np.ones(len(self.rows))
+                found[summary.key] = summarise(summary, parts, counts, self.rows.weights)
+        return found
 
     def inputs(self, exprs: Iterable[Expr]) -> dict[str, Column]:
         """All that is needed to compute these expressions for any sample."""

@@ -3,16 +3,33 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from evalspec.errors import EvalspecError, suggest
+from evalspec.errors import EvalspecError, Span, listed, suggest
+from evalspec.results.common import Note
 from evalspec.syntax import nodes
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 from evalspec.tables import loose
 
+_MOST_COMPARED = 20_000  # Finding the nearest among more levels would take seconds.
 _FUNCTIONS = {
     "as.factor": "write `factor(x)`",
     "relevel": 'write `factor(x, ref = "level")`',
-    "as.numeric": 'numbers need no converting; for a column read as text, add `with numbers = ["x"]`',
+    "as.numeric": 'to read a column as numbers, add `with numbers = ["x"]` to `data`',
+    "as.Date": 'write a date in quotes alone, as in `date > "2024-01-31"`',
+    "pmin": "write `ifelse(a < b, a, b)`",
+    "pmax": "write `ifelse(a > b, a, b)`",
+    "minimum": "write `ifelse(a < b, a, b)`",
+    "maximum": "write `ifelse(a > b, a, b)`",
+    "power": "write `x^2`, or in a formula `I(x^2)`",
+    "pow": "write `x^2`, or in a formula `I(x^2)`",
+    "percentile": "write `quantile(x, 0.9)`",
+    "IQR": "write `quantile(x, 0.75) - quantile(x, 0.25)`",
+    "weighted.mean": "write `sum(w * x) / sum(w)`",
+    "plogis": "write `1 / (1 + exp(-x))`",
+    "nrow": "write `count()`",
+    "wday": "write `weekday(date)`",
+    "lead": "put the `lag` on the other columns instead",
+    "interaction": "write `a:b`",
     "is.na": "write `is_missing(x)`",
     "isna": "write `is_missing(x)`",
     "c": "write a list as `[1, 2, 3]`",
@@ -49,7 +66,10 @@ _NAMES = {
     "False": "write `false`",
     "T": "write `true`",
     "F": "write `false`",
-    "NA": "to test for a missing value, write `is_missing(x)`",
+    **dict.fromkeys(
+        ["NA", "NaN", "NULL", "null", "None", "np.nan"],
+        "`is_missing(x)` tests for a missing value, and `ifelse(condition, NA, x)` makes one",
+    ),
     "pi": "write 3.141592653589793",
 }
 CRITERIA = {
@@ -91,10 +111,27 @@ def unknown_function(name: nodes.Name, statistics: Iterable[str]) -> EvalspecErr
     if text in known["terms"] + known["procedures"]:
         hint = "it can stand only among the terms of a formula, not inside arithmetic"
         return EvalspecError(f"`{text}` is not a function of numbers", name.span, hint)
+    if text in known["criteria"]:
+        hint = f"put it after the formula: `compare y ~ x by {text}`"
+        return EvalspecError(f"`{text}` is a criterion, not a function", name.span, hint)
     ours = [*known["functions"], *known["terms"], *known["procedures"], *statistics]
-    bare = text.removeprefix("np.").removeprefix("numpy.").removeprefix("math.")
-    hint = _FUNCTIONS.get(bare) or suggest(bare, ours, "the functions include")
+    last = text.rpartition(".")[2]  # Of `np.log`, or of `x.mean`.
+    hint = _FUNCTIONS.get(text) or _FUNCTIONS.get(last) or suggest(last, ours, "functions include")
     return EvalspecError(f"unknown function `{text}`", name.span, hint)
+
+
+def absent_values(texts: Sequence[str], levels: Sequence[str], span: Span) -> Note | None:
+    """For text that a column never holds. One that is off only by its case is an error."""
+    known = set(levels)
+    if not (absent := [text for text in texts if text not in known]):
+        return None
+    unnamed = {level.casefold(): level for level in sorted(known.difference(texts))}
+    for text in absent:
+        if meant := unnamed.get(text.strip().casefold()):
+            raise EvalspecError(f"no row has the value `{text}`", span, f"did you mean `{meant}`?")
+    values = listed([f"`{text}`" for text in absent], last="or")
+    advice = suggest(absent[0], levels[:_MOST_COMPARED], "the values are")
+    return Note("value-absent", f"No row has the value {values}; {advice}")
 
 
 def misplaced(node: Node) -> EvalspecError:

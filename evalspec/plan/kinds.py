@@ -1,9 +1,10 @@
 """Checks that each operator and function gets the kind of values that it works on."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime
 
-from evalspec.errors import EvalspecError
+from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
 from evalspec.expressions.functions import FUNCTIONS, OPERATORS
 from evalspec.expressions.tree import Expr
@@ -16,7 +17,7 @@ _PLURALS = {"number": "numbers", "boolean": "true or false", "text": "text", "da
 _WAYS_OUT = {
     "number": 'compare it, as in `(x == "a")`, or use it as a category',
     "boolean": "write a comparison, such as `x == 1`",
-    "date": "write its values as dates, such as 2024-01-31",
+    "date": "give it a column of dates, written like 2024-01-31",
 }
 _TRUTHS = {"true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0}
 _EPOCH = datetime(1970, 1, 1)
@@ -29,20 +30,17 @@ def require(expr: Expr, kind: Kind, node: Node, user: str) -> Expr:
     message = f"{user} needs {_PLURALS[kind]}, but `{written(node)}` holds {_PLURALS[expr.kind]}"
     hint = _WAYS_OUT[kind]
     if isinstance(node, nodes.Text):
-        hint = f"quotes make text; a column's name goes in backticks: `{node.value}`"
+        hint = quoted_name(node)
     raise EvalspecError(message, node.span, hint)
 
 
-def unary(operator: str, value: Expr, node: Node) -> Expr:
-    if operator == "not":
-        return tree.Apply("not", kind="boolean", parts=(require(value, "boolean", node, "`not`"),))
-    require(value, "number", node, f"`{operator}`")
-    return tree.Apply("negative", parts=(value,)) if operator == "-" else value
+def quoted_name(text: nodes.Text) -> str:
+    return f"quotes make text; a column's name goes in backticks: `{text.value}`"
 
 
 def chain(node: nodes.Chain, parts: Sequence[Expr]) -> Expr:
     symbol, operator = node.operators[0], OPERATORS[node.operators[0]]
-    if operator.gives == "boolean" and operator.takes != "boolean":
+    if operator.gives == "boolean":
         parts = comparable(parts[0], parts[1], node)
     if operator.takes != "any":
         for part, source in zip(parts, node.parts, strict=True):
@@ -88,24 +86,29 @@ def _read_as(kind: Kind, expr: Expr, node: Node) -> Expr:
 
 def applied(name: str, parts: Sequence[Expr], sources: Sequence[Node]) -> Expr:
     function = FUNCTIONS[name]
-    kind = function.gives
-    if name == "ifelse":
-        require(parts[0], "boolean", sources[0], "`ifelse`")
-        yes, no = parts[1].kind, parts[2].kind
-        if yes != no and {yes, no} != {"number", "boolean"}:
-            message = f"`ifelse` would give {_PLURALS[yes]} or else {_PLURALS[no]}"
-            raise EvalspecError(
-                message, sources[1].span.to(sources[2].span), "make both of one kind"
-            )
-        kind = yes if yes == no else "number"
-    elif function.takes != "any":
+    if function.takes != "any":
         for part, source in zip(parts, sources, strict=True):
             require(part, function.takes, source, f"`{name}`")
-    return tree.Apply(name, kind=kind, parts=tuple(parts))
+    return tree.Apply(name, kind=function.gives, parts=tuple(parts))
+
+
+def either(condition: Expr, *branches: Expr | None, span: Span) -> Expr:
+    """An `ifelse`, with None for a branch that is `NA`."""
+    found = list(dict.fromkeys(branch.kind for branch in branches if branch))
+    if len(found) > 1 and set(found) != {"number", "boolean"}:
+        message = f"`ifelse` would give {_PLURALS[found[0]]} or else {_PLURALS[found[1]]}"
+        raise EvalspecError(message, span, "make both of one kind")
+    kind = found[0] if len(found) == 1 else "number"
+    parts = (branch or tree.Constant(math.nan, kind=kind) for branch in branches)
+    return tree.Apply("ifelse", kind=kind, parts=(condition, *parts))
 
 
 def summarised(name: str, parts: Sequence[Expr], sources: Sequence[Node]) -> Kind:
     """The kind of a summary of these parts."""
+    if name == "count" and parts[0].kind == "boolean" and isinstance(sources[0], nodes.Chain):
+        message = "`count` counts the values present, whether they are true or false"
+        hint = f"for the rows where it holds, write `sum({written(sources[0])})`"
+        raise EvalspecError(message, sources[0].span, hint)
     if name != "count":
         for part, source in zip(parts, sources, strict=True):
             require(part, "number", source, f"`{name}`")

@@ -19,6 +19,18 @@ _ARITHMETIC = {
     "/": operator.truediv,
     "^": math.pow,
 }
+_FOREIGN_OPTIONS = {
+    **dict.fromkeys(["R", "B", "times", "n_resamples"], "reps"),
+    **dict.fromkeys(["conf", "conf.level", "confidence_level"], "level"),
+    **dict.fromkeys(["K", "v", "n", "nfolds", "n_splits"], "k"),
+    **dict.fromkeys(["na.strings", "na_values", "na"], "missing"),
+    **dict.fromkeys(["cluster", "groups"], "group"),
+    **dict.fromkeys(["probs", "q"], "p"),
+    "lambda": "penalty",
+    "l1_ratio": "mix",
+    "scoring": "metric",
+    "dec": "decimal",
+}
 _FOREIGN_FLAGS = {"T": "true", "True": "true", "F": "false", "False": "false"}
 
 
@@ -72,8 +84,10 @@ def match_options(keywords: Sequence[Node], known: Collection[str], owner: str) 
         name = keyword.name
         if name.text not in known:
             hint = suggest(name.text, known, "it takes") if known else "remove it"
-            if name.text == "na.rm":
+            if name.text in ("na.rm", "na.action", "skipna"):
                 hint = "remove it: missing values are left out, and the report says so"
+            if (ours := _FOREIGN_OPTIONS.get(name.text)) in known:
+                hint = f"write `{ours}`"
             raise EvalspecError(f"{owner} has no option `{name.text}`", name.span, hint)
         if name.text in given:
             raise EvalspecError(f"option `{name.text}` is given twice", name.span, "keep one")
@@ -85,8 +99,20 @@ def number(node: Node, what: str) -> float:
     """A written number, or arithmetic on them such as `1/3`."""
     value = constant(node)
     if value is None:
-        raise EvalspecError(f"{what} must be a number, not `{written(node)}`", node.span)
+        message = f"{what} must be a number, not `{written(node)}`"
+        raise EvalspecError(message, node.span, _how_to_write_numbers(node))
     return value
+
+
+def _how_to_write_numbers(node: Node) -> str:
+    match node:
+        case nodes.Chain((":",)) | nodes.Call(nodes.Name("seq" | "range" | "seq_len")):
+            return "a range is written `1..5`"
+        case nodes.Call(nodes.Name("c")):
+            return "a list is written `[1, 2, 3]`"
+        case nodes.Range() | nodes.ListOf() | nodes.Alternatives():
+            return "ranges and lists make candidates only in a formula; here, write one number"
+    return "write it in digits, without quotes"
 
 
 def constant(node: Node) -> float | None:
@@ -113,7 +139,7 @@ def whole_number(node: Node, what: str, least: int = 1) -> int:
     value = number(node, what)
     if not value.is_integer() or value < least:
         message = f"{what} must be a whole number of at least {least}, not {written(node)}"
-        raise EvalspecError(message, node.span)
+        raise EvalspecError(message, node.span, f"the nearest is {max(least, round(value))}")
     return int(value)
 
 
@@ -131,7 +157,7 @@ def flag(node: Node, what: str) -> bool:
     if not isinstance(node, nodes.Boolean):
         ours = _FOREIGN_FLAGS.get(written(node))
         message = f"{what} must be `true` or `false`, not `{written(node)}`"
-        raise EvalspecError(message, node.span, ours and f"write `{ours}`")
+        raise EvalspecError(message, node.span, f"write `{ours or 'true'}`")
     return node.value
 
 

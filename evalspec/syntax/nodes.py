@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from evalspec.errors import Source, Span
+from evalspec.errors import EvalspecError, Source, Span
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,11 @@ class Range(Node):
 
     low: int
     high: int
+
+    def count(self) -> int:
+        if self.high < self.low:
+            raise EvalspecError("this range is empty", self.span, "write the lower end first")
+        return self.high - self.low + 1
 
     def numbers(self) -> list[Node]:
         return [Number(str(value), span=self.span) for value in range(self.low, self.high + 1)]

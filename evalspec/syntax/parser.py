@@ -25,7 +25,10 @@ _CLAUSES = {
     "bootstrap": ("from", "by", "using", "where", "as", "with"),
 }
 _BOOLEANS = {"true": True, "TRUE": True, "false": False, "FALSE": False}
-_BRACKETS_OUTSIDE_TEXT = re.compile(r"""#[^\n]*|"[^"]*"|'[^']*'|`[^`\n]*`|([(\[{])|([)\]}])""")
+_TEXT = re.compile(r"""#[^\r\n]*|"[^"]*"|'[^']*'|`[^`\n]*`""")
+_BRACKET = re.compile(r"[][(){}]")
+_STOREY = re.compile(r"[-+^]|\*\*|\bnot\b")
+_PLAIN_TOWER = re.compile(r"(?:(?:[-+]|\bnot\b)\s*+){102,}+|(?:(?:\^|\*\*)[\w.\s]++){101,}+")
 
 
 def parse(source: Source) -> nodes.Spec:
@@ -39,7 +42,7 @@ def parse_value(source: Source) -> Node:
 
 def _parse(source: Source, start: str) -> Any:
     limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
-    _check_brackets(source)
+    _check_nesting(source)
     try:
         found = _Builder(source).transform(_parser().parse(source.text, start=start))
     except UnexpectedInput as error:
@@ -57,13 +60,17 @@ def _parser() -> Lark:
     return Lark(grammar, parser="lalr", start=["spec", "value"], propagate_positions=True)
 
 
-def _check_brackets(source: Source) -> None:
+def _check_nesting(source: Source) -> None:
+    """What can be seen without parsing, which takes half a minute for the largest spec."""
+    code = _TEXT.sub(lambda found: "_" * len(found[0]), source.text)
     depth = deepest = place = 0
-    for found in _BRACKETS_OUTSIDE_TEXT.finditer(source.text):
-        depth += bool(found[1]) - bool(found[2])
+    for found in _BRACKET.finditer(code):
+        depth += 1 if found[0] in "([{" else -1
         if depth > deepest:
             deepest, place = depth, found.start()
     limits.NESTING.check(deepest, Span(source, place, place + 1))
+    if tower := _PLAIN_TOWER.search(code):
+        limits.NESTING.check(len(_STOREY.findall(tower[0])), Span(source, *tower.span()))
 
 
 def _check_towers(root: Node) -> None:
@@ -98,7 +105,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     def prose(self, meta: Meta, children: list[Token]) -> Node:
         word, text = children
-        return nodes.Prose(str(word), text[1:-1], span=self._span(meta))
+        return nodes.Prose(str(word), text[1:-1].replace("\r\n", "\n"), span=self._span(meta))
 
     def seed(self, meta: Meta, children: list[Token]) -> Node:
         value = _whole(nodes.Number(str(children[0]), span=self._span(children[0])), "a seed")
@@ -154,7 +161,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def unary(self, meta: Meta, children: list[Any]) -> Node:
         operator, operand = children
         span = self._span(meta)
-        if operator == "-" and isinstance(operand, nodes.Range):
+        is_bracketed = "(" in self._source.text[span.start : operand.span.start]
+        if operator == "-" and isinstance(operand, nodes.Range) and not is_bracketed:
             return replace(operand, low=-operand.low, span=span)
         return nodes.Unary(str(operator), parts=(operand,), span=span)
 
@@ -170,9 +178,10 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         name, value = children
         return nodes.Keyword(name, parts=(value,), span=self._span(meta))
 
-    def range(self, meta: Meta, children: list[nodes.Number]) -> Node:
-        low, high = (_whole(end, "the end of a range") for end in children)
-        return nodes.Range(low, high, span=self._span(meta))
+    def range(self, meta: Meta, children: list[Any]) -> Node:
+        first, minus, last = children
+        low, high = (_whole(end, "the end of a range") for end in (first, last))
+        return nodes.Range(low, -high if minus else high, span=self._span(meta))
 
     def name_range(self, meta: Meta, children: list[nodes.Name]) -> Node:
         return nodes.NameRange(*children, span=self._span(meta))
@@ -223,6 +232,7 @@ def _check_clauses(statement: str, clauses: tuple[nodes.Clause, ...]) -> None:
 
 def _whole(number: nodes.Number, what: str) -> int:
     if not number.value.is_integer():
-        hint = "write other numbers as a list, such as `[0.1, 1, 10]`" if "range" in what else None
+        as_list = "write other numbers as a list, such as `[0.1, 1, 10]`"
+        hint = as_list if "range" in what else "write `seed 42`"
         raise EvalspecError(f"{what} must be a whole number, not {number.text}", number.span, hint)
-    return int(Decimal(number.text))
+    return int(Decimal(number.text)) if number.text.isdigit() else int(number.value)
