@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,5 +23,15 @@ class Job:
     def run(self, chunk: Any) -> Any:
         if sys.getrecursionlimit() < self.recursion_limit:
             sys.setrecursionlimit(self.recursion_limit)
+        _keep_freed_memory()
         with one_blas_thread(), np.errstate(**self.float_errors):
             return self.task(self.shared, chunk)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Spare chunks the page faults of getting their temporary arrays from the system again.
+
+    glibc keeps freed memory up to twice the largest block yet freed. This one is never touched.
+    """
+    np.empty(2**24, dtype=np.uint8)
