@@ -82,7 +82,7 @@ class Blocks:
             ends = self._random_ends(count, rng)
         else:
             ends = np.arange(0, n + self.length, self.length)[None]
-        lengths = np.diff(np.minimum(ends, n))
+        lengths = np.diff(np.minimum(ends, n, out=ends))
         places = n - self.length + 1 if self.scheme == "blocks" else n
         starts = rng.integers(places, size=(count, lengths.shape[1]))
         return Runs(self.units, starts, starts + lengths)
@@ -91,13 +91,14 @@ class Blocks:
         """Running sums, from zero, of enough geometric lengths to fill every sample."""
         runs, scale = self.units.count / self.length, -1 / np.log1p(-1 / self.length)
         ends = np.zeros((count, 1), dtype=np.intp)
-        while (reached := ends[:, -1:]).min() < self.units.count:
-            lacking = runs - reached.min() / self.length
+        while (reached := ends[:, -1].min()) < self.units.count:
+            lacking = runs - reached / self.length
             waits = rng.standard_exponential((count, int(lacking + 3.5 * np.sqrt(lacking)) + 2))
             waits *= scale
-            lengths = waits.astype(np.intp) + 1
-            lengths[:, :1] += reached
-            ends = np.hstack([ends, lengths.cumsum(axis=1)])
+            known = ends.shape[1]
+            ends = np.concatenate([ends, waits], axis=1, dtype=np.intp, casting="unsafe")
+            ends[:, known:] += 1
+            np.cumsum(ends[:, known - 1 :], axis=1, out=ends[:, known - 1 :])
         return ends
 
     def kernel(self, lags: Floats) -> Floats:
