@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
-from evalspec.engine.bootstrap_subject import Subject
+from evalspec.engine.bootstrap_subject import MOST_PIECES, Subject
 from evalspec.engine.workers import Workers
 from evalspec.resampling.batches import Drawn, Omitted, Runs
 from evalspec.resampling.samplers import Blocks, Independent, Sampler
@@ -14,7 +14,6 @@ from evalspec.resampling.units import Units
 
 _CHUNK_CELLS = 2**21
 _SLOW_CHUNK = 32  # Samples, where each is work enough to be worth sharing out.
-_MOST_PIECES, _MOST_SLOW_PIECES = 5000, 500
 
 
 @dataclass(frozen=True)
@@ -90,10 +89,14 @@ class Jackknife:
 def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -> Jackknife:
     units = sampler.units
     strata = sampler.strata if isinstance(sampler, Independent) else np.zeros(units.count, np.intp)
-    pieces = _pieces(sampler, _MOST_PIECES, seed)
+    pieces = _pieces(sampler, MOST_PIECES, seed)
     values = subject.jackknife(pieces)
     if values is None:
-        pieces = pieces if subject.is_quick else _pieces(sampler, _MOST_SLOW_PIECES, seed)
+        pieces = (
+            pieces
+            if subject.most_pieces == MOST_PIECES
+            else _pieces(sampler, subject.most_pieces, seed)
+        )
         size = 1024 if subject.is_quick else 256 if subject.shares_work else _SLOW_CHUNK
         chunks = [range(at, min(pieces.count, at + size)) for at in range(0, pieces.count, size)]
         shared = (subject, Omitted(units, pieces, np.arange(pieces.count)))

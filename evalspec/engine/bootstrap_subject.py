@@ -15,6 +15,8 @@ from evalspec.resampling.batches import Batch, Drawn
 from evalspec.resampling.samples import batch_size
 from evalspec.resampling.units import Features, Units
 
+MOST_PIECES = 5000  # The jackknife leaves out units singly up to here, and beyond it in sets.
+
 
 class Subject(ABC):
     """Some statistics of a statement's rows."""
@@ -23,6 +25,7 @@ class Subject(ABC):
     # Whether a sample needs only a few totals, and not a pass over its rows or a fit of its own.
     is_quick: bool
     shares_work = False  # Whether, though not quick, it is much the quicker for large batches.
+    most_pieces = 500  # Where the jackknife has no formula. It must not depend on the engine.
 
     @abstractmethod
     def replicate(self, batch: Batch) -> Floats:
@@ -47,6 +50,8 @@ class ColumnStatistics(Subject):
         self.units = units
         self.features = Features(units, self.statistics.features)
         self.is_quick = not self.statistics.nested
+        if self.is_quick:
+            self.most_pieces = MOST_PIECES
         self.estimates = self.replicate(Drawn.once(units))[0]
 
     def replicate(self, batch: Batch) -> Floats:
