@@ -1,0 +1,1 @@
+"""The jobs that benchmarks/run.py times, their peers, and the stopwatch."""

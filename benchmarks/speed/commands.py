@@ -1,0 +1,53 @@
+"""Jobs that are timed as whole processes, imports included, beside an equivalent script."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from speed import data
+from speed.job import Peer
+
+EVALSPEC = ("-m", "evalspec")
+
+
+def python(*words: object, status: int = 0) -> str:
+    """The standard output of a new Python process, which must end with `status`."""
+    command = [sys.executable, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != status:
+        raise subprocess.CalledProcessError(done.returncode, command, stderr=done.stderr)
+    return done.stdout
+
+
+def script(name: str, *words: object) -> Peer:
+    """A script of scripts/, which takes the job's path and prints its answer."""
+    file = Path(__file__).with_name("scripts") / name
+    return Peer("script", lambda path: [float(x) for x in python(file, path, *words).split()])
+
+
+def table_file(rows: int) -> Path:
+    return data.saved(data.regression(rows, 5), f"table-{rows}.csv")
+
+
+def run_on(table: Path) -> list[float]:
+    """One comparison, by the command line."""
+    spec = "compare y ~ poly(x1, 1..3) + x2 by cv(folds = fold)"
+    report = python(*EVALSPEC, "run", "-e", spec, "--data", table, "--format", "json")
+    candidates = json.loads(report)["results"][0]["candidates"]
+    return [min(candidate["scores"][0]["value"] for candidate in candidates)]
+
+
+def render_on(table: Path, blocks: int) -> list[float]:
+    """A page of such comparisons, each of a table and a verdict, by `evalspec render`."""
+    page = table.with_suffix(".md")
+    text = f'```eval\ndata "{table.name}"\n```\n'
+    for block in range(blocks):
+        text += (
+            f"\n```eval\ncompare y ~ poly(x{1 + block % 5}, 1..3) + x{1 + (block + 1) % 5}\n"
+            "by cv(folds = fold) with show = [verdict, table]\n```\n\nBest: `eval round(cv, 6)`\n"
+        )
+    page.write_text(text)
+    rendered = python(*EVALSPEC, "render", page, "--root", page.parent)
+    return [float(value) for value in re.findall(r"Best: ([\d.]+)", rendered)]

@@ -1,0 +1,135 @@
+"""A middle-sized job for each feature, beside Python's tools and R's."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evalspec.tables import ReadOptions, read_table
+from speed import commands, data, resampling, scoring, searching
+from speed.families import FAMILIES, GAUSSIAN
+from speed.job import MONTE_CARLO, Job, Peer, RPeer, Spec
+
+_FAMILIES_IN_R = {
+    "gaussian": RPeer(".lm.fit", "cv_lm(design, d$y)"),
+    "logistic": RPeer("glm.fit", "cv_glm(d$event, binomial())"),
+    "probit": RPeer("glm.fit", 'cv_glm(d$event, binomial("probit"))'),
+    "multinomial": RPeer("multinom", "cv_multinomial(d$kind)", ("nnet",)),
+    "poisson": RPeer("glm.fit", "cv_glm(d$visits, poisson())"),
+    "negbin": RPeer("glm.nb", "cv_negbin(d$claims)", ("MASS",)),
+    "gamma": RPeer("glm.fit", 'cv_glm(d$cost, Gamma("log"))'),
+}
+
+
+def _large_csv() -> Path:
+    return data.saved(data.regression(1_000_000, 10), "large.csv")
+
+
+def _read_every_column(path: Path) -> list[float]:
+    table = read_table(path, ReadOptions())
+    return [table.column(name).values[-1] for name in table.names]
+
+
+JOBS = (
+    *(
+        Job(
+            name,
+            "20,000 × 10",
+            partial(data.survey, 20_000, 10),
+            Spec(f"compare {family.response} ~ x1..x10 as {family.spelling} by cv(folds = fold)"),
+            (*scoring.model_cv(family), _FAMILIES_IN_R[name]),
+        )
+        for name, family in FAMILIES.items()
+    ),
+    Job(
+        "splines",
+        "50,000 rows",
+        partial(data.survey, 50_000),
+        Spec("compare curve ~ ns(x1, 3..6) by cv(folds = fold)"),
+        (
+            *scoring.splines(scoring.given_folds),
+            RPeer("ns", "cv_splines(d$x1, d$curve)", ("splines",)),
+        ),
+    ),
+    Job(
+        "best-subset",
+        "2,000 × 25",
+        partial(data.regression, 2000, 25),
+        Spec("compare y ~ best_subset(., 1..25) by cv(folds = fold)"),
+        (searching.leaps("exhaustive", 25),),
+    ),
+    Job(
+        "logistic-lasso",
+        "2,000 × 50",
+        partial(data.regression, 2000, 50, folds=5, binary=True),
+        Spec("compare y ~ lasso(.) by cv(folds = fold)"),
+        (searching.glmnet("binomial"),),
+        tolerance=0.01,
+    ),
+    Job(
+        "wide-lasso",
+        "200 × 5,000",
+        partial(data.regression, 200, 5000, folds=5),
+        Spec("compare y ~ lasso(.) by cv(folds = fold)"),
+        (searching.glmnet(),),
+        tolerance=0.1,  # With so few rows, other inner folds pick quite another penalty.
+    ),
+    Job(
+        "median",
+        "10,000 rows",
+        partial(data.regression, 10_000, 1),
+        Spec("bootstrap median from y"),
+        (
+            resampling.by_scipy(np.median, resampling.only_y),
+            RPeer("boot", "boot_se(function(i) median(d$y[i]))", ("boot",)),
+            resampling.by_numpy(np.median),
+        ),
+        MONTE_CARLO,
+    ),
+    Job(
+        "groups",
+        "10,000 × 5, 200 groups",
+        partial(data.survey, 10_000),
+        Spec("bootstrap coef from y ~ x1..x5 with group = clinic"),
+        (
+            *resampling.coefficients(GAUSSIAN, resampling.by_clinics),
+            RPeer(
+                "vcovBS",
+                "sqrt(diag(vcovBS(lm(d$y ~ x), d$clinic, R = 2000, cores = cores)))",
+                ("sandwich",),
+            ),
+        ),
+        MONTE_CARLO,
+    ),
+    Job(
+        "wild",
+        "10,000 × 5",
+        partial(data.survey, 10_000),
+        Spec("bootstrap coef from y ~ x1..x5 by wild"),
+        (
+            *resampling.fixed_design(wild=True),
+            RPeer(
+                "qr.coef",
+                """q <- qr(design); e <- qr.resid(q, d$y)
+                draws_se(function() qr.coef(q, e * (2 * (runif(n) < 0.5) - 1)))""",
+            ),
+        ),
+        MONTE_CARLO,
+    ),
+    Job(
+        "csv",
+        "1,000,000 × 12",
+        _large_csv,
+        _read_every_column,
+        (Peer("pandas.read_csv", lambda path: pd.read_csv(path).iloc[-1]),),
+        allowance=4,
+    ),
+    Job(
+        "page",
+        "20 blocks of 200 rows, whole process",
+        partial(commands.table_file, 200),
+        partial(commands.render_on, blocks=20),
+        (commands.script("comparisons.py", 20),),
+    ),
+)
