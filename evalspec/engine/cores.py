@@ -14,6 +14,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalspec.engine.job import Job
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 TRIAL_SECONDS = 0.1  # How long the threads run before their pace is judged.
 WORTH_STARTING_SECONDS = 1.5
 _BUSY_ENOUGH = 0.85  # The share of the cores that threads must keep busy.
+_WANTED_ENOUGH = 0.95  # Or the share that they use or wait for, on a busy machine.
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
 _SHORT_CHUNK_SECONDS = 0.2
 _AHEAD_PER_CORE = 6
@@ -45,6 +47,35 @@ class Cores:
         self.threads.shutdown(wait=False, cancel_futures=True)
         while self.processes:
             self.processes.pop().close()
+
+
+class _Demand:
+    """Whether this process leaves cores unwanted. If others merely took them, no process helps."""
+
+    def __init__(self, cores: int) -> None:
+        self.is_low = False
+        self._cores = cores
+        self._first: tuple[float, float, float] | None = None
+        self._due = 0.0
+
+    def measure(self) -> bool:
+        """Judge the time since the first call."""
+        if (now := time.monotonic()) >= self._due:
+            self._due, sample = now + TRIAL_SECONDS, (now, time.process_time(), _seconds_queued())
+            self._first = self._first or sample
+            wall, busy, queued = (b - a for a, b in zip(self._first, sample, strict=True))
+            room = self._cores * wall
+            self.is_low = busy < _BUSY_ENOUGH * room and busy + queued < _WANTED_ENOUGH * room
+        return self.is_low
+
+
+def _seconds_queued() -> float:
+    """How long our threads have stood ready, waiting for a core. Only Linux tells."""
+    total = 0
+    for file in Path("/proc/self/task").glob("*/schedstat"):
+        with suppress(OSError):  # A thread has just ended.
+            total += int(file.read_bytes().split()[1])
+    return total / 1e9
 
 
 @dataclass
@@ -79,7 +110,8 @@ class _Run:
         self.finished: dict[int, Future[Any]] = {}
         self.sent = self.given = 0
         self.may_spread = True
-        self.started, self.cpu_before = time.monotonic(), time.process_time()
+        self.started = time.monotonic()
+        self.demand = _Demand(cores.count)
 
     def results(self, advance: Callable[[int], None]) -> Iterator[Any]:
         try:
@@ -95,7 +127,7 @@ class _Run:
                     lanes = (self.here, *self.away)
                     futures = [future for lane in lanes for future in lane.running.values()]
                     wait(futures, TRIAL_SECONDS / 2, FIRST_COMPLETED)
-            if self._underused():
+            if self.demand.is_low:
                 self.cores.seconds_underused += self._elapsed()
         finally:
             for future in self.here.running.values():
@@ -145,20 +177,16 @@ class _Run:
     def _elapsed(self) -> float:
         return time.monotonic() - self.started
 
-    def _underused(self) -> bool:
-        cpu = time.process_time() - self.cpu_before
-        return cpu < _BUSY_ENOUGH * self.cores.count * self._elapsed()
-
     def _spread_if_worthwhile(self) -> None:
         elapsed = self._elapsed()
-        if not self.may_spread or elapsed < TRIAL_SECONDS:
+        if not self.may_spread or elapsed < TRIAL_SECONDS / 2 or not self.demand.measure():
             return
         done = self.given + len(self.finished)
         pace = elapsed / max(done, self.cores.count)
         left = pace * (len(self.chunks) - done)
         stake = left + self.cores.seconds_underused
         repays = left > TRIAL_SECONDS and (self.cores.processes or stake > WORTH_STARTING_SECONDS)
-        if repays and self._underused():
+        if repays:
             # A second chunk in a process's queue hides the time that messages take.
             self._spread(room=2 if done and pace < _SHORT_CHUNK_SECONDS else 1)
 
