@@ -64,7 +64,7 @@ def judge(statement: nodes.Expect, result: AnyResult | None, terms: Terms) -> Ex
 
 
 def spell(node: Node, result: AnyResult | None, terms: Terms) -> str:
-    check_names(node, result and result.kind)
+    check_names(node, result.kind if result else None)
     assert result is not None
     column = _Reader(result, terms).evaluate(node)
     if column is None or not np.isfinite(value := column.values[0]):

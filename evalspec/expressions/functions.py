@@ -62,6 +62,8 @@ FUNCTIONS = {
     "log1p": Function("log(1 + x)", np.log1p),
     "exp": Function("the exponential", np.exp),
     "sqrt": Function("the square root", np.sqrt),
+    "sin": Function("the sine, of radians", np.sin),
+    "cos": Function("the cosine, of radians", np.cos),
     "abs": Function("the absolute value", np.abs),
     "round": Function("rounded, with halves to even", _round, optional=("digits",)),
     "ifelse": Function(

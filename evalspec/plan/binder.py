@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evalspec import limits
-from evalspec.errors import EvalspecError, listed, pointing_at
+from evalspec.errors import EvalspecError, pointing_at
 from evalspec.expressions import tree
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
 from evalspec.expressions.tree import Expr
 from evalspec.plan import habits, kinds
-from evalspec.plan.datasets import Dataset, View
-from evalspec.results.common import Note
+from evalspec.plan.datasets import Dataset, Remarks, View
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, match_arguments, number, whole_number
 from evalspec.syntax.nodes import Node
@@ -38,23 +37,6 @@ class Definition:
     statement: nodes.Statistic
     above: Mapping[str, "Definition"]
     calls: int  # Its summaries and functions, with those of every statistic that it uses.
-
-
-@dataclass
-class Remarks:
-    """What binding found that the report must mention."""
-
-    matched: dict[str, str] = field(default_factory=dict)
-    others: dict[Note, None] = field(default_factory=dict)
-
-    def add(self, *notes: Note) -> None:
-        self.others.update(dict.fromkeys(notes))
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        pairs = [f"`{name}` is the column `{column}`" for name, column in self.matched.items()]
-        matched = [Note("names-matched", f"{listed(pairs)}.")] if pairs else []
-        return (*matched, *self.others)
 
 
 @dataclass(frozen=True)
@@ -204,9 +186,15 @@ class Binder:
         if value.learns:
             hint = f"take the `{name}` first, and then the summary"
             raise EvalspecError(f"a summary cannot stand inside `{name}`", call.span, hint)
-        steps = whole_number(self._as_number(given["k"]), "a lag", least=0) if "k" in given else 1
+        steps = self._steps(self._as_number(given["k"])) if "k" in given else 1
         lagged = tree.Lag(steps, kind=value.kind, parts=(value,)) if steps else value
         return lagged if name == "lag" else tree.Chain(("-",), parts=(value, lagged))
+
+    def _steps(self, node: Node) -> int:
+        if number(node, "a lag") < 0:
+            hint = "`lag(x, 1)` is the row before; a later row would let a model see the future"
+            raise EvalspecError("a lag cannot be negative", node.span, hint)
+        return whole_number(node, "a lag", least=0)
 
     def _unfiltered(self, call: nodes.Call) -> nodes.Call:
         bare = (part.parts[0] if isinstance(part, nodes.Filtered) else part for part in call.parts)
@@ -289,6 +277,8 @@ def _all_of(conditions: Sequence[Expr]) -> Expr | None:
 
 
 def imputed(value: Expr, is_category: bool) -> Expr:
+    if isinstance(value, tree.Apply) and value.function == "impute":
+        return value
     fill = tree.Summary(
         "mode" if is_category else "mean", imputes=True, kind=value.kind, parts=(value,)
     )

@@ -50,7 +50,7 @@ class Catalog:
         self._read: dict[object, Table] = {}
 
     def binder(self, dataset: Dataset) -> Binder:
-        return Binder(dataset, self.statistics)
+        return Binder(dataset, self.statistics, dataset.remarks.copy())
 
     def declare(self, name: str | None, dataset: Dataset) -> None:
         self._last = dataset
@@ -135,17 +135,23 @@ class Catalog:
         outside.is_used = True
         return self._dataset_of(outside)
 
+    def _is_table(self, outside: _Outside) -> bool:
+        """An empty DataFrame elsewhere in a notebook must not fail a spec."""
+        return not (isinstance(outside.given, pd.DataFrame) and outside.given.empty)
+
     def _holding(self, statement: nodes.Statement) -> _Outside:
         """The one table from outside that has all the statement's columns."""
         wanted = _column_names(statement)
         lacking = {
             outside: [name for name in wanted if not _has(self._dataset_of(outside), name)]
-            for outside in self._outside
+            for outside in [*filter(self._is_table, self._outside)] or self._outside
         }
         complete = [outside for outside, absent in lacking.items() if not absent]
         if len(complete) > 1:
             names = listed([f"`{each.name}`" for each in complete])
             hint = f"pick one with `using {complete[0].name}`"
+            if isinstance(statement, nodes.Let):
+                hint = f'pick one above it with `data {complete[0].name} = "file"`'
             raise EvalspecError(f"the tables {names} all have these columns", statement.span, hint)
         if not complete:
             nearest = min(lacking, key=lambda each: len(lacking[each]))
@@ -180,14 +186,14 @@ def _column_names(statement: nodes.Statement) -> list[nodes.Name]:
         pending += (part for part in call.parts if is_bootstrap or isinstance(part, nodes.Keyword))
     found: list[nodes.Name] = []
     while pending:
-        node = pending.pop(0)
+        node = pending.pop()
         if isinstance(node, nodes.Name):
             found.append(node)
         elif isinstance(node, nodes.NameRange):
             found += [node.first, node.last]
         elif not isinstance(node, nodes.Keyword) or node.name.text in _COLUMN_OPTIONS:
             pending += node.parts
-    return found
+    return found[::-1]
 
 
 def _outside_tables(data: OutsideData) -> list[_Outside]:
@@ -199,7 +205,7 @@ def _outside_tables(data: OutsideData) -> list[_Outside]:
         pairs = [each if isinstance(each, tuple) else (None, each) for each in data]
     else:
         pairs = [(None, data)]
-    found = []
+    found: list[_Outside] = []
     for name, given in pairs:
         if not isinstance(given, pd.DataFrame | str | os.PathLike):
             message = f"a table must be a pandas DataFrame or a path, not {type(given).__name__}"

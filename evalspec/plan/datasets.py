@@ -17,6 +17,26 @@ from evalspec.results.common import Note
 from evalspec.tables import Column, Table, loose, match_name
 
 
+@dataclass
+class Remarks:
+    """What binding found that the report must mention."""
+
+    matched: dict[str, str] = field(default_factory=dict)
+    others: dict[Note, None] = field(default_factory=dict)
+
+    def add(self, *notes: Note) -> None:
+        self.others.update(dict.fromkeys(notes))
+
+    def copy(self) -> "Remarks":
+        return Remarks(dict(self.matched), dict(self.others))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        pairs = [f"`{name}` is the column `{column}`" for name, column in self.matched.items()]
+        matched = [Note("names-matched", f"{listed(pairs, most=30)}.")] if pairs else []
+        return (*matched, *self.others)
+
+
 class Declared(NamedTuple):
     """A column that an option names."""
 
@@ -42,7 +62,7 @@ class Dataset:
     positions: Ints  # The table's rows that pass the `where` of `data`.
     structure: Structure = Structure()
     lets: dict[str, tree.Defined] = field(default_factory=dict)
-    notes: tuple[Note, ...] = ()
+    remarks: Remarks = field(default_factory=Remarks)  # Of its `data` and its `let`s.
     # Keys name values exactly, so one cache serves before and after each `let`.
     cache: dict[object, Column] = field(default_factory=dict, repr=False)
 
@@ -53,6 +73,10 @@ class Dataset:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*(self.table.names if self.table else ()), *self.lets]))
 
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.remarks.notes
+
     def column(self, name: str) -> Expr:
         """The column of exactly this name."""
         if name in self.lets:
@@ -60,7 +84,7 @@ class Dataset:
         assert self.table is not None
         return tree.Source(name, kind=self.table.column(name).kind)
 
-    def with_lets(self, lets: dict[str, tree.Defined], notes: tuple[Note, ...]) -> "Dataset":
+    def with_lets(self, lets: dict[str, tree.Defined], remarks: Remarks) -> "Dataset":
         """A declared column that is replaced stays declared."""
         replaced = {
             option: Declared(each.label, lets[each.value.name])
@@ -69,9 +93,9 @@ class Dataset:
             if each.value.name in lets
         }
         structure = replace(self.structure, **replaced)
-        return replace(self, structure=structure, lets=self.lets | lets, notes=self.notes + notes)
+        return replace(self, structure=structure, lets=self.lets | lets, remarks=remarks)
 
-    def locate(self, row: int) -> str:
+    def locate(self, row: int | np.intp) -> str:
         position = int(self.positions[row])
         return self.table.locate(position) if self.table else f"row {position + 1}"
 

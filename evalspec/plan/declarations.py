@@ -29,7 +29,7 @@ _BUILT_IN = {*FUNCTIONS, *COLUMN_FUNCTIONS, *DISTRIBUTIONS, *SUMMARIES}
 
 
 def declare_data(statement: nodes.Data, catalog: Catalog, folder: Path | None) -> None:
-    name, source = statement.name and statement.name.text, statement.parts[0]
+    name, source = statement.name.text if statement.name else None, statement.parts[0]
     options = match_options(statement.clause("with"), STRUCTURE_OPTIONS | READ_OPTIONS, "`data`")
     if isinstance(source, nodes.Text):
         reading = {key: _literal(node) for key, node in options.items() if key in READ_OPTIONS}
@@ -49,7 +49,7 @@ def declare_data(statement: nodes.Data, catalog: Catalog, folder: Path | None) -
     if where := statement.clause("where"):
         kept = passing(where[0], binder, View(dataset, structure))
         dataset = Dataset(dataset.name, dataset.table, dataset.positions[kept])
-    catalog.declare(name, replace(dataset, structure=structure, notes=binder.remarks.notes))
+    catalog.declare(name, replace(dataset, structure=structure, remarks=binder.remarks))
 
 
 def _row_count(call: Node) -> int:
@@ -93,7 +93,7 @@ def declare_let(statement: nodes.Let, catalog: Catalog) -> Callable[[], None]:
         streams = (f"{(catalog.seed, dataset.name, name)} {each}" for each in itertools.count())
         value = replace(binder, streams=(each for each in streams if each not in taken)).bind(body)
         lets[name] = tree.Defined(name, kind=value.kind, parts=(value,))
-    catalog.update(dataset, dataset.with_lets(lets, binder.remarks.notes))
+    catalog.update(dataset, dataset.with_lets(lets, binder.remarks))
     return partial(_check_finite, View(dataset), lets.values(), body)
 
 

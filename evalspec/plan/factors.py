@@ -52,21 +52,25 @@ class Factors:
             return self._category(node)
         if isinstance(node, nodes.Call) and name in BASES:
             return self._basis(node)
-        value = self._binder.bind(node)
-        if not value.by_row and not value.learns:
-            hint = "arithmetic goes inside `I(…)`; `0` and `1` remove and keep the intercept"
-            if isinstance(node, nodes.Text):
-                hint = kinds.quoted_name(node)
-            raise EvalspecError(f"`{written(node)}` is a constant, not a term", node.span, hint)
+        value = self._varying(node)
         if name == "I" and isinstance(value, tree.Source | tree.Defined) and value.kind == "number":
             # As in R, `I(x)` is another term than `x`.
             value = tree.Chain(("*",), parts=(value, tree.Constant(1.0)))
         label = node.text if isinstance(node, nodes.Name) else written(node)
         return _plain(f"({label})" if isinstance(node, nodes.Chain) else label, value)
 
+    def _varying(self, node: Node) -> Expr:
+        value = self._binder.bind(node)
+        if not value.by_row and not value.learns:
+            hint = "arithmetic goes inside `I(…)`; `0` and `1` remove and keep the intercept"
+            if isinstance(node, nodes.Text):
+                hint = kinds.quoted_name(node)
+            raise EvalspecError(f"`{written(node)}` is a constant, not a term", node.span, hint)
+        return value
+
     def _category(self, call: nodes.Call) -> Factor:
         given = match_arguments(call, ["x"], named=["ref"])
-        value, reference = self._binder.bind(given["x"]), None
+        value, reference = self._varying(given["x"]), None
         if node := given.get("ref"):
             column = self._setting.view.value(value).take(self._setting.passes)
             reference = _spelling(node, column)
@@ -80,7 +84,7 @@ class Factors:
     def _basis(self, call: nodes.Call) -> Factor:
         name, basis = call.name.text, BASES[call.name.text]
         given = match_arguments(call, ["x", basis.size], named=["raw"] if name == "poly" else [])
-        value = kinds.require(self._binder.bind(given["x"]), "number", given["x"], f"`{name}`")
+        value = kinds.require(self._varying(given["x"]), "number", given["x"], f"`{name}`")
         width = whole_number(given[basis.size], f"the {basis.size} of `{name}`", basis.least)
         limits.DESIGN_COLUMNS.check(width, call.span)
         raw = "raw" in given and flag(given["raw"], "`raw`")
@@ -135,16 +139,19 @@ class Factors:
         message = f"`.` stands for {counted(len(kept), 'column')}"
         message += f": {listed([f'`{each.label}`' for each in kept], most=30)}." if kept else "."
         message += f" It leaves out {listed(skipped, most=12)}." if skipped else ""
+        if taken := [f"`{each.label}`" for each in kept if each.label in removed]:
+            message += f" A minus sign then removes {listed(taken, most=12)}."
         self.note("dot", message)
         return kept
 
     def _removed(self) -> set[str]:
-        """The columns that follow a minus sign."""
+        """The columns that are taken from a `.` with a minus sign."""
         roots = (*self._setting.statement.parts, *self._setting.statement.clause("from"))
         chains = (node for root in roots for node in root.walk() if isinstance(node, nodes.Chain))
         return {
             name
             for chain in chains
+            if "-" in chain.operators and any(isinstance(node, nodes.Dot) for node in chain.walk())
             for sign, part in zip(chain.operators, chain.parts[1:], strict=True)
             if sign == "-"
             for name in self._listed_columns(part) or ()

@@ -17,7 +17,8 @@ from evalspec.resampling.samples import Rows
 from evalspec.results.common import Note
 from evalspec.tables import Column
 
-_UNEVEN = 1.2  # Months differ in length by less than this factor.
+# How far even steps may differ: by the rounding of numbers, or for dates as months do.
+_UNEVEN = (1.05, 1.2)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
     if structure.time:
         order = np.flatnonzero(kept)[np.argsort(values_of(structure.time)[kept], kind="stable")]
         distinct, times = np.unique(values_of(structure.time)[order], return_inverse=True)
-        notes += _spacing_notes(structure.time.label, distinct)
+        notes += _spacing_notes(structure.time, distinct)
     elif structure.group:
         groups = in_order_of_appearance(values_of(structure.group)[order])
     notes += _lag_notes(view, needed, times)
@@ -163,17 +164,16 @@ def _why_missing(view: View, gaps: Sequence[Expr], dropped: Bools) -> str:
     return " and ".join(found) or "missing values"
 
 
-def _spacing_notes(label: str, times: Floats) -> list[Note]:
+def _spacing_notes(time: Declared, times: Floats) -> list[Note]:
     steps = np.diff(times)
-    if len(steps) < 2 or steps.max() <= _UNEVEN * steps.min():
+    if len(steps) < 2 or steps.max() <= _UNEVEN[time.value.kind == "date"] * steps.min():
         return []
-    return [
-        Note(
-            "uneven-times",
-            f"The times in `{label}` are unevenly spaced (steps of {steps.min():.4g} to "
-            f"{steps.max():.4g}); lags, windows and blocks count rows, not time passed.",
-        )
-    ]
+    message = (
+        f"In the rows used, the times in `{time.label}` are unevenly spaced (steps of "
+        f"{steps.min():.4g} to {steps.max():.4g}{' days' if time.value.kind == 'date' else ''}); "
+        "lags, windows and blocks count rows, not time passed."
+    )
+    return [Note("uneven-times", message)]
 
 
 def _lag_notes(view: View, exprs: Sequence[Expr], times: Ints | None) -> list[Note]:

@@ -29,6 +29,8 @@ _FUNCTIONS = {
     "nrow": "write `count()`",
     "wday": "write `weekday(date)`",
     "lead": "put the `lag` on the other columns instead",
+    "cut": 'write `ifelse(x > 3, "high", "low")`, or for a curve `ns(x, 4)`',
+    "week": "a date has a `year`, a `month` and a `weekday`",
     "interaction": "write `a:b`",
     "is.na": "write `is_missing(x)`",
     "isna": "write `is_missing(x)`",
@@ -75,7 +77,9 @@ _NAMES = {
 CRITERIA = {
     "AIC": "write `aic`",
     "loocv": "write `loo`",
-    "kfold": "write `cv(k)`",
+    **dict.fromkeys(["kfold", "KFold", "StratifiedKFold", "vfold_cv"], "write `cv(k)`"),
+    "TimeSeriesSplit": "write `cv(k) with time = column`",
+    "GroupKFold": "write `cv(k) with group = column`",
     "r2": "write `adj_r2`, or `cv(metric = r2)`",
 }
 FAMILIES = {
@@ -92,6 +96,8 @@ def unknown_column(name: nodes.Name, table: str, names: Sequence[str]) -> Evalsp
     by_key = {loose(each): each for each in names}
     if name.text in _NAMES:
         hint = _NAMES[name.text]
+    elif name.text[-1:] in ("²", "³"):
+        hint = "write a power as `poly(x, 2)` or `I(x^2)`"
     elif close := get_close_matches(loose(name.text)[:200], by_key, n=1):
         hint = f"did you mean `{by_key[close[0]]}`?"
     elif names:
@@ -131,7 +137,8 @@ def absent_values(texts: Sequence[str], levels: Sequence[str], span: Span) -> No
             raise EvalspecError(f"no row has the value `{text}`", span, f"did you mean `{meant}`?")
     values = listed([f"`{text}`" for text in absent], last="or")
     advice = suggest(absent[0], levels[:_MOST_COMPARED], "the values are")
-    return Note("value-absent", f"No row has the value {values}; {advice}")
+    stop = "" if advice.endswith("?") else "."
+    return Note("value-absent", f"No row has the value {values}; {advice}{stop}")
 
 
 def misplaced(node: Node) -> EvalspecError:
@@ -145,6 +152,8 @@ def misplaced(node: Node) -> EvalspecError:
             hint = "it stands for several columns, which only a formula's terms can take"
         case nodes.Filtered():
             hint = "`where` filters a summary, as in `mean(x where y > 0)`"
+        case nodes.Keyword():
+            hint = "`==` compares two values"
         case nodes.Formula():
             hint = "a formula belongs after `fit` or `compare`"
         case _:

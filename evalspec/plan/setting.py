@@ -13,7 +13,7 @@ from evalspec.plan.catalog import Catalog
 from evalspec.plan.datasets import Dataset, Declared, Structure, View
 from evalspec.results.common import PARTS, Note
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import choice, items, match_options
+from evalspec.syntax.arguments import choice, match_options
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
@@ -21,15 +21,6 @@ STRUCTURE_OPTIONS = {
     "group": "a column whose equal values mark rows that belong together",
     "time": "a column of numbers or dates that puts the rows in order",
     "weights": "a column of precision weights",
-}
-_IN_OTHER_TOOLS = {
-    "family": "write `as binomial` in place of `with family = …`",
-    "seed": "put `seed 42` above the statement",
-    "data": "write `using NAME`",
-    "subset": "write `where condition`",
-    "metric": "it belongs to a criterion, as in `by cv(10, metric = mae)`",
-    "repeats": "it belongs to a criterion, as in `by cv(10, repeats = 5)`",
-    "folds": "it belongs to a criterion, as in `by cv(folds = column)`",
 }
 
 
@@ -58,10 +49,6 @@ def bind_setting(
     """`own` are the options that only this kind of statement takes."""
     dataset = catalog.dataset_for(statement)
     binder = catalog.binder(dataset)
-    binder.remarks.add(*dataset.notes)
-    for keyword in statement.clause("with"):
-        if isinstance(keyword, nodes.Keyword) and (hint := _IN_OTHER_TOOLS.get(keyword.name.text)):
-            raise EvalspecError(f"unknown option `{keyword.name.text}`", keyword.name.span, hint)
     owner = f"`{type(statement).__name__.lower()}`"
     options = match_options(statement.clause("with"), [*own, *STRUCTURE_OPTIONS, "show"], owner)
     view = View(dataset, bind_structure(options, binder))
@@ -69,8 +56,9 @@ def bind_setting(
     passes = passing(where[0], binder, view) if where else np.ones(len(dataset), dtype=bool)
     show = None
     if "show" in options:
-        parts = (choice(each, PARTS, "part of a result") for each in items(options["show"]))
-        show = tuple(dict.fromkeys(parts))
+        named = options["show"]
+        parts = named.parts if isinstance(named, nodes.ListOf) else (named,)
+        show = tuple(dict.fromkeys(choice(each, PARTS, "part of a result") for each in parts))
     return Setting(statement, binder, view, passes, options, show, catalog.seed)
 
 
@@ -86,6 +74,9 @@ def declared(node: Node, binder: Binder) -> Declared:
     """The column that an option names. In quotes, as Python users will write it, it is the same."""
     if isinstance(node, nodes.Text):
         node = nodes.Name(node.value, span=node.span)
+    if isinstance(node, nodes.ListOf):
+        hint = "make one from several first, as in `let t = year + quarter / 4`"
+        raise EvalspecError(f"`{written(node)}` is not one column", node.span, hint)
     value = binder.bind(node)
     if not value.by_row:
         raise EvalspecError(f"`{written(node)}` is not a column", node.span, "name a column")

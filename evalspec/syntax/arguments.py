@@ -31,6 +31,22 @@ _FOREIGN_OPTIONS = {
     "scoring": "metric",
     "dec": "decimal",
 }
+_ELSEWHERE = {
+    **dict.fromkeys(
+        ["na.rm", "na.action", "skipna"],
+        "remove it: missing values are left out, and the report says so",
+    ),
+    **dict.fromkeys(["seed", "random_state"], "put `seed 42` above the statement"),
+    **dict.fromkeys(["group", "groups"], "end the statement with `with group = column`"),
+    "stratify": "remove it: splits are stratified wherever the response has classes",
+    "alpha": "scikit-learn's `alpha` is `penalty`, glmnet's is `mix`, and a test's is 1 − `level`",
+    "family": "write `as binomial` after the formula",
+    "data": "write `using NAME`",
+    "subset": "write `where condition`",
+    "metric": "it belongs to a held-out criterion, as in `by cv(10, metric = mae)`",
+    "repeats": "it belongs to `cv` or `holdout`, as in `by cv(10, repeats = 5)`",
+    "folds": "it belongs to `cv`, as in `by cv(5)` or `by cv(folds = column)`",
+}
 _FOREIGN_FLAGS = {"T": "true", "True": "true", "F": "false", "False": "false"}
 
 
@@ -42,7 +58,8 @@ def as_call(node: Node, what: str) -> nodes.Call:
         return nodes.Call(node, span=node.span)
     if isinstance(node, nodes.Text):
         return nodes.Call(nodes.Name(node.value, span=node.span), span=node.span)
-    raise EvalspecError(f"`{written(node)}` is not a {what}", node.span, f"name the {what}")
+    hint = "separate several with commas" if isinstance(node, nodes.Chain) else f"name the {what}"
+    raise EvalspecError(f"`{written(node)}` is not a {what}", node.span, hint)
 
 
 def look_up(
@@ -70,6 +87,7 @@ def match_arguments(
     unfilled = [name for name in in_order if name not in given]
     if len(positional) > len(unfilled):
         message = f"`{function}` takes at most {counted(len(in_order), 'unnamed argument')}"
+        usage += "; join the terms with `+`" if "terms" in in_order else ""
         raise EvalspecError(message, positional[len(unfilled)].span, usage)
     given |= zip(unfilled, positional, strict=False)
     if absent := [f"`{name}`" for name in required if name not in given]:
@@ -84,8 +102,7 @@ def match_options(keywords: Sequence[Node], known: Collection[str], owner: str) 
         name = keyword.name
         if name.text not in known:
             hint = suggest(name.text, known, "it takes") if known else "remove it"
-            if name.text in ("na.rm", "na.action", "skipna"):
-                hint = "remove it: missing values are left out, and the report says so"
+            hint = _ELSEWHERE.get(name.text, hint)
             if (ours := _FOREIGN_OPTIONS.get(name.text)) in known:
                 hint = f"write `{ours}`"
             raise EvalspecError(f"{owner} has no option `{name.text}`", name.span, hint)
@@ -112,6 +129,8 @@ def _how_to_write_numbers(node: Node) -> str:
             return "a list is written `[1, 2, 3]`"
         case nodes.Range() | nodes.ListOf() | nodes.Alternatives():
             return "ranges and lists make candidates only in a formula; here, write one number"
+        case nodes.Name():
+            return "write it in digits; several terms are joined with `+`, not with commas"
     return "write it in digits, without quotes"
 
 
@@ -147,7 +166,7 @@ def share(node: Node, what: str) -> float:
     """A number strictly between 0 and 1."""
     value = number(node, what)
     if not 0 < value < 1:
-        hint = f"for {value:g}%, write {value / 100:g}" if 1 < value < 100 else None
+        hint = f"for {value:g}%, write {value / 100:g}" if 1 < value < 100 else "write a share"
         message = f"{what} must be between 0 and 1, not {written(node)}"
         raise EvalspecError(message, node.span, hint)
     return value
@@ -166,7 +185,8 @@ def name_of(node: Node, what: str) -> nodes.Name:
     if isinstance(node, nodes.Text):
         return nodes.Name(node.value, span=node.span)
     if not isinstance(node, nodes.Name):
-        raise EvalspecError(f"{what} must be a name, not `{written(node)}`", node.span)
+        message = f"{what} must be a name, not `{written(node)}`"
+        raise EvalspecError(message, node.span, "write one word, or where several can be, `[a, b]`")
     return node
 
 

@@ -1,5 +1,6 @@
 """Specs and pages as editors save them."""
 
+import math
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -11,7 +12,9 @@ from evalspec.errors import EvalspecError, Source, suggest
 def read_source(path: Path) -> Source:
     try:
         limits.SPEC_BYTES.check(path.stat().st_size)
-        raw = path.read_bytes()
+        with path.open("rb") as file:  # A pipe has no size to ask for.
+            raw = file.read(limits.SPEC_BYTES.most + 1)
+        limits.SPEC_BYTES.check(len(raw), or_more=True)
     except OSError as error:
         nearby = [str(each) for each in path.parent.glob("*.eval")]
         hint = suggest(str(path), nearby, "the specs there are") if nearby else None
@@ -22,7 +25,9 @@ def read_source(path: Path) -> Source:
 
 def decode(raw: bytes, name: str) -> tuple[str, str]:
     """The text of a file, and the name of its encoding."""
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    valid = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    # The library's own `best` takes UTF-8 with a few `±` or `★` for Windows-1252.
+    match = min(valid, key=lambda each: each.encoding == "cp1252", default=None)
     if match is None:
         raise EvalspecError(f"`{name}` is not a text file", hint="save it as UTF-8")
     return str(match), match.encoding

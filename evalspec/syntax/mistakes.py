@@ -19,6 +19,12 @@ _HABITS = {
     r"[“”‘’„«»]": "that is a curly quote; use a straight one, \" or '",
     r"[−–—]": "that is a dash; use the plain minus, `-`",
     r"<-": "write `let name = value`",
+    r"//": "a comment starts with `#`",
+    r"<>": "write `!=`",
+    r"%%": "there is no remainder; to pick rows, use `in` or a comparison",
+    r"is": "write `is_missing(x)`, or `==` to compare",
+    r"of|on": "write `bootstrap mean from x`, and `using NAME` for a table",
+    r"if": "write `ifelse(condition, yes, no)`, or `where` to pick rows",
     r"&+": "write `and`",
     r"\|+": "write `or`; for rows that belong together, write `with group = column`",
     r"!(?!=)": "write `not`",
@@ -29,6 +35,19 @@ _HABITS = {
     r"not\b": "write `not (x in [a, b])`",
     r"[\"']": "close the quotes",
     r"`": "close the backticks",
+}
+# The same, by how the statement starts.
+_OPENINGS = {
+    r"[^\s\"']+\.eval\s*\Z": 'this is the text of a spec; for a file, pass `Path("name.eval")`',
+    r"(data\s*(<-|=|\(|:)|(data\s+)?[\w.]+\s*(<-|=)\s*(pd\.)?read|data\s+\w+\s*<-)": (
+        'write `data "file.csv"`, or `data NAME = "file.csv"`'
+    ),
+    r"(set\.|np\.random\.)?seed\b(?!\s+\d)": "write `seed 42`, with a whole number from 0",
+    r"(title|section|note)\b(?!\s*[\"'“‘„«])": 'the text follows in quotes: `title "Prices"`',
+    r"(library|import|require)\b": "a spec needs no packages: remove the line",
+    r"bootstrap\s+[\w.]+\s*~": "write `bootstrap coef from y ~ x`",
+    r"((fit|compare)\s+|[\w.]+\s*(<-|=)\s*)?[\w.]*\(\s*[\w.]+\s*~|[\w.]+\s*~"
+    r"|(fit|compare)\s+[\"'][^\"']*~": "write `fit y ~ x`, or `fit y ~ x as binomial`",
 }
 _EXPECTED = {
     "RPAR": "`)`",
@@ -41,7 +60,7 @@ _EXPECTED = {
     "NUMBER": "a number",
     "STRING": "text in quotes",
 }
-_TOKEN = re.compile(r"<-|%in%|[\w.]+|[=!<>]=|&&|\|\||\S")
+_TOKEN = re.compile(r"<-|<>|//|%%|%in%|[\w.]+|[=!<>]=|&&|\|\||\S")
 # An operator that ends a line, so that the next statement's keyword was taken for its operand.
 _DANGLING = re.compile(
     rf"([-+*/^~:,=<>(]|\b(?:{'|'.join(CLAUSES + OPERATORS + STATEMENTS)}))"
@@ -51,14 +70,16 @@ _DANGLING = re.compile(
 
 def explain(error: UnexpectedInput, source: Source) -> EvalspecError:
     text = source.text
-    expected = set(error.interactive_parser.accepts())
+    expected = set(error.interactive_parser.accepts())  # type: ignore[no-untyped-call]
     token = getattr(error, "token", None)
     if token is not None and token.type == "$END":
         span = Span(source, token.start_pos or 0, token.end_pos or 0)
         message = f"the text ends after `{span.text}`, with the statement unfinished"
-        return EvalspecError(message, span, _expecting(expected))
+        return EvalspecError(message, span, _by_opening(span) or _expecting(expected))
 
     start = error.pos_in_stream or 0
+    if start and text[start - 1 : start + 1] in ("<>", "//"):
+        start -= 1
     if dangling := _DANGLING.search(text, max(0, start - 500), start):
         span = Span(source, *dangling.span(1))
         return EvalspecError(
@@ -66,7 +87,15 @@ def explain(error: UnexpectedInput, source: Source) -> EvalspecError:
         )
     found = _TOKEN.match(text, start)
     span = Span(source, start, found.end() if found else start + 1)
-    return EvalspecError(f"unexpected `{span.text[:60]}`", span, _way_out(span, expected))
+    hint = _by_opening(span) or _way_out(span, expected)
+    return EvalspecError(f"unexpected `{span.text[:60]}`", span, hint)
+
+
+def _by_opening(span: Span) -> str | None:
+    text = span.source.text
+    start = max(text.rfind(mark, 0, span.start) for mark in "\n;") + 1
+    line = text[start : start + 300].lstrip().partition("\n")[0]
+    return next((advice for pattern, advice in _OPENINGS.items() if re.match(pattern, line)), None)
 
 
 def _way_out(span: Span, expected: set[str]) -> str:
@@ -82,6 +111,18 @@ def _way_out(span: Span, expected: set[str]) -> str:
         if re.search(r"(?<!\w)(fit|compare)\s+[^\s~]+\Z", before[-200:]):
             return "a formula is written `response ~ terms`"
         return "`==` compares two values; options go after `with`"
+    if word == "=" and before.endswith(CLAUSES):
+        return "remove it: a clause is written as in `by aic` or `as binomial`"
+    if word in ("<", ">", "<=", ">=") and "AND" in expected and "COMPARISON" not in expected:
+        return "compare two values at a time: `a < b and b < c`"
+    if word == "~" and "_VS" in expected:
+        return "formulas are separated by `vs`: `compare y ~ a vs y ~ b`"
+    if word == "~" and re.search(r"\b(fit|compare|from|vs)\Z", before[-20:]):
+        return "a formula is written `response ~ terms`"
+    if re.match(r"\s*=(?!=)", after) and "WITH" in expected and not starts_statement:
+        return f"options go after `with`: `with {word} = …`"
+    if word == "," and re.search(r"\bin\s*\([^()]*\Z", before[-200:]):
+        return "a list takes square brackets: `x in [a, b]`"
     if word == "," and "_FIT" in expected:
         return "join terms with `+` and formulas with `vs`; no comma comes before a clause"
     keywords = STATEMENTS + CLAUSES + OPERATORS if "_FIT" in expected else CLAUSES + OPERATORS
@@ -92,8 +133,8 @@ def _way_out(span: Span, expected: set[str]) -> str:
         return f'write `let {word} = …` for a column, or `data {word} = "file"` for a table'
     if starts_statement:
         return f"a statement starts with {listed(STATEMENTS, most=12, last='or')}"
-    if word[0].isalnum() and "PLUS" in expected and "NAME" not in expected and not close:
-        return "an operator is missing before it; a name with spaces goes in `backticks`"
+    if re.match(r"\w", word) and "PLUS" in expected and "NAME" not in expected and not close:
+        return "an operator is missing before it; an unusual name goes in `backticks`"
     if re.search(
         r"\bdata\s+([\w.]+\s*=\s*)?[\w./]+\Z", text[max(0, span.start - 200) : span.start]
     ):
