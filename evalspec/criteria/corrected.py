@@ -51,6 +51,7 @@ class Resampled(Criterion):
                 found.append(np.array([self._sums(each, scored, drawn) for each in self.metrics]))
             except FitError as error:
                 found.append(error)
+        training.cache.clear()
         return found
 
     @abstractmethod

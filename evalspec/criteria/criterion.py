@@ -37,12 +37,17 @@ class Spread:
         if not self.freedom:
             return None
         losses = self.losses if rival is None else self.losses - rival.losses
-        shares = self.weights / self.weights.sum(axis=1, keepdims=True)
-        deviations = shares * (losses - (shares * losses).sum(axis=1, keepdims=True))
-        variance = (deviations**2).sum(axis=1).mean() * (self.freedom + 1) / self.freedom
+        variance = variance_of_mean(losses, self.weights)
         if rival is None:
             return float(np.sqrt(variance) * self.slope)
         return float(np.sqrt(variance * self.inflation) * (self.slope + rival.slope) / 2)
+
+
+def variance_of_mean(losses: Floats, weights: Floats) -> Floats:
+    """The variance of one round's mean loss. The last two axes are rounds × parts."""
+    shares, parts = weights / weights.sum(axis=-1, keepdims=True), weights.shape[-1]
+    deviations = shares * (losses - (shares * losses).sum(axis=-1, keepdims=True))
+    return (deviations**2).sum(axis=-1).mean(axis=-1) * parts / (parts - 1)
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,9 @@ class CrossValidation(Criterion):
     def batches(self, piece: Piece, sample: Sample) -> Iterator[tuple[Samples, RowSets]]:
         splits, step = self.splits(sample, piece.round), batch_size(len(sample.rows))
         for start in range(piece.start, piece.stop, step):
-            yield splits.batch(sample, start, min(start + step, piece.stop))
+            training, rows = splits.batch(sample, start, min(start + step, piece.stop))
+            yield training, rows
+            training.cache.clear()
 
     def on_piece(self, piece: Piece, learners: Sequence[Learner], sample: Sample) -> list[Any]:
         found: list[Tally | FitError | None] = [

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.criteria.criterion import Assessment, Criterion, tested_in
-from evalspec.criteria.held_out import CrossValidation, Tally
+from evalspec.criteria.criterion import Assessment, Criterion, tested_in, variance_of_mean
+from evalspec.criteria.held_out import CrossValidation
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Target
@@ -105,7 +105,13 @@ class InnerScorer:
 
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking:
         records = score(Job(learners, [self.criterion], sample))
-        return self._ranking(Standings.of(records, self.criterion, 0, 0), records[0].failure)
+        standings = Standings.of(records, self.criterion, 0, 0)
+        best, simplest = standings.best, standings.simplest
+        if best is None:
+            raise FitError(records[0].failure or f"no option has a score by `{self.label}`")
+        values = np.array([each.value for each in standings.assessments])
+        errors = np.array([standings.error(index) for index in range(len(records))], dtype=float)
+        return Ranking(values, errors, best, best if simplest is None else simplest)
 
     def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
         criterion = self.criterion
@@ -119,18 +125,11 @@ class InnerScorer:
                     own[:] = shares * metric.loss(scored._replace(predicted=own))
                 sums.append(np.add.reduceat(losses, rows.bounds[:-1], axis=1))
                 weights.append(np.add.reduceat(shares, rows.bounds[:-1]))
-        folds = [np.concatenate(weights)]
-        tallies = [Tally([own[None]], folds) for own in np.hstack(sums)]
-        assessments = [criterion.assess(None, tally, sample)[0] for tally in tallies]
-        return self._ranking(Standings(assessments, np.arange(float(len(tallies))), self.better))
-
-    def _ranking(self, standings: Standings, failure: str | None = None) -> Ranking:
-        if standings.best is None:
-            raise FitError(failure or f"none of its options has a score by `{self.label}`")
-        count = len(standings.assessments)
-        values = np.array([each.value for each in standings.assessments])
-        errors = np.array([standings.error(index) for index in range(count)], dtype=float)
-        simplest = standings.simplest
-        return Ranking(
-            values, errors, standings.best, standings.best if simplest is None else simplest
-        )
+        totals, folds = np.hstack(sums), np.concatenate(weights)
+        values = totals.sum(axis=1) / folds.sum()
+        if not np.isfinite(values).any():
+            raise FitError(f"no penalty has a score by `{self.label}`")
+        errors = np.sqrt(variance_of_mean((totals / folds)[:, None], folds[None]))
+        # The path starts at its simplest, so the first that is near enough is the one.
+        best = int((values <= np.nanmin(values) * (1 + TIE)).argmax())
+        return Ranking(values, errors, best, int((values <= values[best] + errors[best]).argmax()))

@@ -2,7 +2,8 @@
 
 from collections import ChainMap
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -148,11 +149,22 @@ class Encoding:
                     shapes[index] = shapes[index]._replace(shares=tuple(coder.shares))
                     unseen |= novel
             else:
-                blocks.append(coder.columns(column.values) if coder else column.values[:, None])
-        values = self._lay_out(tuple(shapes)).build(blocks, n)
+                blocks.append(column.values)
+        values = self._lay_out(tuple(shapes)).build(partial(self._expanded, blocks), n)
         values[broken] = np.nan
         offsets = [_column(offset, known, n).values for offset in self.design.offsets]
         return Built(values, np.sum(offsets, axis=0) if offsets else None, unseen & ~broken)
+
+    def _expanded(self, factors: list[Any], rows: slice) -> list[Any]:
+        """Each factor's codes or columns, for a block of rows."""
+        return [
+            values[rows]
+            if isinstance(coder, Levels)
+            else coder.columns(values[rows])
+            if coder
+            else values[rows, None]
+            for values, coder in zip(factors, self.coders, strict=True)
+        ]
 
     @cached_property
     def _shapes(self) -> tuple[Shape, ...]:

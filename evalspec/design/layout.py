@@ -4,7 +4,7 @@ patsy gets term lists and arrays, never formula text, so it evaluates no Python.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -42,16 +42,14 @@ class Layout:
     _order: Ints  # patsy puts terms in an order of its own.
     _bare: tuple[int, ...]  # Factors that are columns as they stand, which patsy is spared.
 
-    def build(self, factors: Sequence[Floats | Ints], n: int) -> Floats:
-        """The matrix, from a 2-D array for each numeric factor and codes for each category."""
-        if not factors:
+    def build(self, factors: Callable[[slice], Sequence[Floats | Ints]], n: int) -> Floats:
+        """For some rows, `factors` gives each number as a 2-D array, and each category as codes."""
+        if not self.shapes:
             return np.ones((n, len(self.columns)))
         matrix = np.empty((n, len(self.columns)))
         step = max(2048, _BLOCK_CELLS // max(1, len(self.columns)))
-        for start in range(0, n, step):
-            matrix[start : start + step] = self._block(
-                [each[start : start + step] for each in factors]
-            )
+        for rows in (slice(start, start + step) for start in range(0, n, step)):
+            matrix[rows] = self._block(factors(rows))
         return matrix
 
     def _block(self, factors: Sequence[Floats | Ints]) -> Floats:

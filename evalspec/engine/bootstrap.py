@@ -50,6 +50,8 @@ def run_bootstrap(plan: BootstrapPlan, workers: Workers) -> BootstrapResult:
     if length:  # Blocks keep the table's order, whether or not a time is declared.
         frame = replace(frame, notes=tuple(n for n in frame.notes if n.code != "lag-without-time"))
     kinds = dict.fromkeys(each.interval for each in estimates if each.interval)
+    if isinstance(statistics, OfModel):
+        statistics.field.everything.cache.clear()
     return BootstrapResult(
         **heading(plan.setting, frame, notes),
         **fields,

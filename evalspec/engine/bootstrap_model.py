@@ -63,7 +63,9 @@ class ModelStatistics(Subject):
             pending = np.flatnonzero(~regular)
         step = refit_size(self.units.rows)
         for some in (pending[start : start + step] for start in range(0, len(pending), step)):
-            values[some] = self._refitted(self._samples(batch[some]))
+            samples = self._samples(batch[some])
+            values[some] = self._refitted(samples)
+            samples.cache.clear()
         return values
 
     def _samples(self, batch: Batch) -> Samples:

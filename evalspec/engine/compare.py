@@ -63,6 +63,8 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         winner,
         *(each for each in ranked[:_CURVES] if each != winner and not records[each].failure),
     ]
+    lead = lead_of(plan, standings, held_out)
+    field.everything.cache.clear()
     return CompareResult(
         **heading(field.setting, field.frame, notes),
         final=final_model(
@@ -77,7 +79,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
             for entry, record, *scores in zip(field.entries, records, *columns, strict=True)
         ),
         deciding=plan.deciding,
-        lead=lead_of(plan, standings, held_out),
+        lead=lead,
         predictions=held_out.of_winner,
         list_held_out=held_out.listing,
     )

@@ -49,6 +49,8 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     coefficients = _coefficients(names, estimates, uncertainty, plan.level)
     notes += _lost_error_notes(coefficients) if uncertainty else []
     robust = uncertainty.covariance if uncertainty and not uncertainty.is_classical else None
+    statistics = _statistics(fitted, traits)
+    field.everything.cache.clear()
     return FitResult(
         **heading(field.setting, field.frame, notes),
         final=final_model([Finalist(field, entry, plan.learner, fitted)], robust),
@@ -57,7 +59,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         coefficients=coefficients,
         level=plan.level,
         errors=uncertainty.description if uncertainty else None,
-        statistics=_statistics(fitted, traits),
+        statistics=statistics,
         parameters=fitted.parameters,
         selected=fitted.selected,
         procedure=entry.recipe.procedure,

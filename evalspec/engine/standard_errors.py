@@ -51,15 +51,12 @@ def jackknife(frozen: Learner, fitted: Fitted, workers: Workers) -> Uncertainty:
 def _without_groups(shared: tuple[Learner, Sample, RowSets], chunk: range) -> Floats:
     learner, sample, groups = shared
     step = batch_size(len(sample.rows))
-    with np.errstate(all="ignore"):
-        reference = sample.cache.get((learner, "all rows"), lambda: learner.fit(sample))
-        batches = (groups.between(start, min(start + step, chunk.stop)) for start in chunk[::step])
-        return np.vstack(
-            [
-                coefficient_draws(learner.fit_many(Samples(sample, each)), reference)
-                for each in batches
-            ]
-        )
+    reference, draws = sample.cache.get((learner, "all rows"), lambda: learner.fit(sample)), []
+    for start in chunk[::step]:
+        samples = Samples(sample, groups.between(start, min(start + step, chunk.stop)))
+        draws.append(coefficient_draws(learner.fit_many(samples), reference))
+        samples.cache.clear()
+    return np.vstack(draws)
 
 
 def newey_west(refit: Refit, fitted: Fitted) -> Uncertainty:

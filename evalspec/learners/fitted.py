@@ -9,7 +9,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.design.matrix import Matrix
 from evalspec.expressions.evaluate import Values
-from evalspec.models.families import Family
+from evalspec.models.families import Family, gaussian_likelihood
 from evalspec.models.transform import Transform
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Trace
@@ -73,6 +73,7 @@ class Fitted:
     parameters: float
     theta: float | None = None
     separated: bool = False
+    rss: float | None = None  # Where least squares knows it without a pass over the rows.
     # A procedure's findings: the labels of its terms in use, and the penalty, if it shrinks.
     selected: tuple[str, ...] | None = None
     penalty: float | None = None
@@ -121,30 +122,32 @@ class Fitted:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        family, sample, present = self.target.family, self.sample, self.sample.present
-        y, counts = self.target.response(sample)[present], sample.counts[present]
-        precision = np.ones(len(y)) if sample.rows.weights is None else sample.rows.weights[present]
-        value = family.log_likelihood(y, self.means, counts, precision, self.theta)
-        if self.target.transform:
-            jacobian = self.target.transform.log_jacobian(self.target.observed[present])
-            value += float(counts @ jacobian)
-        weights = sample.weights[present]
-        deviance = weights @ family.deviance(y, self.means, self.theta)
+        family, sample, transform = self.target.family, self.sample, self.target.transform
+        y, counts = sample.pick(self.target.response(sample)), sample.pick(sample.counts)
+        if (deviance := self.rss) is not None:
+            value = gaussian_likelihood(deviance, sample.n, sample.log_weights)
+        else:
+            weights = sample.pick(sample.weights)
+            deviance = float(weights @ family.deviance(y, self.means, self.theta))
+            value = family.log_likelihood(y, self.means, counts, weights / counts, self.theta)
+        if transform:
+            value += float(counts @ transform.log_jacobian(sample.pick(self.target.observed)))
+        key = "squares", self.target, tuple(f.key for f in self.matrix.encoding.design.offsets)
+        squares = sample.cache.get(key, lambda: self._squares(y))
+        return Likelihood(
+            float(value), self.parameters, sample.n, deviance, *squares, family.has_dispersion
+        )
+
+    def _squares(self, y: Floats) -> tuple[float, float]:
+        """The response's sums of squares about its mean, and about zero."""
+        family, weights = self.target.family, self.sample.pick(self.sample.weights)
         if family.is_least_squares and self.matrix.offset is not None:
-            y = y - self.matrix.offset[present]
+            y = y - self.sample.pick(self.matrix.offset)
         centre = weights @ y / weights.sum()
         squares = weights @ (y - centre) ** 2
         if family.response == "positive":
             squares /= centre**2  # This deviance has no units.
-        return Likelihood(
-            float(value),
-            self.parameters,
-            sample.n,
-            float(deviance),
-            float(squares),
-            float(squares + weights.sum() * centre**2),
-            family.has_dispersion,
-        )
+        return float(squares), float(squares + weights.sum() * centre**2)
 
     @property
     def names(self) -> list[str]:

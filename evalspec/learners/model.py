@@ -74,9 +74,9 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
     """The fit of a space's columns to the sample that the space was made from."""
     family, sample = target.family, space.sample
     need_more_rows_than(len(space.kept), sample)
+    rss = None
     if family.is_least_squares:
-        outermost = space.least_squares(target).solution
-        own = outermost if space.rotation is None else outermost @ space.rotation
+        own, rss = space.least_squares(target).within(space.rotation)
         found = Solution(own[None])
     else:
         found = space.newton(target).solution
@@ -84,8 +84,11 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
     coordinates = found.coefficients
     if engine == "statsmodels" and not found.separated and len(space.kept):
         coordinates = statsmodels_fit(space, target, theta, coordinates, cold=True).coefficients
+        rss = None
     slopes = coordinates @ space.to_columns.T
-    return replace(_fitted(space, target, sample, slopes, theta), separated=found.separated)
+    return replace(
+        _fitted(space, target, sample, slopes, theta), separated=found.separated, rss=rss
+    )
 
 
 def statsmodels_fit(

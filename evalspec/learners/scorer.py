@@ -37,4 +37,4 @@ class Scorer(Protocol):
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking: ...
 
     def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
-        """Ranks the steps of a path that runs from the simplest model to the richest."""
+        """Ranks the steps of a path from the simplest model to the richest, by mean loss."""

@@ -162,9 +162,8 @@ def _x_log_ratio(x: Floats, y: Floats) -> Floats:
     return x * np.log(np.where(x > 0, x / y, 1))
 
 
-def _gaussian_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, _: Any) -> float:
-    n, rss = counts.sum(), (counts * weights) @ (y - mu) ** 2
-    return 0.5 * (counts @ np.log(weights) - n * (np.log(2 * np.pi * rss / n) + 1))
+def gaussian_likelihood(rss: float, n: float, log_weights: float) -> float:
+    return float(0.5 * (log_weights - n * (np.log(2 * np.pi * rss / n) + 1)))
 
 
 def _binomial_deviance(y: Floats, mu: Floats, _: Theta) -> Floats:
@@ -224,7 +223,11 @@ FAMILIES = {
             statsmodels="Gaussian",
             variance=lambda mu, _: np.ones_like(mu),
             deviance=lambda y, mu, _: (y - mu) ** 2,
-            log_likelihood=_gaussian_likelihood,
+            log_likelihood=lambda y, mu, counts, weights, _: gaussian_likelihood(
+                float((counts * weights) @ (y - mu) ** 2),
+                counts.sum(),
+                float(counts @ np.log(weights)),
+            ),
         ),
         Family(
             "binomial",

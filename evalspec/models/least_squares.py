@@ -24,6 +24,7 @@ class LeastSquares:
             step = (weights * self._residuals) @ values @ basis.to_columns
             self._residuals = self._residuals - values @ (basis.to_columns @ step)
             self.solution += step
+        self._rss = float((weights * self._residuals) @ self._residuals)
         self._cache = Cache()
         self.nbytes = Grams.bytes_for(len(y), basis.rank + 1)
 
@@ -41,6 +42,13 @@ class LeastSquares:
     @property
     def q(self) -> Floats:
         return self._grams.values[:, :-1]
+
+    def within(self, rotation: Floats | None) -> tuple[Floats, float]:
+        """The fit to all rows in the coordinates of `rotation`, and its residual sum of squares."""
+        if rotation is None:
+            return self.solution, self._rss
+        own = self.solution @ rotation
+        return own, self._rss + float(np.sum((self.solution - rotation @ own) ** 2))
 
     def moments(self, samples: Samples, responses: Floats | None) -> tuple[Floats, Floats]:
         """Each sample's Q′WQ and Q′We. `responses` replace y."""

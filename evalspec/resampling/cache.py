@@ -38,6 +38,16 @@ class Cache:
                     self._make_room(key, getattr(entry.value, "nbytes", 0))
         return entry.value
 
+    def clear(self) -> None:
+        """Frees everything now, down to the caches of what it holds.
+
+        Values point back at the sample that owns the cache, so the garbage collector would take its
+        time over them, and meanwhile every new array would need new memory.
+        """
+        entries, self._entries, self._sizes = self._entries, {}, {}
+        for entry in list(entries.values()):
+            _clear_within(entry.value)
+
     def _make_room(self, key: Hashable, size: int) -> None:
         if size < _BUDGET // 10_000:
             return
@@ -48,3 +58,11 @@ class Cache:
                 oldest = next(iter(self._sizes))
                 del self._sizes[oldest]
                 self._entries.pop(oldest, None)
+
+
+def _clear_within(value: Any) -> None:
+    if isinstance(value, dict | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            _clear_within(each)
+    elif isinstance(cache := getattr(value, "cache", None), Cache):
+        cache.clear()

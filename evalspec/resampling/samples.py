@@ -64,6 +64,11 @@ class Sample:
         """Counts times precision weights."""
         return self.counts if self.rows.weights is None else self.counts * self.rows.weights
 
+    @cached_property
+    def log_weights(self) -> float:
+        """The sum of the logarithms of the precision weights."""
+        return 0.0 if self.rows.weights is None else float(self.counts @ np.log(self.rows.weights))
+
     @property
     def alone(self) -> "Samples":
         """A batch of just this sample."""
