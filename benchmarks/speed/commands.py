@@ -1,6 +1,7 @@
 """Jobs that are timed as whole processes, imports included, beside an equivalent script."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from speed import data
 from speed.job import Peer
 
 EVALSPEC = ("-m", "evalspec")
+AUTOS = Path(__file__).parents[2] / "examples" / "autos.eval"
 
 
 def python(*words: object, status: int = 0) -> str:
@@ -19,6 +21,19 @@ def python(*words: object, status: int = 0) -> str:
     if done.returncode != status:
         raise subprocess.CalledProcessError(done.returncode, command, stderr=done.stderr)
     return done.stdout
+
+
+def keep_bytecode() -> None:
+    """Where Python may not cache bytecode, give new processes a temporary cache, and fill it.
+
+    Otherwise a process's time would be mostly that of compiling its libraries.
+    """
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+        os.environ["PYTHONPYCACHEPREFIX"] = data.scratch().name
+        python("-c", "import statsmodels.api, sklearn.linear_model")
+        python(*EVALSPEC, "--help")
+        render_on(table_file(200), blocks=1)
+        python(*EVALSPEC, "run", AUTOS)
 
 
 def script(name: str, *words: object) -> Peer:

@@ -75,7 +75,7 @@ def series(rows: int) -> pd.DataFrame:
 
 def saved(table: pd.DataFrame, name: str) -> Path:
     """The table as a CSV or Parquet file, in a folder that goes when the process ends."""
-    path = Path(_scratch().name) / name
+    path = Path(scratch().name) / name
     if path.suffix == ".parquet":
         table.to_parquet(path)
     else:
@@ -86,5 +86,5 @@ def saved(table: pd.DataFrame, name: str) -> Path:
 
 
 @cache
-def _scratch() -> TemporaryDirectory[str]:
+def scratch() -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix="evalspec-benchmarks-")

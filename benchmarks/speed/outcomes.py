@@ -98,7 +98,7 @@ class Reading:
     @property
     def misses(self) -> list[str]:
         met = self.value is None or self.job.least <= self.value <= self.job.most
-        return [] if met else [f"not {self.target}"]
+        return [] if met else ["under its bound" if self.job.least else "over its bound"]
 
     def line(self) -> str:
         return f"  {self.job.name:26}{self.figure:>8}  {self.target}{_flags(self)}"

@@ -31,14 +31,19 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
-    blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
+    # NumPy and SciPy may each bring a BLAS, and Apple's is not listed at all.
+    blas = {
+        f"{pool['internal_api']} with {pool.get('architecture', 'default')} kernels"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    }
     r = "no R"
     if shutil.which("Rscript"):
         r = subprocess.check_output(["Rscript", "-e", _R_VERSIONS], text=True)
     return (
         f"{joblib.cpu_count()} cores of {named[1] if named else platform.machine()}, "
-        f"{memory:.0f} GiB, {platform.system()}; {blas['internal_api']} {blas['version']} "
-        f"({blas.get('architecture', 'default')} kernels); Python {platform.python_version()}, "
+        f"{memory:.0f} GiB, {platform.system()}; {', '.join(sorted(blas)) or 'system BLAS'}; "
+        f"Python {platform.python_version()}, "
         f"{', '.join(f'{name} {version(name)}' for name in _LIBRARIES)}; {r}."
     )
 

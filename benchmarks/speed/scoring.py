@@ -34,7 +34,9 @@ def each_row(table: Table) -> Ints:
 
 
 def clinic_folds(table: Table) -> Any:
-    return table["clinic"] * 10 // table["clinic"].nunique()
+    """Ten runs of clinics, in the order of their first rows."""
+    numbers, clinics = pd.factorize(table["clinic"])
+    return numbers * 10 // len(clinics)
 
 
 def last_windows(table: Table) -> Ints:

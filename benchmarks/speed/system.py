@@ -9,10 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from speed import commands, data
-from speed.commands import EVALSPEC, python
+from speed.commands import AUTOS, EVALSPEC, python
 from speed.job import Check, Job, Peer, Spec, Stopwatch
 
-AUTOS = Path(__file__).parents[2] / "examples" / "autos.eval"
 # A child's peak counts that of its parent, so a small process stands between it and this one.
 _PEAK = """
 import resource, subprocess, sys

@@ -23,7 +23,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 import evalspec
-from speed import data
+from speed import commands, data
 from speed.job import Check, Job, Peer, RPeer
 from speed.loops import spread
 from speed.outcomes import Outcome, Race, Reading, Timing
@@ -61,6 +61,7 @@ class Bench:
         warnings.simplefilter("ignore")
         evalspec.run(_WARM_UP, data=data.survey(200))
         if not self.alone:
+            commands.keep_bytecode()
             with _processes():
                 spread(_import_peers, range(joblib.cpu_count()))
         gc.freeze()  # Collections no longer walk the imported modules, in anybody's time.

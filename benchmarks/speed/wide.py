@@ -165,7 +165,7 @@ PROCEDURES = (
     ),
     Case(
         "lasso-poisson",
-        f"compare visits ~ lasso(x1..x10) {CV}",
+        f"compare visits ~ lasso(x1..x10) as poisson {CV}",
         (searching.glmnet("poisson", "visits"),),
         2000,
         10,
