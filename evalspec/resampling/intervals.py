@@ -92,10 +92,13 @@ def _end_at(ordered: Floats, share: float, doubt: float | None = None) -> End:
     count = len(ordered)
     doubt = max(np.sqrt(share * (1 - share) / count) if doubt is None else doubt, 1 / count)
     outermost = 1 / (count + 1)
-    low, high = np.clip([share - 2 * doubt, share + 2 * doubt], outermost, 1 - outermost)
-    slope = (_quantile(ordered, high) - _quantile(ordered, low)) / (high - low)
+    # The slope is taken on the normal scale, where a tail is nearly straight.
+    z, edge = _NORMAL.inv_cdf(np.clip(share, outermost, 1 - outermost)), -_NORMAL.inv_cdf(outermost)
+    doubt /= _NORMAL.pdf(z)
+    low, high = np.clip([z - 2 * doubt, z + 2 * doubt], -edge, edge)
+    rise = _quantile(ordered, _NORMAL.cdf(high)) - _quantile(ordered, _NORMAL.cdf(low))
     is_extreme = min(share, 1 - share) <= outermost
-    return End(_quantile(ordered, share), float(slope * doubt), is_extreme)
+    return End(_quantile(ordered, share), float(rise / (high - low) * doubt), is_extreme)
 
 
 def _percentile(evidence: Evidence, tail: float) -> End:
