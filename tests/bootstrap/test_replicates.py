@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from cloudpickle import dumps, loads
 from scipy import stats
 
 import evalspec
 from evalspec.engine import bootstrap_moments
+from evalspec.engine.job import Job
 from evalspec.resampling.intervals import INTERVALS, Evidence
 
 N = 90
@@ -303,6 +305,26 @@ def test_replicates_depend_on_neither_the_workers_nor_the_reps(spec):
     assert one.to_json() == two.to_json()
     assert fewer.draws == pytest.approx(one.results[0].draws[:50], rel=1e-8)
     assert other.draws != pytest.approx(fewer.draws)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "mean(z where z > median(z)), sd(x) by stationary with",
+        "mean from z with ci = studentized,",
+        "coef, r2 from y ~ x + kind with group = g,",
+        "coef from y ~ x + kind by wild with ci = studentized,",
+        "coef from yes ~ x with",
+        "coef, selection from y ~ forward(x + z) with",
+    ],
+)
+def test_a_copy_in_another_process_gives_the_same_bytes(spec, monkeypatch):
+    spec = f"bootstrap {spec} reps = 60"
+    here, run_here = evalspec.run(spec, DATA).to_json(), Job.run
+
+    monkeypatch.setattr(Job, "run", lambda job, chunk: run_here(loads(dumps(job)), chunk))
+
+    assert evalspec.run(spec, DATA, jobs=1).to_json() == here
 
 
 def test_memory_grows_with_reps_only_by_the_draws():
