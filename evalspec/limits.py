@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from evalspec.errors import EvalspecError, Span
 
 
+class LimitError(EvalspecError):
+    """A refusal that no work may delay."""
+
+
 @dataclass(frozen=True)
 class Limit:
     most: int
@@ -16,7 +20,7 @@ class Limit:
         if count > self.most:
             found = f"{'at least ' * or_more}{int(count):,}" if count < 1e18 else "over 10^18"
             message = f"too many {self.what}: {found}, and the limit is {self.most:,}"
-            raise EvalspecError(message, span, self.way_out)
+            raise LimitError(message, span, self.way_out)
 
 
 SPEC_BYTES = Limit(1_000_000, "bytes in the spec", "split it, or shorten it with `.` or `x1..x50`")

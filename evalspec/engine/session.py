@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby
 from numbers import Integral
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -17,6 +16,7 @@ from evalspec.engine.compare import run_compare
 from evalspec.engine.fit import run_fit
 from evalspec.engine.workers import Workers, one_blas_thread
 from evalspec.errors import EvalspecError, Source, listed, pointing_at, suggest
+from evalspec.limits import LimitError
 from evalspec.plan.bootstrap import BootstrapPlan, plan_bootstrap
 from evalspec.plan.bootstrap_statistics import OfColumns
 from evalspec.plan.catalog import Catalog, OutsideData
@@ -114,18 +114,14 @@ class Session:
                 "a report has one title", titles[1].span, "use `section` for a heading"
             )
         self._catalog.mentioned |= spec.names
-        planned: list[tuple[nodes.Statement, Plan | None]] = []
-        for _, run in groupby(spec.statements, lambda each: isinstance(each, nodes.Let)):
-            checks = []
-            for statement in run:
+        planned = []
+        with _checks_of_lets() as checks:
+            for statement in spec.statements:
                 with _working_on(statement):
                     if isinstance(statement, nodes.Let):
                         checks.append((statement, declare_let(statement, self._catalog)))
                     else:
                         planned.append((statement, self._plan_one(statement, folder)))
-            for statement, check in checks:
-                with _working_on(statement):
-                    check()
         return planned
 
     def _plan_one(self, statement: nodes.Statement, folder: Path | None) -> Plan | None:
@@ -175,6 +171,27 @@ def _working_on(statement: nodes.Statement) -> Iterator[None]:
         except MemoryError:
             hint = "use fewer rows, columns or levels, or fewer `--jobs`"
             raise EvalspecError("this needs more memory than there is", hint=hint) from None
+
+
+@contextmanager
+def _checks_of_lets() -> Iterator[list[tuple[nodes.Let, Callable[[], None]]]]:
+    """Runs them last, so that a limit is met before a large table is simulated.
+
+    A broken `let` still comes before any other mistake below it, which it may have caused.
+    """
+    checks: list[tuple[nodes.Let, Callable[[], None]]] = []
+    later = None
+    try:
+        yield checks
+    except LimitError:
+        raise
+    except EvalspecError as error:
+        later = error
+    for statement, check in checks:
+        with _working_on(statement):
+            check()
+    if later:
+        raise later
 
 
 def _terms_of(plan: Plan) -> Callable[[], list[str]]:

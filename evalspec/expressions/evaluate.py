@@ -1,6 +1,7 @@
 """Computes bound expressions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import TypeAlias
 
@@ -24,6 +25,7 @@ def evaluate(expr: Expr, known: Values, fetch: Callable[[Expr], Column] | None =
     """
     if expr.key in known:
         return known[expr.key]
+    fetch = fetch or _Lets(known)
     match expr:
         case tree.Constant(str() as text):
             return Column("text", np.zeros(()), (text,))
@@ -36,10 +38,21 @@ def evaluate(expr: Expr, known: Values, fetch: Callable[[Expr], Column] | None =
             for operator, part in zip(operators, expr.parts[1:], strict=True):
                 total = _apply(operator, [total, evaluate(part, known, fetch)], expr.kind)
             return total
-        case tree.Defined() if fetch is None:
-            return evaluate(expr.parts[0], known)
-    assert fetch is not None, f"{expr} was not computed beforehand"
     return fetch(expr)
+
+
+@dataclass(frozen=True)
+class _Lets:
+    """Computes each `let` once, however often an expression uses it."""
+
+    known: Values
+    found: dict[str, Column] = field(default_factory=dict)
+
+    def __call__(self, let: Expr) -> Column:
+        assert isinstance(let, tree.Defined), f"{let} was not computed beforehand"
+        if let.key not in self.found:
+            self.found[let.key] = evaluate(let.parts[0], self.known, self)
+        return self.found[let.key]
 
 
 def learn(

@@ -18,6 +18,7 @@ class Expr:
     size: int = field(init=False, repr=False)  # Nodes, with every definition written out.
     depth: int = field(init=False, repr=False)
     learns: bool = field(init=False, repr=False)  # Whether it holds a summary.
+    draws: bool = field(init=False, repr=False)  # Whether it holds a draw.
     by_row: bool = field(init=False, repr=False)  # Whether it has a value for each row.
 
     def __post_init__(self) -> None:
@@ -30,6 +31,7 @@ class Expr:
             # A draw is made once, so a summary among its parameters is one of the whole table.
             learns=isinstance(self, Summary)
             or (not isinstance(self, Draw) and any(part.learns for part in self.parts)),
+            draws=isinstance(self, Draw) or any(part.draws for part in self.parts),
             by_row=isinstance(self, Source | Defined | Draw | Lag)
             or (not isinstance(self, Summary) and any(part.by_row for part in self.parts)),
         )

@@ -36,7 +36,7 @@ class Definition:
 
     statement: nodes.Statistic
     above: Mapping[str, "Definition"]
-    calls: int  # Its summaries and functions, with those of every statistic that it uses.
+    size: int  # Its nodes, with those of every statistic that it uses.
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,7 @@ class Binder:
 
     def _statistic(self, call: nodes.Call, definition: Definition) -> Expr:
         limits.NESTING.check(self.depth + 1, call.span, or_more=True)
-        limits.NODES.check(definition.calls, call.span, or_more=True)
+        limits.NODES.check(definition.size, call.span, or_more=True)
         parameters = [each.text for each in definition.statement.parameters]
         given = match_arguments(call, parameters)
         # A `where` filters its own argument, but one that only closes the call filters them all.

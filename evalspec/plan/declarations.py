@@ -124,7 +124,8 @@ def _streams_in_use(dataset: Dataset, names: set[str], used: set[str]) -> set[st
     staying = [
         let for name, let in dataset.lets.items() if name not in names or loose(name) in keys
     ]
-    return {each.stream for each in tree.nodes_in(staying) if isinstance(each, tree.Draw)}
+    found = tree.nodes_in(staying, stop_at=lambda each: not each.draws)
+    return {each.stream for each in found if isinstance(each, tree.Draw)}
 
 
 def _check_finite(view: View, lets: Iterable[tree.Defined], body: Node) -> None:
@@ -150,5 +151,6 @@ def declare_statistic(statement: nodes.Statistic, catalog: Catalog) -> None:
             hint = "a statistic can use only those above it"
             raise EvalspecError(f"statistic `{name}` uses itself", call.span, hint)
         raise habits.unknown_function(call, catalog.statistics)
-    count = sum(above[call.text].calls if call.text in above else 1 for call in calls)
-    catalog.statistics[name] = Definition(statement, above, count)
+    size = sum(1 for _ in statement.parts[0].walk())
+    size += sum(above[call.text].size for call in calls if call.text in above)
+    catalog.statistics[name] = Definition(statement, above, size)

@@ -58,6 +58,8 @@ class Algebra:
     factors: Factors
     response: tree.Expr
     procedures: Collection[str]
+    # Each factor's turn in the right-hand side that is being read.
+    _places: dict[object, int] = field(default_factory=dict)
 
     def right_side(self, node: Node) -> RightSide:
         """Read once, though a thousand candidates have it inside a procedure."""
@@ -69,6 +71,7 @@ class Algebra:
         return side
 
     def _right_side(self, node: Node) -> RightSide:
+        self._places.clear()
         found = self._read(node)
         if len(found.procedures) > 1:
             hint = "put all the terms in one; `top` may sit inside it, and `choose` around it"
@@ -79,7 +82,7 @@ class Algebra:
             message = f"`{term.label}` is the response, so it is left out of the predictors."
             self.factors.note("response-dropped", message)
         return RightSide(
-            _in_r_order(terms),
+            _in_r_order(terms, self._places),
             found.intercept is not False,
             tuple({offset.key: offset for offset in found.offsets}.values()),
             found.procedures[0] if found.procedures else None,
@@ -93,9 +96,9 @@ class Algebra:
             case nodes.Number() if node.value in (0, 1):
                 return _Sum({_ONE.key: _ONE} if node.value else {}, intercept=bool(node.value))
             case nodes.Dot():
-                return _Sum.of(self.factors.dot(self.response, node.span), node.span)
+                return self._mention(self.factors.dot(self.response, node.span), node)
             case nodes.NameRange():
-                return _Sum.of(self.factors.between(node, self.response), node.span)
+                return self._mention(self.factors.between(node, self.response), node)
             case nodes.Unary("+" | "-" as sign):
                 return self._signed_sum([(sign, node.parts[0])])
             case nodes.Chain(("+" | "-", *_)):
@@ -110,8 +113,13 @@ class Algebra:
                 return _Sum(offsets=[self.factors.offset(node)])
             case nodes.Call(nodes.Name("impute")):
                 inner = self._plain(match_arguments(node, ["terms"])["terms"])
-                return _Sum.of([with_imputation(term) for term in inner], node.span)
-        return _Sum.of([Term((self.factors.of(node),))], node.span)
+                return self._mention([with_imputation(term) for term in inner], node)
+        return self._mention([Term((self.factors.of(node),))], node)
+
+    def _mention(self, terms: Sequence[Term], node: Node) -> _Sum:
+        for factor in (factor for term in terms for factor in term.factors):
+            self._places.setdefault(factor.key, len(self._places))
+        return _Sum.of(terms, node.span)
 
     def _signed_sum(self, pieces: Iterable[tuple[str, Node]]) -> _Sum:
         total = _Sum()
@@ -215,11 +223,8 @@ def _merged(*terms: Term) -> Term:
     return Term(tuple({f.key: f for term in terms for f in term.factors}.values()))
 
 
-def _in_r_order(terms: list[Term]) -> tuple[Term, ...]:
+def _in_r_order(terms: list[Term], place: dict[object, int]) -> tuple[Term, ...]:
     """By degree; and within an interaction, the factors in the order that they first appear."""
-    place: dict[object, int] = {}
-    for factor in (factor for term in terms for factor in term.factors):
-        place.setdefault(factor.key, len(place))
     return tuple(
         replace(term, factors=tuple(sorted(term.factors, key=lambda factor: place[factor.key])))
         if len(term.factors) > 1
