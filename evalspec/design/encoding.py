@@ -155,6 +155,10 @@ class Encoding:
         offsets = [_column(offset, known, n).values for offset in self.design.offsets]
         return Built(values, np.sum(offsets, axis=0) if offsets else None, unseen & ~broken)
 
+    def column(self, factor: Factor, n: int) -> Column:
+        """A factor's values on the statement's own n rows."""
+        return _column(factor, _joined(self.summaries, self.design.inputs), n)
+
     def _expanded(self, factors: list[Any], rows: slice) -> list[Any]:
         """Each factor's codes or columns, for a block of rows."""
         return [
@@ -187,6 +191,15 @@ class Encoding:
     def names(self) -> tuple[str, ...]:
         return tuple(
             ":".join(self._part_name(*part) for part in parts) or "Intercept"
+            for parts in self._lay_out(self._shapes).columns
+        )
+
+    @cached_property
+    def meanings(self) -> tuple[object, ...]:
+        """Equal for columns that are the same in two designs, whatever their terms are called."""
+        factors = self.design.factors
+        return tuple(
+            frozenset((factors[index].family, part) for index, part in parts)
             for parts in self._lay_out(self._shapes).columns
         )
 

@@ -145,6 +145,9 @@ def _statistics(fitted: Fitted, traits: Traits) -> dict[str, float | None]:
 def _null_deviance(fitted: Fitted) -> float:
     """That of the intercept and the offsets alone, at the model's own θ."""
     design, target, sample = fitted.matrix.encoding.design, fitted.target, fitted.sample
+    if fitted.matrix.offset is None and target.family.predictors == 1:
+        means = np.full(len(target.y), np.average(target.y, weights=sample.weights))
+        return float(sample.weights @ target.family.deviance(target.y, means, fitted.theta))
     try:
         null = Model(replace(design, terms=(), intercept=True), target).fit(sample)
     except FitError:

@@ -9,7 +9,6 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Levels
 from evalspec.design.matrix import Matrix
-from evalspec.expressions.evaluate import evaluate
 from evalspec.learners.fitted import Target
 from evalspec.models.gram import Grams, weighted_gram
 from evalspec.models.paths import is_wide
@@ -65,8 +64,7 @@ class Frame:
         """Rows × categories: 1 at the reference level, which has no column to speak for it."""
         encoding = self.matrix.encoding
         marks = [
-            coder.codes(evaluate(factor.value, {**encoding.summaries, **encoding.design.inputs}))
-            == 0
+            coder.codes(encoding.column(factor, len(self.y))) == 0
             for factor, coder in zip(encoding.design.factors, encoding.coders, strict=True)
             if isinstance(coder, Levels)
         ]

@@ -34,26 +34,28 @@ def coefficient_draws(fits: Fits, reference: Fitted) -> Floats:
 
 
 def _lined_up(fitted: Fitted, reference: Fitted) -> Floats:
-    found = fitted.coefficients()
+    found, wanted = fitted.coefficients(), _meanings(reference, reference.columns)
     if len(fitted.kept) < len(fitted.columns):
-        always_aliased = set(reference.names) - _names(reference, reference.kept)
+        always_aliased = set(wanted) - set(_meanings(reference, reference.kept))
         found[:, _inestimable(fitted, always_aliased)] = np.nan
-    position = {name: index for index, name in enumerate(fitted.names)}
+    position = {each: index for index, each in enumerate(_meanings(fitted, fitted.columns))}
     padded = np.c_[found, np.zeros(len(found))]
-    return padded[:, [position.get(name, -1) for name in reference.names]]
+    return padded[:, [position.get(each, -1) for each in wanted]]
 
 
-def _names(fitted: Fitted, columns: Ints) -> set[str]:
-    return {fitted.matrix.encoding.names[column] for column in columns}
+def _meanings(fitted: Fitted, columns: Ints) -> list[object]:
+    return [fitted.matrix.encoding.meanings[column] for column in columns]
 
 
-def _inestimable(fitted: Fitted, always_aliased: set[str]) -> Ints:
+def _inestimable(fitted: Fitted, always_aliased: set[object]) -> Ints:
     """Aliasing spoils every coefficient that it involves, not only the one that is dropped.
 
     Without its reference level, for instance, no contrast of a category keeps its meaning.
     """
     matrix, present = fitted.matrix, fitted.sample.present
-    places = np.flatnonzero([name not in always_aliased for name in fitted.names])
+    places = np.flatnonzero(
+        [each not in always_aliased for each in _meanings(fitted, fitted.columns)]
+    )
     columns = fitted.columns[places]
     null = Basis.of(matrix.values[present][:, columns], fitted.sample.weights[present]).null_space()
     involved = np.abs(null).max(axis=0, initial=0) > _INVOLVED

@@ -15,6 +15,7 @@ from evalspec.models.theta import ThetaSteps
 # Steps are measured by how far they move the linear predictor, as a root mean square.
 _SETTLED = 1e-11
 _NEAR = 1e-3  # Closer than this, the information matrix need not be computed again.
+_SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
 _MOST_STEPS = 300
 _FLAT = 1e-9  # Information this small may mean that the likelihood has no peak.
@@ -139,6 +140,9 @@ class Newton:
 
     def _descend(self, found: Solution, eta: Floats, step: Floats) -> Solution:
         """Takes the step, halved until the deviance does not rise."""
+        reach = np.abs(self.predictors(found.coefficients + step) - eta).max(initial=0)
+        if reach < _SAFE and self.family.link.name == self.family.canonical:
+            return _moved(found, step)
         ceiling = self._deviance(eta, found.theta) * (1 + 1e-10) + 1e-12
         for _ in range(40):
             moved = _moved(found, step)

@@ -16,7 +16,7 @@ _SLACK = 1e-9
 
 def is_separated(family: Family, q: Floats, y: Floats, guesses: Sequence[Floats]) -> bool:
     """`guesses` are likely directions. One of them usually spares the linear program."""
-    if family.has_dispersion:
+    if family.has_dispersion or not q.size:
         return False
     gains = _gains(family, q / np.abs(q).max(), y)
     if any(_separates(gains @ guess.ravel()) for guess in guesses):

@@ -107,8 +107,10 @@ class SubsetSearch:
         jointly = squares / self._spread(term)[branches.sample]
         if term < self._plain_from:
             starts = self._starts[term:-1] - self._starts[term]
-            alone = np.maximum.reduceat(alone, starts, axis=1)
-            jointly = np.add.reduceat(jointly, starts, axis=1)
+            # `reduceat` would lend a term without columns those of its neighbour.
+            has_columns, spare = np.diff(self._starts[term:]) > 0, ((0, 0), (0, 1))
+            alone = np.maximum.reduceat(np.pad(alone, spare), starts, axis=1) * has_columns
+            jointly = np.add.reduceat(np.pad(jointly, spare), starts, axis=1) * has_columns
         alone.sort(axis=1)
         jointly.sort(axis=1)
         losses = np.zeros((len(behind), left))

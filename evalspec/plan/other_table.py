@@ -45,7 +45,7 @@ def _note_overlap(frame: Frame, field: Field, name: nodes.Name) -> None:
 
 
 def _observed(frame: Frame, field: Field) -> Floats:
-    column, levels = frame.column(field.scale.value), field.entries[0].response.levels
+    column, levels = frame.column(field.scale.value, field.frame), field.entries[0].response.levels
     values = levels.codes(column).astype(float) if levels else column.values
     if (wrong := values == len(levels.shares) if levels else np.isinf(values)).any():
         problem = "a class that no training row has" if levels else "not a finite number"

@@ -145,11 +145,13 @@ def _studentized(evidence: Evidence, tail: float) -> End | None:
     return End(value, evidence.scale * end.error, end.is_extreme)
 
 
-def _calibrated(evidence: Evidence, tail: float) -> End:
+def _calibrated(evidence: Evidence, tail: float) -> End | None:
     from scipy.special import stdtrit
 
     factor, freedom = evidence.shortfall
     ordered, wanted = evidence.ordered, factor * stdtrit(freedom, tail)
+    if not np.isfinite(wanted):
+        return None
     # Past the last few draws, the tail is continued as a normal one would go on.
     furthest = -_NORMAL.inv_cdf(min(_FEWEST_BEYOND / len(ordered), tail, 1 - tail))
     stretch = max(1, abs(wanted) / furthest)

@@ -186,3 +186,16 @@ def test_new_rows_need_only_the_columns_that_were_picked():
     found = result("fit y ~ choose({forward(x1 + x3 + x6 + g, 2), x7}, by = aic)").predict(frame)
 
     assert list(found) == pytest.approx(list(result("fit y ~ x1 + x3").predict(frame)))
+
+
+@pytest.mark.parametrize("terms", ["x1 + x2 + factor(same)", "factor(same) + x1 + x2"])
+def test_a_term_without_columns_does_not_disturb_best_subset(terms):
+    table = simulated(0, 400, 4).assign(same=1)
+
+    assert result(f"fit y ~ best_subset({terms})", table).selected == ("x1", "x2")
+
+
+def test_a_coefficient_keeps_its_meaning_when_another_degree_is_chosen():
+    spec = "bootstrap coef from y ~ choose(poly(x1, 1..4), by = aic) with reps = 60"
+
+    assert (result(spec, simulated(0, 400, 4, shared=0)).replicates.iloc[:, 1] > 1).all()

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import stats
+from statsmodels.genmod.families import Poisson
 from tables_for_models import FROM_R, autos, codes, result, scores, simulated
 
 from evalspec import EvalspecError
@@ -219,3 +220,14 @@ def test_the_reference_level_is_named_where_there_is_one():
 
     assert [note.message for note in fit.notes if "`b`" in note.message]
     assert "reference" not in codes(result("fit y ~ 0 + kind", simulated()))
+
+
+@pytest.mark.parametrize(("terms", "size"), [("x", 0), ("x + offset(z / 4)", 0.25)])
+def test_deviance_is_explained_against_the_intercept_and_the_offset(terms, size):
+    table = simulated()
+    expected = smf.glm("count ~ x", table, family=Poisson(), offset=size * table.z).fit()
+    fit = result(f"fit count ~ {terms} as poisson", table)
+
+    assert_allclose(
+        fit.statistics["deviance_explained"], 1 - expected.deviance / expected.null_deviance
+    )
