@@ -173,5 +173,4 @@ def outcome(spec):
         report.to_markdown()
         if len(spec) % 16 == 0:  # Figures take most of the time.
             report.to_html()
-        assert all(len(result.table) >= 0 for result in report.results)
-        return f"reported: {report.to_text()}"
+        return f"reported: {report.to_text()} {[result.table for result in report.results]}"

@@ -53,7 +53,7 @@ def _months(days: Floats) -> Floats:
 
 FUNCTIONS = {
     "log": Function(
-        "the natural logarithm, or that to `base`",
+        "the natural logarithm; `log(x, base)` is that to another base",
         lambda x, base=np.e: np.log(x) / np.log(base),
         optional=("base",),
     ),
@@ -65,9 +65,9 @@ FUNCTIONS = {
     "sin": Function("the sine, of radians", np.sin),
     "cos": Function("the cosine, of radians", np.cos),
     "abs": Function("the absolute value", np.abs),
-    "round": Function("rounded, with halves to even", _round, optional=("digits",)),
+    "round": Function("`round(x, digits = 0)`, with halves to even", _round, optional=("digits",)),
     "ifelse": Function(
-        "`yes` where the condition holds, else `no`",
+        "`ifelse(condition, yes, no)`",
         _ifelse,
         ("condition", "yes", "no"),
         takes="any",

@@ -21,8 +21,8 @@ from evalspec.tables import match_name
 
 # Functions that see more than one row, without being summaries.
 COLUMN_FUNCTIONS = {
-    "lag": "the value k rows earlier (k = 1), within a group and in order of time",
-    "diff": "x less its lag",
+    "lag": "`lag(x, k = 1)` is the value k rows earlier, within a group and in order of time",
+    "diff": "`diff(x, k = 1)` is x less its lag",
     "scale": "standardised by the mean and the n − 1 sd",
     "impute": "with missing values filled by the mean, or by the commonest level",
     "I": "its argument, as arithmetic",

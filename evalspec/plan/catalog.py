@@ -103,6 +103,8 @@ class Catalog:
         return self._using(self._choose(statement))
 
     def _using(self, dataset: Dataset) -> Dataset:
+        if not len(dataset):
+            raise EvalspecError(f"{dataset.name} has no rows", hint="give it some rows")
         table = dataset.table
         rows = table.rows if table else len(dataset)
         record = TableRecord(dataset.name, rows, lambda: table.sha256 if table else None)

@@ -63,8 +63,8 @@ class Dataset:
     structure: Structure = Structure()
     lets: dict[str, tree.Defined] = field(default_factory=dict)
     remarks: Remarks = field(default_factory=Remarks)  # Of its `data` and its `let`s.
-    # Keys name values exactly, so one cache serves before and after each `let`.
-    cache: dict[object, Column] = field(default_factory=dict, repr=False)
+    # By an expression's key, which holds across `let`s, and then by the order that lags followed.
+    cache: dict[str, dict[object, Column]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -106,8 +106,8 @@ class View:
     def __init__(self, dataset: Dataset, structure: Structure | None = None) -> None:
         self.dataset = dataset
         self.structure = structure or dataset.structure
-        order = (self.structure.group, self.structure.time)
-        self._order_key = tuple(each and each.value.key for each in order)
+        self._order = self.structure.group, self.structure.time
+        self._order_key = tuple(each and each.value.key for each in self._order)
 
     def value(self, expr: Expr, known: Values | None = None) -> Column:
         column = evaluate(expr, known or {}, self._cached)
@@ -115,12 +115,17 @@ class View:
             return column
         return replace(column, values=np.full(len(self.dataset), column.values))
 
+    def values_in_use(self, let: tree.Defined) -> list[Column]:
+        """Under each order of lags that a statement has used it in; else under this one."""
+        return list(self.dataset.cache.get(let.key, {}).values()) or [self.value(let)]
+
     def _cached(self, expr: Expr) -> Column:
         is_fixed = isinstance(expr, tree.Source | tree.Draw)
-        key = expr.key, None if is_fixed else self._order_key
-        if key not in self.dataset.cache:
-            self.dataset.cache[key] = self._compute(expr)
-        return self.dataset.cache[key]
+        key = None if is_fixed else self._order_key
+        found = self.dataset.cache.setdefault(expr.key, {})
+        if key not in found:
+            found[key] = self._compute(expr)
+        return found[key]
 
     def _compute(self, expr: Expr) -> Column:
         match expr:
@@ -148,7 +153,7 @@ class View:
     @cached_property
     def _series(self) -> tuple[Ints, Floats]:
         """The rows that have a time, by group and then by time; and the group of each."""
-        n, group, time = len(self.dataset), self.structure.group, self.structure.time
+        n, (group, time) = len(self.dataset), self._order
         groups = self._plain(group.value) if group else np.zeros(n)
         times = self._plain(time.value) if time else np.zeros(n)
         order = np.lexsort((times, groups)) if group or time else np.arange(n)
@@ -184,6 +189,14 @@ class ForeignView(View):
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
         super().__init__(replace(dataset, cache={}), structure or home.structure)
         self._home, self._own = home, View(dataset)
+        # Only a lag needs these columns, and it will ask for them.
+        lacking = {
+            option: None
+            for option, each in zip(("group", "time"), self._order, strict=True)
+            if each and isinstance(each.value, tree.Source)
+            if loose(each.value.name) not in map(loose, dataset.names)
+        }
+        self.structure = replace(self.structure, **lacking)
 
     def _unordered(self) -> View:
         return ForeignView(self._own.dataset, self._home, Structure())
@@ -244,7 +257,7 @@ class ForeignView(View):
 
     def _lacks(self, name: str) -> EvalspecError:
         message = f"{self.dataset.name} has no column `{name}`, which the model needs"
-        return EvalspecError(message, hint="give it every column that the formula uses")
+        return EvalspecError(message, hint="give it every column that the statement uses")
 
 
 def _draws(let: tree.Defined) -> bool:

@@ -131,7 +131,7 @@ def _streams_in_use(dataset: Dataset, names: set[str], used: set[str]) -> set[st
 def _check_finite(view: View, lets: Iterable[tree.Defined], body: Node) -> None:
     for let in lets:
         with pointing_at(body.span):
-            broken = np.isinf(view.value(let).values)
+            broken = np.any([np.isinf(each.values) for each in view.values_in_use(let)], axis=0)
         if broken.any():
             place = view.dataset.locate(broken.argmax())
             message = f"`{let.name}` cannot be made: `{written(body)}` is not finite in {place}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import islice, product
 from math import comb
 
 from evalspec import limits
@@ -210,12 +210,12 @@ def _count_product(operators: Sequence[str], operands: list[list[Term]]) -> int:
 def _with_interactions(
     kept: list[Term], left: list[Term], right: list[Term], span: Span
 ) -> list[Term]:
-    limits.NODES.check(len(left) * len(right), span, or_more=True)
     found = _Sum.of(kept, span).terms
-    for first, second in product(left, right):
+    for first, second in islice(product(left, right), limits.NODES.most):
         if (key := first.key | second.key) not in found:
             found[key] = _merged(first, second)
             limits.DESIGN_COLUMNS.check(len(found), span, or_more=True)
+    limits.NODES.check(len(left) * len(right), span, or_more=True)
     return list(found.values())
 
 

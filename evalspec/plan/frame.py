@@ -77,7 +77,7 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
     if structure.weights:
         kept &= _positive(view, structure.weights, values_of(structure.weights), kept, notes, span)
     if not kept.any():
-        raise EvalspecError(f"{view.dataset.name} has no rows to use", span, "give it some rows")
+        raise EvalspecError("every row's weight is zero", span, "give some rows a positive weight")
     order: Ints | slice = slice(None) if kept.all() else np.flatnonzero(kept)
     times = groups = None
     if structure.time:

@@ -20,6 +20,8 @@ def read_source(path: Path) -> Source:
         hint = suggest(str(path), nearby, "the specs there are") if nearby else None
         raise EvalspecError(f"cannot read `{path}`: {error.strerror}", hint=hint) from None
     text, _ = decode(raw, str(path))
+    if not text.strip():
+        raise EvalspecError(f"`{path}` is empty", hint="write a spec in it, and save it")
     return Source(text.replace("\r\n", "\n").replace("\r", "\n"), str(path))
 
 

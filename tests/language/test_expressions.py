@@ -166,3 +166,8 @@ def test_a_filter_reports_what_it_left_out():
     result = last("fit t ~ 1 where gap > 0 and arm != 'C'", TABLE)
     assert "keeps 3 of 5 rows. It is missing for 2" in notes(result, "rows-filtered")
     assert "No row has the value `C`" in notes(result, "value-absent")
+
+
+def test_a_let_is_judged_in_the_order_of_the_statement_that_uses_it():
+    assert last("let a = log(diff(t)); fit x ~ a with time = t", TABLE).rows_used == 4
+    assert "not finite in row 2" in advice("let a = log(diff(t)); fit x ~ a", TABLE)

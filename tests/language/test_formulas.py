@@ -202,3 +202,12 @@ def test_a_drawn_column_must_be_given_for_new_rows():
     assert result.predict(NEW.assign(x=3.0)).to_numpy() == pytest.approx(7)
     with pytest.raises(Exception, match="has no column `x`"):
         result.predict(NEW)
+
+
+def test_a_test_table_needs_the_group_column_only_for_lags():
+    tables = {"home": TABLE.assign(g=ROWS % 6), "new": NEW}
+    spec = "compare y ~ {} using home by test(new) with group = g"
+    intercept, slope = least_squares(TABLE.y, TABLE.a)
+    score = last(spec.format("a"), tables).winner.scores[0].value
+    assert score == pytest.approx(np.mean((NEW.y - intercept - slope * NEW.a) ** 2))
+    assert "has no column `g`" in advice(spec.format("lag(a)"), tables)

@@ -13,8 +13,9 @@ TABLE = re.compile(r"<!-- vocabulary: (\w+) -->\n\n?(?:\|.*\n)*")
 
 
 def table_of(marked):
-    rows = (f"| `{word}` | {meaning} |\n" for word, meaning in meanings()[marked[1]].items())
-    return f"<!-- vocabulary: {marked[1]} -->\n\n| {marked[1]} | |\n|---|---|\n{''.join(rows)}"
+    cells = {word: text.replace("|", "\\|") for word, text in meanings()[marked[1]].items()}
+    rows = (f"| `{word}` | {text} |\n" for word, text in cells.items())
+    return f"<!-- vocabulary: {marked[1]} -->\n\n| name | meaning |\n|---|---|\n{''.join(rows)}"
 
 
 def test_the_page_lists_every_word_with_its_meaning():

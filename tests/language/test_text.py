@@ -208,3 +208,9 @@ def test_an_unfinished_line_is_blamed_and_not_the_next():
 
 def test_an_error_spells_out_control_characters():
     assert "\x1b" not in str(refusal("fit y ~ `\x1b[31m`", TABLE))
+
+
+def test_an_empty_file_or_table_is_an_error(folder):
+    (folder / "spec.eval").write_text("\n")
+    assert "is empty" in advice(folder / "spec.eval")
+    assert "has no rows" in advice("fit y ~ .", TABLE.head(0))
