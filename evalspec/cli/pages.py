@@ -29,6 +29,9 @@ def render(
     status = OK
     for file in files:
         try:
+            if file.suffix == ".eval":
+                hint = f"run it with `evalspec run {file}`"
+                raise EvalspecError(f"`{file}` is a spec, not a page", hint=hint)
             document = Document.read(file)
             if output:
                 _check_copy(document, output)

@@ -27,6 +27,7 @@ FORMATS = {
     ".json": "json",
     ".txt": "text",
 }
+_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".xlsx", ".parquet", ".dta")
 _NAMED_TABLE = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
 
 
@@ -135,6 +136,10 @@ def _read(file: Path | None, text: str | None) -> tuple[Spec, Path]:
     if _format_of(file) == "markdown":
         hint = f"run its blocks with `evalspec render {file}`"
         raise EvalspecError(f"`{file}` is a page, not a spec", hint=hint)
+    if file.suffix.lower() in _TABLE_SUFFIXES:
+        raise EvalspecError(f"`{file}` is a table, not a spec", hint=f"give it as `--data {file}`")
+    if " ~ " in str(file) and not file.exists():
+        raise EvalspecError(f"there is no file `{file}`", hint="put `-e` before a spec's text")
     return parse(read_source(file)), file.parent
 
 

@@ -80,6 +80,8 @@ def test_check_prints_each_plan_and_each_mistake(evalspec, bic, no_computing):
         ([], "no spec"),
         (["a.eval", "-e", "fit y ~ x"], "both"),
         (["b.eval"], "did you mean `a.eval`"),
+        (["curve.csv"], "--data curve.csv"),
+        (["fit y ~ x"], "put `-e`"),
         (["page.md"], "evalspec render page.md"),
         (["a.eval", "--jobs", "0"], "--jobs"),
         (["a.eval", "--format", "pdf"], "--format"),

@@ -171,10 +171,17 @@ def test_blocks_share_tables_and_columns(evalspec, tmp_path):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("a.md", "--check", "--in-place"), ("a.md", "a.md"), ("a.md", "-o", "a.pdf"), ("b.md",)],
+    [
+        ("a.md", "--check", "--in-place"),
+        ("a.md", "a.md"),
+        ("a.md", "-o", "a.pdf"),
+        ("b.md",),
+        ("a.eval", "--check"),
+    ],
 )
 def test_a_meaningless_command_is_refused(evalspec, bic, tmp_path, arguments):
     write(tmp_path / "a.md", PLAIN)
+    write(tmp_path / "a.eval", "fit y ~ x")
 
     status, out, err = evalspec("render", *arguments)
 
