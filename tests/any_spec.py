@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import pandas as pd
@@ -173,4 +173,7 @@ def outcome(spec):
         report.to_markdown()
         if len(spec) % 16 == 0:  # Figures take most of the time.
             report.to_html()
+        for result in report.results:
+            with suppress(evalspec.EvalspecError):
+                assert len(result.predict(TABLES["other"])) == len(TABLES["other"])
         return f"reported: {report.to_text()} {[result.table for result in report.results]}"

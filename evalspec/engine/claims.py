@@ -226,7 +226,7 @@ def _pick(
     if len(given) != 1:
         if len(rows) == 1 and not given:
             return rows[0]
-        hint = f'name one, as in `{call.name.text}("{names[-1]}")`' if names else None
+        hint = f'name one, as in `{call.name.text}("{names[-1]}")`' if names else "add a term"
         raise EvalspecError(f"the result has {len(rows):,} {what}s", call.span, hint)
     wanted = _text(given[0])
     for fold in (str, _tight, loose):
