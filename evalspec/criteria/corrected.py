@@ -41,7 +41,8 @@ class Resampled(Criterion):
     def on_piece(self, piece: range, learners: Sequence[Learner], sample: Sample) -> list[Any]:
         counts = resample(sample, len(piece), generator(self.seed, "resamples", piece.start))
         training = Samples(sample, drawn=counts)
-        every = RowSets.of([np.flatnonzero(sample.counts)] * len(piece))
+        key, count = ("every row", len(piece)), len(piece)
+        every = sample.cache.get(key, lambda: RowSets.of([np.flatnonzero(sample.counts)] * count))
         found: list[Floats | FitError] = []
         for learner in learners:
             try:
@@ -59,7 +60,7 @@ class Resampled(Criterion):
         """`drawn` has each resample's weights, and `scored` each one's rows, end to end."""
 
     def gather(self, so_far: Floats | None, found: Floats) -> Floats:
-        return found if so_far is None else so_far + found
+        return found if so_far is None else np.add(so_far, found, out=so_far)
 
     def on_all_rows(self, fitted: Fitted) -> tuple[Floats, float, Floats]:
         rows = own_rows(fitted)
@@ -116,6 +117,9 @@ class Boot632(Resampled):
 
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
         is_out = drawn == 0
+        if not metric.ranks:
+            losses = metric.loss(scored).reshape(drawn.shape)
+            return np.array([np.einsum("bi,bi->i", losses, is_out), is_out.sum(axis=0)])
         losses = _losses(metric, scored, scored.weights.reshape(drawn.shape) * is_out)
         is_out &= ~np.isnan(losses)
         return np.array([np.where(is_out, losses, 0).sum(axis=0), is_out.sum(axis=0)])

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -79,9 +80,10 @@ class Spline:
     def learn(cls, x: Floats, counts: Floats, df: int, natural: bool) -> "Spline":
         _need_distinct(x, 2, "a spline")
         ends_and_inner = df + 1 if natural else df - 1
-        sample = np.sort(np.repeat(x, counts.astype(np.intp)))
+        sample = np.sort(x if counts.max() == 1 else np.repeat(x, counts.astype(np.intp)))
         places = np.linspace(0, len(sample) - 1, ends_and_inner)
-        low, *inner, high = np.interp(places, np.arange(len(sample)), sample)
+        below, above = sample[np.floor(places).astype(int)], sample[np.ceil(places).astype(int)]
+        low, *inner, high = below + places % 1 * (above - below)
         # With many ties a quantile falls on a boundary, where it would leave an empty piece. It
         # moves an eighth of the way to the next knot.
         spread = [knot for knot in inner if low < knot < high]
@@ -90,19 +92,23 @@ class Spline:
         return cls(np.array([low] * 4 + [moved.get(k, k) for k in inner] + [high] * 4), natural)
 
     def columns(self, x: Floats) -> Floats:
+        if not self.natural:
+            return self._spline(x)
+        inside = np.clip(x, self.knots[0], self.knots[-1])
+        columns = self._spline(inside)
+        if len(beyond := np.flatnonzero(inside != x)):
+            columns[beyond] += (x - inside)[beyond, None] * self._spline(inside[beyond], nu=1)
+        return columns
+
+    @cached_property
+    def _spline(self) -> Any:
         from scipy.interpolate import BSpline
 
-        weights = np.eye(len(self.knots) - 4)[:, 1:]
-        if not self.natural:
-            return BSpline(self.knots, weights, 3)(x)
-        ends = self.knots[[0, -1]]
-        curvature = BSpline(self.knots, weights, 3)(ends, nu=2)
-        straight_at_ends = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
-        spline = BSpline(self.knots, weights @ straight_at_ends, 3)
-        inside = np.clip(x, *ends)
-        columns, beyond = spline(inside), np.flatnonzero(inside != x)
-        columns[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], nu=1)
-        return columns
+        weights = np.eye(len(self.knots) - 4)[:, 1:].copy()
+        if self.natural:
+            curvature = BSpline.construct_fast(self.knots, weights, 3)(self.knots[[0, -1]], nu=2)
+            weights = weights @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
+        return BSpline.construct_fast(self.knots, weights, 3)
 
 
 def _need_distinct(x: Floats, least: int, what: str) -> None:

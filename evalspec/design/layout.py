@@ -40,7 +40,7 @@ class Layout:
     term_of_column: Ints  # -1 for the intercept.
     _info: Any
     _order: Ints  # patsy puts terms in an order of its own.
-    _bare: tuple[int, ...]  # Factors that are columns as they stand, which patsy is spared.
+    _bare: tuple[int, ...]  # Numbers that interact with nothing, and so need no coding.
 
     def build(self, factors: Callable[[slice], Sequence[Floats | Ints]], n: int) -> Floats:
         """For some rows, `factors` gives each number as a 2-D array, and each category as codes."""
@@ -65,7 +65,8 @@ class Layout:
             block = np.ones((len(factors[0]), 1))  # The intercept, if there is one.
         if not bare and (np.diff(self._order) > 0).all():
             return block
-        return np.concatenate([*(factors[index].T for index in self._bare), block.T])[self._order].T
+        parts: list[Any] = [*(factors[index].T for index in self._bare), block.T]
+        return np.concatenate(parts)[self._order].T
 
 
 @lru_cache(maxsize=128)
@@ -75,7 +76,9 @@ def lay_out(
     """The columns of terms that are given as positions in `shapes`."""
     uses = Counter(index for term in terms for index in term)
     alone = (term[0] for term in terms if len(term) == 1 and uses[term[0]] == 1)
-    bare = {index: at for at, index in enumerate(i for i in alone if shapes[i] == (1, False, None))}
+    bare, spared = {}, 0
+    for index in (index for index in alone if not shapes[index].is_category):
+        bare[index], spared = spared, spared + shapes[index].width
     every = [()] * intercept + list(terms)
     listed = {
         term: patsy.Term([patsy.LookupFactor(str(index)) for index in term])
@@ -94,10 +97,11 @@ def lay_out(
         if term in listed:
             codings, place = info.term_codings[listed[term]], info.term_slices[listed[term]]
             columns += [parts for piece in codings for parts in _parts(piece, shapes)]
-            order += range(len(bare) + place.start, len(bare) + place.stop)
+            order += range(spared + place.start, spared + place.stop)
         else:
-            columns.append(((term[0], 0),))
-            order.append(bare[term[0]])
+            parts = range(shapes[term[0]].width)
+            columns += [((term[0], part),) for part in parts]
+            order += [bare[term[0]] + part for part in parts]
         owners += [position] * (len(columns) - len(owners))
     owned, ordered = np.array(owners, np.intp), np.array(order, np.intp)
     return Layout(shapes, tuple(columns), owned, info, ordered, tuple(bare))

@@ -109,7 +109,7 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
         "formula": entry.formula,
         "outcome": entry.response.outcome,
         "selected": fitted.selected,
-        "final": final_model([Finalist(field, entry, learner, fitted)]),
+        "final": final_model([Finalist(field, entry, fitted)]),
     }
     return subject, [label for each in statistics.wanted for label in labels[each]], notes, fields
 

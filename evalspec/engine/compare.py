@@ -67,9 +67,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
     field.everything.cache.clear()
     return CompareResult(
         **heading(field.setting, field.frame, notes),
-        final=final_model(
-            [Finalist(field, field.entries[each], plan.learners[each]) for each in shown[:_CURVES]]
-        ),
+        final=final_model([Finalist(field, field.entries[each]) for each in shown[:_CURVES]]),
         response=field.scale.label,
         measures=tuple(
             _measure(plan, *each) for each in zip(plan.headings, standings, strict=True)

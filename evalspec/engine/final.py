@@ -1,6 +1,6 @@
 """What a user can still ask of a model after the run: predictions, curves, statsmodels' results."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,8 @@ from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
-from evalspec.learners.model import Model
 from evalspec.learners.presentation import as_statsmodels
+from evalspec.plan.candidates import make_learner
 from evalspec.plan.datasets import Dataset, ForeignView
 from evalspec.plan.field import Entry, Field
 from evalspec.results.common import Curves, FinalModel
@@ -31,17 +31,17 @@ class Finalist:
 
     field: Field
     entry: Entry
-    learner: Learner
     known: Fitted | None = None
 
     @cached_property
+    def learner(self) -> Learner:
+        """Made afresh, so that it has its own columns under their own names, not a pool's."""
+        return make_learner(self.entry, self.field)
+
+    @cached_property
     def fitted(self) -> Fitted:
-        if self.known:
-            return self.known
-        # On its own, a model has only its own columns, under its own names.
-        own = replace(self.learner, pool=None) if isinstance(self.learner, Model) else self.learner
         with one_blas_thread(), np.errstate(all="ignore"):
-            return own.fit(self.field.everything)
+            return self.known or self.learner.fit(self.field.everything)
 
     def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
         if not isinstance(frame, pd.DataFrame):

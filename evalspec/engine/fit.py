@@ -53,7 +53,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     field.everything.cache.clear()
     return FitResult(
         **heading(field.setting, field.frame, notes),
-        final=final_model([Finalist(field, entry, plan.learner, fitted)], robust),
+        final=final_model([Finalist(field, entry, fitted)], robust),
         formula=entry.formula,
         outcome=entry.response.outcome,
         coefficients=coefficients,

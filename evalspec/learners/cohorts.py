@@ -53,7 +53,7 @@ class Frame:
 
     @cached_property
     def grams(self) -> Grams:
-        return Grams(np.concatenate([self.values, self.y[:, None]], axis=1))
+        return Grams(self.values, self.y)
 
     @cached_property
     def squares(self) -> Floats:

@@ -186,6 +186,8 @@ def products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
     if len(rows.positions) * 4 > len(rows) * len(values):
         # The sets cover so much of the table that picking rows costs more than it saves.
         every = slopes.transpose(1, 0, 2) @ values.T
+        if len(rows.positions) == every[0].size and rows.is_ascending:
+            return every.reshape(len(every), -1)
         return every[:, rows.owners, rows.positions]
     picked = rows.pick(values)
     if len(rows.positions) < 64 * len(rows):

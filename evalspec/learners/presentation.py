@@ -26,7 +26,7 @@ class Refit:
         own = Basis.of(matrix.values if is_whole else matrix.values[:, kept], sample.weights)
         to_columns = np.zeros((matrix.values.shape[1], own.rank))
         to_columns[kept] = own.to_columns
-        basis = Basis(own.triangle, kept, to_columns, own.is_well_conditioned)
+        basis = Basis(own.triangle, kept, to_columns, own.condition)
         self.space = Space(matrix, basis, fitted.columns, kept)
         start = fitted.slopes[:, kept] @ own.triangle.T @ (own.triangle @ own.to_columns)
         self.estimates = statsmodels_fit(self.space, fitted.target, fitted.theta, start)

@@ -8,7 +8,7 @@ from evalspec.arrays import Bools, Floats, Ints
 from evalspec.models.gram import weighted_gram
 
 ALIASED = 1e-7  # R's tolerance: the share of a column that the earlier ones leave unexplained.
-_WELL_CONDITIONED = 1e-5  # Then a Gram matrix loses at most five digits.
+_WELL_CONDITIONED = 1e5  # Then a Gram matrix loses at most five digits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Basis:
     triangle: Floats  # Any matrix with the Gram matrix of the values.
     kept: Ints  # The columns that are not aliased with earlier ones.
     to_columns: Floats  # Columns × rank; the rows of aliased columns are zero.
-    is_well_conditioned: bool
+    condition: float  # Of the Gram matrix.
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> "Basis":
@@ -26,7 +26,8 @@ class Basis:
         # More columns than rows are certain to be aliased, and their Gram matrix may be huge.
         gram = weighted_gram(values, weights) if width <= rows else np.zeros((1, 1))
         sizes = np.linalg.eigvalsh(gram)
-        if is_well_conditioned := not len(sizes) or sizes[0] > _WELL_CONDITIONED * sizes[-1]:
+        condition = 1.0 if not len(sizes) else sizes[-1] / sizes[0] if sizes[0] > 0 else np.inf
+        if condition < _WELL_CONDITIONED:
             upper = triangle = np.linalg.cholesky(gram).T.astype(float, copy=False)
             kept = np.arange(len(gram))
         else:
@@ -35,7 +36,11 @@ class Basis:
             upper = _triangle_of(triangle[:, kept])
         to_columns = np.zeros((width, len(kept)))
         to_columns[kept] = np.linalg.inv(upper)
-        return cls(triangle, kept, to_columns, bool(is_well_conditioned))
+        return cls(triangle, kept, to_columns, float(condition))
+
+    @property
+    def is_well_conditioned(self) -> bool:
+        return self.condition < _WELL_CONDITIONED
 
     @property
     def rank(self) -> int:

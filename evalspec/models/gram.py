@@ -1,5 +1,6 @@
 """Weighted cross-products of one matrix for many samples at once."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,39 +10,42 @@ from evalspec.resampling.samples import Sample, Samples
 from evalspec.resampling.units import pairwise_products
 
 _PRODUCT_CELLS = 8_000_000  # 64 MB.
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**16
+_NARROW = 14
 # Cholesky alone would accept a fifth of the folds that are exactly singular.
 LEAST_EIGENVALUE = 1e-6
 
 
 class Grams:
-    """Computes A′WA for the matrix A, which must be finite."""
+    """Computes A′WA for the finite matrix A: `values`, with a `last` column where one is given."""
 
-    def __init__(self, values: Floats) -> None:
-        self.values = values
-        self.nbytes = self.bytes_for(*values.shape)
-        self._keeps_products = self.nbytes > values.nbytes
-
-    @staticmethod
-    def bytes_for(n: int, width: int) -> int:
-        """Those of the matrix, and of its columns' pairwise products where they are few enough."""
-        products = n * width * (width + 1) // 2
-        return 8 * (n * width + products * (width <= 100 and products <= _PRODUCT_CELLS))
+    def __init__(self, values: Floats, last: Floats | None = None) -> None:
+        self._values, self._last = values, last
+        self._width = values.shape[1] + (last is not None)
+        products = len(values) * self._width * (self._width + 1) // 2
+        self._keeps_products = self._width <= 100 and products <= _PRODUCT_CELLS
+        self.nbytes = 8 * (len(values) * self._width + products * self._keeps_products)
 
     def weighted(self, weights: Floats) -> Floats:
         """One Gram matrix for each row of `weights`."""
-        if self._keeps_products and len(weights) > 3:
+        count, width = len(weights), self._width
+        if count > 3 and self._keeps_products:
             return (weights @ self._products.T)[:, self._pair_numbers]
-        n, width = self.values.shape
-        if 0 < width <= 2 * len(weights) and width <= 100 and len(weights) > 3:
+        if count > 3 and 0 < width <= min(2 * count, 100):
             # So many samples repay making the products anew, a block of rows at a time.
-            step = max(256, _BLOCK_CELLS // width**2)
-            blocks = (slice(start, start + step) for start in range(0, n, step))
-            sums = np.zeros((len(weights), width * (width + 1) // 2))
-            for rows in blocks:
-                sums += weights[:, rows] @ _products_of(self.values[rows]).T
+            sums = np.zeros((count, width * (width + 1) // 2))
+            for rows in _blocks(len(self._values), max(256, _BLOCK_CELLS // width**2)):
+                sums += weights[:, rows] @ pairwise_products(self.columns[:, rows]).T
             return sums[:, self._pair_numbers]
-        return np.stack([weighted_gram(self.values, each) for each in weights])
+        if width > _NARROW:
+            return np.stack([self._one(each) for each in weights])
+        # NumPy is slow to scale short rows, and quick to scale long columns.
+        grams = np.zeros((count, width, width))
+        for rows in _blocks(len(self._values), _BLOCK_CELLS // (2 * max(1, width))):
+            block = self.columns[:, rows]
+            for gram, own in zip(grams, weights, strict=True):
+                gram += (block * own[rows]) @ block.T
+        return grams
 
     def of(self, samples: Samples) -> Floats:
         """A fold's Gram matrix is its base's, less that of the rows which it leaves out."""
@@ -50,25 +54,47 @@ class Grams:
         total, removed = self.total(samples.base), samples.removed
         if removed is None:
             return np.broadcast_to(total, (len(samples), *total.shape))
-        rows = self.values.take(removed.positions, axis=0)
-        rows *= np.sqrt(samples.base.weights[removed.positions])[:, None]
-        parts = (rows[removed.part(index)] for index in range(len(removed)))
-        return total - np.stack([part.T @ part for part in parts])
+        rows, weights = removed.pick(self._values), removed.pick(samples.base.weights)
+        last = None if self._last is None else removed.pick(self._last)
+        parts = map(removed.part, range(len(removed)))
+        return total - np.stack([_gram(rows, last, weights, part) for part in parts])
 
     def total(self, sample: Sample) -> Floats:
-        return sample.cache.get(self, lambda: weighted_gram(self.values, sample.weights))
+        return sample.cache.get(self, lambda: self._one(sample.weights))
+
+    def _one(self, weights: Floats) -> Floats:
+        return _gram(self._values, self._last, weights, slice(None))
+
+    @cached_property
+    def columns(self) -> Floats:
+        """A, transposed and contiguous."""
+        if self._last is None:
+            return np.ascontiguousarray(self._values.T)
+        columns = np.empty((self._width, len(self._last)))
+        columns[:-1], columns[-1] = self._values.T, self._last
+        return columns
 
     @cached_property
     def _products(self) -> Floats:
-        return _products_of(self.values)
+        return pairwise_products(self.columns)
 
     @cached_property
     def _pair_numbers(self) -> np.ndarray:
-        return pair_numbers(self.values.shape[1])
+        return pair_numbers(self._width)
 
 
-def _products_of(values: Floats) -> Floats:
-    return pairwise_products(np.ascontiguousarray(values.T))
+def _blocks(n: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, n, step))
+
+
+def _gram(values: Floats, last: Floats | None, weights: Floats, rows: slice) -> Floats:
+    inner = weighted_gram(values[rows], weights[rows])
+    if last is None:
+        return inner
+    gram, weighted = np.empty((len(inner) + 1, len(inner) + 1)), weights[rows] * last[rows]
+    gram[:-1, :-1], gram[-1, -1] = inner, weighted @ last[rows]
+    gram[-1, :-1] = gram[:-1, -1] = weighted @ values[rows]
+    return gram
 
 
 def pair_numbers(width: int) -> np.ndarray:
@@ -83,14 +109,16 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
     """A′WA, in blocks of rows that fit the CPU's cache."""
     width = values.shape[1]
     gram = np.zeros((width, width))
-    step = max(1024, _BLOCK_CELLS // max(1, width))
-    for start in range(0, len(values), step):
-        block, own = values[start : start + step], weights[start : start + step]
-        if own.min() < 0:
-            gram += (block.T * own) @ block
+    for rows in _blocks(len(values), max(1024, _BLOCK_CELLS // max(1, width))):
+        block, own = values[rows], weights[rows]
+        least = own.min()
+        if least == 1 == own.max():
+            gram += block.T @ block
+        elif least < 0 or width <= _NARROW:
+            gram += np.multiply(block.T, own, order="C") @ block
         else:
             # A matrix times its own transpose takes BLAS half the work.
-            block = block if (own == 1).all() else block * np.sqrt(own)[:, None]
+            block = block * np.sqrt(own)[:, None]
             gram += block.T @ block
     return gram
 

@@ -8,6 +8,8 @@ from evalspec.models.gram import LEAST_EIGENVALUE, Grams, is_regular
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
 
+_NEARLY_ORTHOGONAL = 100
+
 
 class LeastSquares:
     """The fit of y on all rows, held so that a sample's fit is a small correction to it.
@@ -26,22 +28,21 @@ class LeastSquares:
             self.solution += step
         self._rss = float((weights * self._residuals) @ self._residuals)
         self._cache = Cache()
-        self.nbytes = Grams.bytes_for(len(y), basis.rank + 1)
+        # Columns that are nearly orthogonal already give Q's moments without Q, a little less
+        # exactly, so a sample must be that much further from singular.
+        self._is_direct = basis.condition < _NEARLY_ORTHOGONAL
+        self._least = LEAST_EIGENVALUE * (basis.condition if self._is_direct else 1)
+        self.nbytes = Grams(values, y).nbytes
 
     @property
     def _grams(self) -> Grams:
-        """Made on first use: a fit to one sample has no need of Q."""
+        """Made on first use: a fit to one sample has no need of them."""
 
         def make() -> Grams:
-            both = self._values @ np.c_[self._to_columns, np.zeros(len(self._to_columns))]
-            both[:, -1] = self._residuals
-            return Grams(both)
+            columns = self._values if self._is_direct else self._values @ self._to_columns
+            return Grams(columns, self._residuals)
 
         return self._cache.get("grams", make)
-
-    @property
-    def q(self) -> Floats:
-        return self._grams.values[:, :-1]
 
     def within(self, rotation: Floats | None) -> tuple[Floats, float]:
         """The fit to all rows in the coordinates of `rotation`, and its residual sum of squares."""
@@ -52,25 +53,32 @@ class LeastSquares:
 
     def moments(self, samples: Samples, responses: Floats | None) -> tuple[Floats, Floats]:
         """Each sample's Q′WQ and Q′We. `responses` replace y."""
-        grams = samples.cache.get(("moments", self), lambda: self._grams.of(samples))
-        crossed = grams[:, :-1, -1]
+        grams, crossed = samples.cache.get(("moments", self), lambda: self._moments(samples))
         if responses is not None:
-            crossed = crossed + (samples.weights * (responses - self._y)) @ self.q
-        return grams[:, :-1, :-1], crossed
+            changes = samples.weights * (responses - self._y)
+            crossed = crossed + changes @ self._values @ self._to_columns
+        return grams, crossed
+
+    def _moments(self, samples: Samples) -> tuple[Floats, Floats]:
+        both, turn = self._grams.of(samples), self._to_columns
+        grams, crossed = both[:, :-1, :-1], both[:, :-1, -1]
+        return (turn.T @ grams @ turn, crossed @ turn) if self._is_direct else (grams, crossed)
 
     def solve(
         self, samples: Samples, responses: Floats | None, rotation: Floats | None
     ) -> tuple[Floats, Bools]:
         """Each sample's coefficients of Q, within the span of `rotation`, and if they hold."""
         grams, crossed = self.moments(samples, responses)
-        regular = samples.cache.get(("regular", self), lambda: is_regular(grams)).copy()
+        regular = samples.cache.get(
+            ("regular", self), lambda: is_regular(grams, self._least)
+        ).copy()
         start = self.solution
         if rotation is not None:
             start = rotation @ (self.solution @ rotation)
             crossed = (crossed + grams @ (self.solution - start)) @ rotation
             grams = rotation.T @ grams @ rotation
             # Any part of a regular space is regular, and a part of a singular one may be.
-            regular = regular if regular.all() else is_regular(grams)
+            regular = regular if regular.all() else is_regular(grams, self._least)
         steps = np.zeros(crossed.shape)
         steps[regular] = np.linalg.solve(grams[regular], crossed[regular, :, None])[..., 0]
         return start + (steps if rotation is None else steps @ rotation.T), regular
@@ -83,7 +91,9 @@ class LeastSquares:
         gram = self.moments(sample.alone, None)[0][0]
         rotation = np.eye(len(gram)) if rotation is None else rotation
         whitening = rotation @ np.linalg.inv(np.linalg.cholesky(rotation.T @ gram @ rotation)).T
-        white = self.q @ whitening
+        white = self._values @ (self._to_columns @ whitening)
         slack = 1 - sample.weights * np.einsum("ij,ij->i", white, white)
-        residuals = self._grams.values @ np.r_[self.solution - solutions[0], 1]
+        residuals = self._residuals + self._values @ (
+            self._to_columns @ (self.solution - solutions[0])
+        )
         return residuals / np.where(slack > LEAST_EIGENVALUE, slack, np.nan)

@@ -106,13 +106,9 @@ class Newton:
     def predictors(self, coefficients: Floats) -> Floats:
         """Samples × predictors × rows."""
         count, predictors, rank = coefficients.shape
-        flat = coefficients.reshape(count * predictors, rank) @ self._rows_last
+        flat = coefficients.reshape(count * predictors, rank) @ self.grams.columns
         eta = flat.reshape(count, predictors, -1)
         return eta if self.offset is None else eta + self.offset
-
-    @cached_property
-    def _rows_last(self) -> Floats:
-        return np.ascontiguousarray(self.q.T)
 
     def derivatives(self, eta: Floats, weights: Floats, theta: Theta) -> tuple[Floats, Floats]:
         """Each sample's score vector and information matrix."""
@@ -126,7 +122,7 @@ class Newton:
 
     def score(self, by_row: Floats, weights: Floats) -> Floats:
         flat = (by_row * weights[:, None]).reshape(-1, len(self.y))
-        return (flat @ self.q).reshape(len(weights), -1)
+        return (flat @ self.grams.columns.T).reshape(len(weights), -1)
 
     def _first_step(self, theta: Theta) -> Floats:
         """As in R: weighted least squares on a predictor guessed from the responses."""

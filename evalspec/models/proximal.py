@@ -69,7 +69,7 @@ class Loss:
     @cached_property
     def _rows_last(self) -> Floats:
         is_many = len(self.weights) > 1  # Only then does the quicker product repay the copy.
-        return np.ascontiguousarray(self.values.T) if is_many else self.values.T
+        return self._grams.columns if is_many else self.values.T
 
 
 class ProximalNewton:

@@ -11,7 +11,7 @@ from evalspec.plan.candidates import bind_field, make_learner
 from evalspec.plan.catalog import Catalog
 from evalspec.plan.criteria import bind_criterion
 from evalspec.plan.field import Field
-from evalspec.plan.pooling import pooled
+from evalspec.plan.pooling import absorbing, pooled
 from evalspec.plan.setting import bind_setting
 from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.results.common import Note
@@ -93,7 +93,11 @@ def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
         criteria[heading.criterion] = replace(
             criterion, metrics=(*criterion.metrics, METRICS["error"])
         )
-    learners = pooled([make_learner(entry, field) for entry in field.entries])
+    learners = [make_learner(entry, field) for entry in field.entries]
+    # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
+    if catalog.engine == "auto" and not {each.name for each in criteria} & {"test", "loo"}:
+        learners = [absorbing(each) for each in learners]
+    learners = pooled(learners)
     return ComparePlan(field, learners, criteria, headings, deciding, show_leak)
 
 

@@ -113,6 +113,12 @@ class RowSets:
         return RowSets(self.positions[bounds[0] : bounds[-1]], bounds - bounds[0])
 
     @cached_property
+    def is_ascending(self) -> bool:
+        """Whether each set is in the order of the table."""
+        falls = np.flatnonzero(np.diff(self.positions) < 0) + 1
+        return bool(np.isin(falls, self.bounds).all())
+
+    @cached_property
     def owners(self) -> Ints:
         """The set that each position belongs to."""
         return np.repeat(np.arange(len(self)), np.diff(self.bounds))

@@ -29,7 +29,10 @@ class Splits:
         return self.tested.positions.nbytes + self.removed.positions.nbytes
 
     def batch(self, sample: Sample, start: int, stop: int) -> tuple[Samples, RowSets]:
-        return Samples(sample, self.removed.between(start, stop)), self.tested.between(start, stop)
+        tested = self.tested.between(start, stop)
+        # Where the two are one, so are the rows that they gather.
+        removed = tested if self.removed is self.tested else self.removed.between(start, stop)
+        return Samples(sample, removed), tested
 
 
 class Splitter(Hashable, Protocol):

@@ -52,6 +52,18 @@ def test_the_engines_agree_on_folds_that_are_singular_or_separated(seed, respons
     assert_allclose(scores(spec, table), scores(spec, table, engine="statsmodels"), rtol=1e-8)
 
 
+@pytest.mark.parametrize("rest", ["1", "poly(x, 2) + kind + offset(z)", "ns(x, 3)", "x + town"])
+@pytest.mark.parametrize("response", ["y", "{amount, log(amount)}"])
+def test_a_category_of_many_levels_scores_as_its_columns_would(response, rest):
+    table = simulated(3, 300).assign(town=np.random.default_rng(0).integers(0, 80, 300))
+    spec = f"compare {response} ~ factor(town) + {rest} by aic, cv(3), optimism(3) with weights = w"
+    fast, plain = result(spec, table), result(spec, table, engine="statsmodels")
+
+    assert_allclose(fast.table, plain.table, rtol=1e-8)
+    assert_allclose(fast.predict(table), plain.predict(table), rtol=1e-8)
+    assert fast.notes == plain.notes
+
+
 @pytest.mark.parametrize("terms", [*TERMS, "above"])
 @pytest.mark.parametrize("response", ["y", "{amount, log(amount)}", "event"])
 def test_changing_held_out_rows_changes_nothing_that_was_learned(response, terms):
