@@ -34,7 +34,12 @@ class Frame:
         A summary written in it is one of the rows used here, or at `home`; one in a `let` is of
         the whole table.
         """
-        return self.view.value(expr, (home or self)._summaries(expr)).take(self.order)
+        summaries = (home or self)._summaries(expr)
+        column = self.view.value(expr, summaries).take(self.order)
+        if summaries and np.isnan(column.values).any():
+            # The summaries say which values are missing, so they are those that picked the rows.
+            return self.view.value(expr).take(self.order)
+        return column
 
     def _summaries(self, expr: Expr) -> dict[str, Column]:
         found: dict[str, Column] = {}

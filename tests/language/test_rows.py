@@ -37,3 +37,9 @@ def test_a_zero_weight_drops_its_row_and_a_negative_one_is_an_error():
 def test_a_note_says_when_times_are_unevenly_spaced(times, words):
     found = notes(last("fit y ~ x with time = t", TABLE.assign(t=times)), "uneven-times")
     assert words in found if words else not found
+
+
+def test_a_summary_that_says_what_is_missing_picks_the_rows_once():
+    used = TABLE.query("y > y.median()")
+    result = last("fit ifelse(y > median(y), y, NA) ~ x", TABLE)
+    assert estimates(result) == pytest.approx(least_squares(used.y, used.x))
