@@ -95,7 +95,7 @@ JOBS = (
         "cores-python",
         "200 rows",
         partial(data.survey, 200),
-        "compare curve ~ ns(x1, 3..6) by cv(10, repeats = 200)",
+        "compare curve ~ ns(x1, 3..6) by cv(10, repeats = 700)",
     ),
     _scaling("rows-cv", "compare y ~ x1..x10 by cv(10)", (100_000, 1_000_000)),
     _scaling("rows-logistic", "compare event ~ x1..x10 by cv(10)", (50_000, 500_000)),

@@ -42,7 +42,9 @@ class ModelStatistics(Subject):
             if is_direct and fitted.target.family.is_least_squares:
                 self.moments = Moments(self.linearised, units)
         self.is_quick = self.is_hopeless or bool(self.moments and self.moments.is_quick)
-        self.shares_work = not isinstance(learner, Model) and learner.is_quick(units.rows)
+        self.shares_work = (
+            learner.is_batched if isinstance(learner, Model) else learner.is_quick(units.rows)
+        )
         own = {"coef": fitted.coefficients().ravel(), "selection": np.array(self._picked(fitted))}
         if "r2" in wanted:
             own["r2"] = np.array([_explained(fitted, self._null_fits(fitted.sample.alone), 0)])

@@ -24,6 +24,10 @@ class Model(Learner):
     # A larger design that holds this one's columns, and whose moments its rivals share.
     pool: Design | None = None
 
+    @property
+    def is_batched(self) -> bool:
+        return self.engine == "auto" and self.design.is_shared
+
     def fit(self, sample: Sample) -> Fitted:
         return self.fit_many(sample.alone)[0]
 
@@ -51,7 +55,7 @@ class Model(Learner):
 
     def _shared_space(self, sample: Sample) -> Space | None:
         """The space built once from all rows, where that changes no sample's fit."""
-        if self.engine != "auto" or not self.design.is_shared:
+        if not self.is_batched:
             return None
         root = sample.root
         pool = _space_if_any(self.pool, root) if self.pool else None

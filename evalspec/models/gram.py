@@ -1,7 +1,10 @@
-"""Weighted cross-products of one matrix for many samples at once."""
+"""Weighted cross-products of one matrix for many samples at once.
+
+Long sums are written with `dot`: where the result is small, `@` keeps Python's lock to itself.
+"""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -30,13 +33,13 @@ class Grams:
         """One Gram matrix for each row of `weights`."""
         count, width = len(weights), self._width
         if count > 3 and self._keeps_products:
-            return (weights @ self._products.T)[:, self._pair_numbers]
+            return weights.dot(self._products.T)[:, pair_numbers(width)]
         if count > 3 and 0 < width <= min(2 * count, 100):
             # So many samples repay making the products anew, a block of rows at a time.
             sums = np.zeros((count, width * (width + 1) // 2))
             for rows in _blocks(len(self._values), max(256, _BLOCK_CELLS // width**2)):
                 sums += weights[:, rows] @ pairwise_products(self.columns[:, rows]).T
-            return sums[:, self._pair_numbers]
+            return sums[:, pair_numbers(width)]
         if width > _NARROW:
             return np.stack([self._one(each) for each in weights])
         # NumPy is slow to scale short rows, and quick to scale long columns.
@@ -44,7 +47,7 @@ class Grams:
         for rows in _blocks(len(self._values), _BLOCK_CELLS // (2 * max(1, width))):
             block = self.columns[:, rows]
             for gram, own in zip(grams, weights, strict=True):
-                gram += (block * own[rows]) @ block.T
+                gram += (block * own[rows]).dot(block.T)
         return grams
 
     def of(self, samples: Samples) -> Floats:
@@ -78,10 +81,6 @@ class Grams:
     def _products(self) -> Floats:
         return pairwise_products(self.columns)
 
-    @cached_property
-    def _pair_numbers(self) -> np.ndarray:
-        return pair_numbers(self._width)
-
 
 def _blocks(n: int, step: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n, step))
@@ -93,10 +92,11 @@ def _gram(values: Floats, last: Floats | None, weights: Floats, rows: slice) -> 
         return inner
     gram, weighted = np.empty((len(inner) + 1, len(inner) + 1)), weights[rows] * last[rows]
     gram[:-1, :-1], gram[-1, -1] = inner, weighted @ last[rows]
-    gram[-1, :-1] = gram[:-1, -1] = weighted @ values[rows]
+    gram[-1, :-1] = gram[:-1, -1] = weighted.dot(values[rows])
     return gram
 
 
+@lru_cache(maxsize=16)
 def pair_numbers(width: int) -> np.ndarray:
     """Where each entry of a symmetric matrix stands in the order of `triu_indices`."""
     numbers = np.empty((width, width), dtype=np.intp)
@@ -113,13 +113,13 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
         block, own = values[rows], weights[rows]
         least = own.min()
         if least == 1 == own.max():
-            gram += block.T @ block
+            gram += block.T.dot(block)
         elif least < 0 or width <= _NARROW:
-            gram += np.multiply(block.T, own, order="C") @ block
+            gram += np.multiply(block.T, own, order="C").dot(block)
         else:
             # A matrix times its own transpose takes BLAS half the work.
             block = block * np.sqrt(own)[:, None]
-            gram += block.T @ block
+            gram += block.T.dot(block)
     return gram
 
 

@@ -122,7 +122,7 @@ class Newton:
 
     def score(self, by_row: Floats, weights: Floats) -> Floats:
         flat = (by_row * weights[:, None]).reshape(-1, len(self.y))
-        return (flat @ self.grams.columns.T).reshape(len(weights), -1)
+        return flat.dot(self.grams.columns.T).reshape(len(weights), -1)
 
     def _first_step(self, theta: Theta) -> Floats:
         """As in R: weighted least squares on a predictor guessed from the responses."""

@@ -13,7 +13,7 @@ from evalspec.resampling.draws import tally
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Units, running_sums
 
-_CACHED_CELLS = 2**16
+_CACHED_CELLS = 2**17
 _FEW_FEATURES = 5  # BLAS multiplies by so few vectors faster singly than together.
 MOST_CELLS = 2**22  # Of the counts of runs, which take several wide arrays to work out.
 
@@ -37,9 +37,9 @@ class Batch(ABC):
             part = slice(start, start + step)
             own, values = counts[:, part].astype(np.float64), features.part(part)
             if features.count > _FEW_FEATURES:
-                totals += own @ values.T
+                totals += own.dot(values.T)
             else:
-                totals += np.array([own @ each for each in values]).T
+                totals += np.array([own.dot(each) for each in values]).T
         return totals
 
     @abstractmethod
