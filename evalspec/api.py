@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalspec.errors import Source
+from evalspec.errors import EvalspecError, Source
 
 if TYPE_CHECKING:
     from evalspec.plan.catalog import OutsideData
@@ -28,6 +28,9 @@ def run(
     """
     from evalspec.syntax import parse, read_source
 
+    if not isinstance(spec, str | Path):
+        message = f"the spec must be text or a Path, not {type(spec).__name__}"
+        raise EvalspecError(message, hint='the spec comes first: `run("fit y ~ x", data=frame)`')
     parsed = parse(read_source(spec) if isinstance(spec, Path) else Source(spec))
 
     # Imported after parsing, so that a syntax error does not wait for pandas.

@@ -97,6 +97,8 @@ def run(
     with Session(tables, seed, jobs, scheduler, engine, folder=folder) as session:
         report = Report(session.run(spec))
     destination.deliver(report)
+    if not report.results:
+        tell("The spec has no `fit`, `compare` or `bootstrap`, so its report has no results.")
     for claim in false_claims(report):
         complain(claim)
     return UNMET if report.unmet else OK

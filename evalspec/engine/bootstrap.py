@@ -13,7 +13,6 @@ from evalspec.engine.bootstrap_subject import ColumnStatistics, Subject
 from evalspec.engine.final import Finalist, final_model
 from evalspec.engine.fit import coefficient_names, fit_to_all
 from evalspec.engine.remarks import notes_on, traits_of
-from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.expressions import tree
 from evalspec.plan.bootstrap import BootstrapPlan
@@ -26,6 +25,7 @@ from evalspec.resampling.samplers import Blocks, Errors, Sampler, original
 from evalspec.resampling.units import Units
 from evalspec.results.bootstrap import BootstrapResult
 from evalspec.results.common import Note
+from evalspec.workers import Workers
 
 _FEW_PARTS = 10
 _MOST_STRATA_TESTED = 5

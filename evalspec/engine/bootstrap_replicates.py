@@ -6,11 +6,11 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.engine.bootstrap_subject import MOST_PIECES, Subject
-from evalspec.engine.workers import Workers
 from evalspec.resampling.batches import Drawn, Omitted, Runs
 from evalspec.resampling.samplers import Blocks, Independent, Sampler
 from evalspec.resampling.samples import generator
 from evalspec.resampling.units import Units
+from evalspec.workers import Workers
 
 _CHUNK_CELLS = 2**21
 _SLOW_CHUNK = 32  # Samples, where each is work enough to be worth sharing out.

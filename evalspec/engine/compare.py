@@ -21,7 +21,6 @@ from evalspec.engine.verdict import (
     lead_of,
     outlier_notes,
 )
-from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
 from evalspec.plan.compare import ComparePlan, Heading
@@ -29,6 +28,7 @@ from evalspec.plan.field import Entry
 from evalspec.plan.frame import heading
 from evalspec.results.common import finite
 from evalspec.results.compare import Candidate, CompareResult, Measure, Score
+from evalspec.workers import Workers
 
 _KEPT_PREDICTIONS = 20_000_000  # Beyond this, those that are asked for are made again.
 _BLOCK_CELLS = 25_000_000

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from evalspec.arrays import Floats
-from evalspec.engine.workers import one_blas_thread
 from evalspec.errors import EvalspecError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
@@ -21,6 +20,7 @@ from evalspec.plan.datasets import Dataset, ForeignView
 from evalspec.plan.field import Entry, Field
 from evalspec.results.common import Curves, FinalModel
 from evalspec.tables import Column, from_frame
+from evalspec.workers import one_blas_thread
 
 _GRID_POINTS = 200
 

@@ -10,7 +10,6 @@ from evalspec.engine import standard_errors
 from evalspec.engine.final import Finalist, final_model
 from evalspec.engine.remarks import Traits, date_notes, notes_on, reading_notes, traits_of
 from evalspec.engine.standard_errors import Uncertainty
-from evalspec.engine.workers import Workers
 from evalspec.errors import EvalspecError, FitError, listed
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
@@ -22,6 +21,7 @@ from evalspec.plan.fit import FitPlan
 from evalspec.plan.frame import heading
 from evalspec.results.common import Note, Outcome, finite
 from evalspec.results.fit import Coefficient, FitResult, Residuals
+from evalspec.workers import Workers
 
 
 def run_fit(plan: FitPlan, workers: Workers) -> FitResult:

@@ -10,12 +10,12 @@ from evalspec.arrays import Floats, Ints
 from evalspec.criteria.criterion import tested_in
 from evalspec.criteria.held_out import CrossValidation, OtherTable
 from evalspec.criteria.scoring import Job, Record, score
-from evalspec.engine.workers import one_blas_thread
 from evalspec.errors import EvalspecError
 from evalspec.metrics import Tested
 from evalspec.plan.compare import ComparePlan
 from evalspec.resampling.samples import RowSets
 from evalspec.results.compare import Predictions
+from evalspec.workers import one_blas_thread
 
 
 class Places(NamedTuple):

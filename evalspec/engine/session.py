@@ -14,7 +14,6 @@ from evalspec.engine import claims
 from evalspec.engine.bootstrap import run_bootstrap
 from evalspec.engine.compare import run_compare
 from evalspec.engine.fit import run_fit
-from evalspec.engine.workers import Workers, one_blas_thread
 from evalspec.errors import EvalspecError, Source, listed, pointing_at, suggest
 from evalspec.limits import LimitError
 from evalspec.plan.bootstrap import BootstrapPlan, plan_bootstrap
@@ -26,6 +25,7 @@ from evalspec.plan.fit import FitPlan, plan_fit
 from evalspec.results.common import Note, Result
 from evalspec.results.findings import AnyResult, Findings, Item, Paragraph, Section
 from evalspec.syntax import nodes, parse_value
+from evalspec.workers import Workers, one_blas_thread
 
 Plan: TypeAlias = FitPlan | ComparePlan | BootstrapPlan
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.engine.workers import Workers
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
 from evalspec.learners.presentation import Refit
 from evalspec.learners.replicates import coefficient_draws
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size
+from evalspec.workers import Workers
 
 _MOST_CHUNKS = 48
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -62,7 +63,8 @@ def bind_field(
     frame = select_rows(setting.view, setting.passes, wanted, span)
     inputs = frame.inputs(predictors)
     widths = Widths(inputs)
-    sizes = [widths.of(recipe.side.terms) for recipe in recipes]
+    width_of = cache(widths.of)  # A procedure's variants may have thousands of terms in common.
+    sizes = [width_of(recipe.side.terms) for recipe in recipes]
     limits.DESIGN_COLUMNS.check(max(sizes), span)
     limits.CELLS.check(max(sizes) * len(frame.rows), span)
 

@@ -155,8 +155,8 @@ def _resampled(kind: type[corrected.Resampled]) -> Callable[[Request], Criterion
         reps = whole_number(given["reps"], "`reps`") if "reps" in given else _DEFAULT_REPS
         limits.REPS.check(reps, request.span)
         unit = "resamples" if rows.groups is None else "resamples of whole groups"
-        common = request.common | {"details": f" with {reps:,} {unit}"}
-        return kind(**common, reps=reps, seed=request.field.setting.seed)
+        details = f" with {reps:,} {unit}"
+        return kind(**request.common, details=details, reps=reps, seed=request.field.setting.seed)
 
     return bind
 

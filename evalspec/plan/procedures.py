@@ -10,7 +10,7 @@ from evalspec.errors import EvalspecError, counted
 from evalspec.learners.search import Method, Price
 from evalspec.plan.expansion import count_nodes, count_variants, variants
 from evalspec.plan.formulas import RightSide
-from evalspec.plan.procedures_recipes import (
+from evalspec.plan.procedure_recipes import (
     ChooseRecipe,
     Inside,
     SearchRecipe,

@@ -14,8 +14,8 @@ from scipy import stats
 
 import evalspec
 from evalspec.engine import bootstrap_moments
-from evalspec.engine.job import Job
 from evalspec.resampling.intervals import INTERVALS, Evidence
+from evalspec.workers.job import Job
 
 N = 90
 SCHEMES = [

@@ -167,7 +167,7 @@ def test_ctrl_c_is_quiet_does_not_wait_for_busy_workers_and_keeps_the_report(bic
     script = (
         "import signal, time\n"
         "from evalspec import cli, engine\n"
-        "from evalspec.engine.workers import Workers\n"
+        "from evalspec.workers import Workers\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stuck(shared, chunk): print(flush=True); time.sleep(600)\n"
         "engine.Session.run = lambda *_: list(Workers().map(stuck, None, range(2), ''))\n"

@@ -11,8 +11,8 @@ from workers import tasks
 
 import evalspec
 from evalspec import EvalspecError
-from evalspec.engine import cluster as cluster_module
-from evalspec.engine.workers import Workers
+from evalspec.workers import Workers
+from evalspec.workers import cluster as cluster_module
 
 MATRIX = np.random.default_rng(0).normal(size=(3000, 40))
 SPEC = """

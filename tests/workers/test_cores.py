@@ -9,9 +9,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 from workers import tasks
 
-from evalspec import EvalspecError
-from evalspec.engine import progress, workers
-from evalspec.engine.workers import Workers, one_blas_thread
+from evalspec import EvalspecError, workers
+from evalspec.workers import Workers, one_blas_thread, progress
 
 
 @pytest.fixture
@@ -90,7 +89,7 @@ def test_a_script_with_no_main_guard_runs_once_and_quietly(tmp_path):
         "import os, pathlib, sys\n"
         f"sys.path[:0] = {sys.path!r}\n"
         "from workers import tasks\n"
-        "from evalspec.engine import workers\n"
+        "from evalspec import workers\n"
         "workers._usable_cores = lambda: 2\n"
         "print('started', flush=True)\n"
         "pool, shared = workers.Workers(2), (os.getpid(), pathlib.Path('joined'), False)\n"

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from evalspec.engine.blas import one_blas_thread
-from evalspec.engine.cores import Cores
-from evalspec.engine.job import Job
-from evalspec.engine.progress import progress
 from evalspec.errors import EvalspecError
+from evalspec.workers.blas import one_blas_thread
+from evalspec.workers.cores import Cores
+from evalspec.workers.job import Job
+from evalspec.workers.progress import showing_progress
 
 if TYPE_CHECKING:
-    from evalspec.engine.cluster import Cluster
+    from evalspec.workers.cluster import Cluster
 
 __all__ = ["Workers", "one_blas_thread"]
 
@@ -42,7 +42,7 @@ class Workers:
         """
         job = Job(task, shared)
         # Held here too, since OpenBLAS's limit can be changed only by the thread that set it.
-        with one_blas_thread(), progress(label, len(chunks)) as advance:
+        with one_blas_thread(), showing_progress(label, len(chunks)) as advance:
             if len(chunks) > 1 and (pool := self._started_pool()):
                 yield from pool.map(job, chunks, advance)
                 return
@@ -73,7 +73,7 @@ def _usable_cores() -> int:
 
 def _connect(address: str) -> Cluster:
     try:
-        from evalspec.engine.cluster import Cluster
+        from evalspec.workers.cluster import Cluster
     except ModuleNotFoundError as error:
         hint = 'install it with `pip install "dask[distributed]"`'
         raise EvalspecError("a scheduler needs Dask, which is not installed", hint=hint) from error

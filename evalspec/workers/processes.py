@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 
 import cloudpickle
 
-from evalspec.engine.job import Job
+from evalspec.workers.job import Job
 
 
 class Process:

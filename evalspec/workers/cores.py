@@ -17,10 +17,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalspec.engine.job import Job
+from evalspec.workers.job import Job
 
 if TYPE_CHECKING:
-    from evalspec.engine.processes import Process
+    from evalspec.workers.processes import Process
 
 TRIAL_SECONDS = 0.1  # How long the threads run before their pace is judged.
 WORTH_STARTING_SECONDS = 1.5
@@ -193,7 +193,7 @@ class _Run:
     def _spread(self, room: int) -> None:
         import cloudpickle
 
-        from evalspec.engine.processes import Process
+        from evalspec.workers.processes import Process
 
         copy = _BoundedCopy()
         try:

@@ -17,8 +17,8 @@ import cloudpickle
 from distributed import Client, Future, KilledWorker, wait
 from distributed.comm.addressing import get_address_host_port
 
-from evalspec.engine.job import Job
 from evalspec.errors import EvalspecError
+from evalspec.workers.job import Job
 
 CONNECT_SECONDS = 3
 WORKER_WAIT_SECONDS = 30.0

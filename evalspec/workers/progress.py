@@ -16,7 +16,7 @@ _Draw = Callable[[float, str], None]  # Takes the share that is done, and words 
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def showing_progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with the count done. The bar goes away when the work ends."""
     started = time.monotonic()
     due = started + QUIET_SECONDS

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.engine.blas import one_blas_thread
+from evalspec.workers.blas import one_blas_thread
 
 
 @dataclass(frozen=True)
