@@ -14,7 +14,8 @@ CELLS = {
     "declared": '%%evalspec\ndata curve = "other.csv"\ncompare y ~ poly(x, 1..2) by bic',
     "false": "%%evalspec\ncompare y ~ poly(x, 1..2) by bic using curve\nexpect bic < 0",
     "mistake": "%%evalspec\nfit y ~ nope using curve",
-    "progress": "from evalspec import workers\nfrom evalspec.workers import progress\nprogress.QUIET_SECONDS = 0\n"
+    "progress": "from evalspec import workers\n"
+    "from evalspec.workers import progress\nprogress.QUIET_SECONDS = 0\n"
     "sum(workers.Workers(1).map(pow, 2, range(3), 'powers'))",
 }
 
