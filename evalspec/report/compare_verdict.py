@@ -149,7 +149,7 @@ def _simplest(result: CompareResult) -> Iterator[Sentence]:
     if measure is None or measure.simplest is None:
         return
     simplest, size = result.candidates[measure.simplest], result.winner.parameters or 0
-    near = "within the best score's own standard error"
+    near = "within one standard error of the best score"
     if measure is not result.measures[result.deciding]:
         near += f" by {measure_words(result, measure)}"
     if simplest is not result.winner:
