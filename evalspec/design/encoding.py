@@ -177,6 +177,10 @@ class Encoding:
             for f, coder in zip(self.design.factors, self.coders, strict=True)
         )
 
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._lay_out(self._shapes)
+
     def _lay_out(self, shapes: tuple[Shape, ...]) -> Layout:
         position = {factor.key: index for index, factor in enumerate(self.design.factors)}
         terms = tuple(tuple(position[f.key] for f in term.factors) for term in self.design.terms)
@@ -185,13 +189,13 @@ class Encoding:
     @property
     def term_of_column(self) -> Ints:
         """Positions in the design's terms; -1 for the intercept."""
-        return self._lay_out(self._shapes).term_of_column
+        return self._layout.term_of_column
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(
             ":".join(self._part_name(*part) for part in parts) or "Intercept"
-            for parts in self._lay_out(self._shapes).columns
+            for parts in self._layout.columns
         )
 
     @cached_property
@@ -200,7 +204,7 @@ class Encoding:
         factors = self.design.factors
         return tuple(
             frozenset((factors[index].family, part) for index, part in parts)
-            for parts in self._lay_out(self._shapes).columns
+            for parts in self._layout.columns
         )
 
     def _part_name(self, index: int, part: int) -> str:
@@ -234,7 +238,7 @@ class Encoding:
         found: dict[object, list[tuple[int, list[tuple[object, int]]]]] = {
             frozenset(f.family for f in term.factors): [] for term in self.design.terms
         }
-        for column, parts in enumerate(self._lay_out(self._shapes).columns[1:], start=1):
+        for column, parts in enumerate(self._layout.columns[1:], start=1):
             named: list[tuple[object, int]] = [(self.design.factors[i].family, p) for i, p in parts]
             found[frozenset(family for family, _ in named)].append((column, named))
         return found
@@ -250,7 +254,7 @@ class Encoding:
         return change
 
     def _to_powers_of(self, factor: int, powers: Floats) -> Floats:
-        columns = self._lay_out(self._shapes).columns
+        columns = self._layout.columns
         position = {frozenset(parts): column for column, parts in enumerate(columns)}
         change = np.eye(len(columns))
         for parts, column in position.items():

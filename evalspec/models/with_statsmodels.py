@@ -47,7 +47,8 @@ def fit(
     """
     # With columns of mean square 1, its tolerance means the same at any n.
     size = np.sqrt(weights.sum())
-    model = make_model(family, q * size, y, offset, weights, theta)
+    columns = np.multiply(q, size, order="F")  # It works column by column, as LAPACK does.
+    model = make_model(family, columns, y, offset, weights, theta)
     results = None
     if cold:
         with suppress(ValueError, np.linalg.LinAlgError):

@@ -36,7 +36,7 @@ def faults(browser, html, file):
     found = []
     with browser.new_page() as page:
         page.on("console", lambda message: found.append(message.text))
-        page.on("pageerror", found.append)
+        page.on("pageerror", lambda event: found.append(event))
         page.on("request", lambda r: r.url == file.as_uri() or found.append(r.url))
         page.goto(file.as_uri())
         for width, scheme, rules in SCREENS:
