@@ -177,8 +177,9 @@ class Encoding:
             for f, coder in zip(self.design.factors, self.coders, strict=True)
         )
 
-    @cached_property
+    @property
     def _layout(self) -> Layout:
+        """Not kept, since patsy's part of it could not travel to a worker."""
         return self._lay_out(self._shapes)
 
     def _lay_out(self, shapes: tuple[Shape, ...]) -> Layout:
@@ -186,7 +187,7 @@ class Encoding:
         terms = tuple(tuple(position[f.key] for f in term.factors) for term in self.design.terms)
         return lay_out(self.design.intercept, terms, shapes)
 
-    @property
+    @cached_property
     def term_of_column(self) -> Ints:
         """Positions in the design's terms; -1 for the intercept."""
         return self._layout.term_of_column
