@@ -15,6 +15,7 @@ from evalspec.plan.field import Field, Request
 from evalspec.plan.other_table import bind_other_table
 from evalspec.plan.setting import Setting, declared
 from evalspec.plan.validation import bind_cv, bind_holdout, bind_loo
+from evalspec.results.common import Note
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import (
     as_call,
@@ -92,6 +93,9 @@ def _metrics(node: Node | None, field: Field) -> tuple[Metric, ...]:
         if metric.name == "deviance" and (len(scales) > 1 or _responses_differ(field)):
             message = "deviances of different families or responses cannot be compared"
             raise EvalspecError(message, each.span, "use `cv` with `metric = mse` or `mae`")
+        if metric.name == "deviance" and any(family.has_theta for family in families):
+            message = "The deviance is Poisson's: under its own θ, any `negbin` model's is near 1."
+            field.setting.binder.remarks.add(Note("poisson-deviance", message))
     return tuple(found)
 
 

@@ -106,6 +106,14 @@ def test_deviance_is_the_familys_own(response, family, deviance):
     assert_allclose(scores(spec, TABLE), deviance(TABLE[response], predicted), rtol=1e-6)
 
 
+def test_negbin_is_scored_by_poissons_deviance_and_says_so():
+    found = result("compare count ~ x as negbin by train(metric = deviance)", TABLE)
+    expected = metrics.mean_poisson_deviance(TABLE["count"], found.predict(TABLE))
+
+    assert_allclose(found.winner.scores[0].value, expected)
+    assert "poisson-deviance" in codes(found)
+
+
 def test_weights_weight_the_fits_and_the_metric():
     predicted = by_folds(lambda train: smf.wls("y ~ x", train, weights=train.w).fit(), TABLE.index)
     expected = [
