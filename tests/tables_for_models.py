@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-import evalspec
+from running import last as result
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FROM_R = json.loads((Path(__file__).parent / "statistics" / "from_r.json").read_text())
@@ -52,10 +51,6 @@ def simulated(seed=0, n=80):
             ],
         }
     )
-
-
-def result(spec, data, **options):
-    return evalspec.run(spec, data, jobs=1, **options).results[-1]
 
 
 def scores(spec, data, **options):

@@ -22,7 +22,6 @@ from speed.loops import columns, cross_validate, design, replicate, spread, squa
 
 Table = pd.DataFrame
 Folds = Callable[[Table], Any]
-Run = Callable[[Table], Any]
 
 
 def given_folds(table: Table) -> Any:

@@ -49,10 +49,12 @@ def _deciding_rows(
     plan: ComparePlan, heading: Heading, held_out: HeldOut, rival: int
 ) -> tuple[int, ...]:
     """The fewest rows whose removal would reverse the lead, where they stand far out."""
-    gains = _row_losses(plan, heading, held_out, rival)
-    if gains is None:
+    behind, ahead = (
+        _row_losses(plan, heading, held_out, each) for each in (rival, held_out.winner)
+    )
+    if behind is None or ahead is None:
         return ()
-    gains = gains - _row_losses(plan, heading, held_out, held_out.winner)  # type: ignore[operator]
+    gains = behind - ahead
     worst = _largest(gains)
     reverses = gains[worst].cumsum() > gains.sum()
     if not reverses.any() or gains[worst].sum() < gains.clip(min=0).sum() / 2:

@@ -58,7 +58,6 @@ class MomentModels(Submodels):
         self.cohort = cohort
         self.columns = np.flatnonzero(cohort.frame.columns(reachable))
         self.sweeps = Sweeps(cohort.moments(self.columns))
-        self._is_reliable = np.ones(len(cohort), dtype=bool)
 
     def stop_at(self, members: Bools) -> Stop:
         sweeps, cohort, frame = self.sweeps, self.cohort, self.cohort.frame

@@ -1,6 +1,8 @@
 """Every word of the language with its meaning, gathered from the tables that define them."""
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
@@ -22,7 +24,7 @@ from evalspec.tables import READ_OPTIONS
 
 @cache
 def meanings() -> dict[str, dict[str, str]]:
-    def described(table: dict) -> dict[str, str]:  # type: ignore[type-arg]
+    def described(table: Mapping[str, Any]) -> dict[str, str]:
         return {name: record.description for name, record in table.items()}
 
     show = {"show": "the parts of a result, in order: verdict, table, figures, methods"}
