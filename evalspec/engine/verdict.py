@@ -49,9 +49,8 @@ def _deciding_rows(
     plan: ComparePlan, heading: Heading, held_out: HeldOut, rival: int
 ) -> tuple[int, ...]:
     """The fewest rows whose removal would reverse the lead, where they stand far out."""
-    behind, ahead = (
-        _row_losses(plan, heading, held_out, each) for each in (rival, held_out.winner)
-    )
+    behind = _row_losses(plan, heading, held_out, rival)
+    ahead = _row_losses(plan, heading, held_out, held_out.winner)
     if behind is None or ahead is None:
         return ()
     gains = behind - ahead

@@ -147,6 +147,8 @@ def _split_with_arrow(
     blank = re.search(rb"[\r\n][ \t\r\n\x1a]*\Z", data[-1000:])
     end = len(data) - (len(blank[0]) if blank else 0)
     has_quotes = data.find(b'"', start) >= 0
+    if data.startswith(BOM_UTF8, start):  # Arrow would take it for the file's own.
+        return None
     if (has_quotes or sep == " ") and _would_mislead_arrow(data, sep):
         return None
     names = [str(at) for at in range(width)]
