@@ -78,7 +78,8 @@ class Transform:
         def average(points: Floats) -> Floats:
             return np.array([self.inverse(point + residuals) @ shares for point in points])
 
-        span = np.nanmin(predicted), np.nanmax(predicted)
+        known = predicted[np.isfinite(predicted)]
+        span = known.min(initial=np.inf), known.max(initial=-np.inf)
         is_small = len(predicted) <= max(_CHEBYSHEV_DEGREE, _DIRECT_CELLS / len(residuals))
         if is_small or not span[0] < span[1]:
             return average(predicted)

@@ -172,6 +172,9 @@ def _split_with_arrow(
         last = data[data.rfind(b"\n", 0, end) + 1 :]
         if len(table) != data.count(b"\n", start, end) + 1 or last.count(b'"') % 2:
             return None
+        # A carriage return inside a cell starts a line of the file, but not a row.
+        if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+            return None
     return table.columns, np.arange(len(table)) + body[0].line
 
 

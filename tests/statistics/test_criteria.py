@@ -202,6 +202,13 @@ def test_a_square_root_of_zero_leaves_no_likelihood_and_says_so():
     assert "no-jacobian" in codes(found)
 
 
+@pytest.mark.filterwarnings("error")
+def test_smearing_predicts_nothing_for_rows_that_are_all_missing():
+    found = result("compare {sqrt(amount), amount^0.25} ~ x by aic", TABLE)
+
+    assert found.predict(TABLE.assign(x=np.nan)).isna().all()
+
+
 def test_smearing_a_large_table_equals_the_plain_average():
     table = simulated(n=6000)
     fit = smf.ols("np.sqrt(amount) ~ x", table).fit()

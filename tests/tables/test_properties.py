@@ -164,6 +164,7 @@ def test_damaged_gzip_gives_a_table_or_a_message(read, raw):
     TEXT_FILES | damaged(TEXT_FILES) | SOUP, st.sampled_from([{}, {"decimal": ","}, {"sep": " "}])
 )
 @example(raw=b'"y","x"\n\xef\xbb\xbf"0","1"\n"0","2"\n', options={})
+@example(raw=b'"y"\n"\rred"\n"red"\n', options={})
 def test_the_short_ways_through_long_files_change_nothing(read, raw, options):
     with patch.object(cells, "read_plain", return_value=None):
         expected = outcome(read, raw, **options)
