@@ -14,6 +14,7 @@ from typer import Argument, Option
 from evalspec import __version__
 from evalspec.cli.streams import INTERRUPTED, MISTAKE, complain, emit_text, tell
 from evalspec.errors import EvalspecError
+from evalspec.startup import prepare_process
 
 app = typer.Typer(
     help="Compare statistical models, and say how sure the answer is.",
@@ -138,8 +139,7 @@ def render(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
-    # Arrow's own allocator reserves 1 GB of addresses, which fails under `ulimit -v`.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    prepare_process()
     try:
         app(arguments, prog_name="evalspec")
     except EvalspecError as error:

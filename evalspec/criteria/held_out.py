@@ -96,8 +96,11 @@ class CrossValidation(Criterion):
             for start in range(0, count, step)
         ]
 
-    def batches(self, piece: Piece, sample: Sample) -> Iterator[tuple[Samples, RowSets]]:
-        splits, step = self.splits(sample, piece.round), batch_size(len(sample.rows))
+    def batches(
+        self, piece: Piece, sample: Sample, times: int = 1
+    ) -> Iterator[tuple[Samples, RowSets]]:
+        """The piece's splits, in batches of so many `times` the usual size."""
+        splits, step = self.splits(sample, piece.round), times * batch_size(len(sample.rows))
         for start in range(piece.start, piece.stop, step):
             training, rows = splits.batch(sample, start, min(start + step, piece.stop))
             yield training, rows

@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.criteria.criterion import Assessment, Criterion, tested_in, variance_of_mean
-from evalspec.criteria.held_out import CrossValidation
+from evalspec.criteria.held_out import CrossValidation, Piece
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Target
@@ -117,8 +117,10 @@ class InnerScorer:
         criterion = self.criterion
         assert isinstance(criterion, CrossValidation), "a path is scored on held-out rows"
         (metric,), sums, weights = criterion.metrics, [], []
-        for piece in criterion.pieces(sample, small=False):
-            for training, rows in criterion.batches(piece, sample):
+        for round in range(criterion.repeats):
+            # A path takes a hundred small steps for each batch, however few its folds.
+            whole = Piece(round, 0, len(criterion.splits(sample, round)))
+            for training, rows in criterion.batches(whole, sample, times=4):
                 scored = tested_in(sample, target, rows, rows.pick(target.observed))
                 losses, shares = predict_path(training, rows), criterion.shares(sample, rows)
                 for own in losses:

@@ -22,12 +22,12 @@ from evalspec.workers.job import Job
 if TYPE_CHECKING:
     from evalspec.workers.processes import Process
 
-TRIAL_SECONDS = 0.1  # How long the threads run before their pace is judged.
+TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
 WORTH_STARTING_SECONDS = 1.5
 _BUSY_ENOUGH = 0.85  # The share of the cores that threads must keep busy.
 _WANTED_ENOUGH = 0.95  # Or the share that they use or wait for, on a busy machine.
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
-_SHORT_CHUNK_SECONDS = 0.2
+_QUEUED_SECONDS = 0.2
 _AHEAD_PER_CORE = 6
 
 
@@ -187,8 +187,8 @@ class _Run:
         stake = left + self.cores.seconds_underused
         repays = left > TRIAL_SECONDS and (self.cores.processes or stake > WORTH_STARTING_SECONDS)
         if repays:
-            # A second chunk in a process's queue hides the time that messages take.
-            self._spread(room=2 if done and pace < _SHORT_CHUNK_SECONDS else 1)
+            # More chunks in a process's queue hide the time that messages take.
+            self._spread(room=int(min(_AHEAD_PER_CORE, 1 + _QUEUED_SECONDS / pace)) if done else 1)
 
     def _spread(self, room: int) -> None:
         import cloudpickle

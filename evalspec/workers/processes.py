@@ -17,13 +17,20 @@ import cloudpickle
 
 from evalspec.workers.job import Job
 
+_PROGRAM = f"""
+from evalspec.startup import prepare_process
+prepare_process()
+from {__name__} import serve
+serve()
+"""
+
 
 class Process:
     """Runs chunks of the job that it was last given, in order. Any error ends it."""
 
     def __init__(self) -> None:
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

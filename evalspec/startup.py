@@ -1,0 +1,13 @@
+"""Settings for a process that runs evalspec and nothing else. They must precede its imports."""
+
+import gc
+import os
+
+
+def prepare_process() -> None:
+    # Arrow's own allocator reserves 1 GB of addresses, which fails under `ulimit -v`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Every fit runs on one BLAS thread, and the others would spin on a core as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make a million objects that last, and by default they are all searched many times.
+    gc.set_threshold(50_000)
