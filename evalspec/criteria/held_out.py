@@ -1,14 +1,15 @@
 """Criteria that test on rows which the fit has not seen: `cv`, `loo`, `holdout` and `test`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.arrays import Floats, sums_by
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
@@ -151,12 +152,13 @@ class CrossValidation(Criterion):
         self, tally: Tally, sample: Sample, target: Target, rows: RowSets, predicted: Floats
     ) -> None:
         scored = tested_in(sample, target, rows, predicted)
-        is_single = isinstance(self.splitter, Holdout) and self.repeats == 1
-        parts = independent_parts(sample.rows, rows.positions) if is_single else rows.owners
+        total: Callable[[Floats], Floats] = rows.sums
+        if isinstance(self.splitter, Holdout) and self.repeats == 1:
+            total = partial(sums_by, independent_parts(sample.rows, rows.positions))
         shares = self.shares(sample, rows)
-        losses = [shares * row_losses(metric, scored, rows) for metric in self.metrics]
-        tally.sums.append(np.array([_totals(each, parts) for each in losses]))
-        tally.weights.append(_totals(shares, parts))
+        losses = (shares * row_losses(metric, scored, rows) for metric in self.metrics)
+        tally.sums.append(np.array([total(each) for each in losses]))
+        tally.weights.append(total(shares))
         if any(metric.name == "r2" for metric in self.metrics):
             shifted = scored.observed - target.observed[sample.present][0]
             tally.moments += [scored.weights @ shifted**power for power in range(3)]
@@ -171,7 +173,7 @@ class CrossValidation(Criterion):
         weights = rows.pick(sample.weights)
         if sample.rows.weights is None or isinstance(self.splitter, LeaveOneOut):
             return weights
-        sizes, totals = (sums_by(rows.owners, own) for own in (rows.pick(sample.counts), weights))
+        sizes, totals = (rows.sums(own) for own in (rows.pick(sample.counts), weights))
         return weights * (sizes / totals)[rows.owners]
 
     def gather(self, so_far: Tally | None, found: Tally) -> Tally:
@@ -197,10 +199,6 @@ def row_losses(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
     if not metric.ranks:
         return metric.loss(scored)
     return np.concatenate([metric.loss(scored.take(rows.part(each))) for each in range(len(rows))])
-
-
-def _totals(values: Floats, parts: Ints) -> Floats:
-    return sums_by(parts, values) if parts.any() else values.sum(keepdims=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

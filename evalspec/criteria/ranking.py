@@ -125,8 +125,8 @@ class InnerScorer:
                 losses, shares = predict_path(training, rows), criterion.shares(sample, rows)
                 for own in losses:
                     own[:] = shares * metric.loss(scored._replace(predicted=own))
-                sums.append(np.add.reduceat(losses, rows.bounds[:-1], axis=1))
-                weights.append(np.add.reduceat(shares, rows.bounds[:-1]))
+                sums.append(rows.sums(losses))
+                weights.append(rows.sums(shares))
         totals, folds = np.hstack(sums), np.concatenate(weights)
         values = totals.sum(axis=1) / folds.sum()
         if not np.isfinite(values).any():

@@ -52,7 +52,7 @@ class Term:
     def key(self) -> frozenset[object]:
         return frozenset(factor.key for factor in self.factors)
 
-    @property
+    @cached_property
     def label(self) -> str:
         return ":".join(factor.label for factor in self.factors)
 

@@ -64,6 +64,7 @@ class MomentModels(Submodels):
         wanted = frame.columns(members)
         sweeps.use(wanted[:, self.columns])
         slopes, is_accurate, rank = sweeps.slopes, sweeps.is_accurate, sweeps.swept.sum(axis=1)
+        shares = sweeps.rss.copy()
 
         def fitted(index: int) -> Fitted:
             sample, columns = cohort[index], wanted[index].nonzero()[0]
@@ -73,7 +74,15 @@ class MomentModels(Submodels):
             own = np.zeros((1, len(frame.owners)))
             own[0, self.columns] = frame.unit * slopes[index]
             own[0, 0] += frame.centre
-            return Fitted(frame.matrix, frame.target, sample, own, columns, columns, len(columns))
+            # The moments give the residual sum of squares, unless it is lost in their rounding.
+            rss = (
+                float(shares[index] * frame.unit**2 * sample.total_weight)
+                if shares[index] > 1e-3
+                else None
+            )
+            return Fitted(
+                frame.matrix, frame.target, sample, own, columns, columns, len(columns), rss=rss
+            )
 
         misfit = self._misfit(sweeps.rss[:, None], rank[:, None])[:, 0]
         return Stop(members, misfit, rank.astype(float), sweeps.rss > _CLOSE, fitted)

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
-from evalspec.resampling.samples import Sample, Samples
+from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import pairwise_products
 
 _PRODUCT_CELLS = 8_000_000  # 64 MB.
@@ -63,7 +63,12 @@ class Grams:
         return total - np.stack([_gram(rows, last, weights, part) for part in parts])
 
     def total(self, sample: Sample) -> Floats:
-        return sample.cache.get(self, lambda: self._one(sample.weights))
+        return sample.cache.get(self, lambda: self._total(sample))
+
+    def _total(self, sample: Sample) -> Floats:
+        if sample.parent is None or sample.removed is None:
+            return self._one(sample.weights)
+        return self.of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
 
     def _one(self, weights: Floats) -> Floats:
         return _gram(self._values, self._last, weights, slice(None))

@@ -12,7 +12,7 @@ from evalspec.resampling.samples import Sample
 Tally: TypeAlias = NDArray[np.integer[Any]]  # Samples × units, as narrow as is convenient.
 
 _MANY_UNITS = 1000  # From here on, Poisson counts are the quicker way.
-_CACHED_CELLS = 2**17
+_CACHED_CELLS = 2**19
 
 
 def resample(sample: Sample, count: int, rng: np.random.Generator) -> Floats:

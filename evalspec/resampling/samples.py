@@ -36,6 +36,7 @@ class Sample:
     counts: Floats
     parent: "Sample | None" = None  # The sample of all rows has none.
     response: Floats | None = None  # Residual and wild bootstraps replace the response.
+    removed: Ints | None = None  # Of a fold: the parent's rows that it lacks.
     cache: Cache = field(default_factory=Cache, repr=False)
 
     @classmethod
@@ -63,6 +64,10 @@ class Sample:
     def weights(self) -> Floats:
         """Counts times precision weights."""
         return self.counts if self.rows.weights is None else self.counts * self.rows.weights
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
 
     @cached_property
     def log_weights(self) -> float:
@@ -108,6 +113,10 @@ class RowSets:
         # The entry holds the array too, so that no other can come to have its id.
         return self._cache.get(id(values), lambda: (values.take(self.positions, 0), values))[0]
 
+    def sums(self, values: Floats) -> Floats:
+        """Each set's total of values that lie along the last axis. No set may be empty."""
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+
     def between(self, start: int, stop: int) -> "RowSets":
         bounds = self.bounds[start : stop + 1]
         return RowSets(self.positions[bounds[0] : bounds[-1]], bounds - bounds[0])
@@ -150,7 +159,8 @@ class Samples:
 
     def _sample(self, index: int) -> Sample:
         response = self.base.response if self.responses is None else self.responses[index]
-        return Sample(self.base.rows, self.counts[index], self.base, response)
+        removed = None if self.removed is None else self.removed[index]
+        return Sample(self.base.rows, self.counts[index], self.base, response, removed)
 
     @property
     def is_base(self) -> bool:
