@@ -23,6 +23,7 @@ from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample
 
 _CLOSE = 1e-8  # Moments cannot rank fits that leave less than this share of the variance.
+_LEAST_EXACT = 1e-3  # Moments give a larger unexplained share to nearly all its digits.
 _PERFECT = -1e4  # The misfit of each row of a perfect fit: below any other's, and finite.
 _SEPARATED = 1e-4  # What is left of a deviance that was falling to zero.
 
@@ -74,15 +75,10 @@ class MomentModels(Submodels):
             own = np.zeros((1, len(frame.owners)))
             own[0, self.columns] = frame.unit * slopes[index]
             own[0, 0] += frame.centre
-            # The moments give the residual sum of squares, unless it is lost in their rounding.
-            rss = (
-                float(shares[index] * frame.unit**2 * sample.total_weight)
-                if shares[index] > 1e-3
-                else None
-            )
-            return Fitted(
-                frame.matrix, frame.target, sample, own, columns, columns, len(columns), rss=rss
-            )
+            found = Fitted(frame.matrix, frame.target, sample, own, columns, columns, len(columns))
+            if shares[index] < _LEAST_EXACT:
+                return found
+            return replace(found, rss=float(shares[index] * frame.unit**2 * sample.total_weight))
 
         misfit = self._misfit(sweeps.rss[:, None], rank[:, None])[:, 0]
         return Stop(members, misfit, rank.astype(float), sweeps.rss > _CLOSE, fitted)
