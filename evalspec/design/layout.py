@@ -15,7 +15,7 @@ import pandas as pd
 import patsy
 from patsy.builtins import C
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, blocks
 
 # A column is a product with one part from each of some factors: (factor, column or level).
 Parts: TypeAlias = tuple[tuple[int, int], ...]
@@ -48,7 +48,7 @@ class Layout:
             return np.ones((n, len(self.columns)))
         matrix = np.empty((n, len(self.columns)))
         step = max(2048, _BLOCK_CELLS // max(1, len(self.columns)))
-        for rows in (slice(start, start + step) for start in range(0, n, step)):
+        for rows in blocks(n, step):
             matrix[rows] = self._block(factors(rows))
         return matrix
 

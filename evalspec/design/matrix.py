@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, blocks
 from evalspec.design.encoding import Design, Encoding
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
@@ -80,5 +80,4 @@ def _learn_matrix(design: Design, sample: Sample) -> Matrix:
 
 def _mean_squares(values: Floats, shares: Floats) -> Floats:
     step = max(1, _BLOCK_CELLS // max(1, values.shape[1]))
-    blocks = (slice(start, start + step) for start in range(0, len(values), step))
-    return np.sum([shares[rows] @ values[rows] ** 2 for rows in blocks], axis=0)
+    return np.sum([shares[rows] @ values[rows] ** 2 for rows in blocks(len(values), step)], axis=0)

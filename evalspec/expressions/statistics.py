@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, blocks
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.summaries import MODE, SUMMARIES, CountsAt, Reduction
@@ -74,7 +74,7 @@ class Statistics:
                 for summary, reduction, places in self._plain
             }
             step = max(1, _CACHED_CELLS // self.n)
-            parts = (slice(start, start + step) for start in range(0, len(totals), step))
+            parts = blocks(len(totals), step)
             if self.nested:
                 pieces = [self._nested(found, part, counts(part)) for part in parts]
                 found |= {each: np.concatenate([p[each] for p in pieces]) for each in self.nested}

@@ -48,11 +48,6 @@ class Model(Learner):
         """The plain path: every term is learned from the sample, and no work is shared."""
         return fit_space(space_for(self.design, sample), self.target, self.engine)
 
-    def frozen(self, everything: Sample) -> "Model":
-        """This model, keeping the bases, knots, scales and levels of all the rows."""
-        design = replace(self.design, frozen=self.design.learn(everything))
-        return replace(self, design=design, pool=None)
-
     def _shared_space(self, sample: Sample) -> Space | None:
         """The space built once from all rows, where that changes no sample's fit."""
         if not self.is_batched:

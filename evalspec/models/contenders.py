@@ -6,7 +6,7 @@ steps to come cannot close the gap, and only the others need fitting.
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, blocks
 from evalspec.models.families import Family
 
 _CELLS = 2**16
@@ -62,7 +62,7 @@ class Neighbourhood:
 
     def _parts(self, count: int) -> list[slice]:
         step = max(1, _CELLS // len(self._y))
-        return [slice(start, start + step) for start in range(0, count, step)]
+        return blocks(count, step)
 
     def _range(self, directions: Floats, steps: Floats, gained: int) -> Floats:
         """The least and the most deviance of each move, which gains or loses its direction."""

@@ -3,12 +3,11 @@
 Long sums are written with `dot`: where the result is small, `@` keeps Python's lock to itself.
 """
 
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, blocks
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import pairwise_products
 
@@ -37,14 +36,14 @@ class Grams:
         if count > 3 and 0 < width <= min(2 * count, 100):
             # So many samples repay making the products anew, a block of rows at a time.
             sums = np.zeros((count, width * (width + 1) // 2))
-            for rows in _blocks(len(self._values), max(256, _BLOCK_CELLS // width**2)):
+            for rows in blocks(len(self._values), max(256, _BLOCK_CELLS // width**2)):
                 sums += weights[:, rows] @ pairwise_products(self.columns[:, rows]).T
             return sums[:, pair_numbers(width)]
         if width > _NARROW:
             return np.stack([self._one(each) for each in weights])
         # NumPy is slow to scale short rows, and quick to scale long columns.
         grams = np.zeros((count, width, width))
-        for rows in _blocks(len(self._values), _BLOCK_CELLS // (2 * max(1, width))):
+        for rows in blocks(len(self._values), _BLOCK_CELLS // (2 * max(1, width))):
             block = self.columns[:, rows]
             for gram, own in zip(grams, weights, strict=True):
                 gram += (block * own[rows]).dot(block.T)
@@ -87,10 +86,6 @@ class Grams:
         return pairwise_products(self.columns)
 
 
-def _blocks(n: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step) for start in range(0, n, step))
-
-
 def _gram(values: Floats, last: Floats | None, weights: Floats, rows: slice) -> Floats:
     inner = weighted_gram(values[rows], weights[rows])
     if last is None:
@@ -114,7 +109,7 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
     """A′WA, in blocks of rows that fit the CPU's cache."""
     width = values.shape[1]
     gram = np.zeros((width, width))
-    for rows in _blocks(len(values), max(1024, _BLOCK_CELLS // max(1, width))):
+    for rows in blocks(len(values), max(1024, _BLOCK_CELLS // max(1, width))):
         block, own = values[rows], weights[rows]
         least = own.min()
         if least == 1 == own.max():

@@ -43,7 +43,7 @@ class Units:
         if self.of_row is None:
             return values
         members = self.members
-        return np.add.reduceat(values.take(members.positions, -1), members.bounds[:-1], axis=-1)
+        return members.sums(values.take(members.positions, -1))
 
 
 class Features:

@@ -1,11 +1,9 @@
 """Specs and pages as editors save them."""
 
-import math
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from evalspec import limits
+from evalspec.decoding import decoded
 from evalspec.errors import EvalspecError, Source, suggest
 
 
@@ -27,9 +25,7 @@ def read_source(path: Path) -> Source:
 
 def decode(raw: bytes, name: str) -> tuple[str, str]:
     """The text of a file, and the name of its encoding."""
-    valid = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
-    # The library's own `best` takes UTF-8 with a few `±` or `★` for Windows-1252.
-    match = min(valid, key=lambda each: each.encoding == "cp1252", default=None)
+    match = decoded(raw)
     if match is None:
         raise EvalspecError(f"`{name}` is not a text file", hint="save it as UTF-8")
     return str(match), match.encoding

@@ -5,13 +5,13 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from evalspec import limits
 from evalspec.arrays import Ints
+from evalspec.decoding import decoded
 from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
 from evalspec.tables import dialect
@@ -62,10 +62,7 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
 
 def _decode(raw: bytes, place: Place, encoding: str | None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    valid = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=np.inf)
-    # The library's own `best` takes a few `−` or `€` among numbers for Windows-1252.
-    best = min(valid, key=lambda match: match.encoding == "cp1252", default=None)
+    best = decoded(raw, encoding)
     text = "" if best is None else str(best).removeprefix("\ufeff")
     if best is None or text.count("\0", 0, 1000) > len(text[:1000]) / 4:
         raise EvalspecError(
