@@ -1,6 +1,9 @@
-"""The array types that the package passes around, and two small tools for them."""
+"""The array types that the package passes around, and some small tools for them.
 
-from typing import TypeAlias
+A matrix of rows × columns is stored column by column, since NumPy is slow along short rows.
+"""
+
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +11,12 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
+Array = TypeVar("Array", Floats, Ints)
+
+
+def take_rows(values: Array, rows: Ints) -> Array:
+    """`values[rows]`, several times as fast, and stored column by column as `values` must be."""
+    return values.T.take(rows, axis=-1).T
 
 
 def sums_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
@@ -18,3 +27,8 @@ def sums_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
 def blocks(count: int, step: int) -> list[slice]:
     """Consecutive slices of `step` items, which together cover `count`."""
     return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def solve_each(matrices: Floats, vectors: Floats) -> Floats:
+    """Solves a stack of systems, each with one right-hand side."""
+    return np.asarray(np.linalg.solve(matrices, vectors[..., None]))[..., 0]

@@ -33,6 +33,10 @@ class Metric:
     # Whether a row's loss depends on the others that were tested with it.
     ranks: bool = False
 
+    @property
+    def is_squared_error(self) -> bool:
+        return self.loss is _squared
+
 
 def _squared(tested: Tested) -> Floats:
     return (tested.observed - tested.predicted) ** 2

@@ -33,8 +33,8 @@ class Resampled(Criterion):
     def fits(self, sample: Sample) -> int:
         return self.reps
 
-    def pieces(self, sample: Sample, small: bool) -> list[range]:
-        # The resamples must not depend on the candidates, so `small` cannot change their cut.
+    def pieces(self, sample: Sample, batch: int) -> list[range]:
+        # The resamples must not depend on the candidates, so `batch` cannot change their cut.
         step = min(batch_size(len(sample.rows)), max(_SMALL_BATCH, self.reps // 12))
         return [range(start, min(start + step, self.reps)) for start in range(0, self.reps, step)]
 

@@ -77,8 +77,8 @@ class Criterion(ABC):
         """What is needed of the fit to the whole sample. May raise `FitError`."""
         return None
 
-    def pieces(self, sample: Sample, small: bool) -> Sequence[Any]:
-        """The rest of the work, cut by the data alone; cut `small` for slow learners."""
+    def pieces(self, sample: Sample, batch: int) -> Sequence[Any]:
+        """The rest of the work, for learners that fit a `batch` of samples at once."""
         return ()
 
     def on_piece(self, piece: Any, learners: Sequence[Learner], sample: Sample) -> list[Any]:
@@ -118,8 +118,23 @@ def _is_exact(observed: Floats, predicted: Floats, target: Target) -> bool:
     return abs(observed[0] - predicted[0]) <= limit and np.abs(observed - predicted).max() <= limit
 
 
+def follows_from_moments(metrics: Sequence[Metric], target: Target, sample: Sample) -> bool:
+    """Whether these scores need only the sums of squared errors that least squares can give."""
+    is_plain = target.family.is_least_squares and not target.transform and sample.response is None
+    return is_plain and all(metric.is_squared_error for metric in metrics)
+
+
+def is_inexact(squares: Floats, target: Target, sample: Sample) -> bool:
+    """Whether sums of squared errors are too large to be the rounding errors of a perfect fit."""
+    return bool(squares.sum() > (_EXACT * target.spread) ** 2 * sample.total_weight)
+
+
+def observed_in(sample: Sample, target: Target) -> Floats:
+    return target.observed if sample.response is None else sample.response
+
+
 def tested_in(sample: Sample, target: Target, rows: RowSets | Sample, predicted: Floats) -> Tested:
-    observed = rows.pick(target.observed if sample.response is None else sample.response)
+    observed = rows.pick(observed_in(sample, target))
     weights, numbers = rows.pick(sample.weights), rows.pick(sample.rows.numbers)
     return tested(target, observed, predicted, weights, numbers)
 

@@ -13,8 +13,11 @@ from evalspec.arrays import Floats, sums_by
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
+    follows_from_moments,
     from_parts,
     independent_parts,
+    is_inexact,
+    observed_in,
     tested,
     tested_in,
     variance_of,
@@ -24,16 +27,26 @@ from evalspec.expressions.evaluate import Values
 from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Fits, Learner
 from evalspec.metrics import Metric, Tested
-from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
+from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, generator
 from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
+_FEW_ROWS = 8  # In a fold. So few are sooner predicted than summed up in moments.
 
 
 class Piece(NamedTuple):
+    """Some splits of one round, to be fitted so many at a time."""
+
     round: int
     start: int
     stop: int
+    batch: int
+
+
+class Postponed(NamedTuple):
+    """Predictions that were not needed for the score: the slopes of some folds, which give them."""
+
+    slopes: Floats
 
 
 @dataclass
@@ -42,7 +55,7 @@ class Tally:
 
     sums: list[Floats] = field(default_factory=list)  # Of the losses: metrics × parts.
     weights: list[Floats] = field(default_factory=list)
-    predictions: list[Floats] = field(default_factory=list)
+    predictions: list[Floats | Postponed] = field(default_factory=list)
     trainings: int = 0
     separated: int = 0
     unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
@@ -57,7 +70,7 @@ class Tally:
         self.trainings += other.trainings
         self.separated += other.separated
         self.unseen |= other.unseen
-        self.selections += other.selections
+        self.selections.update(other.selections)
         self.moments += other.moments
         return self
 
@@ -88,22 +101,19 @@ class CrossValidation(Criterion):
     def fits(self, sample: Sample) -> int:
         return self.repeats * len(self.splits(sample, 0))
 
-    def pieces(self, sample: Sample, small: bool) -> list[Piece]:
+    def pieces(self, sample: Sample, batch: int) -> list[Piece]:
         count = len(self.splits(sample, 0))
-        step = max(1 if small else batch_size(len(sample.rows)), ceil(count / _MOST_PIECES))
+        step = ceil(count / min(_MOST_PIECES, ceil(count / batch)))
         return [
-            Piece(round, start, min(start + step, count))
+            Piece(round, start, min(start + step, count), batch)
             for round in range(self.repeats)
             for start in range(0, count, step)
         ]
 
-    def batches(
-        self, piece: Piece, sample: Sample, times: int = 1
-    ) -> Iterator[tuple[Samples, RowSets]]:
-        """The piece's splits, in batches of so many `times` the usual size."""
-        splits, step = self.splits(sample, piece.round), times * batch_size(len(sample.rows))
-        for start in range(piece.start, piece.stop, step):
-            training, rows = splits.batch(sample, start, min(start + step, piece.stop))
+    def batches(self, piece: Piece, sample: Sample) -> Iterator[tuple[Samples, RowSets]]:
+        splits = self.splits(sample, piece.round)
+        for start in range(piece.start, piece.stop, piece.batch):
+            training, rows = splits.batch(sample, start, min(start + piece.batch, piece.stop))
             yield training, rows
             training.cache.clear()
 
@@ -117,7 +127,8 @@ class CrossValidation(Criterion):
             for index, tally in list(tallies.items()):
                 try:
                     fits = learners[index].fit_many(training)
-                    self.score(tally, sample, learners[index].target, rows, fits.predict(rows))
+                    if not self._score_by_moments(tally, sample, fits, rows):
+                        self._score(tally, sample, fits.learner.target, rows, fits.predict(rows))
                     tally.watch(fits, rows)
                     found[index] = tally
                 except FitError as error:
@@ -142,39 +153,66 @@ class CrossValidation(Criterion):
                 fits = learner.fit_many(Samples(sample, one))
                 predicted[index] = fits.predict(one)[0]
                 tally.watch(fits, one)
-            self.score(tally, sample, learner.target, rows, predicted)
+            self._score(tally, sample, learner.target, rows, predicted)
         except FitError as error:
             return error
         tally.trainings = len(rows)
         return tally
 
-    def score(
+    def _score_by_moments(self, tally: Tally, sample: Sample, fits: Fits, rows: RowSets) -> bool:
+        """False where the rows must be predicted after all."""
+        target, is_few = fits.learner.target, len(rows.positions) < _FEW_ROWS * len(rows)
+        if is_few or self._is_one_split or not follows_from_moments(self.metrics, target, sample):
+            return False
+        if (squares := fits.squares(rows)) is None or not is_inexact(squares.sums, target, sample):
+            return False
+        sums = np.array([squares.sums] * len(self.metrics))
+        self._record(tally, sample, target, rows, sums, rows.totals(sample.weights))
+        if self.keeps_predictions:
+            tally.predictions.append(Postponed(squares.slopes))
+        return True
+
+    def _score(
         self, tally: Tally, sample: Sample, target: Target, rows: RowSets, predicted: Floats
     ) -> None:
         scored = tested_in(sample, target, rows, predicted)
         total: Callable[[Floats], Floats] = rows.sums
-        if isinstance(self.splitter, Holdout) and self.repeats == 1:
+        if self._is_one_split:
             total = partial(sums_by, independent_parts(sample.rows, rows.positions))
-        shares = self.shares(sample, rows)
-        losses = (shares * row_losses(metric, scored, rows) for metric in self.metrics)
-        tally.sums.append(np.array([total(each) for each in losses]))
-        tally.weights.append(total(shares))
-        if any(metric.name == "r2" for metric in self.metrics):
-            shifted = scored.observed - target.observed[sample.present][0]
-            tally.moments += [scored.weights @ shifted**power for power in range(3)]
+        losses = (scored.weights * row_losses(metric, scored, rows) for metric in self.metrics)
+        sums = np.array([total(each) for each in losses])
+        self._record(tally, sample, target, rows, sums, total(scored.weights))
         if self.keeps_predictions:
             tally.predictions.append(predicted)
 
-    def shares(self, sample: Sample, rows: RowSets) -> Floats:
-        """What each tested row counts for. Weights act within a fold, which counts by its size.
+    @property
+    def _is_one_split(self) -> bool:
+        """Then its own rows must be cut into parts, to give a standard error."""
+        return isinstance(self.splitter, Holdout) and self.repeats == 1
+
+    def _record(
+        self,
+        tally: Tally,
+        sample: Sample,
+        target: Target,
+        rows: RowSets,
+        sums: Floats,
+        weights: Floats,
+    ) -> None:
+        rescaling = self.rescaling(sample, rows)
+        tally.sums.append(sums * rescaling)
+        tally.weights.append(weights * rescaling)
+        if any(metric.name == "r2" for metric in self.metrics):
+            tally.moments += rows.cache.get(target, lambda: _moments(target, sample, rows))
+
+    def rescaling(self, sample: Sample, rows: RowSets) -> Floats | float:
+        """A factor for each fold's weights, which act within it while it counts by its size.
 
         Within the single rows of leave-one-out they could not act, so there they stand as given.
         """
-        weights = rows.pick(sample.weights)
         if sample.rows.weights is None or isinstance(self.splitter, LeaveOneOut):
-            return weights
-        sizes, totals = (rows.sums(own) for own in (rows.pick(sample.counts), weights))
-        return weights * (sizes / totals)[rows.owners]
+            return 1.0
+        return rows.totals(sample.counts) / rows.totals(sample.weights)
 
     def gather(self, so_far: Tally | None, found: Tally) -> Tally:
         return found if so_far is None else so_far.add(found)
@@ -185,7 +223,7 @@ class CrossValidation(Criterion):
         rounds = 1 if isinstance(self.splitter, Holdout) else self.repeats
         sums = np.hstack(gathered.sums).reshape(len(self.metrics), rounds, -1)
         weights = np.hstack(gathered.weights).reshape(rounds, -1)
-        trained = np.count_nonzero(sample.counts) - len(splits.removed.positions) / len(splits)
+        trained = sample.distinct - len(splits.removed.positions) / len(splits)
         inflation = 1 + len(splits.tested.positions) * (self.repeats // rounds) / trained
         count, total, squares = gathered.moments
         variance = squares / count - (total / count) ** 2 if count else np.nan
@@ -193,6 +231,11 @@ class CrossValidation(Criterion):
             from_parts(metric, own, weights, variance, inflation)
             for metric, own in zip(self.metrics, sums, strict=True)
         ]
+
+
+def _moments(target: Target, sample: Sample, rows: RowSets) -> Floats:
+    shifted = rows.pick(observed_in(sample, target)) - sample.pick(target.observed)[0]
+    return np.array([rows.pick(sample.weights) @ shifted**power for power in range(3)])
 
 
 def row_losses(metric: Metric, scored: Tested, rows: RowSets) -> Floats:

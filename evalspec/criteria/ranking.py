@@ -8,14 +8,20 @@ from typing import Literal
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.criteria.criterion import Assessment, Criterion, tested_in, variance_of_mean
+from evalspec.criteria.criterion import (
+    Assessment,
+    Criterion,
+    follows_from_moments,
+    tested_in,
+    variance_of_mean,
+)
 from evalspec.criteria.held_out import CrossValidation, Piece
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Target
 from evalspec.learners.learner import Learner
-from evalspec.learners.scorer import PredictPath, Ranking
-from evalspec.resampling.samples import Sample
+from evalspec.learners.scorer import FitPath, PathFits, Ranking
+from evalspec.resampling.samples import RowSets, Sample, batch_size
 
 TIE = 1e-10
 
@@ -113,20 +119,16 @@ class InnerScorer:
         errors = np.array([standings.error(index) for index in range(len(records))], dtype=float)
         return Ranking(values, errors, best, best if simplest is None else simplest)
 
-    def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
+    def path(self, fit_path: FitPath, target: Target, sample: Sample) -> Ranking:
         criterion = self.criterion
         assert isinstance(criterion, CrossValidation), "a path is scored on held-out rows"
-        (metric,), sums, weights = criterion.metrics, [], []
+        sums, weights = [], []
         for round in range(criterion.repeats):
-            # A path takes a hundred small steps for each batch, however few its folds.
-            whole = Piece(round, 0, len(criterion.splits(sample, round)))
-            for training, rows in criterion.batches(whole, sample, times=4):
-                scored = tested_in(sample, target, rows, rows.pick(target.observed))
-                losses, shares = predict_path(training, rows), criterion.shares(sample, rows)
-                for own in losses:
-                    own[:] = shares * metric.loss(scored._replace(predicted=own))
-                sums.append(rows.sums(losses))
-                weights.append(rows.sums(shares))
+            whole = Piece(round, 0, len(criterion.splits(sample, round)), _path_batch(sample))
+            for training, rows in criterion.batches(whole, sample):
+                rescaling = criterion.rescaling(sample, rows)
+                sums.append(rescaling * self._path_losses(fit_path(training), target, sample, rows))
+                weights.append(rescaling * rows.totals(sample.weights))
         totals, folds = np.hstack(sums), np.concatenate(weights)
         values = totals.sum(axis=1) / folds.sum()
         if not np.isfinite(values).any():
@@ -135,3 +137,20 @@ class InnerScorer:
         # The path starts at its simplest, so the first that is near enough is the one.
         best = int((values <= np.nanmin(values) * (1 + TIE)).argmax())
         return Ranking(values, errors, best, int((values <= values[best] + errors[best]).argmax()))
+
+    def _path_losses(self, path: PathFits, target: Target, sample: Sample, rows: RowSets) -> Floats:
+        """Steps × folds: the sums of the weighted losses."""
+        (metric,) = metrics = self.criterion.metrics
+        squares = path.squares(rows) if follows_from_moments(metrics, target, sample) else None
+        if squares is not None:
+            return squares
+        scored = tested_in(sample, target, rows, rows.pick(target.observed))
+        losses = path.predict(rows)
+        for own in losses:
+            own[:] = scored.weights * metric.loss(scored._replace(predicted=own))
+        return rows.sums(losses)
+
+
+def _path_batch(sample: Sample) -> int:
+    """A path takes a hundred small steps for each batch, however few its folds."""
+    return 8 * batch_size(len(sample.rows))

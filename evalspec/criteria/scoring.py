@@ -20,7 +20,12 @@ class Job:
     sample: Sample
     # What to keep of each fit to all rows. The fits themselves are too large to keep.
     describe: Callable[[Fitted], Any] = lambda fitted: None
-    is_slow: bool = False  # Whether a single fit is worth a chunk of its own.
+    width: int = 1  # About how many columns the widest learner has.
+
+    @property
+    def batch(self) -> int:
+        """How many folds are fitted at once. It depends on the spec and the data alone."""
+        return min(each.batch_size(len(self.sample.rows), self.width) for each in self.learners)
 
 
 class Chunk(NamedTuple):
@@ -52,10 +57,11 @@ def in_turn(
 
 def score(job: Job, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn) -> list[Record]:
     """`blocks` are the runs of learners that go together, and so can share work."""
+    batch = job.batch
     pieces = [
         (index, piece)
         for index, criterion in enumerate(job.criteria)
-        for piece in criterion.pieces(job.sample, job.is_slow)
+        for piece in criterion.pieces(job.sample, batch)
     ]
     chunks = [Chunk(block, *work) for block in blocks for work in [(None, None), *pieces]]
     records = [Record() for _ in job.learners]

@@ -9,8 +9,8 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers
-from evalspec.design.layout import Layout, Shape, lay_out
-from evalspec.design.terms import Factor, Term
+from evalspec.design.layout import Layout, lay_out
+from evalspec.design.terms import Factor, Shape, Term
 from evalspec.errors import FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, learn, renumber
@@ -80,7 +80,7 @@ class Design:
         column = _training_values(factor, known, sample)
         if factor.form == "number":
             return None
-        counts = sample.counts[sample.present]
+        counts = sample.pick(sample.counts)
         if factor.form == "category":
             return Levels.learn(column, counts, factor.reference)
         if factor.raw and not self.has_all_margins:
@@ -151,7 +151,7 @@ class Encoding:
             else:
                 blocks.append(column.values)
         values = self._lay_out(tuple(shapes)).build(partial(self._expanded, blocks), n)
-        values[broken] = np.nan
+        values[broken.nonzero()] = np.nan
         offsets = [_column(offset, known, n).values for offset in self.design.offsets]
         return Built(values, np.sum(offsets, axis=0) if offsets else None, unseen & ~broken)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks
+from evalspec.arrays import Bools, Floats, Ints, blocks
 from evalspec.design.encoding import Design, Encoding
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
@@ -25,6 +25,7 @@ class Matrix:
     encoding: Encoding
     sample: Sample
     values: Floats
+    training: Floats  # The values on the sample's own rows.
     offset: Floats | None
     unseen: Bools
     centres: Floats
@@ -32,13 +33,18 @@ class Matrix:
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes
+        return self.values.nbytes + self.training.nbytes * (self.training is not self.values)
 
     def on(self, inputs: Values, n: int) -> "Matrix":
         """The same columns for other rows."""
         built = self.encoding.build(inputs, n)
-        values = (built.values - self.centres) / self.scales
-        return replace(self, values=values, offset=built.offset, unseen=built.unseen)
+        _restate(built.values, self.centres, self.scales)
+        return replace(self, values=built.values, offset=built.offset, unseen=built.unseen)
+
+    def part(self, columns: Ints, sample: Sample) -> "Matrix":
+        """Some of the columns as they are, for another sample to fit."""
+        values = self.values[:, columns]
+        return replace(self, sample=sample, values=values, training=sample.pick(values))
 
     def unscale(self, slopes: Floats) -> Floats:
         """Coefficients of these columns, along the last axis, as those of the terms as written."""
@@ -57,27 +63,38 @@ def matrix_for(design: Design, sample: Sample) -> Matrix:
 def _learn_matrix(design: Design, sample: Sample) -> Matrix:
     encoding = design.learn(sample)
     built = encoding.build(design.inputs, len(sample.rows))
-    values, shares = built.values, sample.pick(sample.weights) / sample.weights.sum()
+    values, training = built.values, sample.pick(built.values)
+    shares = sample.pick(sample.weights) / sample.total_weight
 
-    centres = np.zeros(values.shape[1])
-    if design.intercept:
-        centres[1:] = (shares @ sample.pick(values))[1:]
-        values -= centres
-    training = sample.pick(values)
-    variances = _mean_squares(training, shares)
-    if design.intercept:
-        # The rounding error of a large mean must not pass for variation.
-        variances[1:] -= (shares @ training)[1:] ** 2
-        variances[0] = 1
-    if not np.isfinite(variances).all():
-        name = encoding.names[np.isfinite(variances).argmin()]
+    centres, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
+    own = slice(design.intercept, None)
+    for some in blocks(len(scales[own]), max(1, _BLOCK_CELLS // len(shares))):
+        found = _standardise(training[:, own][:, some], shares, design.intercept)
+        centres[own][some], scales[own][some] = found
+    if np.isnan(scales).any():
+        name = encoding.names[np.isnan(scales).argmax()]
         raise FitError(f"the values of `{name}` are too large to compute with")
-    scales = np.sqrt(variances.clip(min=0))
+    if training is not values:
+        _restate(values, centres, scales)
+    return Matrix(encoding, sample, values, training, built.offset, built.unseen, centres, scales)
+
+
+def _standardise(values: Floats, shares: Floats, centred: bool) -> tuple[Floats, Floats]:
+    """Changes the columns in place, and gives their centres and scales; NaN for an overflow."""
+    centres, drift = np.zeros((2, values.shape[1]))
+    if centred:
+        centres = shares.dot(values)
+        values -= centres
+        # The rounding error of a large mean must not pass for variation.
+        drift = shares.dot(values)
+    variances = shares.dot(np.square(values)) - drift**2
+    scales = np.sqrt(np.maximum(variances, 0))
     scales[scales <= _ROUNDING * np.abs(centres)] = np.inf
-    values /= scales
-    return Matrix(encoding, sample, values, built.offset, built.unseen, centres, scales)
+    values *= 1 / scales
+    return centres, np.where(np.isfinite(variances), scales, np.nan)
 
 
-def _mean_squares(values: Floats, shares: Floats) -> Floats:
-    step = max(1, _BLOCK_CELLS // max(1, values.shape[1]))
-    return np.sum([shares[rows] @ values[rows] ** 2 for rows in blocks(len(values), step)], axis=0)
+def _restate(values: Floats, centres: Floats, scales: Floats) -> None:
+    """Gives other rows, in place, the very arithmetic that the training rows had."""
+    values -= centres
+    values *= 1 / scales

@@ -3,8 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 from evalspec.expressions.tree import Apply, Expr
+
+# A column is a product with one part from each of some factors: (factor, column or level).
+Parts: TypeAlias = tuple[tuple[int, int], ...]
+
+
+class Shape(NamedTuple):
+    """A factor, as far as the layout of columns need know it."""
+
+    width: int  # Columns, or levels.
+    is_category: bool
+    # The share of training rows at each level, where rows of an unseen level must be coded.
+    shares: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ class Linearised:
         self.estimates = fitted.coefficients().ravel()
         self.is_known = ~np.isnan(self.estimates)
         # Takes a change of coordinates to the change in the coefficients that are not aliased.
-        own = space.matrix.unscale(space.to_columns.T)[:, fitted.columns]
+        own = space.matrix.unscale(space.basis.to_columns.T)[:, fitted.columns]
         self.to_reported = np.kron(np.eye(self.family.predictors), own)[:, self.is_known]
 
     def moved(self, steps: Floats) -> Floats:

@@ -97,9 +97,8 @@ def _score(
     plan: ComparePlan, learners: Sequence[Learner], criteria: Sequence[Criterion], workers: Workers
 ) -> list[Record]:
     field = plan.field
-    rows = len(field.frame.rows)
-    is_slow = field.catalog.engine != "auto" or not all(each.is_quick(rows) for each in learners)
-    job = Job(learners, criteria, field.everything, traits_of, is_slow)
+    width = max(entry.width for entry in field.entries)
+    job = Job(learners, criteria, field.everything, traits_of, width)
     return score(job, _blocks(plan), partial(workers.map, label="compare"))
 
 

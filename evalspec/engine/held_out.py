@@ -1,29 +1,22 @@
 """The predictions behind a comparison's held-out scores."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from evalspec.arrays import Floats, Ints
 from evalspec.criteria.criterion import tested_in
-from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.criteria.held_out import CrossValidation, OtherTable, Postponed
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import EvalspecError
+from evalspec.learners.fitted import predictions
+from evalspec.learners.learner import Learner
 from evalspec.metrics import Tested
 from evalspec.plan.compare import ComparePlan
-from evalspec.resampling.samples import RowSets
+from evalspec.resampling.samples import RowSets, Sample
 from evalspec.results.compare import Predictions
 from evalspec.workers import one_blas_thread
-
-
-class Places(NamedTuple):
-    """For each prediction: its row's position in the table, its repeat and its fold."""
-
-    numbers: Ints
-    repeats: Ints
-    folds: Ints
 
 
 @dataclass(frozen=True)
@@ -50,28 +43,30 @@ class HeldOut:
             if not tally.predictions:
                 keeping = replace(criterion, keeps_predictions=True)
                 tally = score(Job([learner], [keeping], everything))[0].gathered[0]
-            predicted: Floats = np.concatenate(tally.predictions)
-            rows = RowSets.of([self._positions(criterion)])
+            rows = self._rows(criterion)
+            predicted = _all_made(tally.predictions, learner, everything, rows)
             return tested_in(everything, learner.target, rows, predicted)
 
-    def _positions(self, criterion: CrossValidation) -> Ints:
+    def _rows(self, criterion: CrossValidation) -> RowSets:
+        """Those of every fold of every round."""
         everything = self.plan.field.everything
-        rounds = (criterion.splits(everything, each) for each in range(criterion.repeats))
-        return np.concatenate([splits.tested.positions for splits in rounds])
+        rounds = [criterion.splits(everything, each).tested for each in range(criterion.repeats)]
+        return everything.cache.get((criterion, "tested"), lambda: RowSets.joined(rounds))
 
-    def places(self, index: int) -> Places:
-        criterion, everything = self.plan.criteria[index], self.plan.field.everything
+    def numbers(self, index: int) -> Ints:
+        """Each prediction's row, as its position in the table."""
+        criterion = self.plan.criteria[index]
         if isinstance(criterion, OtherTable):
-            zeros = np.zeros_like(criterion.rows.numbers)
-            return Places(criterion.rows.numbers, zeros, zeros)
+            return criterion.rows.numbers
         assert isinstance(criterion, CrossValidation)
-        folds = [
-            criterion.splits(everything, each).tested.owners for each in range(criterion.repeats)
-        ]
-        repeats = np.repeat(np.arange(len(folds)), list(map(len, folds)))
-        return Places(
-            everything.rows.numbers[self._positions(criterion)], repeats, np.concatenate(folds)
-        )
+        return self._rows(criterion).pick(self.plan.field.everything.rows.numbers)
+
+    def _repeats_and_folds(self, index: int) -> tuple[Ints, Ints]:
+        criterion = self.plan.criteria[index]
+        if not isinstance(criterion, CrossValidation):
+            return (zeros := np.zeros_like(self.numbers(index))), zeros
+        rows = self._rows(criterion)
+        return np.divmod(rows.owners, len(rows) // criterion.repeats)
 
     def of_winner(self) -> Predictions | None:
         headings = self.plan.headings
@@ -95,13 +90,14 @@ class HeldOut:
 
     def _lines(self, candidate: int, index: int) -> pd.DataFrame:
         entry, found = self.plan.field.entries[candidate], self.tested(candidate, index)
-        places, classes = self.places(index), np.array(entry.response.outcome.classes)
+        repeats, folds = self._repeats_and_folds(index)
+        classes = np.array(entry.response.outcome.classes)
         columns = {
             "candidate": entry.label,
             "criterion": self.plan.criteria[index].label,
-            "repeat": places.repeats + 1,
-            "fold": places.folds + 1,
-            "row": places.numbers,
+            "repeat": repeats + 1,
+            "fold": folds + 1,
+            "row": self.numbers(index),
             "observed": found.observed,
             "predicted": found.predicted,
         }
@@ -114,3 +110,19 @@ class HeldOut:
         if self.plan.field.frame.rows.weights is not None:
             columns["weight"] = found.weights
         return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")
+
+
+def _all_made(
+    kept: list[Floats | Postponed], learner: Learner, everything: Sample, rows: RowSets
+) -> Floats:
+    """The predictions of all the rows, from what each batch of folds kept."""
+    made, done = [], 0
+    for each in kept:
+        if isinstance(each, Postponed):
+            matrix, first = learner.shared_matrix(everything), rows.bounds.searchsorted(done)
+            assert matrix is not None
+            own = rows.between(int(first), int(first) + len(each.slopes))
+            each = predictions(matrix, learner.target, each.slopes, own)
+        made.append(each)
+        done += len(each)
+    return np.concatenate(made)

@@ -69,7 +69,7 @@ def _row_losses(
     if metric.name in ("error", "accuracy", "auc") or len(plan.field.frame.rows) < _LEAST_ROWS:
         return None
     tested = held_out.tested(candidate, heading.criterion)
-    return sums_by(held_out.places(heading.criterion).numbers, tested.weights * metric.loss(tested))
+    return sums_by(held_out.numbers(heading.criterion), tested.weights * metric.loss(tested))
 
 
 def _largest(values: Floats) -> Ints:

@@ -10,10 +10,10 @@ from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Levels
 from evalspec.design.matrix import Matrix
 from evalspec.learners.fitted import Target
-from evalspec.models.gram import Grams, weighted_gram
+from evalspec.models.gram import Grams, squares_along, weighted_gram
 from evalspec.models.paths import is_wide
 from evalspec.resampling.cache import Cache
-from evalspec.resampling.samples import Sample, Samples
+from evalspec.resampling.samples import RowSets, Sample, Samples
 
 _CELLS = 2**21  # Of the Gram matrices that are held at once.
 # Where a sample has less than this share of a column's variance, the rows outside it dominate the
@@ -31,7 +31,7 @@ class Frame:
     def __init__(self, matrix: Matrix, target: Target) -> None:
         sample, present = matrix.sample, matrix.sample.present
         self.matrix, self.target = matrix, target
-        self.values = sample.pick(matrix.values)
+        self.values = matrix.training
         self.offset = None if matrix.offset is None else matrix.offset[present]
         self.owners = matrix.encoding.term_of_column
         self.y, self.centre, self.unit = target.response(sample)[present], 0.0, 1.0
@@ -45,6 +45,12 @@ class Frame:
 
     def standardised(self, y: Floats) -> Floats:
         return ((y if self.offset is None else y - self.offset) - self.centre) / self.unit
+
+    def squared_errors(self, slopes: Floats, rows: RowSets, sample: Sample) -> Floats | None:
+        """Of samples × fits × slopes, each on its own set of rows, where moments can tell."""
+        contrasts = np.concatenate([slopes, np.full((*slopes.shape[:2], 1), -self.unit)], axis=2)
+        contrasts[..., 0] -= self.centre
+        return squares_along(contrasts, self.grams.over(rows, sample))
 
     def columns(self, members: Bools) -> Bools:
         """The columns of some terms, along the last axis, with the intercept."""

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, take_rows
 from evalspec.design.matrix import Matrix
 from evalspec.expressions.evaluate import Values
 from evalspec.models.families import Family, gaussian_likelihood
 from evalspec.models.transform import Transform
-from evalspec.resampling.samples import Sample
+from evalspec.resampling.samples import RowSets, Sample
 from evalspec.results.common import Trace
 
 _PERFECT = 1e-20
@@ -91,9 +91,7 @@ class Fitted:
         return self._mean(self._linear(self.matrix.on(inputs, n), slice(None)))
 
     def _linear(self, matrix: Matrix, rows: Ints | slice) -> Floats:
-        values = (
-            matrix.values[rows] if isinstance(rows, slice) else matrix.values.take(rows, axis=0)
-        )
+        values = matrix.values[rows] if isinstance(rows, slice) else take_rows(matrix.values, rows)
         eta = self.slopes @ values.T
         return eta if matrix.offset is None else eta + matrix.offset[rows]
 
@@ -157,3 +155,23 @@ class Fitted:
         """Predictors × reported columns, for the terms as written; NaN where one is aliased."""
         found = self.matrix.unscale(self.slopes)[:, self.columns]
         return np.where(np.isin(self.columns, self.kept), found, np.nan)
+
+
+def predictions(matrix: Matrix, target: Target, slopes: Floats, rows: RowSets) -> Floats:
+    """The means that each of several fits to one matrix gives its own set of rows, end to end."""
+    eta = _products(slopes, matrix.values, rows)
+    return target.family.mean(eta if matrix.offset is None else eta + rows.pick(matrix.offset))
+
+
+def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
+    """Predictors × rows."""
+    if len(rows.positions) * 4 > len(rows) * len(values):
+        # The sets cover so much of the table that picking rows costs more than it saves.
+        every = slopes.transpose(1, 0, 2) @ values.T
+        if len(rows.positions) == every[0].size and rows.is_ascending:
+            return every.reshape(len(every), -1)
+        return every[:, rows.owners, rows.positions]
+    picked = rows.pick(values).T
+    if len(rows.positions) < 64 * len(rows):
+        return np.einsum("imj,ji->mi", slopes[rows.owners], picked)
+    return np.hstack([own @ picked[:, rows.part(index)] for index, own in enumerate(slopes)])

@@ -1,14 +1,24 @@
 """The one interface that every candidate has, and the fits that it gives a batch of samples."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted, Target
-from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size
+
+
+class Squares(NamedTuple):
+    """Each fit's weighted squared error on its own rows, found without predicting them."""
+
+    sums: Floats
+    slopes: Floats  # Of the learner's `shared_matrix`, from which the predictions can be made.
 
 
 class Learner(ABC):
@@ -29,6 +39,14 @@ class Learner(ABC):
     def is_quick(self, rows: int) -> bool:
         """Whether a batch of samples costs little more than one, and so should not be split up."""
         return True
+
+    def batch_size(self, rows: int, width: int) -> int:
+        """How many folds to fit at once, in a matrix of about this size."""
+        return batch_size(rows) if self.is_quick(rows) else 1
+
+    def shared_matrix(self, root: Sample) -> Matrix | None:
+        """The matrix of all rows, where the fits to other samples use it too."""
+        return None
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -61,6 +79,9 @@ class Fits:
     def __len__(self) -> int:
         return len(self.samples)
 
+    def __iter__(self) -> Iterator[Fitted]:
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, index: int) -> Fitted:
         """Raises `FitError` for a sample that could not be fitted."""
         if index not in self._made:
@@ -77,4 +98,8 @@ class Fits:
 
     def predict(self, rows: RowSets) -> Floats:
         """Each fit's predictions for its own set of rows, end to end."""
-        return np.concatenate([self[index].predict(rows[index]) for index in range(len(self))])
+        return np.concatenate([each.predict(rows[index]) for index, each in enumerate(self)])
+
+    def squares(self, rows: RowSets) -> Squares | None:
+        """Only for least squares of the response as observed. None where moments will not do."""
+        return None

@@ -1,19 +1,19 @@
 """The plain candidate: fixed terms, fitted by maximum likelihood."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError, counted
-from evalspec.learners.fitted import Fitted, Target
-from evalspec.learners.learner import Fits, Learner
+from evalspec.learners.fitted import Fitted, Target, predictions
+from evalspec.learners.learner import Fits, Learner, Squares
 from evalspec.learners.space import Space, space_for
 from evalspec.models import with_statsmodels
-from evalspec.models.newton import Solution
-from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, moments_batch_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Model(Learner):
         return self.engine == "auto" and self.design.is_shared
 
     def fit(self, sample: Sample) -> Fitted:
-        return self.fit_many(sample.alone)[0]
+        space = self._shared_space(sample) if sample.parent is None else None
+        return fit_space(space, self.target) if space else self.fit_many(sample.alone)[0]
 
     def fit_many(self, samples: Samples) -> Fits:
         space = self._shared_space(samples.base)
@@ -39,10 +40,20 @@ class Model(Learner):
         target = self.target
         is_plain = target.family.is_least_squares and not target.transform
         space = self._shared_space(sample) if is_plain and sample.response is None else None
-        if space is None or np.count_nonzero(sample.counts) <= len(space.kept) + 1:
+        if space is None or sample.distinct <= len(space.kept) + 1:
             return None
-        residuals = space.least_squares(target).left_out(sample, space.rotation)
+        residuals = space.least_squares(target).left_out(sample, space.kept)
         return None if residuals is None else target.y - residuals
+
+    def shared_matrix(self, root: Sample) -> Matrix | None:
+        space = self._shared_space(root)
+        return space.matrix if space else None
+
+    def batch_size(self, rows: int, width: int) -> int:
+        if self.engine != "auto":
+            return 1
+        is_by_moments = self.is_batched and self.target.family.is_least_squares
+        return moments_batch_size(rows, width) if is_by_moments else batch_size(rows)
 
     def fit_alone(self, sample: Sample) -> Fitted:
         """The plain path: every term is learned from the sample, and no work is shared."""
@@ -50,14 +61,14 @@ class Model(Learner):
 
     def _shared_space(self, sample: Sample) -> Space | None:
         """The space built once from all rows, where that changes no sample's fit."""
-        if not self.is_batched:
-            return None
         root = sample.root
+        return root.cache.get(self, lambda: self._space(root)) if self.is_batched else None
+
+    def _space(self, root: Sample) -> Space | None:
         pool = _space_if_any(self.pool, root) if self.pool else None
-        if pool is None or not pool.basis.is_well_conditioned:
+        if pool is None or not pool.whole.is_well_conditioned:
             return _space_if_any(self.design, root)
-        columns = pool.matrix.encoding.columns_of
-        return root.cache.get((pool, self), lambda: pool.within(columns(self.design.terms)))
+        return pool.within(pool.matrix.encoding.columns_of(self.design.terms))
 
 
 def _space_if_any(design: Design, root: Sample) -> Space | None:
@@ -71,31 +82,26 @@ def _space_if_any(design: Design, root: Sample) -> Space | None:
 
 def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
     """The fit of a space's columns to the sample that the space was made from."""
-    family, sample = target.family, space.sample
+    sample, theta, separated, rss = space.sample, None, False, None
     need_more_rows_than(len(space.kept), sample)
-    rss = None
-    if family.is_least_squares:
-        own, rss = space.least_squares(target).within(space.rotation)
-        found = Solution(own[None])
+    if target.family.is_least_squares:
+        own, rss = space.least_squares(target).on_all_rows(space.kept)
+        slopes = own[None]
     else:
         found = space.newton(target).solution
-    theta = None if found.theta is None else float(found.theta[0])
-    coordinates = found.coefficients
-    if engine == "statsmodels" and not found.separated and len(space.kept):
-        coordinates = statsmodels_fit(space, target, theta, coordinates, cold=True).coefficients
-        rss = None
-    slopes = coordinates @ space.to_columns.T
-    return replace(
-        _fitted(space, target, sample, slopes, theta), separated=found.separated, rss=rss
-    )
+        theta, separated = None if found.theta is None else float(found.theta[0]), found.separated
+        slopes = found.coefficients @ space.basis.to_columns.T
+    if engine == "statsmodels" and not separated and len(space.kept):
+        coordinates = statsmodels_fit(space, target, theta, slopes, cold=True).coefficients
+        slopes, rss = coordinates @ space.basis.to_columns.T, None
+    return fitted_in(space, target, sample, slopes, theta, separated, rss)
 
 
 def statsmodels_fit(
-    space: Space, target: Target, theta: float | None, optimum: Floats, cold: bool = False
+    space: Space, target: Target, theta: float | None, slopes: Floats, cold: bool = False
 ) -> with_statsmodels.Estimates:
-    """statsmodels' estimates in the space's basis. Repeated rows reach it as weights."""
-    sample, present = space.sample, space.sample.present
-    y, weights = target.response(sample)[present], sample.weights[present]
+    """statsmodels' estimates in the space's basis, near `slopes`. Repeated rows are weights."""
+    (y, weights), optimum = space.response(target), space.basis.coordinates(slopes)
     q, offset = space.orthonormal(), space.offset()
     return with_statsmodels.fit(target.family, q, y, offset, weights, theta, optimum, cold)
 
@@ -108,13 +114,18 @@ def need_more_rows_than(rank: int, sample: Sample) -> None:
         )
 
 
-def _fitted(
-    space: Space, target: Target, sample: Sample, slopes: Floats, theta: float | None
+def fitted_in(
+    space: Space,
+    target: Target,
+    sample: Sample,
+    slopes: Floats,
+    theta: float | None,
+    separated: bool = False,
+    rss: float | None = None,
 ) -> Fitted:
-    parameters = len(space.kept) * target.family.predictors + target.family.has_theta
-    return Fitted(
-        space.matrix, target, sample, slopes, space.columns, space.kept, parameters, theta
-    )
+    size = len(space.kept) * target.family.predictors + target.family.has_theta
+    columns = space.columns, space.kept
+    return Fitted(space.matrix, target, sample, slopes, *columns, size, theta, separated, rss)
 
 
 class _OneByOne(Fits):
@@ -130,16 +141,15 @@ class BatchedFits(_OneByOne):
     def __init__(self, model: Model, samples: Samples, space: Space) -> None:
         super().__init__(model, samples)
         self.space = space
-        self.slopes = np.zeros(
-            (len(samples), model.target.family.predictors, len(space.basis.to_columns))
-        )
+        shape = len(samples), model.target.family.predictors, space.matrix.values.shape[1]
+        self.slopes = np.zeros(shape)
         self.thetas: Floats | None = None
         self.solved: Bools = np.zeros(len(samples), dtype=bool)
         if samples.is_base and samples.base is space.sample:
             return
         with suppress(FitError):  # All rows may have no fit to start from, though a sample has.
             self._solve(model.target)
-        self.solved &= samples.sizes > len(space.kept)
+        self.solved = self.solved & (samples.sizes > len(space.kept))
 
     def _solve(self, target: Target) -> None:
         space, samples = self.space, self.samples
@@ -148,11 +158,10 @@ class BatchedFits(_OneByOne):
             if responses is not None and space.matrix.offset is not None:
                 responses = responses - space.matrix.offset
             solver = space.least_squares(target)
-            coordinates, self.solved = solver.solve(samples, responses, space.rotation)
-            self.slopes = space.slopes(coordinates)[:, None]
+            self.slopes[:, 0], self.solved = solver.solve(samples, responses, space.kept)
         else:
             found, self.solved = space.newton(target).refit(samples.weights)
-            self.slopes, self.thetas = found.coefficients @ space.to_columns.T, found.theta
+            self.slopes, self.thetas = found.coefficients @ space.basis.to_columns.T, found.theta
 
     def _fit(self, index: int) -> Fitted:
         sample, target = self.samples[index], self.learner.target
@@ -161,34 +170,23 @@ class BatchedFits(_OneByOne):
         if not self.solved[index]:
             return super()._fit(index)
         theta = None if self.thetas is None else float(self.thetas[index])
-        return _fitted(self.space, target, sample, self.slopes[index], theta)
+        return fitted_in(self.space, target, sample, self.slopes[index], theta)
 
     @property
     def singles(self) -> Ints:
-        return np.flatnonzero(~self.solved)
+        return (~self.solved).nonzero()[0]
 
     def predict(self, rows: RowSets) -> Floats:
-        target, matrix = self.learner.target, self.space.matrix
-        if target.transform:
+        if self.learner.target.transform:
             return super().predict(rows)
-        eta = products(self.slopes, matrix.values, rows)
-        mean = target.family.mean(
-            eta if matrix.offset is None else eta + matrix.offset[rows.positions]
-        )
+        mean = predictions(self.space.matrix, self.learner.target, self.slopes, rows)
         for index in self.singles:
             mean[rows.part(index)] = self[index].predict(rows[index])
         return mean
 
-
-def products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
-    """Each sample's slopes times its own rows of `values`: predictors × rows."""
-    if len(rows.positions) * 4 > len(rows) * len(values):
-        # The sets cover so much of the table that picking rows costs more than it saves.
-        every = slopes.transpose(1, 0, 2) @ values.T
-        if len(rows.positions) == every[0].size and rows.is_ascending:
-            return every.reshape(len(every), -1)
-        return every[:, rows.owners, rows.positions]
-    picked = rows.pick(values)
-    if len(rows.positions) < 64 * len(rows):
-        return np.einsum("imj,ij->mi", slopes[rows.owners], picked)
-    return np.hstack([own @ picked[rows.part(index)].T for index, own in enumerate(slopes)])
+    def squares(self, rows: RowSets) -> Squares | None:
+        if not self.solved.all():
+            return None
+        solver = self.space.least_squares(self.learner.target)
+        sums = solver.squares(self.slopes[:, 0], rows, self.samples.base)
+        return None if sums is None else Squares(sums, self.slopes)

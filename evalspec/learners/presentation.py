@@ -24,14 +24,13 @@ class Refit:
         matrix, sample, kept = fitted.matrix, fitted.sample, fitted.kept
         is_whole = len(kept) == matrix.values.shape[1]
         own = Basis.of(matrix.values if is_whole else matrix.values[:, kept], sample.weights)
-        to_columns = np.zeros((matrix.values.shape[1], own.rank))
-        to_columns[kept] = own.to_columns
-        basis = Basis(own.triangle, kept, to_columns, own.condition)
+        places = kept[:, None] == np.arange(matrix.values.shape[1])
+        basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
         self.space = Space(matrix, basis, fitted.columns, kept)
-        start = fitted.slopes[:, kept] @ own.triangle.T @ (own.triangle @ own.to_columns)
-        self.estimates = statsmodels_fit(self.space, fitted.target, fitted.theta, start)
+        self.estimates = statsmodels_fit(self.space, fitted.target, fitted.theta, fitted.slopes)
         # Coordinates × reported coefficients, with a block for each linear predictor.
-        self.to_written = np.kron(np.eye(len(start)), matrix.unscale(to_columns.T)[:, kept])
+        one = matrix.unscale(basis.to_columns.T)[:, kept]
+        self.to_written = np.kron(np.eye(len(fitted.slopes)), one)
 
     @property
     def coefficients(self) -> Floats:

@@ -8,14 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.design.matrix import matrix_for
+from evalspec.design.matrix import Matrix, matrix_for
 from evalspec.errors import FitError
 from evalspec.learners.cohorts import Cohort, Frame, alone, frame_for, sharing
-from evalspec.learners.fitted import Fitted, Target
-from evalspec.learners.learner import Fits, Learner
-from evalspec.learners.model import products
+from evalspec.learners.fitted import Fitted, Target, predictions
+from evalspec.learners.learner import Fits, Learner, Squares
 from evalspec.learners.scope import Scope
-from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.resampling.samples import RowSets, Sample, Samples, moments_batch_size
 
 _FEW_TERMS = 100
 
@@ -47,6 +46,9 @@ class Procedure(Learner):
         is_small = len(self.scope.is_inside) <= min(rows, _FEW_TERMS)
         return is_shared and is_small and self.target.family.is_least_squares
 
+    def batch_size(self, rows: int, width: int) -> int:
+        return moments_batch_size(rows, width) if self.is_quick(rows) else 1
+
     def member(self, samples: Samples, index: int) -> tuple[Cohort, int]:
         """A sample's cohort, and its position there."""
         scope, screened = self.scope, self.scope.is_screened
@@ -61,9 +63,7 @@ class Procedure(Learner):
 
     def _shared(self, samples: Samples) -> dict[int, tuple[Cohort, int]]:
         root = samples.base.root
-        frame = root.cache.get(
-            ("usable", self.scope.design.key, self.target), lambda: self._frame(root)
-        )
+        frame = self.shared_frame(root)
         if frame is None or (samples.is_base and samples.base is root):
             return {}
         return {
@@ -71,6 +71,14 @@ class Procedure(Learner):
             for start, cohort in sharing(frame, samples, self.scope.is_screened)
             for index, place in enumerate(cohort.places)
         }
+
+    def shared_frame(self, root: Sample) -> Frame | None:
+        key = "usable", self.scope.design.key, self.target
+        return root.cache.get(key, lambda: self._frame(root))
+
+    def shared_matrix(self, root: Sample) -> Matrix | None:
+        frame = self.shared_frame(root)
+        return frame.matrix if frame else None
 
     def _frame(self, root: Sample) -> Frame | None:
         with suppress(FitError):  # A row that spoils the matrix of all rows may be in no sample.
@@ -82,14 +90,11 @@ class PickedFits(Fits):
     """Fits that differ in their terms. Those that have one matrix predict in one product."""
 
     def predict(self, rows: RowSets) -> Floats:
-        fits = [self[index] for index in range(len(self))]
+        fits = list(self)
         matrix, target = fits[0].matrix, fits[0].target
         if target.transform or any(each.matrix is not matrix or each.separated for each in fits):
             return super().predict(rows)
-        slopes = np.stack([each.slopes for each in fits])
-        eta = products(slopes, matrix.values, rows)
-        offset = 0 if matrix.offset is None else matrix.offset[rows.positions]
-        return target.family.mean(eta + offset)
+        return predictions(matrix, target, np.stack([each.slopes for each in fits]), rows)
 
 
 class _ProcedureFits(PickedFits):
@@ -97,3 +102,13 @@ class _ProcedureFits(PickedFits):
 
     def _fit(self, index: int) -> Fitted:
         return self.learner.fit_member(*self.learner.member(self.samples, index))
+
+    def squares(self, rows: RowSets) -> Squares | None:
+        cohort, fits = self.learner.member(self.samples, 0)[0], list(self)
+        matrix = cohort.frame.matrix
+        is_shared = not matrix.sample.parent and all(each.matrix is matrix for each in fits)
+        if not (is_shared and cohort.has_grams):
+            return None
+        slopes = np.stack([each.slopes for each in fits])
+        sums = cohort.frame.squared_errors(slopes, rows, self.samples.base)
+        return None if sums is None else Squares(sums[:, 0], slopes)

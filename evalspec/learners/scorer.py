@@ -9,8 +9,18 @@ from evalspec.learners.fitted import Target
 from evalspec.learners.learner import Learner
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
-# From training samples and the rows that each is tested on: steps × tested rows, as means.
-PredictPath: TypeAlias = Callable[[Samples, RowSets], Floats]
+
+class PathFits(Protocol):
+    """A path of fits to each of some training samples."""
+
+    def predict(self, rows: RowSets) -> Floats:
+        """Steps × rows: the means that each sample's fits give its own set of rows."""
+
+    def squares(self, rows: RowSets) -> Floats | None:
+        """Steps × samples: the sums of their weighted squared errors, where moments give them."""
+
+
+FitPath: TypeAlias = Callable[[Samples], PathFits]
 
 
 @dataclass(frozen=True)
@@ -36,5 +46,5 @@ class Scorer(Protocol):
 
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking: ...
 
-    def path(self, predict_path: PredictPath, target: Target, sample: Sample) -> Ranking:
+    def path(self, fit_path: FitPath, target: Target, sample: Sample) -> Ranking:
         """Ranks the steps of a path from the simplest model to the richest, by mean loss."""

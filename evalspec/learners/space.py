@@ -1,6 +1,7 @@
 """A design's columns, made ready for fitting. Whatever can share one does."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,18 +17,13 @@ from evalspec.resampling.samples import Sample
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Some columns of a matrix, with a basis that is orthonormal over the matrix's sample.
-
-    A space within a `parent` has the basis `rotation` in the parent's coordinates, and so needs
-    only the parent's moments.
-    """
+    """Some columns of a matrix. One that lies within a `parent` needs only the parent's moments."""
 
     matrix: Matrix
-    basis: Basis
+    whole: Basis  # Of all the columns, over the matrix's sample.
     columns: Ints
-    kept: Ints
+    kept: Ints  # Those that are not aliased, in ascending order.
     parent: "Space | None" = None
-    rotation: Floats | None = None
 
     @property
     def sample(self) -> Sample:
@@ -37,54 +33,42 @@ class Space:
     def nbytes(self) -> int:
         return 0 if self.parent else self.matrix.nbytes
 
-    @property
-    def to_columns(self) -> Floats:
-        """Takes coordinates in this space's basis to slopes of the matrix's columns."""
-        if self.rotation is None:
-            return self.basis.to_columns
-        return self._only_own(self.basis.to_columns @ self.rotation)
-
-    def slopes(self, coordinates: Floats) -> Floats:
-        """Slopes of the matrix's columns, from coordinates in the outermost basis."""
-        return self._only_own(self.basis.to_columns @ coordinates.T).T
-
-    def _only_own(self, by_column: Floats) -> Floats:
-        """Clears the rounding error that is left on the parent's other columns."""
-        cleared = np.zeros_like(by_column)
-        cleared[self.kept] = by_column[self.kept]
-        return cleared
+    @cached_property
+    def basis(self) -> Basis:
+        return self.whole.part(self.kept)
 
     def within(self, columns: Ints) -> "Space":
-        """The space of some columns. The basis must be well conditioned."""
-        rotation = self.basis.rotation_to(np.sort(columns))
-        return Space(self.matrix, self.basis, columns, columns, self, rotation)
+        """The space of some columns. All of them together must be well conditioned."""
+        return Space(self.matrix, self.whole, columns, np.sort(columns), self)
 
     def orthonormal(self) -> Floats:
         """The basis, on the rows that are present in the sample."""
-        return self.sample.pick(self.matrix.values) @ self.to_columns
+        return self.basis.orthonormal(self.matrix.training)
 
     def offset(self) -> Floats | None:
-        return None if self.matrix.offset is None else self.matrix.offset[self.sample.present]
+        return None if self.matrix.offset is None else self.sample.pick(self.matrix.offset)
 
     def least_squares(self, target: Target) -> LeastSquares:
-        """Its coordinates are those of the outermost basis."""
         if self.parent:
             return self.parent.least_squares(target)
         return self.sample.cache.get((self, target), lambda: self._least_squares(target))
 
     def _least_squares(self, target: Target) -> LeastSquares:
-        present, offset = self.sample.present, self.offset()
-        y = target.response(self.sample)[present]
-        values, weights = self.sample.pick(self.matrix.values), self.sample.weights[present]
-        return LeastSquares(values, self.basis, y if offset is None else y - offset, weights)
+        (y, weights), offset = self.response(target), self.offset()
+        y = y if offset is None else y - offset
+        return LeastSquares(self.matrix.training, self.whole, y, weights)
 
     def newton(self, target: Target) -> Newton:
         return self.sample.cache.get((self, target, Newton), lambda: self._newton(target))
 
     def _newton(self, target: Target) -> Newton:
-        present = self.sample.present
-        y, weights = target.response(self.sample)[present], self.sample.weights[present]
+        y, weights = self.response(target)
         return Newton(self.orthonormal(), y, self.offset(), weights, target.family)
+
+    def response(self, target: Target) -> tuple[Floats, Floats]:
+        """y and the weights, on the rows that are present in the sample."""
+        sample = self.sample
+        return sample.pick(target.response(sample)), sample.pick(sample.weights)
 
 
 def space_for(design: Design, sample: Sample) -> Space:
@@ -93,6 +77,5 @@ def space_for(design: Design, sample: Sample) -> Space:
 
 
 def space_of(matrix: Matrix) -> Space:
-    sample = matrix.sample
-    basis = Basis.of(sample.pick(matrix.values), sample.pick(sample.weights))
+    basis = Basis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)

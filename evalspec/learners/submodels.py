@@ -13,7 +13,7 @@ from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError
 from evalspec.learners.cohorts import Cohort
 from evalspec.learners.fitted import Fitted, Target
-from evalspec.learners.model import Model, fit_space, need_more_rows_than
+from evalspec.learners.model import Model, fit_space, fitted_in, need_more_rows_than
 from evalspec.learners.scope import Scope
 from evalspec.learners.space import Space, space_of
 from evalspec.models.contenders import Neighbourhood
@@ -174,15 +174,9 @@ class RefittedModels(Submodels):
         found, solved = newton.refit(newton.weights[None], start)
         if not solved[0]:
             return None
-        return Fitted(
-            space.matrix,
-            target,
-            sample,
-            found.coefficients[0] @ space.to_columns.T,
-            space.columns,
-            space.kept,
-            len(space.kept) * target.family.predictors + target.family.has_theta,
-            None if found.theta is None else float(found.theta[0]),
+        slopes = found.coefficients[0] @ space.basis.to_columns.T
+        return fitted_in(
+            space, target, sample, slopes, None if found.theta is None else float(found.theta[0])
         )
 
     def _contending(self, movable: Bools) -> Bools:
@@ -216,7 +210,7 @@ class RefittedModels(Submodels):
 
     @cached_property
     def _columns(self) -> Floats:
-        return np.ascontiguousarray(self._sample.pick(self._frame.matrix.values).T)
+        return self._sample.pick(self._frame.matrix.values).T
 
     @cached_property
     def _eta(self) -> Floats:
@@ -234,8 +228,7 @@ def fit_columns(
 
 def _space(matrix: Matrix, sample: Sample, columns: Ints) -> Space:
     # A search passes through too many models for the sample's own cache to keep them.
-    passing = replace(sample, cache=Cache())
-    return space_of(replace(matrix, sample=passing, values=matrix.values.take(columns, axis=1)))
+    return space_of(matrix.part(columns, replace(sample, cache=Cache())))
 
 
 def _widened(own: Fitted, matrix: Matrix, sample: Sample, columns: Ints) -> Fitted:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, take_rows
 from evalspec.learners.cohorts import Cohort
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Fits, Learner
@@ -56,17 +56,33 @@ class Tuned(Procedure):
         penalties = self._at(0).problem(cohort).penalised.grid()
         # The penalty is tuned on the scale that it shrinks, whatever scale rivals are compared on.
         target = replace(self.target, observed=self.target.y, transform=None)
-        return penalties, self.scorer.path(partial(self._predict, penalties), target, cohort[0])
+        fit_path = partial(_PathFits, self._at(0), penalties)
+        return penalties, self.scorer.path(fit_path, target, cohort[0])
 
-    def _predict(self, penalties: Floats, train: Samples, tested: RowSets) -> Floats:
-        fixed, eta = self._at(0), np.empty((len(penalties), len(tested.positions)))
-        paths: dict[Cohort, Floats] = {}
-        for fold in range(len(train)):
-            cohort, index = self.member(train, fold)
-            if cohort not in paths:
-                paths[cohort] = fixed.problem(cohort).path(penalties, rough=True)
-            matrix, rows, slopes = cohort.frame.matrix, tested[fold], paths[cohort][index]
-            np.matmul(slopes, matrix.values.take(rows, axis=0).T, out=eta[:, tested.part(fold)])
+
+class _PathFits:
+    """Rough fits at all the penalties, made for a whole cohort at once."""
+
+    def __init__(self, learner: Shrinkage, penalties: Floats, samples: Samples) -> None:
+        self._family, self._base, self._steps = learner.target.family, samples.base, len(penalties)
+        self._members = [learner.member(samples, fold) for fold in range(len(samples))]
+        self._paths = {
+            cohort: learner.problem(cohort).path(penalties, rough=True)
+            for cohort in dict(self._members)
+        }
+
+    def predict(self, rows: RowSets) -> Floats:
+        eta = np.empty((self._steps, len(rows.positions)))
+        for fold, (cohort, index) in enumerate(self._members):
+            matrix, own = cohort.frame.matrix, eta[:, rows.part(fold)]
+            np.matmul(self._paths[cohort][index], take_rows(matrix.values, rows[fold]).T, out=own)
             if matrix.offset is not None:
-                eta[:, tested.part(fold)] += matrix.offset[rows]
-        return eta if self.target.family.is_least_squares else self.target.family.link.inverse(eta)
+                own += matrix.offset[rows[fold]]
+        return eta if self._family.is_least_squares else self._family.link.inverse(eta)
+
+    def squares(self, rows: RowSets) -> Floats | None:
+        (cohort, slopes), *others = self._paths.items()
+        if others or cohort.frame.matrix.sample.parent or not cohort.has_grams:
+            return None
+        sums = cohort.frame.squared_errors(slopes, rows, self._base)
+        return None if sums is None else sums.T

@@ -1,6 +1,7 @@
 """An orthonormal basis for a matrix's columns, in which every fit is well conditioned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -46,11 +47,25 @@ class Basis:
     def rank(self) -> int:
         return len(self.kept)
 
-    def rotation_to(self, columns: Ints) -> Floats:
-        """Rank × columns, orthonormal: the span of some columns of a well-conditioned basis."""
-        if columns[-1] == len(columns) - 1:
-            return np.eye(self.rank, len(columns))
-        return np.linalg.qr(self.triangle[:, columns]).Q
+    @cached_property
+    def gram(self) -> Floats:
+        return self.triangle.T @ self.triangle
+
+    def part(self, columns: Ints) -> "Basis":
+        """The basis of all the kept columns, or of some of a well-conditioned basis's."""
+        if len(columns) == self.rank:
+            return self
+        to_columns = np.zeros((len(self.to_columns), len(columns)))
+        to_columns[columns] = np.linalg.inv(_triangle_of(self.triangle[:, columns]))
+        return replace(self, kept=columns, to_columns=to_columns)
+
+    def orthonormal(self, values: Floats) -> Floats:
+        """`values @ to_columns`, stored column by column."""
+        return (self.to_columns.T @ values.T).T
+
+    def coordinates(self, slopes: Floats) -> Floats:
+        """The inverse of `to_columns`, along the last axis."""
+        return slopes @ self.triangle.T @ (self.triangle @ self.to_columns)
 
     def null_space(self) -> Floats:
         """A row for each aliased column: coefficients whose combination of columns is zero."""

@@ -4,6 +4,7 @@ Long sums are written with `dot`: where the result is small, `@` keeps Python's 
 """
 
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from evalspec.resampling.units import pairwise_products
 _PRODUCT_CELLS = 8_000_000  # 64 MB.
 _BLOCK_CELLS = 2**16
 _NARROW = 14
+_LEAST_SHARE = 1e-3  # Of a sum's terms. If no less is left, it has a dozen digits.
 # Cholesky alone would accept a fifth of the folds that are exactly singular.
 LEAST_EIGENVALUE = 1e-6
 
@@ -41,12 +43,11 @@ class Grams:
             return sums[:, pair_numbers(width)]
         if width > _NARROW:
             return np.stack([self._one(each) for each in weights])
-        # NumPy is slow to scale short rows, and quick to scale long columns.
         grams = np.zeros((count, width, width))
         for rows in blocks(len(self._values), _BLOCK_CELLS // (2 * max(1, width))):
             block = self.columns[:, rows]
             for gram, own in zip(grams, weights, strict=True):
-                gram += (block * own[rows]).dot(block.T)
+                gram += _crossed(block, own[rows])
         return grams
 
     def of(self, samples: Samples) -> Floats:
@@ -56,10 +57,25 @@ class Grams:
         total, removed = self.total(samples.base), samples.removed
         if removed is None:
             return np.broadcast_to(total, (len(samples), *total.shape))
-        rows, weights = removed.pick(self._values), removed.pick(samples.base.weights)
-        last = None if self._last is None else removed.pick(self._last)
-        parts = map(removed.part, range(len(removed)))
-        return total - np.stack([_gram(rows, last, weights, part) for part in parts])
+        return total - self.over(removed, samples.base)
+
+    def over(self, rows: RowSets, sample: Sample) -> Floats:
+        """One Gram matrix for each set of rows, under the sample's weights."""
+        return rows.cache.get((self, sample), lambda: self._over(rows, sample.weights))
+
+    def _over(self, rows: RowSets, weights: Floats) -> Floats:
+        # Folds interleave, so together they read each part of the matrix once.
+        width, count = self._width, self._values.shape[1]
+        grams = np.zeros((len(rows), width, width))
+        for sets, places, is_real in rows.abreast(
+            max(_BLOCK_CELLS // width, 4 * width * len(rows))
+        ):
+            block = np.empty((width, *places.shape))
+            self._values.T.take(places, axis=1, out=block[:count], mode="clip")
+            if self._last is not None:
+                block[-1] = self._last.take(places)
+            grams[sets] += _crossed(block.swapaxes(0, 1), weights.take(places) * is_real)
+        return grams
 
     def total(self, sample: Sample) -> Floats:
         return sample.cache.get(self, lambda: self._total(sample))
@@ -70,7 +86,13 @@ class Grams:
         return self.of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
 
     def _one(self, weights: Floats) -> Floats:
-        return _gram(self._values, self._last, weights, slice(None))
+        inner = weighted_gram(self._values, weights)
+        if self._last is None:
+            return inner
+        gram, weighted = np.empty((self._width, self._width)), weights * self._last
+        gram[:-1, :-1], gram[-1, -1] = inner, weighted.dot(self._last)
+        gram[-1, :-1] = gram[:-1, -1] = weighted.dot(self._values)
+        return gram
 
     @cached_property
     def columns(self) -> Floats:
@@ -84,16 +106,6 @@ class Grams:
     @cached_property
     def _products(self) -> Floats:
         return pairwise_products(self.columns)
-
-
-def _gram(values: Floats, last: Floats | None, weights: Floats, rows: slice) -> Floats:
-    inner = weighted_gram(values[rows], weights[rows])
-    if last is None:
-        return inner
-    gram, weighted = np.empty((len(inner) + 1, len(inner) + 1)), weights[rows] * last[rows]
-    gram[:-1, :-1], gram[-1, -1] = inner, weighted @ last[rows]
-    gram[-1, :-1] = gram[:-1, -1] = weighted.dot(values[rows])
-    return gram
 
 
 @lru_cache(maxsize=16)
@@ -110,17 +122,26 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
     width = values.shape[1]
     gram = np.zeros((width, width))
     for rows in blocks(len(values), max(1024, _BLOCK_CELLS // max(1, width))):
-        block, own = values[rows], weights[rows]
-        least = own.min()
-        if least == 1 == own.max():
-            gram += block.T.dot(block)
-        elif least < 0 or width <= _NARROW:
-            gram += np.multiply(block.T, own, order="C").dot(block)
-        else:
-            # A matrix times its own transpose takes BLAS half the work.
-            block = block * np.sqrt(own)[:, None]
-            gram += block.T.dot(block)
+        gram += _crossed(values.T[:, rows], weights[rows])
     return gram
+
+
+def _crossed(columns: Floats, weights: Floats) -> Floats:
+    """A′WA from A′, which may be a stack of matrices, each with its own weights."""
+    product: Any = np.dot if columns.ndim == 2 else np.matmul
+    if columns.shape[-2] <= _NARROW or (least := weights.min()) < 0:
+        return product(columns * weights[..., None, :], columns.mT)
+    # A matrix times its own transpose takes BLAS half the work.
+    if not least == 1 == weights.max():
+        columns = columns * np.sqrt(weights)[..., None, :]
+    return columns @ columns.mT
+
+
+def squares_along(contrasts: Floats, grams: Floats) -> Floats | None:
+    """Σ w·(A·contrast)² from A′WA, for samples × some × columns; None if that loses its digits."""
+    sums = np.vecdot(contrasts @ grams, contrasts)
+    sizes = (contrasts * contrasts) @ grams.diagonal(0, 1, 2)[..., None]
+    return sums if (sums > _LEAST_SHARE * sizes[..., 0]).all() else None
 
 
 def is_regular(grams: Floats, least: float = LEAST_EIGENVALUE) -> Bools:

@@ -130,7 +130,7 @@ class Penalised:
 
     def _on(self, columns: Bools) -> "Penalised":
         applies, reach, mix = self.penalty
-        loss = replace(self.loss, values=self.loss.values.compress(columns, axis=1))
+        loss = replace(self.loss, values=self.loss.values[:, columns])
         return Penalised(loss, Penalty(applies[columns], reach[:, columns], mix))
 
     def _by_stretches(self, sizes: Floats, start: Floats, rough: bool) -> Floats:

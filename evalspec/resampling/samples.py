@@ -1,17 +1,14 @@
 """Which rows count, and how often. A learner sees a sample and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from typing import TypeVar
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.arrays import Array, Bools, Floats, Ints, take_rows
 from evalspec.resampling.cache import Cache
-
-Array = TypeVar("Array", Floats, Ints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +49,19 @@ class Sample:
         return float(self.counts.sum())
 
     @cached_property
+    def distinct(self) -> int:
+        """How many different rows it has."""
+        return len(self.rows) if isinstance(self.present, slice) else len(self.present)
+
+    @cached_property
     def present(self) -> Ints | slice:
         """An index for the rows that count. It copies nothing where they all do."""
-        return slice(None) if self.counts.all() else np.flatnonzero(self.counts)
+        counted = self.counts > 0
+        return slice(None) if counted.all() else np.flatnonzero(counted)
 
     def pick(self, values: Array) -> Array:
-        """The rows of an array that count. `take` is several times as fast as an index."""
-        return values if isinstance(self.present, slice) else values.take(self.present, axis=0)
+        """The rows of an array that count."""
+        return values if isinstance(self.present, slice) else take_rows(values, self.present)
 
     @cached_property
     def weights(self) -> Floats:
@@ -86,11 +89,16 @@ class RowSets:
 
     positions: Ints
     bounds: Ints
-    _cache: Cache = field(default_factory=Cache, repr=False)
+    cache: Cache = field(default_factory=Cache, repr=False)
 
     @classmethod
     def of(cls, sets: Sequence[Ints]) -> "RowSets":
         return cls(np.concatenate(sets), np.cumsum([0, *map(len, sets)]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["RowSets"]) -> "RowSets":
+        sizes = np.concatenate([[0], *(np.diff(each.bounds) for each in parts)])
+        return cls(np.concatenate([each.positions for each in parts]), sizes.cumsum())
 
     @classmethod
     def by_label(cls, positions: Ints, labels: Ints, count: int) -> "RowSets":
@@ -111,7 +119,25 @@ class RowSets:
     def pick(self, values: Array) -> Array:
         """These rows of an array, gathered once for all the candidates that ask."""
         # The entry holds the array too, so that no other can come to have its id.
-        return self._cache.get(id(values), lambda: (values.take(self.positions, 0), values))[0]
+        return self.cache.get(id(values), lambda: (take_rows(values, self.positions), values))[0]
+
+    def totals(self, values: Floats) -> Floats:
+        """Each set's total of an array that has a value for every row of the statement."""
+        picked = self.pick(values)
+        return self.cache.get(("totals", id(values)), lambda: self.sums(picked))
+
+    def abreast(self, most: int) -> Iterator[tuple[Ints, Ints, Bools]]:
+        """Passes down all the sets together, about `most` rows at a time.
+
+        Gives the sets that have rows left, their next rows as sets × rows, and which of those are
+        real: a set that runs out is padded with its last row.
+        """
+        starts, ends, done = self.bounds[:-1], self.bounds[1:], 0
+        while len(left := np.flatnonzero(starts + done < ends)):
+            step = min(-(-most // len(left)), (ends - starts).max() - done)
+            places, lasts = starts[left, None] + np.arange(done, done + step), ends[left, None] - 1
+            yield left, self.positions.take(np.minimum(places, lasts)), places <= lasts
+            done += step
 
     def sums(self, values: Floats) -> Floats:
         """Each set's total of values that lie along the last axis. No set may be empty."""
@@ -173,7 +199,7 @@ class Samples:
         counts = np.broadcast_to(self.base.counts, (len(self), len(self.base.rows)))
         if self.removed is not None:
             counts = counts.copy()
-            counts[self.removed.owners, self.removed.positions] = 0
+            counts.put(self.removed.owners * counts.shape[1] + self.removed.positions, 0)
         return counts
 
     @cached_property
@@ -181,8 +207,7 @@ class Samples:
         """Each sample's n."""
         if self.removed is None:
             return self.counts.sum(axis=1)
-        left_out = self.base.counts[self.removed.positions]
-        return self.base.n - sums_by(self.removed.owners, left_out, len(self))
+        return self.base.n - self.removed.totals(self.base.counts)
 
     @cached_property
     def weights(self) -> Floats:
@@ -200,3 +225,8 @@ def generator(seed: int, *purpose: object) -> np.random.Generator:
 def batch_size(rows: int) -> int:
     """How many samples to take at once. It depends on the data alone, so results repeat."""
     return max(1, min(512, 2**17 // rows))
+
+
+def moments_batch_size(rows: int, width: int) -> int:
+    """The same for samples that need only their moments, as many as take a few milliseconds."""
+    return max(batch_size(rows), min(512, 2**21 // rows, 2**31 // (rows * width**2)))
