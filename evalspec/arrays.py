@@ -13,6 +13,8 @@ Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
 Array = TypeVar("Array", Floats, Ints)
 
+_FEW = 1000
+
 
 def take_rows(values: Array, rows: Ints) -> Array:
     """`values[rows]`, several times as fast, and stored column by column as `values` must be."""
@@ -32,3 +34,16 @@ def blocks(count: int, step: int) -> list[slice]:
 def solve_each(matrices: Floats, vectors: Floats) -> Floats:
     """Solves a stack of systems, each with one right-hand side."""
     return np.asarray(np.linalg.solve(matrices, vectors[..., None]))[..., 0]
+
+
+def numbered(values: Array) -> tuple[Array, Ints]:
+    """The distinct values in order, and each value's place among them.
+
+    Categories, folds and groups are mostly small whole numbers, which need no sorting.
+    """
+    if len(values) > _FEW and values.max() - (least := values.min()) < len(values):
+        steps = (values - least).astype(np.intp)
+        if (steps + least == values).all():
+            occurs = np.bincount(steps) > 0
+            return occurs.nonzero()[0] + least, (occurs.cumsum() - 1).take(steps)
+    return np.unique(values, return_inverse=True)

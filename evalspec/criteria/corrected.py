@@ -42,7 +42,7 @@ class Resampled(Criterion):
         counts = resample(sample, len(piece), generator(self.seed, "resamples", piece.start))
         training = Samples(sample, drawn=counts)
         key, count = ("every row", len(piece)), len(piece)
-        every = sample.cache.get(key, lambda: RowSets.of([np.flatnonzero(sample.counts)] * count))
+        every = sample.cache.get(key, lambda: RowSets.of([sample.positions] * count))
         found: list[Floats | FitError] = []
         for learner in learners:
             try:

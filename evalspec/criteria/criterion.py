@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, blocks, numbered
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Learner
@@ -16,6 +16,7 @@ from evalspec.models.families import FAMILIES
 from evalspec.resampling.samples import Rows, RowSets, Sample
 
 _EXACT = 1e-10
+_CACHED_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,19 @@ class Spread:
     def freedom(self) -> int:
         return self.losses.shape[1] - 1
 
-    def error(self, rival: "Spread | None" = None) -> float | None:
-        """The standard error of the score, or the corrected one of its distance from a rival's."""
-        if not self.freedom:
-            return None
-        losses = self.losses if rival is None else self.losses - rival.losses
-        variance = variance_of_mean(losses, self.weights)
-        if rival is None:
-            return float(np.sqrt(variance) * self.slope)
-        return float(np.sqrt(variance * self.inflation) * (self.slope + rival.slope) / 2)
+
+def errors_of(spreads: Sequence[Spread], rival: Spread | None = None) -> Floats:
+    """The standard errors of scores on the same parts, or the corrected ones of their distances."""
+    found, first = np.full(len(spreads), np.nan), spreads[0]
+    if not first.freedom:
+        return found
+    for some in blocks(len(spreads), 1 + _CACHED_CELLS // first.losses.size):
+        losses = np.array([each.losses for each in spreads[some]])
+        found[some] = variance_of_mean(losses - rival.losses if rival else losses, first.weights)
+    slopes = np.array([each.slope for each in spreads])
+    if rival is None:
+        return np.sqrt(found) * slopes
+    return np.sqrt(found * first.inflation) * (slopes + rival.slope) / 2
 
 
 def variance_of_mean(losses: Floats, weights: Floats) -> Floats:
@@ -152,9 +157,9 @@ def independent_parts(rows: Rows, positions: Ints) -> Ints:
     """Labels that cut one set of tested rows into parts whose errors are nearly independent."""
     if rows.times is not None:
         times = rows.times[positions] - rows.times[positions].min()
-        return np.unique(times * 10 // (times.max() + 1), return_inverse=True)[1]
+        return numbered(times * 10 // (times.max() + 1))[1]
     if rows.groups is not None:
-        return np.unique(rows.groups[positions], return_inverse=True)[1]
+        return numbered(rows.groups[positions])[1]
     return np.arange(len(positions))
 
 

@@ -116,6 +116,7 @@ class CrossValidation(Criterion):
             training, rows = splits.batch(sample, start, min(start + piece.batch, piece.stop))
             yield training, rows
             training.cache.clear()
+            rows.cache.clear()
 
     def on_piece(self, piece: Piece, learners: Sequence[Learner], sample: Sample) -> list[Any]:
         found: list[Tally | FitError | None] = [
@@ -221,9 +222,9 @@ class CrossValidation(Criterion):
         splits = self.splits(sample, 0)
         # Repeats of k folds test the same rows again, so they add no degrees of freedom.
         rounds = 1 if isinstance(self.splitter, Holdout) else self.repeats
-        sums = np.hstack(gathered.sums).reshape(len(self.metrics), rounds, -1)
-        weights = np.hstack(gathered.weights).reshape(rounds, -1)
-        trained = sample.distinct - len(splits.removed.positions) / len(splits)
+        sums = np.concatenate(gathered.sums, axis=1).reshape(len(self.metrics), rounds, -1)
+        weights = np.concatenate(gathered.weights).reshape(rounds, -1)
+        trained = len(sample.positions) - len(splits.removed.positions) / len(splits)
         inflation = 1 + len(splits.tested.positions) * (self.repeats // rounds) / trained
         count, total, squares = gathered.moments
         variance = squares / count - (total / count) ** 2 if count else np.nan

@@ -11,6 +11,8 @@ from evalspec.arrays import Floats
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
+    Spread,
+    errors_of,
     follows_from_moments,
     tested_in,
     variance_of_mean,
@@ -72,8 +74,7 @@ class Standings:
     @property
     def simplest(self) -> int | None:
         """The fewest parameters within one standard error of the best; of those, the best."""
-        error = None if self.best is None else self.error(self.best)
-        if self.best is None or error is None:
+        if self.best is None or np.isnan(error := self.errors[self.best]):
             return None
         fewest = self.parameters[self._simplest_up_to(self.losses, self.losses[self.best] + error)]
         return self._best_of(np.where(self.parameters == fewest, self.losses, np.nan))
@@ -81,13 +82,21 @@ class Standings:
     def _simplest_up_to(self, losses: Floats, limit: float) -> int:
         return int(np.where(losses <= limit, self.parameters, np.inf).argmin())
 
-    def error(self, candidate: int) -> float | None:
-        spread = self.assessments[candidate].spread
-        return spread.error() if spread else None
+    @cached_property
+    def errors(self) -> Floats:
+        """Each score's standard error; NaN where it has none."""
+        return self._errors(None)
 
-    def paired_error(self, candidate: int, rival: int) -> float | None:
-        own, other = self.assessments[candidate].spread, self.assessments[rival].spread
-        return own.error(other) if own and other else None
+    def paired_errors(self, rival: int | None) -> Floats:
+        """The standard error of each score's distance from a rival's."""
+        spread = None if rival is None else self.assessments[rival].spread
+        return self._errors(spread) if spread else np.full(len(self.assessments), np.nan)
+
+    def _errors(self, rival: Spread | None) -> Floats:
+        found = np.full(len(self.assessments), np.nan)
+        if spreads := {i: each.spread for i, each in enumerate(self.assessments) if each.spread}:
+            found[list(spreads)] = errors_of(list(spreads.values()), rival)
+        return found
 
 
 @dataclass(frozen=True)
@@ -116,8 +125,7 @@ class InnerScorer:
         if best is None:
             raise FitError(records[0].failure or f"no option has a score by `{self.label}`")
         values = np.array([each.value for each in standings.assessments])
-        errors = np.array([standings.error(index) for index in range(len(records))], dtype=float)
-        return Ranking(values, errors, best, best if simplest is None else simplest)
+        return Ranking(values, standings.errors, best, best if simplest is None else simplest)
 
     def path(self, fit_path: FitPath, target: Target, sample: Sample) -> Ranking:
         criterion = self.criterion

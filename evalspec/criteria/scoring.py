@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
 from evalspec.resampling.samples import Sample
+
+_SMALL_CELLS = 2**16  # On fewer, the time goes in Python rather than in NumPy.
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,16 @@ class Record:
     gathered: dict[int, Any] = field(default_factory=dict)
 
 
-Map: TypeAlias = Callable[[Callable[[Job, Chunk], list[Any]], Job, list[Chunk]], Iterable[Any]]
+Task: TypeAlias = Callable[[Job, Chunk], list[Any]]
 
 
-def in_turn(
-    task: Callable[[Job, Chunk], list[Any]], job: Job, chunks: list[Chunk]
-) -> Iterable[Any]:
+class Map(Protocol):
+    def __call__(
+        self, task: Task, job: Job, chunks: list[Chunk], /, *, is_light: bool
+    ) -> Iterable[Any]: ...
+
+
+def in_turn(task: Task, job: Job, chunks: list[Chunk], *, is_light: bool) -> Iterable[Any]:
     return (task(job, chunk) for chunk in chunks)
 
 
@@ -65,7 +71,9 @@ def score(job: Job, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn
     ]
     chunks = [Chunk(block, *work) for block in blocks for work in [(None, None), *pieces]]
     records = [Record() for _ in job.learners]
-    for chunk, findings in zip(chunks, run(work_on, job, chunks), strict=True):
+    # A lone piece mostly waits for the fits to all rows.
+    results = run(work_on, job, chunks, is_light=len(chunks) <= 2 or _are_small(job, len(pieces)))
+    for chunk, findings in zip(chunks, results, strict=True):
         for record, found in zip(records[chunk.learners], findings, strict=True):
             if chunk.criterion is None:
                 vars(record).update(vars(found))
@@ -77,6 +85,11 @@ def score(job: Job, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn
         for record in records:
             record.assessments = [_assess(job, record, index) for index in range(len(job.criteria))]
     return records
+
+
+def _are_small(job: Job, pieces: int) -> bool:
+    fits = sum(each.fits(job.sample) for each in job.criteria) / max(1, pieces)
+    return max(1, fits) * len(job.sample.rows) * job.width < _SMALL_CELLS
 
 
 def work_on(job: Job, chunk: Chunk) -> list[Any]:

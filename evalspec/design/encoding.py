@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, numbered
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers
 from evalspec.design.layout import Layout, lay_out
 from evalspec.design.terms import Factor, Shape, Term
@@ -97,7 +97,7 @@ class Levels:
 
     @classmethod
     def learn(cls, column: Column, counts: Floats, reference: str | None) -> "Levels":
-        values, codes = np.unique(column.values, return_inverse=True)
+        values, codes = numbered(column.values)
         others = [reference is None or column.spell(value) != reference for value in values]
         order = np.argsort(others, kind="stable")
         shares = np.bincount(codes, counts) / counts.sum()
@@ -106,10 +106,10 @@ class Levels:
     def codes(self, column: Column) -> Ints:
         """Each row's level; one past the last where it is none of them."""
         values = renumber(column, self.seen.levels) if column.kind == "text" else column.values
-        seen = self.seen.values
+        (distinct, places), seen = numbered(values), self.seen.values
         order = np.argsort(seen)
-        nearest = order[np.searchsorted(seen[order], values).clip(max=len(seen) - 1)]
-        return np.where(seen[nearest] == values, nearest, len(seen))
+        nearest = order[np.searchsorted(seen[order], distinct).clip(max=len(seen) - 1)]
+        return np.where(seen[nearest] == distinct, nearest, len(seen)).take(places)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, solve_each
 from evalspec.engine.bootstrap_linear import Linearised
 from evalspec.models.gram import LEAST_EIGENVALUE, is_regular, pair_numbers, weighted_gram
 from evalspec.resampling.batches import Batch
@@ -54,7 +54,7 @@ class Moments:
     def _solve(self, moments: Floats) -> tuple[Floats, Floats, Bools]:
         grams, crossed = moments[:, :-1, :-1], moments[:, :-1, -1]
         holds, steps = is_regular(grams), np.zeros(crossed.shape)
-        steps[holds] = np.linalg.solve(grams[holds], crossed[holds, :, None])[..., 0]
+        steps[holds] = solve_each(grams[holds], crossed[holds])
         lost = np.zeros((len(grams), len(self.linearised.estimates)), dtype=bool)
         if (rest := ~holds).any():
             steps[rest], lost[rest], holds[rest] = self._solve_singular(grams[rest], crossed[rest])

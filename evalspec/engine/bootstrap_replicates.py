@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, numbered
 from evalspec.engine.bootstrap_subject import MOST_PIECES, Subject
 from evalspec.resampling.batches import Drawn, Omitted, Runs
 from evalspec.resampling.samplers import Blocks, Independent, Sampler
@@ -103,7 +103,7 @@ def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -
         values = np.concatenate(list(workers.map(_leave_out, shared, chunks, "jackknife")))
 
     # A piece's stratum is that of its first unit: few pieces reach into the next.
-    within = Units.labelled(np.unique(strata[_firsts(pieces)], return_inverse=True)[1])
+    within = Units.labelled(numbered(strata[_firsts(pieces)])[1])
     moves = (subject.estimates - values).T
     is_known = ~np.isnan(moves)
     # Rounding error is no influence.

@@ -23,6 +23,7 @@ from evalspec.engine.verdict import (
 )
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
+from evalspec.learners.model import Model
 from evalspec.plan.compare import ComparePlan, Heading
 from evalspec.plan.field import Entry
 from evalspec.plan.frame import heading
@@ -33,6 +34,7 @@ from evalspec.workers import Workers
 _KEPT_PREDICTIONS = 20_000_000  # Beyond this, those that are asked for are made again.
 _BLOCK_CELLS = 25_000_000
 _BLOCK_CANDIDATES = 32
+_BLOCK_POOLED = 1024  # These cost little beside their moments, which each block takes anew.
 _CURVES = 6
 
 
@@ -110,7 +112,9 @@ def _blocks(plan: ComparePlan) -> list[slice]:
         matrix = getattr(learner, "pool", None) or frozenset(t.key for t in entry.recipe.side.terms)
         size = entry.width * len(plan.field.frame.rows)
         is_full = matrix not in seen and cells + size > _BLOCK_CELLS
-        if index and (is_full or index - starts[-1] >= _BLOCK_CANDIDATES):
+        is_cheap = isinstance(learner, Model) and learner.pool and learner.is_by_moments
+        most = _BLOCK_POOLED if is_cheap else _BLOCK_CANDIDATES
+        if index and (is_full or index - starts[-1] >= most):
             starts.append(index)
             cells, seen = 0, set()
         cells += size * (matrix not in seen)
@@ -172,7 +176,7 @@ def _scores(
         min=0
     )
     odds = np.exp(-distances / 2) if isinstance(criterion, Information) else distances * np.nan
-    weights = odds / np.nansum(odds)
+    weights, paired = odds / np.nansum(odds), standings.paired_errors(best)
 
     def beside(own: list[Record] | None, index: int, metric: int | None) -> float | None:
         if own is None or metric is None:
@@ -182,11 +186,9 @@ def _scores(
     return [
         Score(
             value=finite(assessment.value),
-            se=finite(standings.error(index)),
+            se=finite(standings.errors[index]),
             distance=finite(distances[index]),
-            distance_se=None
-            if best in (None, index)
-            else finite(standings.paired_error(index, best or 0)),
+            distance_se=None if index == best else finite(paired[index]),
             weight=finite(weights[index]),
             error_rate=beside(records, index, heading.error_rate),
             leaked=beside(leaked, index, heading.metric if criterion.held_out else None),

@@ -1,6 +1,7 @@
 """How sure a comparison's winner is, and what in the folds the reader should know of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def lead_of(plan: ComparePlan, standings: Sequence[Standings], held_out: HeldOut
     if rival is None:
         return None
     order = (plan.deciding, *range(len(standings)))
-    errors = ((each, finite(standings[each].paired_error(winner, rival))) for each in order)
+    errors = ((each, finite(standings[each].paired_errors(winner)[rival])) for each in order)
     measure, error = next((each for each in errors if each[1] is not None), (plan.deciding, None))
     losses = standings[measure].losses
     size = float(losses[rival] - losses[winner])
@@ -88,7 +89,7 @@ def outlier_notes(
         return []
     heading, own = plan.headings[measures[0]], standings[measures[0]]
     labels, rows = [], set[int]()
-    for candidate in _erratic(own)[:_MOST_EXAMINED]:
+    for candidate in islice(_erratic(own), _MOST_EXAMINED):
         if not held_out.is_kept(candidate, heading.criterion):
             continue
         losses = _row_losses(plan, heading, held_out, candidate)
@@ -109,15 +110,15 @@ def outlier_notes(
     return [Note("few-rows-dominate", message)]
 
 
-def _erratic(standings: Standings) -> list[int]:
+def _erratic(standings: Standings) -> Iterator[int]:
     """Those with a part that holds a large share of their loss; only they can have wild rows."""
     spreads = ((index, each.spread) for index, each in enumerate(standings.assessments))
-    return [
+    return (
         index
         for index, spread in spreads
         if spread and not np.isnan(standings.losses[index])
         if (sums := spread.losses * spread.weights).max(axis=1).sum() > sums.sum() / (2 * _FEW_ROWS)
-    ]
+    )
 
 
 def dependence_notes(plan: ComparePlan) -> list[Note]:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.arrays import Floats, Ints, numbered, sums_by
 from evalspec.design.matrix import Matrix, matrix_for
 from evalspec.design.terms import Term
 from evalspec.errors import FitError
@@ -40,7 +40,7 @@ class Absorbing(Learner):
     @cached_property
     def _codes(self) -> Ints:
         column = self.model.design.inputs[self.category.factors[0].value.key]
-        return np.unique(column.values, return_inverse=True)[1]
+        return numbered(column.values)[1]
 
     def _others(self, sample: Sample) -> Matrix:
         design = self.model.design

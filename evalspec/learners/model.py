@@ -28,6 +28,10 @@ class Model(Learner):
     def is_batched(self) -> bool:
         return self.engine == "auto" and self.design.is_shared
 
+    @property
+    def is_by_moments(self) -> bool:
+        return self.is_batched and self.target.family.is_least_squares
+
     def fit(self, sample: Sample) -> Fitted:
         space = self._shared_space(sample) if sample.parent is None else None
         return fit_space(space, self.target) if space else self.fit_many(sample.alone)[0]
@@ -40,7 +44,7 @@ class Model(Learner):
         target = self.target
         is_plain = target.family.is_least_squares and not target.transform
         space = self._shared_space(sample) if is_plain and sample.response is None else None
-        if space is None or sample.distinct <= len(space.kept) + 1:
+        if space is None or len(sample.positions) <= len(space.kept) + 1:
             return None
         residuals = space.least_squares(target).left_out(sample, space.kept)
         return None if residuals is None else target.y - residuals
@@ -52,8 +56,10 @@ class Model(Learner):
     def batch_size(self, rows: int, width: int) -> int:
         if self.engine != "auto":
             return 1
-        is_by_moments = self.is_batched and self.target.family.is_least_squares
-        return moments_batch_size(rows, width) if is_by_moments else batch_size(rows)
+        if self.is_by_moments:
+            return moments_batch_size(rows, width)
+        # Samples that learn their own terms share nothing, and are the better spread over cores.
+        return batch_size(rows if self.is_batched else 4 * rows)
 
     def fit_alone(self, sample: Sample) -> Fitted:
         """The plain path: every term is learned from the sample, and no work is shared."""

@@ -6,7 +6,7 @@ the sign that it was solved with, and no other column's gradient is beyond its l
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, solve_each
 
 _GUESSES = 5
 _SMALL = 24  # Up to this many columns, one batched solve beats a solve for each sample.
@@ -71,7 +71,7 @@ def on_support(grams: Floats, pull: Floats, support: Bools, ridge: float) -> Flo
     if grams.shape[1] <= _SMALL:
         systems = grams * (support[:, None] & support[..., None])
         np.einsum("bii->bi", systems)[:] += ridge + _JITTER + ~support
-        return np.asarray(np.linalg.solve(systems, (pull * support)[..., None]))[..., 0]
+        return solve_each(systems, pull * support)
     found = np.zeros(pull.shape)
     for index in np.flatnonzero(support.any(axis=1)):
         used = support[index].nonzero()[0]

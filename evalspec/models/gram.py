@@ -23,8 +23,10 @@ LEAST_EIGENVALUE = 1e-6
 class Grams:
     """Computes A′WA for the finite matrix A: `values`, with a `last` column where one is given."""
 
-    def __init__(self, values: Floats, last: Floats | None = None) -> None:
-        self._values, self._last = values, last
+    def __init__(
+        self, values: Floats, last: Floats | None = None, of_all_rows: Floats | None = None
+    ) -> None:
+        self._values, self._last, self._of_all_rows = values, last, of_all_rows
         self._width = values.shape[1] + (last is not None)
         products = len(values) * self._width * (self._width + 1) // 2
         self._keeps_products = self._width <= 100 and products <= _PRODUCT_CELLS
@@ -81,6 +83,8 @@ class Grams:
         return sample.cache.get(self, lambda: self._total(sample))
 
     def _total(self, sample: Sample) -> Floats:
+        if sample.parent is None and self._of_all_rows is not None:
+            return self._of_all_rows
         if sample.parent is None or sample.removed is None:
             return self._one(sample.weights)
         return self.of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
@@ -128,12 +132,13 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
 
 def _crossed(columns: Floats, weights: Floats) -> Floats:
     """A′WA from A′, which may be a stack of matrices, each with its own weights."""
-    product: Any = np.dot if columns.ndim == 2 else np.matmul
-    if columns.shape[-2] <= _NARROW or (least := weights.min()) < 0:
+    least, width = weights.min(), columns.shape[-2]
+    if least == 1 == weights.max() and width > _NARROW // 2:
+        return columns @ columns.mT  # A matrix times its own transpose takes BLAS half the work.
+    if least < 0 or width <= _NARROW:
+        product: Any = np.dot if columns.ndim == 2 else np.matmul
         return product(columns * weights[..., None, :], columns.mT)
-    # A matrix times its own transpose takes BLAS half the work.
-    if not least == 1 == weights.max():
-        columns = columns * np.sqrt(weights)[..., None, :]
+    columns = columns * np.sqrt(weights)[..., None, :]
     return columns @ columns.mT
 
 

@@ -109,7 +109,15 @@ class LeastSquares:
     @property
     def _grams(self) -> Grams:
         """Made on first use: a fit to one sample has no need of them."""
-        return self._cache.get("grams", lambda: Grams(self._in_z(self._values), self._residuals))
+
+        def make() -> Grams:
+            if not self._is_direct:
+                return Grams(self._in_z(self._values), self._residuals)
+            known = np.diag(np.full(len(self._slopes) + 1, self._rss))
+            known[:-1, :-1] = self._basis.gram
+            return Grams(self._values, self._residuals, known)
+
+        return self._cache.get("grams", make)
 
     def _are_all(self, columns: Ints) -> bool:
         return len(columns) == self._basis.rank

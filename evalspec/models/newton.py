@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, solve_each
 from evalspec.errors import FitError
 from evalspec.models.families import Family, Theta
 from evalspec.models.gram import Grams, is_regular, pair_numbers
@@ -164,4 +164,4 @@ def _solve(information: Floats, score: Floats) -> Floats:
     # which is where the score is zero.
     ridge = 1e-15 * np.einsum("bii->b", information) + 1e-300
     steadied = information + ridge[:, None, None] * np.eye(score.shape[1])
-    return np.linalg.solve(steadied, score[..., None])[..., 0]
+    return solve_each(steadied, score)

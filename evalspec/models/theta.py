@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.arrays import Floats, Ints, numbered, sums_by
 
 # Counts that are not overdispersed send θ to infinity. Here the model is Poisson's in all but name.
 MOST_THETA = 1e6
@@ -13,7 +13,7 @@ class ThetaSteps:
     def __init__(self, y: Floats, weights: Floats) -> None:
         self._y, self._weights = y, weights
         # The gamma functions are slow, and are needed only at the few distinct counts.
-        self._values, codes = np.unique(y, return_inverse=True)
+        self._values, codes = numbered(y)
         self._frequencies = np.stack([sums_by(codes, each) for each in weights])
 
     def step(self, theta: Floats, mu: Floats, samples: Ints | slice) -> tuple[Floats, Floats]:

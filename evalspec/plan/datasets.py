@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, numbered
 from evalspec.errors import EvalspecError, listed
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, summarise
@@ -243,7 +243,7 @@ class ForeignView(View):
         if {column.kind, expr.kind} <= {"number", "boolean"} or not present.any():
             return replace(column, kind=expr.kind)
         if expr.kind == "text" and column.kind != "text":
-            values, codes = np.unique(np.where(present, column.values, 0), return_inverse=True)
+            values, codes = numbered(np.where(present, column.values, 0))
             return Column(
                 "text", np.where(present, codes, np.nan), tuple(map(column.spell, values))
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,14 +38,18 @@ class Factors:
         self._setting, self._binder = setting, setting.binder
         self._reserved = [*reserved, *(each.value for each in setting.structure.declared)]
         self._bound: dict[Node, Factor] = {}
+        self._main_effect = cache(lambda factor: Term((factor,)))
         self._dots: dict[str, list[Term]] = {}
         self._ranges: dict[Node, list[Term]] = {}
         self.sides: dict[object, Any] = {}  # The right-hand sides read so far.
 
     def of(self, node: Node) -> Factor:
-        if node not in self._bound:
-            self._bound[node] = self._bind(node)
-        return self._bound[node]
+        if (factor := self._bound.get(node)) is None:
+            factor = self._bound[node] = self._bind(node)
+        return factor
+
+    def term(self, node: Node) -> Term:
+        return self._main_effect(self.of(node))
 
     def _bind(self, node: Node) -> Factor:
         name = node.name.text if isinstance(node, nodes.Call) else None

@@ -114,7 +114,7 @@ class Algebra:
             case nodes.Call(nodes.Name("impute")):
                 inner = self._plain(match_arguments(node, ["terms"])["terms"])
                 return self._mention([with_imputation(term) for term in inner], node)
-        return self._mention([Term((self.factors.of(node),))], node)
+        return self._mention([self.factors.term(node)], node)
 
     def _mention(self, terms: Sequence[Term], node: Node) -> _Sum:
         for factor in (factor for term in terms for factor in term.factors):

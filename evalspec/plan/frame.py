@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, numbered
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import summarise
@@ -87,7 +87,7 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
     times = groups = None
     if structure.time:
         order = np.flatnonzero(kept)[np.argsort(values_of(structure.time)[kept], kind="stable")]
-        distinct, times = np.unique(values_of(structure.time)[order], return_inverse=True)
+        distinct, times = numbered(values_of(structure.time)[order])
         notes += _spacing_notes(structure.time, distinct)
     elif structure.group:
         groups = in_order_of_appearance(values_of(structure.group)[order])
@@ -98,7 +98,9 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
 
 
 def in_order_of_appearance(values: Floats) -> Ints:
-    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    distinct, codes = numbered(values)
+    first = np.full(len(distinct), len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
     return np.argsort(np.argsort(first))[codes]
 
 

@@ -7,6 +7,7 @@ from math import prod
 
 import numpy as np
 
+from evalspec.arrays import numbered
 from evalspec.design.encoding import Design
 from evalspec.design.terms import Factor, Term, union
 from evalspec.expressions.evaluate import Values
@@ -90,5 +91,5 @@ class Widths:
             value = value.parts[0]  # A learned category has about the levels of what it is made of.
         if value.key not in self._levels:
             column = self._inputs.get(value.key)
-            self._levels[value.key] = len(np.unique(column.values)) if column else 2
+            self._levels[value.key] = len(numbered(column.values)[0]) if column else 2
         return self._levels[value.key]

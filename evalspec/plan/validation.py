@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec import limits
+from evalspec.arrays import numbered
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.held_out import CrossValidation
 from evalspec.errors import FitError, counted, listed
@@ -50,7 +51,7 @@ def bind_cv(request: Request) -> Criterion:
 def _given_folds(request: Request, folds: int | None, shuffle: bool | None) -> splits.Splitter:
     field = request.field
     column = declared(request.given["folds"], field.setting.binder)
-    labels = np.unique(field.frame.column(column.value).values, return_inverse=True)[1]
+    labels = numbered(field.frame.column(column.value).values)[1]
     if shuffle or (folds and folds != labels.max() + 1):
         message = f"takes its {counted(labels.max() + 1, 'fold')} from `{column.label}`"
         raise request.refuse(message, "remove the number of folds, and `shuffle`")

@@ -49,15 +49,14 @@ class Sample:
         return float(self.counts.sum())
 
     @cached_property
-    def distinct(self) -> int:
-        """How many different rows it has."""
-        return len(self.rows) if isinstance(self.present, slice) else len(self.present)
+    def positions(self) -> Ints:
+        """Of the rows that count."""
+        return np.flatnonzero(self.counts > 0)
 
     @cached_property
     def present(self) -> Ints | slice:
         """An index for the rows that count. It copies nothing where they all do."""
-        counted = self.counts > 0
-        return slice(None) if counted.all() else np.flatnonzero(counted)
+        return slice(None) if self.counts.min() > 0 else self.positions
 
     def pick(self, values: Array) -> Array:
         """The rows of an array that count."""
@@ -144,6 +143,8 @@ class RowSets:
         return np.add.reduceat(values, self.bounds[:-1], axis=-1)
 
     def between(self, start: int, stop: int) -> "RowSets":
+        if start == 0 and stop >= len(self):
+            return self
         bounds = self.bounds[start : stop + 1]
         return RowSets(self.positions[bounds[0] : bounds[-1]], bounds - bounds[0])
 
@@ -175,8 +176,10 @@ class Samples:
     cache: Cache = field(default_factory=Cache, repr=False)
 
     def __len__(self) -> int:
-        parts = (self.removed, self.drawn, self.responses)
-        return next((len(part) for part in parts if part is not None), 1)
+        for part in (self.removed, self.drawn, self.responses):
+            if part is not None:
+                return len(part)
+        return 1
 
     def __getitem__(self, index: int) -> Sample:
         if self.is_base:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from evalspec.arrays import Ints
+from evalspec.arrays import Ints, numbered
 from evalspec.errors import FitError, counted
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
@@ -51,7 +51,7 @@ class Units:
 
     @classmethod
     def of(cls, sample: Sample) -> "Units":
-        rows, positions = sample.rows, np.flatnonzero(sample.counts)
+        rows, positions = sample.rows, sample.positions
         for noun, labels in (("distinct time", rows.times), ("group", rows.groups)):
             if labels is not None:
                 return cls.labelled(noun, positions, labels)
@@ -59,8 +59,8 @@ class Units:
 
     @classmethod
     def labelled(cls, noun: str, positions: Ints, labels: Ints) -> "Units":
-        numbers = np.cumsum(np.bincount(labels[positions]) > 0)
-        return cls(noun, positions, numbers[labels[positions]] - 1, int(numbers[-1]))
+        distinct, of_row = numbered(labels.take(positions))
+        return cls(noun, positions, of_row, len(distinct))
 
     def partition(self, fold_of_unit: Ints, folds: int) -> Splits:
         sets = RowSets.by_label(self.positions, fold_of_unit[self.of_row], folds)
@@ -122,7 +122,7 @@ class GivenFolds:
     labels: Ints = field(repr=False)
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
-        units = Units.labelled("fold", np.flatnonzero(sample.counts), self.labels)
+        units = Units.labelled("fold", sample.positions, self.labels)
         return _each_in_turn(units)
 
 

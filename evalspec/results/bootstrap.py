@@ -52,11 +52,13 @@ class BootstrapResult(Result):
     def table(self) -> pd.DataFrame:
         """The main figures. `estimates` has them all."""
         columns = {name: [getattr(each, name) for each in self.estimates] for name in _TABLE}
-        return data_frame({"name": self._labels} | columns, index="name")
+        return data_frame("name", self._labels, columns)
 
     @property
     def replicates(self) -> pd.DataFrame:
-        return data_frame(self.draws).set_axis(self._labels, axis="columns")
+        import pandas as pd
+
+        return pd.DataFrame(self.draws, columns=self._labels, copy=True)
 
     @property
     def _labels(self) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -112,11 +112,12 @@ def finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def data_frame(data: Any, index: str | None = None) -> pd.DataFrame:
+def data_frame(index: str, labels: Sequence[str], columns: Mapping[str, list[Any]]) -> pd.DataFrame:
     """A DataFrame that has NaN, not None, in its columns of numbers."""
     import pandas as pd
 
-    frame = pd.DataFrame(data)
-    empty = [name for name, column in frame.items() if column.isna().all()]
-    frame = frame.astype(dict.fromkeys(empty, float))
-    return frame.set_index(index) if index and index in frame else frame
+    filled = {
+        name: own if any(each is not None for each in own) else [math.nan] * len(own)
+        for name, own in columns.items()
+    }
+    return pd.DataFrame(filled, pd.Index(labels, name=index))

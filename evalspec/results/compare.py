@@ -102,13 +102,12 @@ class CompareResult(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        labels = [measure.label for measure in self.measures]
-        rows = [
-            {"label": each.label, "parameters": each.parameters}
-            | {label: score.value for label, score in zip(labels, each.scores, strict=True)}
-            for each in self.candidates
-        ]
-        return data_frame(rows, index="label")
+        candidates = self.candidates
+        columns = {"parameters": [each.parameters for each in candidates]} | {
+            measure.label: [each.scores[index].value for each in candidates]
+            for index, measure in enumerate(self.measures)
+        }
+        return data_frame("label", [each.label for each in candidates], columns)
 
     @property
     def held_out(self) -> pd.DataFrame:

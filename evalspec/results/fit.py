@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from evalspec.arrays import Floats
@@ -50,4 +50,8 @@ class FitResult(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        return data_frame([asdict(each) for each in self.coefficients], index="name")
+        columns = {
+            own.name: [getattr(each, own.name) for each in self.coefficients]
+            for own in fields(Coefficient)
+        }
+        return data_frame("name", columns.pop("name"), columns)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from evalspec.errors import EvalspecError
 from evalspec.workers.blas import one_blas_thread
-from evalspec.workers.cores import Cores
+from evalspec.workers.cores import TRIAL_SECONDS, WORTH_STARTING_SECONDS, Cores
 from evalspec.workers.job import Job
 from evalspec.workers.progress import showing_progress
 
@@ -28,25 +30,34 @@ class Workers:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
             message = f"`jobs` must be a whole number, 1 or more, and is {jobs!r}"
             raise EvalspecError(message, hint="leave it out to use every core")
-        self._jobs = jobs
+        self._jobs, self._has_cluster = jobs, scheduler is not None
         self._pool: Cores | Cluster | None = None if scheduler is None else _connect(scheduler)
 
     def map(
-        self, task: Callable[[S, C], R], shared: S, chunks: Sequence[C], label: str
+        self,
+        task: Callable[[S, C], R],
+        shared: S,
+        chunks: Sequence[C],
+        label: str,
+        is_light: bool = False,
     ) -> Iterator[R]:
         """Yield `task(shared, chunk)` for each chunk, in order, computing only a few ahead.
 
         `task` is a module-level function whose result depends on its arguments alone. Threads use
         `shared` at the same time; a process or a cluster gets a pickled copy, once. `label` names
-        the work in the progress bar.
+        the work in the progress bar. Chunks that are `light` on NumPy would only wait for each
+        other in threads, so they run here, unless they turn out to be enough to repay a process.
         """
-        job = Job(task, shared)
+        job, started = Job(task, shared), time.monotonic()
         # Held here too, since OpenBLAS's limit can be changed only by the thread that set it.
         with one_blas_thread(), showing_progress(label, len(chunks)) as advance:
-            if len(chunks) > 1 and (pool := self._started_pool()):
-                yield from pool.map(job, chunks, advance)
-                return
             for done, chunk in enumerate(chunks):
+                left, spent = len(chunks) - done, time.monotonic() - started
+                is_long = spent > TRIAL_SECONDS and spent * left > WORTH_STARTING_SECONDS * done
+                is_shared = is_long or not is_light or self._has_cluster
+                if left > 1 and is_shared and (pool := self._started_pool()):
+                    yield from pool.map(job, chunks[done:], partial(_after, advance, done))
+                    return
                 advance(done)
                 yield job.run(chunk)
 
@@ -62,6 +73,10 @@ class Workers:
             self._jobs = min(self._jobs or cores, cores)
             self._pool = Cores(self._jobs) if self._jobs > 1 else None
         return self._pool
+
+
+def _after(advance: Callable[[int], None], earlier: int, done: int) -> None:
+    advance(earlier + done)
 
 
 def _usable_cores() -> int:

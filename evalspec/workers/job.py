@@ -32,6 +32,7 @@ class Job:
 def _keep_freed_memory() -> None:
     """Spare chunks the page faults of getting their temporary arrays from the system again.
 
-    glibc keeps freed memory up to twice the largest block yet freed. This one is never touched.
+    glibc keeps freed memory up to twice the largest block yet freed, if that is under 32 MB.
+    This one is never touched.
     """
-    np.empty(2**24, dtype=np.uint8)
+    np.empty(2**25 - 2**16, dtype=np.uint8)
