@@ -14,6 +14,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Array = TypeVar("Array", Floats, Ints)
 
 _FEW = 1000
+_SMALL_RESULT = 500  # Up to this many cells, `@` keeps Python's lock to itself. `dot` does not.
 
 
 def take_rows(values: Array, rows: Ints) -> Array:
@@ -47,3 +48,10 @@ def numbered(values: Array) -> tuple[Array, Ints]:
             occurs = np.bincount(steps) > 0
             return occurs.nonzero()[0] + least, (occurs.cumsum() - 1).take(steps)
     return np.unique(values, return_inverse=True)
+
+
+def inner(left: Floats, right: Floats) -> Floats:
+    """`left @ right.T`, for long rows, in a way that lets other threads run meanwhile."""
+    if len(left) * len(right) > _SMALL_RESULT:
+        return left @ right.T
+    return left.dot(np.ascontiguousarray(right).T)

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from math import factorial, frexp, ldexp
+from typing import Protocol
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, blocks
 from evalspec.errors import FitError, counted
+
+_CACHED_CELLS = 2**16
 
 
 class Expansion(Protocol):
@@ -92,23 +95,40 @@ class Spline:
         return cls(np.array([low] * 4 + [moved.get(k, k) for k in inner] + [high] * 4), natural)
 
     def columns(self, x: Floats) -> Floats:
-        if not self.natural:
-            return self._spline(x)
-        inside = np.clip(x, self.knots[0], self.knots[-1])
-        columns = self._spline(inside)
-        if len(beyond := np.flatnonzero(inside != x)):
-            columns[beyond] += (x - inside)[beyond, None] * self._spline(inside[beyond], nu=1)
-        return columns
+        x, (starts, coefficients) = x / self._unit, self._pieces
+        edges = np.concatenate([[-np.inf], starts[1:], [np.inf]])[:, None]
+        found = np.empty((len(coefficients), len(x)))
+        for rows in blocks(len(x), max(256, _CACHED_CELLS // coefficients.shape[1])):
+            # Each row's powers, within its own piece, and 0 within the others.
+            powers, reached = np.empty((4, len(starts), len(x[rows]))), x[rows] >= edges
+            powers[0], steps = reached[:-1] ^ reached[1:], x[rows] - starts[:, None]
+            for degree in range(3):
+                np.multiply(powers[degree], steps, out=powers[degree + 1])
+            np.matmul(coefficients, powers.reshape(-1, powers.shape[2]), out=found[:, rows])
+        return found.T
 
     @cached_property
-    def _spline(self) -> Any:
+    def _unit(self) -> float:
+        """Near the range of x, so that cubes do not overflow; a power of 2 divides exactly."""
+        return ldexp(0.5, frexp(self.knots[-1] - self.knots[0])[1])
+
+    @cached_property
+    def _pieces(self) -> tuple[Floats, Floats]:
+        """Where each cubic piece starts, and each column's Taylor coefficients there.
+
+        One product with these is several times as fast as SciPy's evaluation of the spline.
+        """
         from scipy.interpolate import BSpline
 
-        weights = np.eye(len(self.knots) - 4)[:, 1:].copy()
+        knots, weights = self.knots / self._unit, np.eye(len(self.knots) - 4)[:, 1:].copy()
+        spline, starts = BSpline.construct_fast(knots, weights, 3), np.unique(knots)
+        # A natural spline has a straight piece beyond each end. The other's end pieces go on.
+        starts = np.concatenate([starts[:1], starts]) if self.natural else starts[:-1]
+        taylor = np.array([spline(starts, nu=order) / factorial(order) for order in range(4)])
         if self.natural:
-            curvature = BSpline.construct_fast(self.knots, weights, 3)(self.knots[[0, -1]], nu=2)
-            weights = weights @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
-        return BSpline.construct_fast(self.knots, weights, 3)
+            taylor = taylor @ np.linalg.qr(taylor[2, [0, -1]].T, mode="complete").Q[:, 2:]
+            taylor[2:, [0, -1]] = 0
+        return starts, taylor.reshape(4 * len(starts), -1).T
 
 
 def _need_distinct(x: Floats, least: int, what: str) -> None:

@@ -193,6 +193,12 @@ class Encoding:
         return self._layout.term_of_column
 
     @cached_property
+    def empty_terms(self) -> list[str]:
+        """The labels of those that have no column, as a category of one level has none."""
+        present = set(self.term_of_column.tolist())
+        return [term.label for index, term in enumerate(self.design.terms) if index not in present]
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(
             ":".join(self._part_name(*part) for part in parts) or "Intercept"

@@ -8,6 +8,7 @@ from evalspec.arrays import Floats
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.space import Space
 from evalspec.models.gram import LEAST_EIGENVALUE
+from evalspec.models.newton import Solution
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import batch_size
 from evalspec.resampling.units import Units
@@ -79,7 +80,9 @@ class Linearised:
     def _sandwich(self, batch: Batch, coordinates: Floats, y: Floats) -> Floats:
         eta, counts = self.newton.predictors(coordinates), batch.counts()
         theta = None if self.fitted.theta is None else np.full(len(batch), self.fitted.theta)
-        information = self.newton.derivatives(eta, counts * self.weights, theta)[1]
+        information = self.newton.derivatives(Solution(coordinates, theta), counts * self.weights)[
+            1
+        ]
         scores = self.family.derivatives(y, eta, self.fitted.theta)[0] * self.weights
         if batch.has_single_rows and self.family.predictors == 1:
             squares = self.newton.grams.weighted(counts * scores[:, 0] ** 2)

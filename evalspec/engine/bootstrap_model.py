@@ -120,7 +120,7 @@ class ModelStatistics(Subject):
     def series(self) -> Iterator[Floats]:
         fitted, family = self.fitted, self.fitted.target.family
         scores = family.derivatives(fitted.target.y, fitted.linear(slice(None)), fitted.theta)[0]
-        if not ((family.has_dispersion and fitted.likelihood.is_perfect) or fitted.separated):
+        if not (fitted.is_perfect or fitted.separated):
             for score in scores * fitted.sample.weights:
                 columns = fitted.kept[: _MOST_SERIES // len(scores) + 1]
                 yield from (score * fitted.matrix.values[:, column] for column in columns)

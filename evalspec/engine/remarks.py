@@ -35,14 +35,11 @@ def traits_of(fitted: Fitted) -> Traits:
     if len(fitted.kept) < len(fitted.columns):
         aliased = [encoding.names[each] for each in np.setdiff1d(fitted.columns, fitted.kept)]
     if fitted.selected is None:
-        present = set(encoding.term_of_column.tolist())
-        aliased += [
-            term.label for index, term in enumerate(encoding.design.terms) if index not in present
-        ]
+        aliased += encoding.empty_terms
     return Traits(
         fitted.selected,
         fitted.penalty,
-        family.has_dispersion and fitted.likelihood.is_perfect,
+        fitted.is_perfect,
         fitted.separated,
         tuple(aliased),
         _overdispersion(fitted) if family.name == "poisson" else None,

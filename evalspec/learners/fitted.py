@@ -46,10 +46,7 @@ class Likelihood:
     total_squares: float  # About the mean.
     raw_squares: float  # About zero.
     has_dispersion: bool
-
-    @property
-    def is_perfect(self) -> bool:
-        return self.has_dispersion and self.deviance <= _PERFECT * self.total_squares
+    is_perfect: bool
 
     def r2(self, centred: bool, adjusted: bool = False) -> float:
         """As in R, a model with no intercept is measured against zero, not against the mean."""
@@ -119,26 +116,42 @@ class Fitted:
         return self.target.family.mean(self.linear(slice(None))[:, self.sample.present])
 
     @cached_property
+    def deviance(self) -> float:
+        if self.rss is not None:
+            return self.rss
+        losses = self.target.family.deviance(self._y, self.means, self.theta)
+        return float(self.sample.pick(self.sample.weights) @ losses)
+
+    @property
+    def is_perfect(self) -> bool:
+        return self.target.family.has_dispersion and self.deviance <= _PERFECT * self._squares[0]
+
+    @cached_property
     def likelihood(self) -> Likelihood:
         family, sample, transform = self.target.family, self.sample, self.target.transform
-        y, counts = sample.pick(self.target.response(sample)), sample.pick(sample.counts)
-        if (deviance := self.rss) is not None:
-            value = gaussian_likelihood(deviance, sample.n, sample.log_weights)
+        counts = sample.pick(sample.counts)
+        if self.rss is not None:
+            value = gaussian_likelihood(self.rss, sample.n, sample.log_weights)
         else:
-            weights = sample.pick(sample.weights)
-            deviance = float(weights @ family.deviance(y, self.means, self.theta))
-            value = family.log_likelihood(y, self.means, counts, weights / counts, self.theta)
+            weights = sample.pick(sample.weights) / counts
+            value = family.log_likelihood(self._y, self.means, counts, weights, self.theta)
         if transform:
             value += float(counts @ transform.log_jacobian(sample.pick(self.target.observed)))
-        key = "squares", self.target, tuple(f.key for f in self.matrix.encoding.design.offsets)
-        squares = sample.cache.get(key, lambda: self._squares(y))
-        return Likelihood(
-            float(value), self.parameters, sample.n, deviance, *squares, family.has_dispersion
-        )
+        figures = float(value), self.parameters, sample.n, self.deviance, *self._squares
+        return Likelihood(*figures, family.has_dispersion, self.is_perfect)
 
-    def _squares(self, y: Floats) -> tuple[float, float]:
+    @property
+    def _y(self) -> Floats:
+        return self.sample.pick(self.target.response(self.sample))
+
+    @property
+    def _squares(self) -> tuple[float, float]:
         """The response's sums of squares about its mean, and about zero."""
-        family, weights = self.target.family, self.sample.pick(self.sample.weights)
+        key = "squares", self.target, *(f.key for f in self.matrix.encoding.design.offsets)
+        return self.sample.cache.get(key, self._sum_squares)
+
+    def _sum_squares(self) -> tuple[float, float]:
+        family, y, weights = self.target.family, self._y, self.sample.pick(self.sample.weights)
         if family.is_least_squares and self.matrix.offset is not None:
             y = y - self.sample.pick(self.matrix.offset)
         centre = weights @ y / weights.sum()

@@ -58,8 +58,10 @@ class Model(Learner):
             return 1
         if self.is_by_moments:
             return moments_batch_size(rows, width)
+        if self.is_batched:  # Each reading of a large table then serves several folds.
+            return max(batch_size(rows), min(5, 2**21 // rows))
         # Samples that learn their own terms share nothing, and are the better spread over cores.
-        return batch_size(rows if self.is_batched else 4 * rows)
+        return batch_size(4 * rows)
 
     def fit_alone(self, sample: Sample) -> Fitted:
         """The plain path: every term is learned from the sample, and no work is shared."""

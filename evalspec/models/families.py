@@ -82,8 +82,8 @@ class Family:
     # From y, the means, the counts, the precision weights and θ.
     log_likelihood: Callable[[Floats, Floats, Floats, Floats, Any], float]
     start: Callable[[Floats], Floats] = np.positive  # Means from which a fit can begin.
-    # The observed information under the log link, where the expected one would converge slowly.
-    log_curvature: Callable[[Floats, Floats, Any], Floats] | None = None
+    # The score and observed information under the log link: the expected one converges slowly.
+    log_derivatives: Callable[[Floats, Floats, Any], tuple[Floats, Floats]] | None = None
     has_theta: bool = False
     predictors: int = 1
 
@@ -115,17 +115,22 @@ class Family:
     def mean(self, eta: Floats) -> Floats:
         return self.link.inverse(eta[..., 0, :])
 
-    def derivatives(self, y: Floats, eta: Floats, theta: Theta) -> tuple[Floats, Floats]:
-        """Each row's score and information, with respect to its linear predictors."""
+    def derivatives(
+        self, y: Floats, eta: Floats, theta: Theta, informs: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Each row's score and information, with respect to its linear predictors.
+
+        Unless it `informs`, the second may be anything.
+        """
         mu = self.link.inverse(eta)
-        slope = self.link.slope(eta, mu)
         if self.link.name == self.canonical:
-            return y - mu, slope
+            return y - mu, self.link.slope(eta, mu) if informs else mu
+        if self.log_derivatives and self.link.name == "log":
+            return self.log_derivatives(y, mu, theta)
+        slope = self.link.slope(eta, mu)
         if self.response == "binary":
             mu = mu.clip(_EPSILON, 1 - _EPSILON)
         ratio = slope / self.variance(mu, theta)
-        if self.log_curvature and self.link.name == "log":
-            return (y - mu) * ratio, self.log_curvature(y, mu, theta)
         return (y - mu) * ratio, slope * ratio
 
     def first_guess(self, y: Floats) -> Floats:
@@ -139,12 +144,16 @@ class Multinomial(Family):
     def mean(self, eta: Floats) -> Floats:
         return np.swapaxes(self._probabilities(eta), -1, -2)
 
-    def derivatives(self, y: Floats, eta: Floats, theta: Theta) -> tuple[Floats, Floats]:
+    def derivatives(
+        self, y: Floats, eta: Floats, theta: Theta, informs: bool = True
+    ) -> tuple[Floats, Floats]:
         """The information has an entry for each pair of predictors, in `triu_indices` order."""
         p = self._probabilities(eta)[..., 1:, :]
+        score = (y == np.arange(1, self.predictors + 1)[:, None]) - p
+        if not informs:
+            return score, p
         first, second = np.triu_indices(self.predictors)
-        information = p[..., first, :] * ((first == second)[:, None] - p[..., second, :])
-        return (y == np.arange(1, self.predictors + 1)[:, None]) - p, information
+        return score, p[..., first, :] * ((first == second)[:, None] - p[..., second, :])
 
     def first_guess(self, y: Floats) -> Floats:
         return np.zeros((self.predictors, len(y)))
@@ -195,6 +204,12 @@ def _negbin_deviance(y: Floats, mu: Floats, theta: Any) -> Floats:
     return 2 * (_x_log_ratio(y, mu) - (y + theta) * np.log1p((y - mu) / (mu + theta)))
 
 
+def _negbin_derivatives(y: Floats, mu: Floats, theta: Any) -> tuple[Floats, Floats]:
+    spread = 1 / (mu + theta)
+    ratio = theta * spread
+    return (y - mu) * ratio, (y + theta) * mu * ratio * spread
+
+
 def _negbin_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, theta: Any) -> float:
     ways = -_special().betaln(y + 1, theta) - np.log(y + theta)
     rows = ways - theta * np.log1p(mu / theta) + _special().xlogy(y, mu / (mu + theta))
@@ -203,6 +218,11 @@ def _negbin_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, t
 
 def _gamma_deviance(y: Floats, mu: Floats, _: Theta) -> Floats:
     return 2 * ((y - mu) / mu - np.log(y / mu))
+
+
+def _gamma_derivatives(y: Floats, mu: Floats, _: Theta) -> tuple[Floats, Floats]:
+    ratio = y / mu
+    return ratio - 1, ratio
 
 
 def _gamma_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, _: Any) -> float:
@@ -279,7 +299,7 @@ FAMILIES = {
             deviance=_negbin_deviance,
             log_likelihood=_negbin_likelihood,
             start=lambda y: y + 0.1,
-            log_curvature=lambda y, mu, theta: (y + theta) * theta * mu / (mu + theta) ** 2,
+            log_derivatives=_negbin_derivatives,
             has_theta=True,
         ),
         Family(
@@ -292,7 +312,7 @@ FAMILIES = {
             variance=lambda mu, _: mu**2,
             deviance=_gamma_deviance,
             log_likelihood=_gamma_likelihood,
-            log_curvature=lambda y, mu, _: y / mu,
+            log_derivatives=_gamma_derivatives,
         ),
     )
 }

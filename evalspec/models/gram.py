@@ -1,18 +1,14 @@
-"""Weighted cross-products of one matrix for many samples at once.
-
-Long sums are written with `dot`: where the result is small, `@` keeps Python's lock to itself.
-"""
+"""Weighted cross-products of one matrix for many samples at once."""
 
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks
+from evalspec.arrays import Bools, Floats, blocks, inner
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import pairwise_products
 
-_PRODUCT_CELLS = 8_000_000  # 64 MB.
+_PRODUCT_CELLS = 2**21  # More are as slow to read from memory as to make again.
 _BLOCK_CELLS = 2**16
 _NARROW = 14
 _LEAST_SHARE = 1e-3  # Of a sum's terms. If no less is left, it has a dozen digits.
@@ -32,25 +28,19 @@ class Grams:
         self._keeps_products = self._width <= 100 and products <= _PRODUCT_CELLS
         self.nbytes = 8 * (len(values) * self._width + products * self._keeps_products)
 
-    def weighted(self, weights: Floats) -> Floats:
-        """One Gram matrix for each row of `weights`."""
+    def weighted(self, weights: Floats, rows: slice = slice(None)) -> Floats:
+        """One Gram matrix for each row of `weights`, which are those of these `rows`."""
         count, width = len(weights), self._width
         if count > 3 and self._keeps_products:
-            return weights.dot(self._products.T)[:, pair_numbers(width)]
-        if count > 3 and 0 < width <= min(2 * count, 100):
-            # So many samples repay making the products anew, a block of rows at a time.
-            sums = np.zeros((count, width * (width + 1) // 2))
-            for rows in blocks(len(self._values), max(256, _BLOCK_CELLS // width**2)):
-                sums += weights[:, rows] @ pairwise_products(self.columns[:, rows]).T
-            return sums[:, pair_numbers(width)]
-        if width > _NARROW:
-            return np.stack([self._one(each) for each in weights])
-        grams = np.zeros((count, width, width))
-        for rows in blocks(len(self._values), _BLOCK_CELLS // (2 * max(1, width))):
-            block = self.columns[:, rows]
-            for gram, own in zip(grams, weights, strict=True):
-                gram += _crossed(block, own[rows])
-        return grams
+            return inner(weights, self._products[:, rows])[:, pair_numbers(width)]
+        columns = self.columns[:, rows]
+        if count < 3 or not 0 < width <= min(2 * count + 4, 100):
+            return np.stack([weighted_gram(columns.T, each) for each in weights])
+        # So many samples repay making the products anew, a block of rows at a time.
+        sums = np.zeros((count, width * (width + 1) // 2))
+        for some in blocks(columns.shape[1], max(256, 2 * _BLOCK_CELLS // width**2)):
+            sums += inner(weights[:, some], pairwise_products(columns[:, some]))
+        return sums[:, pair_numbers(width)]
 
     def of(self, samples: Samples) -> Floats:
         """A fold's Gram matrix is its base's, less that of the rows which it leaves out."""
@@ -90,11 +80,11 @@ class Grams:
         return self.of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
 
     def _one(self, weights: Floats) -> Floats:
-        inner = weighted_gram(self._values, weights)
+        own = weighted_gram(self._values, weights)
         if self._last is None:
-            return inner
+            return own
         gram, weighted = np.empty((self._width, self._width)), weights * self._last
-        gram[:-1, :-1], gram[-1, -1] = inner, weighted.dot(self._last)
+        gram[:-1, :-1], gram[-1, -1] = own, weighted.dot(self._last)
         gram[-1, :-1] = gram[:-1, -1] = weighted.dot(self._values)
         return gram
 
@@ -136,8 +126,8 @@ def _crossed(columns: Floats, weights: Floats) -> Floats:
     if least == 1 == weights.max() and width > _NARROW // 2:
         return columns @ columns.mT  # A matrix times its own transpose takes BLAS half the work.
     if least < 0 or width <= _NARROW:
-        product: Any = np.dot if columns.ndim == 2 else np.matmul
-        return product(columns * weights[..., None, :], columns.mT)
+        weighted = columns * weights[..., None, :]
+        return inner(weighted, columns) if columns.ndim == 2 else weighted @ columns.mT
     columns = columns * np.sqrt(weights)[..., None, :]
     return columns @ columns.mT
 

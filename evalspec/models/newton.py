@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, solve_each
+from evalspec.arrays import Bools, Floats, blocks, inner, solve_each
 from evalspec.errors import FitError
 from evalspec.models.families import Family, Theta
 from evalspec.models.gram import Grams, is_regular, pair_numbers
@@ -18,6 +18,8 @@ _NEAR = 1e-3  # Closer than this, the information matrix need not be computed ag
 _SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
 _MOST_STEPS = 300
+_STRIDE, _FEW_ROWS = 16, 1000
+_CACHED_CELLS = 2**17
 _FLAT = 1e-9  # Information this small may mean that the likelihood has no peak.
 
 
@@ -43,16 +45,34 @@ class Newton:
 
     @cached_property
     def solution(self) -> Solution:
-        """The fit under the weights given, from a cold start. Raises `FitError` if it fails."""
-        theta = np.ones(1) if self.family.has_theta else None
+        """The fit under the weights given. Raises `FitError` if it fails."""
+        return self._from_a_few_rows() or self._from_cold()
+
+    def _from_a_few_rows(self) -> Solution | None:
+        """On a large table, the long first steps can be taken on some of the rows."""
+        if len(self.y) < _STRIDE * max(_FEW_ROWS, 50 * self.q.shape[1]):
+            return None
+        some = slice(None, None, _STRIDE)
+        offset = None if self.offset is None else self.offset[some]
+        q, weights = np.asfortranarray(self.q[some]), _STRIDE * self.weights[some]
+        few = Newton(q, self.y[some].copy(), offset, weights, self.family)
+        found = few._first_step()
+        for each, enough in ((few, _NEAR), (self, _SETTLED)):
+            fits, solved = each.refit(each.weights[None], found, enough)
+            if not solved[0]:
+                return None
+            found = Solution(fits.coefficients[0], fits.theta)
+        return found
+
+    def _from_cold(self) -> Solution:
+        start = self._first_step()
         thetas = ThetaSteps(self.y, self.weights[None]) if self.family.has_theta else None
-        found, cleared = Solution(self._first_step(theta)[None], theta), False
+        found, cleared = Solution(start.coefficients[None], start.theta), False
         for count in range(1, _MOST_STEPS):
-            eta = self.predictors(found.coefficients)
-            score, information = self.derivatives(eta, self.weights[None], found.theta)
+            score, information = self.derivatives(found, self.weights[None])
             step = _solve(information, score).reshape(found.coefficients.shape)
             size = np.linalg.norm(step) / self._unit
-            found = self._descend(found, eta, step) if size > _NEAR**2 else _moved(found, step)
+            found = self._descend(found, step) if size > _NEAR**2 else _moved(found, step)
             if thetas is not None and found.theta is not None:
                 mu = self.family.mean(self.predictors(found.coefficients))
                 theta, change = thetas.step(found.theta, mu, slice(None))
@@ -67,22 +87,22 @@ class Newton:
                 return Solution(found.coefficients[0], found.theta)
         raise FitError(f"the fit did not converge in {_MOST_STEPS} steps")
 
-    def refit(self, weights: Floats, start: Solution | None = None) -> tuple[Solution, Bools]:
+    def refit(
+        self, weights: Floats, start: Solution | None = None, enough: float = _SETTLED
+    ) -> tuple[Solution, Bools]:
         """A fit for each row of `weights`, from `start` or `solution`, and whether it settled."""
         start, count = start or self.solution, len(weights)
         coefficients = np.repeat(start.coefficients[None], count, axis=0)
         theta = None if start.theta is None else np.repeat(start.theta, count)
         thetas = None if theta is None else ThetaSteps(self.y, weights)
         solved, active = np.zeros(count, dtype=bool), np.arange(count)
-        eta, sizes = self.predictors(start.coefficients[None]), np.full(count, np.inf)
+        # The first step starts all the samples at one point, where their rows' scores are the same.
+        at, sizes = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
         for done in range(0 if start.separated else 2 * _PATIENCE):
-            own_theta = None if theta is None else theta[active if done else [0]]
             if sizes.max() > _NEAR:
-                score, information = self.derivatives(eta, weights, own_theta)
+                score, information = self.derivatives(at, weights)
             else:
-                score = self.score(
-                    self.family.derivatives(self.y, eta, _deep(own_theta))[0], weights
-                )
+                score = self.derivatives(at, weights, informs=False)[0]
             step = _solve(information, score)
             coefficients[active] += step.reshape(len(active), *start.coefficients.shape)
             earlier, sizes = sizes, np.linalg.norm(step, axis=1) / self._unit
@@ -92,7 +112,7 @@ class Newton:
                 sizes = np.maximum(sizes, change)
             # What is left to go, if the steps keep shrinking at their present rate.
             left = sizes * np.minimum(1, sizes / earlier) if done else sizes
-            settled = left < _SETTLED
+            settled = left < enough
             solved[active[settled]] = is_regular(information[settled], 1e3 * _FLAT)
             going = ~settled & (sizes < 10) & ((done < 10) | (sizes < 100 * _NEAR))
             if not going.any():
@@ -100,42 +120,52 @@ class Newton:
             if not going.all():
                 active, weights = active[going], weights[going]
                 sizes, information = sizes[going], information[going]
-            eta = self.predictors(coefficients[active])
+            at = Solution(coefficients[active], None if theta is None else theta[active])
         return Solution(coefficients, theta), solved
 
-    def predictors(self, coefficients: Floats) -> Floats:
+    def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
         """Samples × predictors × rows."""
         count, predictors, rank = coefficients.shape
-        flat = coefficients.reshape(count * predictors, rank) @ self.grams.columns
+        flat = coefficients.reshape(count * predictors, rank) @ self.grams.columns[:, rows]
         eta = flat.reshape(count, predictors, -1)
-        return eta if self.offset is None else eta + self.offset
+        return eta if self.offset is None else eta + self.offset[rows]
 
-    def derivatives(self, eta: Floats, weights: Floats, theta: Theta) -> tuple[Floats, Floats]:
-        """Each sample's score vector and information matrix."""
-        score, information = self.family.derivatives(self.y, eta, _deep(theta))
-        count, width = len(weights), self.family.predictors * self.q.shape[1]
-        blocks = self.grams.weighted((information * weights[:, None]).reshape(-1, len(self.y)))
-        if self.family.predictors > 1:
-            blocks = blocks.reshape(count, len(blocks) // count, *blocks.shape[1:])
-            blocks = blocks[:, pair_numbers(self.family.predictors)].transpose(0, 1, 3, 2, 4)
-        return self.score(score, weights), blocks.reshape(count, width, width)
+    def derivatives(
+        self, at: Solution, weights: Floats, informs: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Each sample's score vector and, if it `informs`, its information matrix."""
+        (count, n), rank, predictors = weights.shape, self.q.shape[1], self.family.predictors
+        pairs, theta = predictors * (predictors + 1) // 2, _deep(at.theta)
+        scores, grams = np.zeros((count * predictors, rank)), np.zeros((count * pairs, rank, rank))
+        # Rows go in blocks, so that each of the many passes over them finds them in the cache.
+        for rows in blocks(n, max(1024, _CACHED_CELLS // (count * predictors + 1))):
+            eta, own = self.predictors(at.coefficients, rows), weights[:, None, rows]
+            score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
+            scores += inner((score * own).reshape(len(scores), -1), self.grams.columns[:, rows])
+            if informs:
+                grams += self.grams.weighted((information * own).reshape(len(grams), -1), rows)
+        if predictors > 1:
+            grams = grams.reshape(count, pairs, rank, rank)[:, pair_numbers(predictors)]
+            grams = grams.transpose(0, 1, 3, 2, 4)
+        width = predictors * rank
+        return scores.reshape(count, width), grams.reshape(count, width, width)
 
-    def score(self, by_row: Floats, weights: Floats) -> Floats:
-        flat = (by_row * weights[:, None]).reshape(-1, len(self.y))
-        return flat.dot(self.grams.columns.T).reshape(len(weights), -1)
-
-    def _first_step(self, theta: Theta) -> Floats:
+    def _first_step(self) -> Solution:
         """As in R: weighted least squares on a predictor guessed from the responses."""
-        guess = self.family.first_guess(self.y)
         if self.family.predictors > 1:
-            return np.zeros((self.family.predictors, self.q.shape[1]))
+            return Solution(np.zeros((self.family.predictors, self.q.shape[1])))
+        guess, theta = (
+            self.family.first_guess(self.y),
+            np.ones(1) if self.family.has_theta else None,
+        )
         score, information = self.family.derivatives(self.y, guess, theta)
         unexplained = guess if self.offset is None else guess - self.offset
         target = (self.weights * (information * unexplained + score)) @ self.q
-        return _solve(self.grams.weighted(self.weights * information), target)
+        return Solution(_solve(self.grams.weighted(self.weights * information), target), theta)
 
-    def _descend(self, found: Solution, eta: Floats, step: Floats) -> Solution:
+    def _descend(self, found: Solution, step: Floats) -> Solution:
         """Takes the step, halved until the deviance does not rise."""
+        eta = self.predictors(found.coefficients)
         reach = np.abs(self.predictors(found.coefficients + step) - eta).max(initial=0)
         if reach < _SAFE and self.family.link.name == self.family.canonical:
             return _moved(found, step)
