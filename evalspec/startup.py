@@ -1,5 +1,6 @@
 """Settings for a process that runs evalspec and nothing else. They must precede its imports."""
 
+import atexit
 import gc
 import os
 
@@ -10,4 +11,6 @@ def prepare_process() -> None:
     # Every fit runs on one BLAS thread, and the others would spin on a core as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make a million objects that last, and by default they are all searched many times.
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
+    # At exit they would be searched again, only to free memory that is about to go anyway.
+    atexit.register(gc.freeze)

@@ -22,7 +22,7 @@ from markupsafe import Markup
 from pygments.formatters.html import HtmlFormatter
 
 from evalspec.errors import EvalspecError, Source, Span, suggest
-from evalspec.report import escaping, terminal
+from evalspec.report import escaping
 from evalspec.report.lexer import EvalspecLexer
 
 Format: TypeAlias = Literal["html", "md", "txt"]
@@ -34,19 +34,16 @@ def highlighted(spec: str) -> Markup:
     return Markup(pygments.highlight(spec, EvalspecLexer(), formatter).rstrip("\n"))
 
 
-# For each format: what every printed value goes through, and its filters.
-_FORMATS: dict[Format, tuple[Callable[[object], Markup], dict[str, Any]]] = {
-    "html": (escaping.html, {"plain": escaping.html_attribute, "highlight": highlighted}),
-    "md": (
-        escaping.markdown,
-        {
-            "plain": escaping.markdown_attribute,
-            "cell": escaping.markdown_cell,
-            "fenced": escaping.fenced,
-        },
-    ),
-    "txt": (escaping.text, {"wrap": terminal.wrap, "grid": terminal.grid}),
-}
+def _conventions(format: Format) -> tuple[Callable[[object], Markup], dict[str, Any]]:
+    """What every printed value goes through, and the format's filters."""
+    if format == "html":
+        return escaping.html, {"plain": escaping.html_attribute, "highlight": highlighted}
+    if format == "md":
+        filters = {"plain": escaping.markdown_attribute, "cell": escaping.markdown_cell}
+        return escaping.markdown, filters | {"fenced": escaping.fenced}
+    from evalspec.report import terminal
+
+    return escaping.text, {"wrap": terminal.wrap, "grid": terminal.grid}
 
 
 def render(stem: str, format: Format, templates: str | Path | None, **values: object) -> str:
@@ -117,7 +114,7 @@ def _our_environment(format: Format) -> Environment:
 
 def _environment(format: Format, loader: BaseLoader) -> Environment:
     # `finalize` escapes for the format and returns Markup, which HTML's escaping then lets pass.
-    finalize, filters = _FORMATS[format]
+    finalize, filters = _conventions(format)
     environment = SandboxedEnvironment(
         loader=loader,
         autoescape=True,

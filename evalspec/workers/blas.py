@@ -1,5 +1,6 @@
 """One BLAS thread, because the way that a product is split among threads changes its last bits."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -34,6 +35,7 @@ def one_blas_thread() -> Iterator[None]:
 @cache
 def _libraries() -> ThreadpoolController:
     # SciPy brings a BLAS of its own, which could not be limited if it were loaded later.
-    import scipy.linalg  # noqa: F401
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        import scipy.linalg  # noqa: F401
 
     return ThreadpoolController().select(user_api="blas")

@@ -2,7 +2,7 @@
 
 Threads start at once and share the table, which suits chunks that spend their time inside NumPy.
 Chunks of plain Python leave all cores but one idle. When the measured pace shows that, and enough
-work remains to repay a second of start-up, processes take the other cores and one thread goes on.
+work remains to repay their start-up, processes take the other cores and one thread goes on.
 A process is only ever a help: a chunk that it fails, or is too slow to start, is run by the thread.
 """
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from evalspec.workers.processes import Process
 
 TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
-WORTH_STARTING_SECONDS = 1.5
+WORTH_STARTING_SECONDS = 0.8
 _BUSY_ENOUGH = 0.85  # The share of the cores that threads must keep busy.
 _WANTED_ENOUGH = 0.95  # Or the share that they use or wait for, on a busy machine.
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
