@@ -14,7 +14,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Array = TypeVar("Array", Floats, Ints)
 
 _FEW = 1000
-_SMALL_RESULT = 500  # Up to this many cells, `@` keeps Python's lock to itself. `dot` does not.
+_SMALL_RESULT, _SHORTEST = 500, 256
 
 
 def take_rows(values: Array, rows: Ints) -> Array:
@@ -51,7 +51,17 @@ def numbered(values: Array) -> tuple[Array, Ints]:
 
 
 def inner(left: Floats, right: Floats) -> Floats:
-    """`left @ right.T`, for long rows, in a way that lets other threads run meanwhile."""
-    if len(left) * len(right) > _SMALL_RESULT:
+    """`left @ right.T` for long rows, as a stack of short products.
+
+    BLAS has quicker kernels for those, and `@` lets other threads run only if its result is large.
+    """
+    cells, length = max(1, len(left) * len(right)), left.shape[1]
+    count = min(length // _SHORTEST, max(_SMALL_RESULT // cells + 1, cells * length // 2**19))
+    if count < 2 or cells > 5 * _SMALL_RESULT:
         return left @ right.T
-    return left.dot(np.ascontiguousarray(right).T)
+    end = length - length % count
+    lefts, rights = (
+        each[:, :end].reshape(len(each), count, end // count) for each in (left, right)
+    )
+    stacked = lefts.transpose(1, 0, 2) @ rights.transpose(1, 2, 0)
+    return stacked.sum(axis=0) + left[:, end:] @ right[:, end:].T

@@ -6,13 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from evalspec.arrays import Floats
-from evalspec.criteria.criterion import Assessment, Criterion, mean_losses, tested_in, variance_of
+from evalspec.criteria.criterion import (
+    Assessment,
+    Criterion,
+    mean_losses,
+    squares_of,
+    tested_in,
+    variance_of,
+)
 from evalspec.criteria.in_sample import own_rows
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted
-from evalspec.learners.learner import Learner
+from evalspec.learners.learner import Fits, Learner
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.draws import resample
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, generator
@@ -34,26 +42,32 @@ class Resampled(Criterion):
         return self.reps
 
     def pieces(self, sample: Sample, batch: int) -> list[range]:
-        # The resamples must not depend on the candidates, so `batch` cannot change their cut.
+        """Each is the resamples of one batch, and its step those that are drawn together."""
+        # The resamples must not depend on the candidates, so `batch` cannot change the step.
         step = min(batch_size(len(sample.rows)), max(_SMALL_BATCH, self.reps // 12))
-        return [range(start, min(start + step, self.reps)) for start in range(0, self.reps, step)]
+        size = step * max(1, batch // step)
+        return [range(at, min(at + size, self.reps), step) for at in range(0, self.reps, size)]
 
     def on_piece(self, piece: range, learners: Sequence[Learner], sample: Sample) -> list[Any]:
-        counts = resample(sample, len(piece), generator(self.seed, "resamples", piece.start))
-        training = Samples(sample, drawn=counts)
-        key, count = ("every row", len(piece)), len(piece)
-        every = sample.cache.get(key, lambda: RowSets.of([sample.positions] * count))
+        streams = ((at, generator(self.seed, "resamples", at)) for at in piece)
+        counts = [resample(sample, min(piece.step, piece.stop - at), rng) for at, rng in streams]
+        training = Samples(sample, drawn=np.concatenate(counts, dtype=np.float64))
         found: list[Floats | FitError] = []
         for learner in learners:
             try:
-                predicted = learner.fit_many(training).predict(every)
-                scored = tested_in(sample, learner.target, every, predicted)
-                drawn = training.weights[:, sample.present]
-                found.append(np.array([self._sums(each, scored, drawn) for each in self.metrics]))
+                found.append(self._on_fits(learner.fit_many(training)))
             except FitError as error:
                 found.append(error)
         training.cache.clear()
         return found
+
+    def _on_fits(self, fits: Fits) -> Floats:
+        """The sums of each metric."""
+        sample, count = fits.samples.base, len(fits)
+        every = sample.cache.get(("every", count), lambda: RowSets.of([sample.positions] * count))
+        scored = tested_in(sample, fits.learner.target, every, fits.predict(every))
+        drawn = fits.samples.weights[:, sample.present]
+        return np.array([self._sums(each, scored, drawn) for each in self.metrics])
 
     @abstractmethod
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
@@ -85,6 +99,11 @@ class Resampled(Criterion):
     def _corrected(self, apparent: float, blind: float, sums: Floats, weights: Floats) -> float: ...
 
 
+def _rotations(values: Floats) -> Floats:
+    """A view whose row k starts at the kth value, and wraps around."""
+    return sliding_window_view(np.concatenate([values, values]), len(values))
+
+
 def _losses(metric: Metric, scored: Tested, weights: Floats) -> Floats:
     """Resamples × rows, as `weights` are. NaN for a resample whose rows cannot be ranked."""
     if not metric.ranks:
@@ -99,6 +118,14 @@ def _losses(metric: Metric, scored: Tested, weights: Floats) -> Floats:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Optimism(Resampled):
     """The training error, plus how much worse a resample's fit does on all rows than on its own."""
+
+    def _on_fits(self, fits: Fits) -> Floats:
+        training, sample = fits.samples, fits.samples.base
+        every, own = (squares_of(fits, on, self.metrics) for on in (sample.alone, training))
+        if every is None or own is None:
+            return super()._on_fits(fits)
+        gaps = every.sums / sample.total_weight - own.sums / training.weights.sum(axis=1)
+        return np.array([[gaps.sum(), len(gaps)]] * len(self.metrics))
 
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
         every, own = (
@@ -119,7 +146,8 @@ class Boot632(Resampled):
         is_out = drawn == 0
         if not metric.ranks:
             losses = metric.loss(scored).reshape(drawn.shape)
-            return np.array([np.einsum("bi,bi->i", losses, is_out), is_out.sum(axis=0)])
+            losses *= is_out
+            return np.array([losses.sum(axis=0), is_out.sum(axis=0, dtype=np.uint16)])
         losses = _losses(metric, scored, scored.weights.reshape(drawn.shape) * is_out)
         is_out &= ~np.isnan(losses)
         return np.array([np.where(is_out, losses, 0).sum(axis=0), is_out.sum(axis=0)])
@@ -133,11 +161,11 @@ class Boot632(Resampled):
         turns = min(n, max(32, _PAIRS // n))
         sums, total = np.zeros(len(self.metrics)), 0.0
         shifts = (np.arange(turns) + 0.5) * n // turns
+        observed, rotated = (_rotations(each) for each in (rows.observed, rows.weights))
         for some in np.array_split(shifts.astype(np.intp), -(-turns // batch_size(n))):
-            own = np.tile(np.arange(n), len(some))
-            other = (own + np.repeat(some, n)) % n
-            weights = rows.weights[own] * rows.weights[other]
-            paired = Tested(rows.observed[other], rows.predicted[own], weights, rows.deviance)
+            weights = (rows.weights * rotated[some]).ravel()
+            predicted = np.concatenate([rows.predicted] * len(some))
+            paired = Tested(observed[some].ravel(), predicted, weights, rows.deviance)
             sums += mean_losses(self.metrics, paired) * weights.sum()
             total += weights.sum()
         return sums / total

@@ -10,10 +10,10 @@ import numpy as np
 from evalspec.arrays import Floats, Ints, blocks, numbered
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Fitted, Target
-from evalspec.learners.learner import Learner
+from evalspec.learners.learner import Fits, Learner, Squares
 from evalspec.metrics import Metric, Tested
 from evalspec.models.families import FAMILIES
-from evalspec.resampling.samples import Rows, RowSets, Sample
+from evalspec.resampling.samples import Rows, RowSets, Sample, Samples
 
 _EXACT = 1e-10
 _CACHED_CELLS = 2**16
@@ -129,9 +129,12 @@ def follows_from_moments(metrics: Sequence[Metric], target: Target, sample: Samp
     return is_plain and all(metric.is_squared_error for metric in metrics)
 
 
-def is_inexact(squares: Floats, target: Target, sample: Sample) -> bool:
-    """Whether sums of squared errors are too large to be the rounding errors of a perfect fit."""
-    return bool(squares.sum() > (_EXACT * target.spread) ** 2 * sample.total_weight)
+def squares_of(fits: Fits, rows: RowSets | Samples, metrics: Sequence[Metric]) -> Squares | None:
+    """The fits' squared errors from moments; None where the rows must be predicted after all."""
+    target, sample = fits.learner.target, fits.samples.base
+    found = fits.squares(rows) if follows_from_moments(metrics, target, sample) else None
+    is_perfect = found and found.sums.sum() <= (_EXACT * target.spread) ** 2 * sample.total_weight
+    return None if is_perfect else found
 
 
 def observed_in(sample: Sample, target: Target) -> Floats:

@@ -13,11 +13,10 @@ from evalspec.arrays import Floats, sums_by
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
-    follows_from_moments,
     from_parts,
     independent_parts,
-    is_inexact,
     observed_in,
+    squares_of,
     tested,
     tested_in,
     variance_of,
@@ -162,13 +161,12 @@ class CrossValidation(Criterion):
 
     def _score_by_moments(self, tally: Tally, sample: Sample, fits: Fits, rows: RowSets) -> bool:
         """False where the rows must be predicted after all."""
-        target, is_few = fits.learner.target, len(rows.positions) < _FEW_ROWS * len(rows)
-        if is_few or self._is_one_split or not follows_from_moments(self.metrics, target, sample):
+        if len(rows.positions) < _FEW_ROWS * len(rows) or self._is_one_split:
             return False
-        if (squares := fits.squares(rows)) is None or not is_inexact(squares.sums, target, sample):
+        if (squares := squares_of(fits, rows, self.metrics)) is None:
             return False
         sums = np.array([squares.sums] * len(self.metrics))
-        self._record(tally, sample, target, rows, sums, rows.totals(sample.weights))
+        self._record(tally, sample, fits.learner.target, rows, sums, rows.totals(sample.weights))
         if self.keeps_predictions:
             tally.predictions.append(Postponed(squares.slopes))
         return True

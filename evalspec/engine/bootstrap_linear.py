@@ -16,7 +16,7 @@ from evalspec.resampling.units import Units
 
 def refit_size(rows: int) -> int:
     """How many samples to refit at once: enough to share the products of a large table."""
-    return max(2 * batch_size(rows), min(8, 2**21 // rows))
+    return max(2 * batch_size(rows), min(64, 2**21 // rows))
 
 
 class Linearised:

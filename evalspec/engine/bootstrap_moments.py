@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, solve_each
+from evalspec.arrays import Bools, Floats, inner, solve_each
 from evalspec.engine.bootstrap_linear import Linearised
 from evalspec.models.gram import LEAST_EIGENVALUE, is_regular, pair_numbers, weighted_gram
 from evalspec.resampling.batches import Batch
@@ -89,7 +89,7 @@ class Moments:
 
     def perturbed(self, errors: Floats) -> Floats:
         """The coefficients, where the response is the fit plus each row of weighted `errors`."""
-        return self.linearised.moved(errors @ self.columns[:-1].T)
+        return self.linearised.moved(inner(errors, self.columns[:-1]))
 
     def total_squares(self, batch: Batch) -> Floats:
         """About each sample's mean, or about zero in a model that has no intercept."""

@@ -46,7 +46,9 @@ class Frame:
     def standardised(self, y: Floats) -> Floats:
         return ((y if self.offset is None else y - self.offset) - self.centre) / self.unit
 
-    def squared_errors(self, slopes: Floats, rows: RowSets, sample: Sample) -> Floats | None:
+    def squared_errors(
+        self, slopes: Floats, rows: RowSets | Samples, sample: Sample
+    ) -> Floats | None:
         """Of samples × fits × slopes, each on its own set of rows, where moments can tell."""
         contrasts = np.concatenate([slopes, np.full((*slopes.shape[:2], 1), -self.unit)], axis=2)
         contrasts[..., 0] -= self.centre
@@ -134,9 +136,7 @@ class Cohort:
         frame, samples = self.frame, self.samples
         if not self._is_on_all_rows:
             return frame.grams.weighted(self.shares)
-        grams = samples.cache.get(("moments", frame.grams), lambda: frame.grams.of(samples))[
-            self.places
-        ]
+        grams = frame.grams.of(samples)[self.places]
         grams /= grams[:, :1, :1].copy()
         if self.y is not frame.y:
             weighted = self.shares * self.y

@@ -100,6 +100,6 @@ class Fits:
         """Each fit's predictions for its own set of rows, end to end."""
         return np.concatenate([each.predict(rows[index]) for index, each in enumerate(self)])
 
-    def squares(self, rows: RowSets) -> Squares | None:
+    def squares(self, rows: RowSets | Samples) -> Squares | None:
         """Only for least squares of the response as observed. None where moments will not do."""
         return None

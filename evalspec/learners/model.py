@@ -192,7 +192,7 @@ class BatchedFits(_OneByOne):
             mean[rows.part(index)] = self[index].predict(rows[index])
         return mean
 
-    def squares(self, rows: RowSets) -> Squares | None:
+    def squares(self, rows: RowSets | Samples) -> Squares | None:
         if not self.solved.all():
             return None
         solver = self.space.least_squares(self.learner.target)

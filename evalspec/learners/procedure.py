@@ -103,7 +103,7 @@ class _ProcedureFits(PickedFits):
     def _fit(self, index: int) -> Fitted:
         return self.learner.fit_member(*self.learner.member(self.samples, index))
 
-    def squares(self, rows: RowSets) -> Squares | None:
+    def squares(self, rows: RowSets | Samples) -> Squares | None:
         cohort, fits = self.learner.member(self.samples, 0)[0], list(self)
         matrix = cohort.frame.matrix
         is_shared = not matrix.sample.parent and all(each.matrix is matrix for each in fits)

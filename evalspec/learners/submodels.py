@@ -75,10 +75,12 @@ class MomentModels(Submodels):
             own = np.zeros((1, len(frame.owners)))
             own[0, self.columns] = frame.unit * slopes[index]
             own[0, 0] += frame.centre
-            found = Fitted(frame.matrix, frame.target, sample, own, columns, columns, len(columns))
-            if shares[index] < _LEAST_EXACT:
-                return found
-            return replace(found, rss=float(shares[index] * frame.unit**2 * sample.total_weight))
+            rss = float(shares[index] * frame.unit**2 * sample.total_weight)
+            known = rss if shares[index] >= _LEAST_EXACT else None
+            size = len(columns)
+            return Fitted(
+                frame.matrix, frame.target, sample, own, columns, columns, size, rss=known
+            )
 
         misfit = self._misfit(sweeps.rss[:, None], rank[:, None])[:, 0]
         return Stop(members, misfit, rank.astype(float), sweeps.rss > _CLOSE, fitted)

@@ -43,6 +43,9 @@ class Grams:
         return sums[:, pair_numbers(width)]
 
     def of(self, samples: Samples) -> Floats:
+        return samples.cache.get(("moments", self), lambda: self._of(samples))
+
+    def _of(self, samples: Samples) -> Floats:
         """A fold's Gram matrix is its base's, less that of the rows which it leaves out."""
         if samples.drawn is not None:
             return self.weighted(samples.weights)
@@ -51,8 +54,10 @@ class Grams:
             return np.broadcast_to(total, (len(samples), *total.shape))
         return total - self.over(removed, samples.base)
 
-    def over(self, rows: RowSets, sample: Sample) -> Floats:
-        """One Gram matrix for each set of rows, under the sample's weights."""
+    def over(self, rows: RowSets | Samples, sample: Sample) -> Floats:
+        """One Gram matrix for each set of the sample's rows, or for each sample from it."""
+        if isinstance(rows, Samples):
+            return self.of(rows)
         return rows.cache.get((self, sample), lambda: self._over(rows, sample.weights))
 
     def _over(self, rows: RowSets, weights: Floats) -> Floats:
@@ -77,7 +82,7 @@ class Grams:
             return self._of_all_rows
         if sample.parent is None or sample.removed is None:
             return self._one(sample.weights)
-        return self.of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
+        return self._of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
 
     def _one(self, weights: Floats) -> Floats:
         own = weighted_gram(self._values, weights)

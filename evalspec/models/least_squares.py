@@ -54,7 +54,7 @@ class LeastSquares:
         slopes[regular] = self._refitted(grams[regular], crossed[regular], columns)
         return slopes, regular
 
-    def squares(self, slopes: Floats, rows: RowSets, sample: Sample) -> Floats | None:
+    def squares(self, slopes: Floats, rows: RowSets | Samples, sample: Sample) -> Floats | None:
         """Each fit's weighted squared error on its own set of rows, where moments can tell."""
         if not self._is_direct:
             return None

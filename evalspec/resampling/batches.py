@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evalspec.arrays import Floats, Ints, blocks
+from evalspec.arrays import Floats, Ints, blocks, inner
 from evalspec.resampling.draws import tally
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Units, running_sums
 
 _CACHED_CELLS = 2**17
-_FEW_FEATURES = 5  # BLAS multiplies by so few vectors faster singly than together.
 MOST_CELLS = 2**22  # Of the counts of runs, which take several wide arrays to work out.
 
 
@@ -34,11 +33,7 @@ class Batch(ABC):
         # A part at a time, so that the counts are still in the CPU's cache once they are floats.
         step = max(256, _CACHED_CELLS // max(len(self), features.count))
         for part in blocks(self.units.count, step):
-            own, values = counts[:, part].astype(np.float64), features.part(part)
-            if features.count > _FEW_FEATURES:
-                totals += own.dot(values.T)
-            else:
-                totals += np.array([own.dot(each) for each in values]).T
+            totals += inner(counts[:, part].astype(np.float64), features.part(part))
         return totals
 
     @abstractmethod

@@ -15,7 +15,7 @@ _MANY_UNITS = 1000  # From here on, Poisson counts are the quicker way.
 _CACHED_CELLS = 2**19
 
 
-def resample(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
+def resample(sample: Sample, count: int, rng: np.random.Generator) -> NDArray[Any]:
     """Counts, `count` × rows: the sample's rows, or its whole groups, drawn with replacement.
 
     A row or a group that the sample holds twice is twice as likely to be drawn.
@@ -28,12 +28,12 @@ def resample(sample: Sample, count: int, rng: np.random.Generator) -> Floats:
     return _from_copies(copies, count, rng)[:, groups] * (sample.counts / copies[groups].clip(1))
 
 
-def _from_copies(copies: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _from_copies(copies: Floats, count: int, rng: np.random.Generator) -> Tally:
     if (copies == 1).all():
-        return multinomial(len(copies), count, rng).astype(np.float64)
+        return multinomial(len(copies), count, rng)
     pool = np.repeat(np.arange(len(copies)), copies.astype(np.intp))
     picks = pool[rng.integers(len(pool), size=(count, len(pool)))]
-    return tally(picks, len(copies)).astype(np.float64)
+    return tally(picks, len(copies))
 
 
 def tally(picks: Ints, units: int) -> Ints:

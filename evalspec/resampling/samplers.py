@@ -120,11 +120,14 @@ class Errors:
     def batch_size(self) -> int:
         return max(1, min(_LARGEST_BATCH, max(8, 2**17 // self.units.count)))
 
+    @cached_property
+    def _centred(self) -> Floats:
+        return self.residuals - self.residuals.mean()
+
     def draw(self, count: int, rng: np.random.Generator) -> Perturbed:
         n = self.units.count
         if self.scheme == "residuals":
-            centred = self.residuals - self.residuals.mean()
-            return Perturbed(self.units, centred.take(rng.integers(n, size=(count, n))))
+            return Perturbed(self.units, self._centred.take(rng.integers(n, size=(count, n))))
         signs = np.unpackbits(random_bytes(-(-count * n // 8), rng), count=count * n).view(np.int8)
         signs += signs - 1
         errors = signs.reshape(count, n).astype(np.float64)

@@ -69,7 +69,7 @@ class Sample:
 
     @cached_property
     def total_weight(self) -> float:
-        return float(self.weights.sum())
+        return self.n if self.rows.weights is None else float(self.weights.sum())
 
     @cached_property
     def log_weights(self) -> float:
