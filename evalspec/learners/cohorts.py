@@ -11,11 +11,12 @@ from evalspec.design.encoding import Levels
 from evalspec.design.matrix import Matrix
 from evalspec.learners.fitted import Target
 from evalspec.models.gram import Grams, squares_along, weighted_gram
-from evalspec.models.paths import is_wide
+from evalspec.models.paths import STEPS, is_wide
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
 _CELLS = 2**21  # Of the Gram matrices that are held at once.
+_PATH_CELLS = 2**23
 # Where a sample has less than this share of a column's variance, the rows outside it dominate the
 # shared matrix, and would show in its rounding errors.
 _LEAST_VARIANCE = 1e-4
@@ -188,11 +189,16 @@ def alone(frame: Frame, screened: bool) -> Cohort:
     return Cohort(frame, frame.matrix.sample.alone, np.arange(1), _wants_grams(frame, screened))
 
 
-def sharing(frame: Frame, samples: Samples, screened: bool) -> Iterator[tuple[int, Cohort]]:
+def sharing(
+    frame: Frame, samples: Samples, screened: bool, shrinks: bool
+) -> Iterator[tuple[int, Cohort]]:
     """The samples that can use a frame of all rows, in parts, each with its place in the batch."""
     rows, width = frame.values.shape
     has_grams = _wants_grams(frame, screened)
-    step = 1 if is_wide(rows, width) else max(1, _CELLS // width**2)
+    step = max(1, _CELLS // width**2)
+    if is_wide(rows, width):  # Only a path of penalties can share its passes over so many columns.
+        is_shared = shrinks and not screened and samples.responses is None
+        step = max(1, _PATH_CELLS // (STEPS * width)) if is_shared else 1
     for start in range(0, len(samples), step):
         part = samples if step >= len(samples) else _between(samples, start, start + step)
         if len(cohort := Cohort(frame, part, np.arange(len(part)), has_grams).regular()):

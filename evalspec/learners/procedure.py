@@ -54,7 +54,7 @@ class Procedure(Learner):
         scope, screened = self.scope, self.scope.is_screened
         key = "cohort", scope.design.key, self.target, screened
         if self.engine == "auto" and scope.is_shared(self.shrinks):
-            members = samples.cache.get((key, "shared"), lambda: self._shared(samples))
+            members = samples.cache.get((key, self.shrinks), lambda: self._shared(samples))
             if index in members:
                 return members[index]
         sample = samples[index]
@@ -68,7 +68,7 @@ class Procedure(Learner):
             return {}
         return {
             start + int(place): (cohort, index)
-            for start, cohort in sharing(frame, samples, self.scope.is_screened)
+            for start, cohort in sharing(frame, samples, self.scope.is_screened, self.shrinks)
             for index, place in enumerate(cohort.places)
         }
 

@@ -7,12 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
+from evalspec.models.homotopy import Formed, Unformed, lasso_path
 from evalspec.models.proximal import Loss, ProximalNewton
 from evalspec.models.quadratic import Penalty, Quadratic, onward
 
 STEPS = 100
 _STRIDE = 0.6  # A penalty is approached from above, by at most this factor at a time.
 _STRETCH = 16  # The penalties that a wide problem solves on one set of columns.
+# Beyond these, a path has so many bends, each so costly, that solving at its penalties is quicker.
+_BENT_COLUMNS, _BENT_ROWS = 140, 320
 
 
 def is_wide(rows: float, columns: int) -> bool:
@@ -22,7 +25,7 @@ def is_wide(rows: float, columns: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Penalised:
-    """A loss plus a penalty of any size. A wide problem has only one sample.
+    """A loss plus a penalty of any size.
 
     A Gaussian response has had its offset taken away, and its samples' X′WX and X′Wy may be given
     as `moments`.
@@ -48,6 +51,10 @@ class Penalised:
 
     def path(self, sizes: Floats, rough: bool = False) -> Floats:
         """Samples × falling penalties × columns; NaN where a fit does not converge."""
+        if rough and (found := self._by_bends(sizes)) is not None:
+            return found
+        if self._is_wide and len(self.loss.weights) > 1:
+            return np.concatenate([each.path(sizes, rough) for each in self._singly])
         if self.penalty.mix == 0:
             if self._is_wide:
                 return self._by_rotation(sizes, rough)
@@ -66,6 +73,9 @@ class Penalised:
         used = np.where(penalty.applies & (penalty.mix > 0), coefficients, penalty.reach) != 0
         if penalty.mix == 1:
             return used.sum(axis=1).astype(float)
+        if self._is_wide and len(used) > 1:
+            pairs = zip(self._singly, coefficients[:, None], strict=True)
+            return np.concatenate([each.freedom(own, size) for each, own in pairs])
         narrow = self
         if self._is_wide:
             narrow = self._on(used[0]) if penalty.mix else self._rotated[0]
@@ -74,6 +84,27 @@ class Penalised:
             return narrow._least_squares[0].freedom(used, size)
         grams = narrow.loss.information(self.loss.eta(coefficients))
         return Quadratic(grams, narrow.penalty).freedom(used, size)
+
+    def _by_bends(self, sizes: Floats) -> Floats | None:
+        """Only the Gaussian lasso's path is made of straight pieces."""
+        loss, (rows, width) = self.loss, self.loss.values.shape
+        is_lasso = loss.family.is_least_squares and self.penalty.mix == 1
+        is_small = width <= _BENT_COLUMNS if self.moments else rows <= _BENT_ROWS
+        if not (is_lasso and is_small and len(sizes) >= STEPS):
+            return None
+        if self.moments:
+            return lasso_path(Formed(self.moments[0]), self.moments[1], self.penalty, sizes, width)
+        crossed, rank = (loss.weights * loss.y) @ loss.values, min(rows, width)
+        return lasso_path(Unformed(loss.values, loss.weights), crossed, self.penalty, sizes, rank)
+
+    @cached_property
+    def _singly(self) -> list["Penalised"]:
+        """Wide samples need columns of their own, and so cannot share the work of solving."""
+        pairs = zip(self.loss.weights[:, None], self.penalty.reach[:, None], strict=True)
+        return [
+            Penalised(replace(self.loss, weights=weights), self.penalty._replace(reach=reach))
+            for weights, reach in pairs
+        ]
 
     def _between(self, high: float, low: float) -> Floats:
         """The penalties to pass through, so that each fit starts near its end."""
