@@ -122,8 +122,8 @@ class Spline:
 
         knots, weights = self.knots / self._unit, np.eye(len(self.knots) - 4)[:, 1:].copy()
         spline, starts = BSpline.construct_fast(knots, weights, 3), np.unique(knots)
-        # A natural spline has a straight piece beyond each end. The other's end pieces go on.
-        starts = np.concatenate([starts[:1], starts]) if self.natural else starts[:-1]
+        # There is a piece beyond each end too, which for a natural spline is straight.
+        starts = np.concatenate([starts[:1], starts])
         taylor = np.array([spline(starts, nu=order) / factorial(order) for order in range(4)])
         if self.natural:
             taylor = taylor @ np.linalg.qr(taylor[2, [0, -1]].T, mode="complete").Q[:, 2:]

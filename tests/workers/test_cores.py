@@ -2,6 +2,8 @@ import io
 import os
 import subprocess
 import sys
+import threading
+import time
 from contextlib import closing
 
 import numpy as np
@@ -122,3 +124,22 @@ def test_progress_shows_the_time_left_on_a_terminal_and_nothing_in_a_pipe(monkey
 
     shown = stream.getvalue()
     assert all(each in shown for each in ("[red]x", "50%", "s left")) if terminal else not shown
+
+
+def thread_after(seconds, chunk):
+    time.sleep(seconds)
+    return chunk, threading.get_ident()
+
+
+def test_light_chunks_stay_on_the_calling_thread_unless_they_prove_long(two, monkeypatch):
+    here = threading.get_ident()
+    monkeypatch.setattr(workers, "TRIAL_SECONDS", float("inf"))
+    assert list(two.map(thread_after, 0, range(9), "", is_light=True)) == [
+        (chunk, here) for chunk in range(9)
+    ]
+
+    monkeypatch.setattr(workers, "TRIAL_SECONDS", 0.001)
+    monkeypatch.setattr(workers, "WORTH_STARTING_SECONDS", 0.001)
+    chunks, threads = zip(*two.map(thread_after, 0.002, range(9), "", is_light=True), strict=True)
+    assert chunks == tuple(range(9))
+    assert here not in threads[1:]

@@ -1,0 +1,144 @@
+"""Each way of sparing work gives what a plain loop does, also where it has to give way."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from running import estimates, least_squares, notes, refusal
+from tables_for_models import codes, result, scores, simulated
+
+from evalspec.arrays import inner, numbered
+from evalspec.models.gram import Grams
+from evalspec.resampling.samples import Rows, RowSets, Sample
+
+
+def held_out_errors(table, columns):
+    errors = np.empty(len(table))
+    for fold in table.fold.unique():
+        train, test = table[table.fold != fold], table[table.fold == fold]
+        intercept, *slopes = least_squares(train.y, *train[columns].to_numpy().T)
+        errors[table.fold == fold] = test.y - intercept - test[columns] @ slopes
+    return errors
+
+
+@pytest.mark.parametrize("noise", [1, 1e-3, 1e-7])
+@pytest.mark.parametrize("far_out", [0, 1e4])
+def test_pooled_candidates_score_as_a_loop_however_close_the_fit(noise, far_out):
+    table = simulated(n=400)
+    table.loc[7, "x"] += far_out
+    table["near"] = table.x + 0.05 * table.w
+    table["y"] = 3 + table.x - table.z + noise * np.sin(table.index)
+    sides = [["x"], ["z", "near"], ["x", "z"], ["x", "z", "near"]]
+    listed = ", ".join(" + ".join(each) for each in sides)
+
+    found = scores(f"compare y ~ {{{listed}}} by cv(folds = fold)", table)[:, 0]
+
+    expected = [np.mean(held_out_errors(table, each) ** 2) for each in sides]
+    assert found == pytest.approx(expected, rel=1e-10 * (1 + far_out) / noise**0.75)
+
+
+@pytest.mark.parametrize("side", ["poly(x, 1..3) + kind", "forward(x + z + kind, 1..2)"])
+@pytest.mark.parametrize("by", ["cv(4)", "cv(3, repeats = 3)", "holdout(0.3, repeats = 2)"])
+def test_the_listed_predictions_are_those_behind_a_score_from_moments(side, by):
+    found = result(f"compare y ~ {side} by {by}", simulated(n=120))
+
+    lines = found.held_out
+    errors = ((lines.observed - lines.predicted) ** 2).groupby(lines.candidate, sort=False).mean()
+    assert errors.to_numpy() == pytest.approx(found.table[by].to_numpy(), rel=1e-10)
+
+
+def test_predictions_are_whole_where_only_some_batches_of_folds_could_use_moments():
+    rng = np.random.default_rng(0)
+    n = 240_000  # So many rows take more than one batch.
+    table = pd.DataFrame({"x": rng.normal(size=n), "rare": 0.0, "fold": np.arange(n) % 10})
+    table.loc[9, "rare"] = 1
+    table["y"] = table.x + rng.normal(size=n)
+
+    lines = result("compare y ~ x + rare by cv(folds = fold)", table).held_out
+
+    expected = held_out_errors(table, ["x", "rare"])
+    assert np.abs(lines.observed - lines.predicted - expected).max() < 1e-9
+
+
+@pytest.mark.parametrize("by", ["optimism(30)", "boot632(30)"])
+@pytest.mark.parametrize("side", ["{x, x + z}", "forward(x + z + kind, 1)"])
+def test_resampled_criteria_agree_with_refitting_each_resample(side, by):
+    spec, table = f"compare y ~ {side} by {by} with weights = w", simulated(n=150)
+
+    assert scores(spec, table) == pytest.approx(scores(spec, table, engine="statsmodels"), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("event ~ x + z", sm.families.Binomial()),
+        ("event ~ x + z as binomial(probit)", sm.families.Binomial(sm.families.links.Probit())),
+        ("count ~ x + z as poisson", sm.families.Poisson()),
+        ("amount ~ x + z as gamma", sm.families.Gamma(sm.families.links.Log())),
+    ],
+)
+def test_a_large_table_ends_at_the_optimum_though_it_starts_on_a_few_rows(formula, family):
+    table = simulated(n=20_000)
+    found = result(f"compare {formula} by aic", table)
+
+    design = sm.add_constant(table[["x", "z"]])
+    expected = sm.GLM(table[formula.split()[0]], design, family).fit(tol=1e-13).fittedvalues
+    assert np.abs(found.predict(table) / expected - 1).max() < 1e-6
+
+
+def test_a_level_that_the_few_rows_lack_is_still_fitted_and_its_separation_still_seen():
+    table = simulated(n=20_000).assign(rare=0.0)
+    table.loc[[1, 2, 3, 4], ["rare", "event"]] = [[1, 1], [1, 1], [1, 1], [1, 0]]
+    expected = sm.Logit(table.event, sm.add_constant(table[["x", "rare"]])).fit(disp=False).params
+
+    assert estimates(result("fit event ~ x + rare", table)) == pytest.approx(expected.tolist())
+    table.loc[4, "event"] = 1
+    assert "separation" in codes(result("fit event ~ x + rare", table))
+
+
+@pytest.mark.parametrize("unit", [1e-140, 1, 1e140])
+def test_a_spline_of_two_values_keeps_the_one_column_that_is_not_zero(unit):
+    table = simulated().assign(x=lambda table: table.event * unit)
+    found = result("fit y ~ bs(x, 4)", table)
+
+    low, high = table.y.groupby(table.event).mean()
+    assert estimates(found) == pytest.approx([low, None, None, None, high - low])
+    assert "bs(x, 4)[3]" in notes(found, "aliased")
+
+
+def test_counts_are_not_compared_with_classes_that_are_numbered_like_them():
+    table = simulated().assign(k=np.arange(80) % 3)
+
+    assert "as classes" in refusal("compare k ~ x as {poisson, multinomial}", table).message
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_gram_matrices_of_uneven_sets_of_rows(seed):
+    rng = np.random.default_rng(seed)
+    n, width = 30_000, rng.integers(1, 30)
+    values, weights = np.asfortranarray(rng.normal(size=(n, width))), rng.uniform(0, 2, n) ** seed
+    sets = [rng.choice(n, size) for size in (1, 20_000, *rng.integers(1, 3000, 12))]
+
+    sample = Sample.everything(Rows(np.arange(n), weights))
+    found = Grams(values[:, 1:], values[:, 0]).over(RowSets.of(sets), sample)
+
+    for gram, rows in zip(found, sets, strict=True):
+        own = np.roll(values[rows], -1, axis=1)
+        assert gram == pytest.approx(own.T * weights[rows] @ own, abs=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 900), (1, 1, 5), (7, 7, 9001), (8, 66, 14_003)])
+def test_a_stacked_product_is_the_plain_one(shape):
+    rng = np.random.default_rng(0)
+    left, right = (rng.normal(size=(count, shape[2] + 9))[:, 9:] for count in shape[:2])
+
+    assert inner(left, right) == pytest.approx(np.einsum("ik,jk->ij", left, right), abs=1e-9)
+
+
+@pytest.mark.parametrize("shift", [0, -40, 0.1, 1e15, 1e17])
+@pytest.mark.parametrize("odd_one", [3, 2.5, 1e9, np.inf, np.nan])
+def test_values_are_numbered_as_by_sorting(shift, odd_one):
+    values = np.r_[odd_one, np.random.default_rng(0).integers(0, 90, 3000) * 2] + shift
+
+    for found, expected in zip(numbered(values), np.unique_inverse(values), strict=True):
+        np.testing.assert_array_equal(found, expected)
