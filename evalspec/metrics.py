@@ -51,7 +51,7 @@ def _wrong(tested: Tested) -> Floats:
     # Rounding keeps an exact tie, such as a balanced fold's ½, from being settled by noise.
     if p.ndim == 2:
         return (p.round(9).argmax(axis=1) != y).astype(float)
-    return np.where(p > 0.5 + 1e-9, 1 - y, y)
+    return np.abs(y - (p > 0.5 + 1e-9))
 
 
 def _log_loss(tested: Tested) -> Floats:

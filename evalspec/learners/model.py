@@ -168,7 +168,7 @@ class BatchedFits(_OneByOne):
             solver = space.least_squares(target)
             self.slopes[:, 0], self.solved = solver.solve(samples, responses, space.kept)
         else:
-            found, self.solved = space.newton(target).refit(samples.weights)
+            found, self.solved = space.newton(target).refit_samples(samples)
             self.slopes, self.thetas = found.coefficients @ space.basis.to_columns.T, found.theta
 
     def _fit(self, index: int) -> Fitted:

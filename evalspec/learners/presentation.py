@@ -11,7 +11,7 @@ from evalspec.arrays import Floats
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.model import statsmodels_fit
-from evalspec.learners.space import Space
+from evalspec.learners.space import Space, space_of
 from evalspec.models import with_statsmodels
 from evalspec.models.basis import Basis
 from evalspec.results.common import Outcome
@@ -23,7 +23,9 @@ class Refit:
     def __init__(self, fitted: Fitted) -> None:
         matrix, sample, kept = fitted.matrix, fitted.sample, fitted.kept
         is_whole = len(kept) == matrix.values.shape[1]
-        own = Basis.of(matrix.values if is_whole else matrix.values[:, kept], sample.weights)
+        own = (
+            space_of(matrix).whole if is_whole else Basis.of(matrix.values[:, kept], sample.weights)
+        )
         places = kept[:, None] == np.arange(matrix.values.shape[1])
         basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
         self.space = Space(matrix, basis, fitted.columns, kept)

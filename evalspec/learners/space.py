@@ -73,9 +73,13 @@ class Space:
 
 def space_for(design: Design, sample: Sample) -> Space:
     """All the columns that this sample learns. Raises `FitError` where it cannot."""
-    return sample.cache.get(("space", design.key), lambda: space_of(matrix_for(design, sample)))
+    return space_of(matrix_for(design, sample))
 
 
 def space_of(matrix: Matrix) -> Space:
+    return matrix.sample.cache.get(("space", matrix), lambda: _space(matrix))
+
+
+def _space(matrix: Matrix) -> Space:
     basis = Basis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)

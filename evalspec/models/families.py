@@ -177,7 +177,7 @@ def gaussian_likelihood(rss: float, n: float, log_weights: float) -> float:
 
 def _binomial_deviance(y: Floats, mu: Floats, _: Theta) -> Floats:
     if ((y == 0) | (y == 1)).all():  # Then one logarithm will do.
-        return -2 * np.log(np.where(y, mu, 1 - mu).clip(min=LEAST_PROBABILITY))
+        return -2 * np.log(np.abs(1 - y - mu).clip(min=LEAST_PROBABILITY))
     yes, no = mu.clip(min=LEAST_PROBABILITY), (1 - mu).clip(min=LEAST_PROBABILITY)
     return 2 * (_x_log_ratio(y, yes) + _x_log_ratio(1 - y, no))
 

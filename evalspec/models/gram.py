@@ -31,7 +31,7 @@ class Grams:
     def weighted(self, weights: Floats, rows: slice = slice(None)) -> Floats:
         """One Gram matrix for each row of `weights`, which are those of these `rows`."""
         count, width = len(weights), self._width
-        if count > 3 and self._keeps_products:
+        if count > 3 and self._keeps_products and width < 4 * count:
             return inner(weights, self._products[:, rows])[:, pair_numbers(width)]
         columns = self.columns[:, rows]
         if count < 3 or not 0 < width <= min(2 * count + 4, 100):
@@ -58,9 +58,9 @@ class Grams:
         """One Gram matrix for each set of the sample's rows, or for each sample from it."""
         if isinstance(rows, Samples):
             return self.of(rows)
-        return rows.cache.get((self, sample), lambda: self._over(rows, sample.weights))
+        return rows.cache.get((self, sample), lambda: self.within(rows, sample.weights))
 
-    def _over(self, rows: RowSets, weights: Floats) -> Floats:
+    def within(self, rows: RowSets, weights: Floats) -> Floats:
         # Folds interleave, so together they read each part of the matrix once.
         width, count = self._width, self._values.shape[1]
         grams = np.zeros((len(rows), width, width))

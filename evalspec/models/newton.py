@@ -11,10 +11,13 @@ from evalspec.models.families import Family, Theta
 from evalspec.models.gram import Grams, is_regular, pair_numbers
 from evalspec.models.separation import is_separated
 from evalspec.models.theta import ThetaSteps
+from evalspec.resampling.samples import Samples
 
 # Steps are measured by how far they move the linear predictor, as a root mean square.
 _SETTLED = 1e-11
 _NEAR = 1e-3  # Closer than this, the information matrix need not be computed again.
+# From this many columns it costs as much as many steps, and is kept while they shrink briskly.
+_WIDE, _FAR, _BRISK = 32, 0.3, 0.25
 _SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
 _MOST_STEPS = 300
@@ -88,9 +91,16 @@ class Newton:
         raise FitError(f"the fit did not converge in {_MOST_STEPS} steps")
 
     def refit(
-        self, weights: Floats, start: Solution | None = None, enough: float = _SETTLED
+        self,
+        weights: Floats,
+        start: Solution | None = None,
+        enough: float = _SETTLED,
+        information: Floats | None = None,
     ) -> tuple[Solution, Bools]:
-        """A fit for each row of `weights`, from `start` or `solution`, and whether it settled."""
+        """A fit for each row of `weights`, from `start` or `solution`, and whether it settled.
+
+        `information` is the samples' at the start, where that is known.
+        """
         start, count = start or self.solution, len(weights)
         coefficients = np.repeat(start.coefficients[None], count, axis=0)
         theta = None if start.theta is None else np.repeat(start.theta, count)
@@ -98,8 +108,9 @@ class Newton:
         solved, active = np.zeros(count, dtype=bool), np.arange(count)
         # The first step starts all the samples at one point, where their rows' scores are the same.
         at, sizes = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
+        is_stale = False
         for done in range(0 if start.separated else 2 * _PATIENCE):
-            if sizes.max() > _NEAR:
+            if information is None or is_stale:
                 score, information = self.derivatives(at, weights)
             else:
                 score = self.derivatives(at, weights, informs=False)[0]
@@ -117,11 +128,27 @@ class Newton:
             going = ~settled & (sizes < 10) & ((done < 10) | (sizes < 100 * _NEAR))
             if not going.any():
                 break
+            is_stale = self._is_stale(sizes[going], earlier[going])
             if not going.all():
                 active, weights = active[going], weights[going]
                 sizes, information = sizes[going], information[going]
             at = Solution(coefficients[active], None if theta is None else theta[active])
         return Solution(coefficients, theta), solved
+
+    def refit_samples(self, samples: Samples) -> tuple[Solution, Bools]:
+        """`refit`. A fold's information is its base's, less that of the rows which it lacks."""
+        if samples.removed is None or self.q.shape[1] < _WIDE or self.family.predictors > 1:
+            return self.refit(samples.weights)
+        eta = self.predictors(self.solution.coefficients[None])[0, 0]
+        by_row = self.family.derivatives(self.y, eta, self.solution.theta)[1] * samples.base.weights
+        information = self.grams.weighted(by_row[None]) - self.grams.within(samples.removed, by_row)
+        return self.refit(samples.weights, information=information)
+
+    def _is_stale(self, sizes: Floats, earlier: Floats) -> bool:
+        """Whether new information matrices would repay their cost, after steps of these sizes."""
+        if self.q.shape[1] < _WIDE:
+            return bool(sizes.max() > _NEAR)
+        return bool(sizes.max() > _FAR or (sizes > _BRISK * earlier).any())
 
     def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
         """Samples × predictors × rows."""

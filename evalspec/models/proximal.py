@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, inner
 from evalspec.models.families import Family
-from evalspec.models.gram import Grams, weighted_gram
+from evalspec.models.gram import Grams
 from evalspec.models.quadratic import Penalty, Quadratic
 
 # Steps are measured by how far they move the linear predictor, as a root mean square.
@@ -34,7 +34,7 @@ class Loss:
         return self.family.variance(self.family.start(self.weights @ self.y), None)
 
     def eta(self, coefficients: Floats) -> Floats:
-        eta = coefficients @ self._rows_last
+        eta = coefficients @ self.values.T
         if self.family.is_least_squares:
             return eta
         if self.offset is not None:
@@ -57,19 +57,11 @@ class Loss:
         """The information matrices of some samples, given their linear predictors."""
         own = self.family.derivatives(self.y, eta, None)[1]
         weights = np.maximum(own, _FLAT * self.variances[samples, None]) * self.weights[samples]
-        if len(weights) >= self.values.shape[1]:
-            return self._grams.weighted(weights)
-        # The columns' pairwise products would cost more than these few samples repay.
-        return np.stack([weighted_gram(self.values, each) for each in weights])
+        return self._grams.weighted(weights)
 
     @cached_property
     def _grams(self) -> Grams:
         return Grams(self.values)
-
-    @cached_property
-    def _rows_last(self) -> Floats:
-        is_many = len(self.weights) > 1  # Only then does the quicker product repay the copy.
-        return self._grams.columns if is_many else self.values.T
 
 
 class ProximalNewton:
@@ -110,7 +102,8 @@ class ProximalNewton:
             # Where no information is left, the unpenalised columns separate every row.
             left = np.einsum("bii->bi", self._grams).max(axis=1, initial=0)
             self._is_spent = left < 100 * _FLAT * loss.variances
-        crossed = loss.scores(eta) @ loss.values + (coefficients[:, None] @ self._grams)[:, 0]
+        crossed = inner(loss.scores(eta), loss.values.T)
+        crossed += (coefficients[:, None] @ self._grams)[:, 0]
         step = self._quadratic.minimum(crossed, size, coefficients) - coefficients
         step[~going | self._is_spent] = 0
         return step

@@ -42,21 +42,34 @@ def fit(
 ) -> Estimates:
     """Fits orthonormal columns. statsmodels cannot weight a fit of θ, so θ is given.
 
-    It starts at the kernel's `optimum`, unless asked to start `cold`. Its steps are undamped, so a
-    cold start can circle or overflow; then it gets the optimum after all.
+    It takes the last step from the kernel's `optimum`, unless asked to start `cold`. Its steps are
+    undamped, so a cold start can circle or overflow; then it gets the optimum after all.
     """
     # With columns of mean square 1, its tolerance means the same at any n.
     size = np.sqrt(weights.sum())
-    columns = np.multiply(q, size, order="F")  # It works column by column, as LAPACK does.
-    model = make_model(family, columns, y, offset, weights, theta)
-    results = None
-    if cold:
-        with suppress(ValueError, np.linalg.LinAlgError):
-            results = results_of(model, family)
-    if results is None or not _has_converged(results):
-        results = results_of(model, family, start_params=optimum.ravel() / size)
-    coefficients = np.atleast_2d(results.params.T) * size
-    return Estimates(coefficients, results.cov_params() * size**2, float(results.scale))
+    problem = family, q * size, y, offset, weights, theta
+    found = _from_cold(make_model(*problem), family) if cold else None
+    found = found or _last_step(_of_full_rank(*problem), family, optimum / size)
+    return Estimates(found.coefficients * size, found.covariance * size**2, found.dispersion)
+
+
+def _from_cold(model: Any, family: Family) -> Estimates | None:
+    with suppress(ValueError, np.linalg.LinAlgError):
+        if _has_converged(results := results_of(model, family)):
+            return Estimates(np.atleast_2d(results.params.T), results.cov_params(), results.scale)
+    return None
+
+
+def _last_step(model: Any, family: Family, start: Floats) -> Estimates:
+    """By the model's score and expected information. Its `fit` would add an SVD of all the rows."""
+    flat, is_glm = start.ravel(), family.response != "classes"
+    unit = {"scale": 1.0} if is_glm else {}
+    with _quietly():
+        information = -model.hessian(flat, **unit, **({"observed": False} if is_glm else {}))
+        unscaled = np.linalg.pinv(information, hermitian=True)
+        found = flat + unscaled @ model.score(flat, **unit)
+        dispersion = model.estimate_scale(model.predict(found)) if family.has_dispersion else 1
+    return Estimates(found.reshape(start.shape), unscaled * dispersion, float(dispersion))
 
 
 def _has_converged(results: Any) -> bool:
@@ -86,18 +99,40 @@ def make_model(
         y = y if offset is None else y - offset
         return OLS(y, columns) if weights is None else WLS(y, columns, weights)
     if family.response == "classes":
-        from evalspec.models.weighted_mnlogit import WeightedMNLogit
+        from evalspec.models.statsmodels_classes import WeightedMNLogit
 
         return WeightedMNLogit(y, columns, np.ones(len(y)) if weights is None else weights)
 
-    from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
+
+    with _quietly():
+        return GLM(y, columns, _distribution(family, theta), offset=offset, var_weights=weights)
+
+
+def _of_full_rank(
+    family: Family,
+    columns: Floats,
+    y: Floats,
+    offset: Floats | None,
+    weights: Floats,
+    theta: float | None,
+) -> Any:
+    """The same model, spared the SVDs by which statsmodels would find its rank and its constant."""
+    from evalspec.models.statsmodels_classes import FullRankGLM, WeightedMNLogit
+
+    if family.response == "classes":
+        return WeightedMNLogit(y, columns, weights, hasconst=False, check_rank=False)
+    distribution = _distribution(family, theta)
+    return FullRankGLM(y, columns, distribution, offset=offset, var_weights=weights, hasconst=False)
+
+
+def _distribution(family: Family, theta: float | None) -> Any:
+    from statsmodels.genmod import families
 
     shape = {} if theta is None else {"alpha": 1 / theta}
     link = getattr(families.links, family.link.statsmodels)()
-    distribution = getattr(families, family.statsmodels)(link, check_link=False, **shape)
     with _quietly():
-        return GLM(y, columns, distribution, offset=offset, var_weights=weights)
+        return getattr(families, family.statsmodels)(link, check_link=False, **shape)
 
 
 def results_at(

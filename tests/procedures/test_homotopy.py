@@ -17,7 +17,7 @@ def problem(seed, rows, columns, kind):
     weights = rng.poisson(1.5, size=(4, rows)) * 1.0
     weights /= weights.sum(axis=1, keepdims=True)
     applies, reach = np.arange(columns) > 1, np.ones((4, columns))
-    reach[:, 2:] /= np.sqrt(weights @ x**2 - (weights @ x) ** 2)[:, 2:]
+    reach[:, 2:] /= np.sqrt((weights @ x**2 - (weights @ x) ** 2)[:, 2:])
     reach[0, 6] = 0
     return np.asfortranarray(x), y, weights, Penalty(applies, reach, 1)
 

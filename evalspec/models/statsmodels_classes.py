@@ -1,11 +1,20 @@
-"""statsmodels' multinomial model, which has no weights of its own."""
+"""Two of statsmodels' models, each with something that it lacks."""
 
 from typing import Any
 
 import numpy as np
 from statsmodels.discrete.discrete_model import MNLogit
+from statsmodels.genmod.generalized_linear_model import GLM
 
 from evalspec.arrays import Floats
+
+
+class FullRankGLM(GLM):  # type: ignore[misc]
+    """For columns that are known to be independent."""
+
+    def initialize(self) -> None:
+        self.wnobs, rank = self.exog.shape
+        self.df_model, self.df_resid = rank - 1, self.wnobs - rank
 
 
 class WeightedMNLogit(MNLogit):  # type: ignore[misc]
