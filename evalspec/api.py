@@ -34,7 +34,7 @@ def run(
     parsed = parse(read_source(spec) if isinstance(spec, Path) else Source(spec))
 
     # Imported after parsing, so that a syntax error does not wait for pandas.
-    from evalspec.engine import Session
+    from evalspec.engine.session import Session
     from evalspec.report import Report
 
     folder = spec.parent if isinstance(spec, Path) else None

@@ -91,7 +91,7 @@ def run(
     inputs = [*(path for _, path in tables), *(folder / name for name in spec.files)]
     destination.check([file, *inputs] if file else inputs)
 
-    from evalspec.engine import Session
+    from evalspec.engine.session import Session
     from evalspec.report import Report
 
     with Session(tables, seed, jobs, scheduler, engine, folder=folder) as session:
@@ -112,7 +112,7 @@ def check(files: Sequence[Path], text: str | None, data: Sequence[str]) -> int:
         try:
             spec, folder = _read(file, text)
 
-            from evalspec.engine import Session
+            from evalspec.engine.session import Session
 
             with Session([_table(each) for each in data], folder=folder) as session:
                 lines = [f"{spec.source.name}: ok", *(f"  {line}" for line in session.check(spec))]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, numbered
+from evalspec.column import Column
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers
 from evalspec.design.layout import Layout, lay_out
 from evalspec.design.terms import Factor, Shape, Term
@@ -15,7 +16,6 @@ from evalspec.errors import FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, learn, renumber
 from evalspec.resampling.samples import Sample
-from evalspec.tables.column import Column
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from IPython.display import display
 
 from evalspec.embed.page import false_claims
-from evalspec.engine import Session
+from evalspec.engine.session import Session
 from evalspec.errors import EvalspecError, Source
 from evalspec.report import Report
 from evalspec.syntax import parse

@@ -12,9 +12,10 @@ from evalspec.engine.bootstrap_replicates import jackknife, replicate
 from evalspec.engine.bootstrap_subject import ColumnStatistics, Subject
 from evalspec.engine.final import Finalist, final_model
 from evalspec.engine.fit import coefficient_names, fit_to_all
-from evalspec.engine.remarks import notes_on, traits_of
+from evalspec.engine.remarks import notes_on
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.expressions import tree
+from evalspec.learners.traits import traits_of
 from evalspec.plan.bootstrap import BootstrapPlan
 from evalspec.plan.bootstrap_schemes import Resampling
 from evalspec.plan.bootstrap_statistics import OfColumns, OfModel

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from evalspec.column import Column
 from evalspec.errors import EvalspecError, listed, suggest
 from evalspec.expressions.functions import FUNCTIONS
 from evalspec.plan.binder import Binder
@@ -19,7 +20,7 @@ from evalspec.syntax import nodes
 from evalspec.syntax.arguments import as_call, constant, match_arguments
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
-from evalspec.tables import Column, loose
+from evalspec.tables import loose
 
 Value: TypeAlias = float | str | bool | None
 Terms: TypeAlias = Callable[[], list[str]]  # The labels of those in the statement's formulas.

@@ -13,7 +13,7 @@ from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.engine.final import Finalist, final_model
 from evalspec.engine.held_out import HeldOut
-from evalspec.engine.remarks import Traits, date_notes, notes_on, traits_of
+from evalspec.engine.remarks import date_notes, notes_on
 from evalspec.engine.verdict import (
     dependence_notes,
     family_notes,
@@ -24,6 +24,7 @@ from evalspec.engine.verdict import (
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
 from evalspec.learners.model import Model
+from evalspec.learners.traits import Traits, traits_of
 from evalspec.plan.compare import ComparePlan, Heading
 from evalspec.plan.field import Entry
 from evalspec.plan.frame import heading

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evalspec.arrays import Floats
+from evalspec.column import Column
 from evalspec.errors import EvalspecError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
@@ -19,7 +20,7 @@ from evalspec.plan.candidates import make_learner
 from evalspec.plan.datasets import Dataset, ForeignView
 from evalspec.plan.field import Entry, Field
 from evalspec.results.common import Curves, FinalModel
-from evalspec.tables import Column, from_frame
+from evalspec.tables import from_frame
 from evalspec.workers import one_blas_thread
 
 _GRID_POINTS = 200

@@ -8,13 +8,14 @@ from evalspec.arrays import Floats
 from evalspec.criteria.in_sample import aic_penalty, bic_penalty
 from evalspec.engine import standard_errors
 from evalspec.engine.final import Finalist, final_model
-from evalspec.engine.remarks import Traits, date_notes, notes_on, reading_notes, traits_of
+from evalspec.engine.remarks import date_notes, notes_on, reading_notes
 from evalspec.engine.standard_errors import Uncertainty
 from evalspec.errors import EvalspecError, FitError, listed
 from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
 from evalspec.learners.model import Model
 from evalspec.learners.presentation import Refit
+from evalspec.learners.traits import Traits, traits_of
 from evalspec.plan.candidates import make_learner
 from evalspec.plan.field import Entry, Field
 from evalspec.plan.fit import FitPlan

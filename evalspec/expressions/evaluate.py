@@ -8,11 +8,11 @@ from typing import TypeAlias
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.column import Column, Kind, level_order
 from evalspec.expressions import tree
 from evalspec.expressions.functions import FUNCTIONS, OPERATORS
 from evalspec.expressions.summaries import MODE, SUMMARIES
 from evalspec.expressions.tree import Expr
-from evalspec.tables.column import Column, Kind, level_order
 
 # Values by `Expr.key`. A column has a value for each row, and a summary or constant just one.
 Values: TypeAlias = Mapping[str, Column]

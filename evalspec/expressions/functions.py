@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
-from evalspec.tables.column import Kind
+from evalspec.column import Kind
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import reduce
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, blocks
+from evalspec.column import Column
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.summaries import MODE, SUMMARIES, CountsAt, Reduction
-from evalspec.tables.column import Column
 
 _CACHED_CELLS = 2**16
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
 
-from evalspec.tables.column import Kind
+from evalspec.column import Kind
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
+from evalspec.column import Column
 from evalspec.errors import EvalspecError, listed
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, summarise
@@ -14,7 +15,7 @@ from evalspec.expressions.functions import DISTRIBUTIONS
 from evalspec.expressions.tree import Expr
 from evalspec.resampling.samples import generator
 from evalspec.results.common import Note
-from evalspec.tables import Column, Table, loose, match_name
+from evalspec.tables import Table, loose, match_name
 
 
 @dataclass

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalspec import limits
+from evalspec.column import Column
 from evalspec.design.bases import BASES
 from evalspec.design.terms import Factor, Term
 from evalspec.errors import EvalspecError, Span, counted, listed, pointing_at, suggest
@@ -21,7 +22,6 @@ from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, flag, match_arguments, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
-from evalspec.tables import Column
 
 TERMS = {
     "factor": 'a category; `ref = "level"` picks the reference',

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, numbered
+from evalspec.column import Column
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import summarise
@@ -15,7 +16,6 @@ from evalspec.plan.datasets import Declared, View
 from evalspec.plan.setting import Setting
 from evalspec.resampling.samples import Rows
 from evalspec.results.common import Note
-from evalspec.tables import Column
 
 # How far even steps may differ: by the rounding of numbers, or for dates as months do.
 _UNEVEN = (1.05, 1.2)

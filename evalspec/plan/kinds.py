@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import datetime
 
+from evalspec.column import Kind
 from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
 from evalspec.expressions.functions import FUNCTIONS, OPERATORS
@@ -11,7 +12,6 @@ from evalspec.expressions.tree import Expr
 from evalspec.syntax import nodes
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
-from evalspec.tables import Kind
 
 _PLURALS = {"number": "numbers", "boolean": "true or false", "text": "text", "date": "dates"}
 _WAYS_OUT = {

@@ -1,6 +1,5 @@
 """Files and DataFrames as tables of typed columns."""
 
-from evalspec.tables.column import Column, Kind, level_order
 from evalspec.tables.files import read_table
 from evalspec.tables.frames import from_frame
 from evalspec.tables.names import loose, match_name
@@ -9,12 +8,9 @@ from evalspec.tables.table import Table
 
 __all__ = [
     "READ_OPTIONS",
-    "Column",
-    "Kind",
     "ReadOptions",
     "Table",
     "from_frame",
-    "level_order",
     "loose",
     "match_name",
     "read_options",

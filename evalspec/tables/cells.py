@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from evalspec.arrays import Floats
+from evalspec.column import Column, level_order
 from evalspec.errors import counted, listed
 from evalspec.results.common import Note
-from evalspec.tables.column import Column, level_order
 from evalspec.tables.dates import are_seasons, parse_date, read_dates
 from evalspec.tables.numbers import EXACT_INTEGERS, parse_number, read_numbers
 from evalspec.tables.plain import read_plain

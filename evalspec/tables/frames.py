@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from evalspec import limits
 from evalspec.arrays import Floats
+from evalspec.column import Column
 from evalspec.results.common import Note
 from evalspec.tables.cells import read_cells, without_codes
-from evalspec.tables.column import Column
 from evalspec.tables.dates import in_utc
 from evalspec.tables.numbers import EXACT_INTEGERS, infinite
 from evalspec.tables.options import ReadOptions

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalspec.arrays import Floats
-from evalspec.tables.column import Column
+from evalspec.column import Column
 from evalspec.tables.dates import SECONDS_A_DAY
 from evalspec.tables.numbers import EXACT_INTEGERS, proven_mark, takes_point
 from evalspec.tables.reading import Context

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 import pyarrow as pa
 
+from evalspec.column import Column
 from evalspec.results.common import Note
-from evalspec.tables.column import Column
 from evalspec.tables.options import ReadOptions
 
 MISSING = ("NA", "N/A", "NaN", "null", "?")

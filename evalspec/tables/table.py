@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Ints
+from evalspec.column import Column
 from evalspec.errors import EvalspecError, suggest
 from evalspec.results.common import Note
-from evalspec.tables.column import Column
 from evalspec.tables.names import match_name
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import CellError, Context, Reading, quoted, tidy

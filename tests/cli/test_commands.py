@@ -10,7 +10,7 @@ import pytest
 from embed.pages import SPEC, write, write_curve
 
 from evalspec import __version__
-from evalspec.engine import Session
+from evalspec.engine.session import Session
 
 COMPARE = "compare y ~ poly(x, 1..2) by bic with show = [verdict, table]"
 
