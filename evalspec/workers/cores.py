@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
 WORTH_STARTING_SECONDS = 0.5
-_BUSY_ENOUGH = 0.85  # The share of the cores that threads must keep busy.
-_WANTED_ENOUGH = 0.95  # Or the share that they use or wait for, on a busy machine.
+_BUSY_ENOUGH = 0.93  # The share of the cores that threads must keep busy.
+_WANTED_ENOUGH = 0.97  # Or the share that they use or wait for, on a busy machine.
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
 _QUEUED_SECONDS = 0.2
 _AHEAD_PER_CORE = 6

@@ -166,11 +166,12 @@ def test_ctrl_c_is_quiet_does_not_wait_for_busy_workers_and_keeps_the_report(bic
     report = write(tmp_path / "r.html", "earlier")
     script = (
         "import signal, time\n"
-        "from evalspec import cli, engine\n"
+        "from evalspec import cli\n"
+        "from evalspec.engine.session import Session\n"
         "from evalspec.workers import Workers\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stuck(shared, chunk): print(flush=True); time.sleep(600)\n"
-        "engine.Session.run = lambda *_: list(Workers().map(stuck, None, range(2), ''))\n"
+        "Session.run = lambda *_: list(Workers().map(stuck, None, range(2), ''))\n"
         "cli.main(['run', 'a.eval', '-o', 'r.html'])\n"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
