@@ -198,7 +198,7 @@ def sharing(
     step = max(1, _CELLS // width**2)
     if is_wide(rows, width):  # Only a path of penalties can share its passes over so many columns.
         is_shared = shrinks and not screened and samples.responses is None
-        step = max(1, _PATH_CELLS // (STEPS * width)) if is_shared else 1
+        step = max(1, _PATH_CELLS // max(STEPS * width, 8 * rows**2)) if is_shared else 1
     for start in range(0, len(samples), step):
         part = samples if step >= len(samples) else _between(samples, start, start + step)
         if len(cohort := Cohort(frame, part, np.arange(len(part)), has_grams).regular()):

@@ -71,7 +71,7 @@ class Grams:
             self._values.T.take(places, axis=1, out=block[:count], mode="clip")
             if self._last is not None:
                 block[-1] = self._last.take(places)
-            grams[sets] += _crossed(block.swapaxes(0, 1), weights.take(places) * is_real)
+            grams[sets] += gram_of(block.swapaxes(0, 1), weights.take(places) * is_real)
         return grams
 
     def total(self, sample: Sample) -> Floats:
@@ -121,11 +121,11 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
     width = values.shape[1]
     gram = np.zeros((width, width))
     for rows in blocks(len(values), max(1024, _BLOCK_CELLS // max(1, width))):
-        gram += _crossed(values.T[:, rows], weights[rows])
+        gram += gram_of(values.T[:, rows], weights[rows])
     return gram
 
 
-def _crossed(columns: Floats, weights: Floats) -> Floats:
+def gram_of(columns: Floats, weights: Floats) -> Floats:
     """A′WA from A′, which may be a stack of matrices, each with its own weights."""
     least, width = weights.min(), columns.shape[-2]
     if least == 1 == weights.max() and width > _NARROW // 2:

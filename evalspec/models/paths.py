@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, Ints
 from evalspec.models.homotopy import Formed, Unformed, lasso_path
 from evalspec.models.proximal import Loss, ProximalNewton
 from evalspec.models.quadratic import Penalty, Quadratic, onward
 
 STEPS = 100
 _STRIDE = 0.6  # A penalty is approached from above, by at most this factor at a time.
-_STRETCH = 16  # The penalties that a wide problem solves on one set of columns.
+_STRETCH = 8  # The penalties that a wide problem solves on one set of columns.
 # Beyond these, a path has so many bends, each so costly, that solving at its penalties is quicker.
 _BENT_COLUMNS, _BENT_ROWS = 140, 320
 
@@ -53,11 +53,9 @@ class Penalised:
         """Samples × falling penalties × columns; NaN where a fit does not converge."""
         if rough and (found := self._by_bends(sizes)) is not None:
             return found
-        if self._is_wide and len(self.loss.weights) > 1:
-            return np.concatenate([each.path(sizes, rough) for each in self._singly])
         if self.penalty.mix == 0:
             if self._is_wide:
-                return self._by_rotation(sizes, rough)
+                return np.concatenate([each._by_rotation(sizes, rough) for each in self._singly])
             return self._along(sizes, self._null, rough)
         follow, start = self._by_stretches if self._is_wide else self._along, self._null
         if len(approach := self._between(self._highest, sizes[0])):
@@ -94,12 +92,14 @@ class Penalised:
             return None
         if self.moments:
             return lasso_path(Formed(self.moments[0]), self.moments[1], self.penalty, sizes, width)
-        crossed, rank = (loss.weights * loss.y) @ loss.values, min(rows, width)
+        crossed, rank = loss.sums(loss.weights * loss.y), min(rows, width)
         return lasso_path(Unformed(loss.values, loss.weights), crossed, self.penalty, sizes, rank)
 
     @cached_property
     def _singly(self) -> list["Penalised"]:
-        """Wide samples need columns of their own, and so cannot share the work of solving."""
+        """The problem of each sample alone."""
+        if len(self.loss.weights) == 1:
+            return [self]
         pairs = zip(self.loss.weights[:, None], self.penalty.reach[:, None], strict=True)
         return [
             Penalised(replace(self.loss, weights=weights), self.penalty._replace(reach=reach))
@@ -130,7 +130,7 @@ class Penalised:
         score, information = family.derivatives(loss.y, guess, None)
         working = score + information * (guess if loss.offset is None else guess - loss.offset)
         quadratic = Quadratic(loss.information(guess), free.penalty)
-        own = quadratic.minimum((loss.weights * working) @ loss.values, np.inf, found[:, is_free])
+        own = quadratic.minimum(loss.sums(loss.weights * working), np.inf, found[:, is_free])
         if not family.is_least_squares:
             own = ProximalNewton(loss, free.penalty, rough=False).settle(own, np.inf)
         found[:, is_free] = own
@@ -149,11 +149,12 @@ class Penalised:
 
     def _pulls(self, eta: Floats, rough: bool = False) -> Floats:
         """How hard each scaled column is drawn away from its present coefficient."""
-        scores, reach = self.loss.scores(eta), self.penalty.reach
+        scores, values, unit = self.loss.scores(eta), self.loss.values, 1.0
         if rough:  # The time goes in reading the matrix, and half as many bytes will do.
-            unit = np.abs(scores).max() or 1.0
-            return np.abs((scores / unit).astype(np.float32) @ self._single) * (reach * unit)
-        return np.abs(scores @ self.loss.values) * reach
+            unit = np.fmax.reduce(np.abs(scores), axis=None) or 1.0
+            scores, values = (scores / unit).astype(np.float32), self._single
+        sums = scores.reshape(-1, len(values)) @ values
+        return np.abs(sums, out=sums).reshape(*eta.shape[:-1], -1) * (self.penalty.reach * unit)
 
     @cached_property
     def _single(self) -> np.ndarray:
@@ -164,23 +165,30 @@ class Penalised:
         loss = replace(self.loss, values=self.loss.values[:, columns])
         return Penalised(loss, Penalty(applies[columns], reach[:, columns], mix))
 
+    def _each_on(self, columns: Ints) -> "Penalised":
+        """Each sample on its own columns, with the unpenalised ones in the same places."""
+        applies, reach, mix = self.penalty
+        loss = replace(self.loss, values=self.loss.values.T[columns].mT)
+        penalty = Penalty(applies[columns[0]], np.take_along_axis(reach, columns, axis=1), mix)
+        return Penalised(loss, penalty)
+
     def _by_stretches(self, sizes: Floats, start: Floats, rough: bool) -> Floats:
         """Solves on the columns likeliest to be needed, and then checks all the others."""
         applies, _, mix = self.penalty
-        found, used = np.zeros((1, len(sizes), len(applies))), np.zeros_like(applies)
-        last, pulls, done = start, self._pulls(self.loss.eta(start), rough)[0], 0
+        found, used = np.zeros((len(start), len(sizes), len(applies))), np.zeros_like(start, bool)
+        last, pulls, done = start, self._pulls(self.loss.eta(start), rough), 0
         while done < len(sizes):
             stretch = sizes[done : done + _STRETCH]
-            used |= ~applies | (last[0] != 0)
-            likely = min(len(used) - 1, 80 + 4 * int(np.count_nonzero(last)) // 3)
-            used[np.argpartition(-pulls, likely)[:likely]] = True
-            narrow = self._on(used)
-            own = narrow._along(stretch, last[:, used], rough)[0]
-            each = self._pulls(narrow.loss.eta(own), rough)
-            each /= mix * stretch[:, None]
+            room = max(40, len(self.loss.y) // 5) + 4 * np.count_nonzero(last, axis=1).max() // 3
+            columns = _likeliest(pulls, used | (last != 0), room, applies)
+            np.put_along_axis(used, columns, True, axis=1)
+            narrow = self._each_on(columns)
+            own = narrow._along(stretch, np.take_along_axis(last, columns, axis=1), rough)
+            each = self._pulls(narrow.loss.eta(own.swapaxes(0, 1)), rough)
+            each /= mix * stretch[:, None, None]
             lacking = (each > 1 + (1e-5 if rough else 1e-8)) & ~used
-            good = int(np.r_[lacking.any(axis=1), True].argmax())
-            found[0, done : done + good][:, used] = own[:good]
+            good = int(np.r_[lacking.any(axis=(1, 2)), True].argmax())
+            np.put_along_axis(found[:, done : done + good], columns[:, None], own[:, :good], axis=2)
             done += good
             last = found[:, done - 1] if done else last
             if good < len(stretch):
@@ -226,5 +234,13 @@ class Penalised:
         loss = self.loss
         if self.moments:
             return Quadratic(self.moments[0], self.penalty), self.moments[1]
-        crossed = (loss.weights * loss.y) @ loss.values
+        crossed = loss.sums(loss.weights * loss.y)
         return Quadratic(loss.information(loss.y), self.penalty), crossed
+
+
+def _likeliest(pulls: Floats, needed: Bools, least: int, applies: Bools) -> Ints:
+    """As many columns for each sample: the unpenalised ones, and then the others in order."""
+    needed, total = needed | ~applies, len(applies)
+    count = min(total, max(least, needed.sum(axis=1).max()))
+    columns = np.argpartition(np.where(needed, -np.inf, -pulls), count - 1, axis=1)[:, :count]
+    return np.sort(columns + total * applies[columns], axis=1) % total

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, inner
 from evalspec.models.families import Family
-from evalspec.models.gram import Grams
+from evalspec.models.gram import Grams, gram_of
 from evalspec.models.quadratic import Penalty, Quadratic
 
 # Steps are measured by how far they move the linear predictor, as a root mean square.
@@ -20,7 +20,10 @@ _MOST_ETA = 100.0  # A row of no weight must not overflow.
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """Half the mean deviance. Each row of `weights` is a sample's, and sums to 1."""
+    """Half the mean deviance. Each row of `weights` is a sample's, and sums to 1.
+
+    `values` is one matrix for all the samples, or a stack of one for each.
+    """
 
     family: Family
     values: Floats
@@ -34,7 +37,12 @@ class Loss:
         return self.family.variance(self.family.start(self.weights @ self.y), None)
 
     def eta(self, coefficients: Floats) -> Floats:
-        eta = coefficients @ self.values.T
+        """From samples × columns, or a stack of those."""
+        if self.values.ndim == 2:
+            eta = coefficients @ self.values.T
+        else:
+            by_sample = coefficients.reshape(-1, *coefficients.shape[-2:]).swapaxes(0, 1)
+            eta = (by_sample @ self.values.mT).swapaxes(0, 1).reshape(*coefficients.shape[:-1], -1)
         if self.family.is_least_squares:
             return eta
         if self.offset is not None:
@@ -46,18 +54,26 @@ class Loss:
         return np.einsum("bi,bi->b", self.weights, self.family.deviance(self.y, mean, None)) / 2
 
     def scores(self, eta: Floats) -> Floats:
-        """Samples × rows. Times `values`, they are the downhill gradient."""
+        """Samples × rows. Their `sums` are the downhill gradient."""
         if self.family.link.name == self.family.canonical:
             scores = self.y - self.family.link.inverse(eta)
         else:
             scores = self.family.derivatives(self.y, eta, None)[0]
         return scores * self.weights
 
+    def sums(self, by_row: Floats) -> Floats:
+        """Samples × columns: each sample's columns times its values for the rows."""
+        if self.values.ndim == 2:
+            return inner(by_row, self.values.T)
+        return (by_row[:, None] @ self.values)[:, 0]
+
     def information(self, eta: Floats, samples: Bools | slice = slice(None)) -> Floats:
         """The information matrices of some samples, given their linear predictors."""
         own = self.family.derivatives(self.y, eta, None)[1]
         weights = np.maximum(own, _FLAT * self.variances[samples, None]) * self.weights[samples]
-        return self._grams.weighted(weights)
+        if self.values.ndim == 2:
+            return self._grams.weighted(weights)
+        return gram_of(self.values.mT[samples], weights)
 
     @cached_property
     def _grams(self) -> Grams:
@@ -102,8 +118,7 @@ class ProximalNewton:
             # Where no information is left, the unpenalised columns separate every row.
             left = np.einsum("bii->bi", self._grams).max(axis=1, initial=0)
             self._is_spent = left < 100 * _FLAT * loss.variances
-        crossed = inner(loss.scores(eta), loss.values.T)
-        crossed += (coefficients[:, None] @ self._grams)[:, 0]
+        crossed = loss.sums(loss.scores(eta)) + (coefficients[:, None] @ self._grams)[:, 0]
         step = self._quadratic.minimum(crossed, size, coefficients) - coefficients
         step[~going | self._is_spent] = 0
         return step
