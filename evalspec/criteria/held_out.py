@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, sums_by
+from evalspec.arrays import Floats, blocks, sums_by
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
@@ -34,9 +34,9 @@ _FEW_ROWS = 8  # In a fold. So few are sooner predicted than summed up in moment
 
 
 class Piece(NamedTuple):
-    """Some splits of one round, to be fitted so many at a time."""
+    """Some of the splits of some rounds, to be fitted so many at a time."""
 
-    round: int
+    rounds: range
     start: int
     stop: int
     batch: int
@@ -97,20 +97,26 @@ class CrossValidation(Criterion):
 
         return sample.cache.get((self.splitter, self.seed, round), split)
 
+    def joined_splits(self, sample: Sample, rounds: range) -> Splits:
+        return Splits.joined([self.splits(sample, round) for round in rounds])
+
     def fits(self, sample: Sample) -> int:
         return self.repeats * len(self.splits(sample, 0))
 
     def pieces(self, sample: Sample, batch: int) -> list[Piece]:
         count = len(self.splits(sample, 0))
+        if together := batch // count:
+            rounds = (range(self.repeats)[some] for some in blocks(self.repeats, together))
+            return [Piece(some, 0, count * len(some), batch) for some in rounds]
         step = ceil(count / min(_MOST_PIECES, ceil(count / batch)))
         return [
-            Piece(round, start, min(start + step, count), batch)
+            Piece(range(round, round + 1), start, min(start + step, count), batch)
             for round in range(self.repeats)
             for start in range(0, count, step)
         ]
 
     def batches(self, piece: Piece, sample: Sample) -> Iterator[tuple[Samples, RowSets]]:
-        splits = self.splits(sample, piece.round)
+        splits = self.joined_splits(sample, piece.rounds)
         for start in range(piece.start, piece.stop, piece.batch):
             training, rows = splits.batch(sample, start, min(start + piece.batch, piece.stop))
             yield training, rows

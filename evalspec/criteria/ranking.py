@@ -17,7 +17,7 @@ from evalspec.criteria.criterion import (
     tested_in,
     variance_of_mean,
 )
-from evalspec.criteria.held_out import CrossValidation, Piece
+from evalspec.criteria.held_out import CrossValidation
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import FitError
 from evalspec.learners.fitted import Target
@@ -131,9 +131,8 @@ class InnerScorer:
         criterion = self.criterion
         assert isinstance(criterion, CrossValidation), "a path is scored on held-out rows"
         sums, weights = [], []
-        for round in range(criterion.repeats):
-            whole = Piece(round, 0, len(criterion.splits(sample, round)), _path_batch(sample))
-            for training, rows in criterion.batches(whole, sample):
+        for piece in criterion.pieces(sample, _path_batch(sample)):
+            for training, rows in criterion.batches(piece, sample):
                 rescaling = criterion.rescaling(sample, rows)
                 sums.append(rescaling * self._path_losses(fit_path(training), target, sample, rows))
                 weights.append(rescaling * rows.totals(sample.weights))

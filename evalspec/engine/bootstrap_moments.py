@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, inner, solve_each
+from evalspec.arrays import Bools, Floats, inner, solve_each, take_rows
 from evalspec.engine.bootstrap_linear import Linearised
 from evalspec.models.gram import LEAST_EIGENVALUE, is_regular, pair_numbers, weighted_gram
 from evalspec.resampling.batches import Batch
@@ -48,8 +48,11 @@ class Moments:
     def _of(self, batch: Batch) -> Floats:
         if self.products is not None:
             return batch.totals(self.products)[:, pair_numbers(self.width)]
-        counts = (one.counts()[0] for _, one in batch.parts(1))
-        return np.stack([weighted_gram(self.columns.T[c > 0], c[c > 0]) for c in counts])
+        return np.stack([self._of_one(one.counts()[0]) for _, one in batch.parts(1)])
+
+    def _of_one(self, counts: Floats) -> Floats:
+        drawn = np.flatnonzero(counts > 0)
+        return weighted_gram(take_rows(self.columns.T, drawn), counts[drawn])
 
     def _solve(self, moments: Floats) -> tuple[Floats, Floats, Bools]:
         grams, crossed = moments[:, :-1, :-1], moments[:, :-1, -1]

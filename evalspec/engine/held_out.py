@@ -1,6 +1,7 @@
 """The predictions behind a comparison's held-out scores."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -50,8 +51,8 @@ class HeldOut:
     def _rows(self, criterion: CrossValidation) -> RowSets:
         """Those of every fold of every round."""
         everything = self.plan.field.everything
-        rounds = [criterion.splits(everything, each).tested for each in range(criterion.repeats)]
-        return everything.cache.get((criterion, "tested"), lambda: RowSets.joined(rounds))
+        splits = partial(criterion.joined_splits, everything, range(criterion.repeats))
+        return everything.cache.get((criterion, "splits"), splits).tested
 
     def numbers(self, index: int) -> Ints:
         """Each prediction's row, as its position in the table."""

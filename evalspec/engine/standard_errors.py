@@ -9,7 +9,7 @@ from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
 from evalspec.learners.presentation import Refit
 from evalspec.learners.replicates import coefficient_draws
-from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size
+from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.workers import Workers
 
 _MOST_CHUNKS = 48
@@ -37,8 +37,9 @@ def jackknife(frozen: Learner, fitted: Fitted, workers: Workers) -> Uncertainty:
     assert groups is not None
     count = int(groups.max()) + 1
     each = RowSets.by_label(np.arange(len(groups)), groups, count)
-    step = max(batch_size(len(groups)), -(-count // _MOST_CHUNKS))
-    chunks = [range(start, min(start + step, count)) for start in range(0, count, step)]
+    batch = frozen.batch_size(len(groups), len(fitted.columns))
+    step = max(batch, -(-count // _MOST_CHUNKS))
+    chunks = [range(start, min(start + step, count), batch) for start in range(0, count, step)]
     draws = np.vstack(
         list(workers.map(_without_groups, (frozen, sample, each), chunks, "jackknife"))
     )
@@ -50,10 +51,9 @@ def jackknife(frozen: Learner, fitted: Fitted, workers: Workers) -> Uncertainty:
 
 def _without_groups(shared: tuple[Learner, Sample, RowSets], chunk: range) -> Floats:
     learner, sample, groups = shared
-    step = batch_size(len(sample.rows))
     reference, draws = sample.cache.get((learner, "all rows"), lambda: learner.fit(sample)), []
-    for start in chunk[::step]:
-        samples = Samples(sample, groups.between(start, min(start + step, chunk.stop)))
+    for start in chunk:
+        samples = Samples(sample, groups.between(start, min(start + chunk.step, chunk.stop)))
         draws.append(coefficient_draws(learner.fit_many(samples), reference))
         samples.cache.clear()
     return np.vstack(draws)

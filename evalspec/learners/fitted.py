@@ -167,7 +167,8 @@ class Fitted:
     def coefficients(self) -> Floats:
         """Predictors × reported columns, for the terms as written; NaN where one is aliased."""
         found = self.matrix.unscale(self.slopes)[:, self.columns]
-        return np.where(np.isin(self.columns, self.kept), found, np.nan)
+        is_whole = len(self.kept) == len(self.columns)
+        return found if is_whole else np.where(np.isin(self.columns, self.kept), found, np.nan)
 
 
 def predictions(matrix: Matrix, target: Target, slopes: Floats, rows: RowSets) -> Floats:

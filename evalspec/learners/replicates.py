@@ -39,7 +39,7 @@ def _lined_up(fitted: Fitted, reference: Fitted) -> Floats:
         always_aliased = set(wanted) - set(_meanings(reference, reference.kept))
         found[:, _inestimable(fitted, always_aliased)] = np.nan
     position = {each: index for index, each in enumerate(_meanings(fitted, fitted.columns))}
-    padded = np.c_[found, np.zeros(len(found))]
+    padded = np.hstack([found, np.zeros((len(found), 1))])
     return padded[:, [position.get(each, -1) for each in wanted]]
 
 

@@ -1,5 +1,6 @@
 """Weighted cross-products of one matrix for many samples at once."""
 
+from contextlib import suppress
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -150,8 +151,12 @@ def is_regular(grams: Floats, least: float = LEAST_EIGENVALUE) -> Bools:
     width = grams.shape[-1]
     size = np.einsum("bii->b", grams) / max(1, width)
     spread = np.sqrt((np.einsum("bij,bij->b", grams, grams) - width * size**2).clip(min=0))
-    regular = size - spread > least * np.maximum(1, size + spread)
+    floor = least * np.maximum(1, size + spread)
+    regular = size - spread > floor
     if width and (doubtful := ~regular & np.isfinite(spread)).any():
+        with suppress(np.linalg.LinAlgError):  # Several times as quick, where all of them pass.
+            np.linalg.cholesky(grams[doubtful] - floor[doubtful, None, None] * np.eye(width))
+            return regular | doubtful
         values = np.linalg.eigvalsh(grams[doubtful])
         regular[doubtful] = values[:, 0] >= least * np.maximum(1, values[:, -1])
     return regular | (width == 0)

@@ -1,6 +1,6 @@
 """Ways to hold rows out. Each respects groups and time, and keeps the copies of a row together."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Protocol
@@ -20,6 +20,14 @@ class Splits:
 
     tested: RowSets
     removed: RowSets
+
+    @classmethod
+    def joined(cls, parts: Sequence["Splits"]) -> "Splits":
+        """Only random splits are repeated, and they remove just the rows that they test."""
+        if len(parts) == 1:
+            return parts[0]
+        sets = RowSets.joined([each.tested for each in parts])
+        return cls(sets, sets)
 
     def __len__(self) -> int:
         return len(self.tested)

@@ -53,7 +53,11 @@ class Workers:
         with one_blas_thread(), showing_progress(label, len(chunks)) as advance:
             for done, chunk in enumerate(chunks):
                 left, spent = len(chunks) - done, time.monotonic() - started
-                is_long = spent > TRIAL_SECONDS and spent * left > WORTH_STARTING_SECONDS * done
+                is_long = (
+                    done
+                    and spent > TRIAL_SECONDS
+                    and spent / done * left > 2 * WORTH_STARTING_SECONDS
+                )
                 is_shared = is_long or not is_light or self._has_cluster
                 if left > 1 and is_shared and (pool := self._started_pool()):
                     yield from pool.map(job, chunks[done:], partial(_after, advance, done))

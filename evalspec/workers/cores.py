@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from evalspec.workers.processes import Process
 
 TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
-WORTH_STARTING_SECONDS = 0.5
+WORTH_STARTING_SECONDS = 0.3  # Of time that would be saved, were all the cores at work.
 _BUSY_ENOUGH = 0.93  # The share of the cores that threads must keep busy.
 _WANTED_ENOUGH = 0.97  # Or the share that they use or wait for, on a busy machine.
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
@@ -38,7 +38,7 @@ class Cores:
         self.count = count
         self.threads = ThreadPoolExecutor(count, thread_name_prefix="evalspec")
         self.processes: list[Process] = []
-        self.seconds_underused = 0.0  # Many short jobs repay the start-up as one long one does.
+        self.seconds_lost = 0.0  # Many short jobs repay the start-up as one long one does.
 
     def map(self, job: Job, chunks: Sequence[Any], advance: Callable[[int], None]) -> Iterator[Any]:
         return _Run(self, job, chunks).results(advance)
@@ -53,20 +53,21 @@ class _Demand:
     """Whether this process leaves cores unwanted. If others merely took them, no process helps."""
 
     def __init__(self, cores: int) -> None:
-        self.is_low = False
+        self.idle = 0.0  # The share of the cores that a process could put to use.
         self._cores = cores
         self._first: tuple[float, float, float] | None = None
         self._due = 0.0
 
-    def measure(self) -> bool:
+    def measure(self) -> float:
         """Judge the time since the first call."""
         if (now := time.monotonic()) >= self._due:
             self._due, sample = now + TRIAL_SECONDS, (now, time.process_time(), _seconds_queued())
             self._first = self._first or sample
             wall, busy, queued = (b - a for a, b in zip(self._first, sample, strict=True))
             room = self._cores * wall
-            self.is_low = busy < _BUSY_ENOUGH * room and busy + queued < _WANTED_ENOUGH * room
-        return self.is_low
+            is_low = busy < _BUSY_ENOUGH * room and busy + queued < _WANTED_ENOUGH * room
+            self.idle = 1 - busy / room if is_low else 0.0
+        return self.idle
 
 
 def _seconds_queued() -> float:
@@ -127,8 +128,7 @@ class _Run:
                     lanes = (self.here, *self.away)
                     futures = [future for lane in lanes for future in lane.running.values()]
                     wait(futures, TRIAL_SECONDS / 2, FIRST_COMPLETED)
-            if self.demand.is_low:
-                self.cores.seconds_underused += self._elapsed()
+            self.cores.seconds_lost += self.demand.idle * self._elapsed()
         finally:
             for future in self.here.running.values():
                 future.cancel()
@@ -184,7 +184,7 @@ class _Run:
         done = self.given + len(self.finished)
         pace = elapsed / max(done, self.cores.count)
         left = pace * (len(self.chunks) - done)
-        stake = left + self.cores.seconds_underused
+        stake = self.demand.idle * left + self.cores.seconds_lost
         repays = left > TRIAL_SECONDS and (self.cores.processes or stake > WORTH_STARTING_SECONDS)
         if repays:
             # More chunks in a process's queue hide the time that messages take.
