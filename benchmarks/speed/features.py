@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evalspec.tables import ReadOptions, read_table
-from speed import commands, data, resampling, scoring, searching
+from speed import commands, data, fits, resampling, scoring, searching
 from speed.families import FAMILIES, GAUSSIAN
 from speed.job import MONTE_CARLO, Job, Peer, RPeer, Spec
 
@@ -74,6 +74,45 @@ JOBS = (
         Spec("compare y ~ lasso(.) by cv(folds = fold)"),
         (searching.glmnet(),),
         tolerance=0.1,  # With so few rows, other inner folds pick quite another penalty.
+    ),
+    Job(
+        "wide-logistic-lasso",
+        "200 × 1,000",
+        partial(data.regression, 200, 1000, folds=5, binary=True),
+        Spec("compare y ~ lasso(.) by cv(folds = fold)"),
+        (searching.glmnet("binomial"),),
+        tolerance=0.1,
+    ),
+    Job(
+        "wide-enet",
+        "200 × 1,000",
+        partial(data.regression, 200, 1000, folds=5),
+        Spec("compare y ~ enet(.) by cv(folds = fold)"),
+        (searching.glmnet(mix=0.5),),
+        tolerance=0.1,
+    ),
+    Job(
+        "fit-levels",
+        "50,000 rows, 200 levels",
+        partial(data.survey, 50_000),
+        Spec("fit event ~ x1..x5 + factor(clinic)", lambda result: result.table["se"][1:6]),
+        (Peer("statsmodels", fits.with_clinics),),
+    ),
+    Job(
+        "many-holdouts",
+        "500 rows",
+        partial(data.survey, 500),
+        Spec("compare y ~ x1..x5 by holdout(0.2, repeats = 1000)"),
+        scoring.shuffled(1000, tested=1),
+        tolerance=0.02,
+    ),
+    Job(
+        "imputed-coef",
+        "5,000 rows",
+        partial(data.survey, 5000),
+        Spec("bootstrap coef from y ~ impute(patchy) + x2"),
+        scoring.linear(resampling.imputed_coefficients),
+        MONTE_CARLO,
     ),
     Job(
         "median",

@@ -39,6 +39,13 @@ def by_formula(family: str, response: str, **options: Any) -> tuple[Peer]:
     return (Peer("statsmodels", run),)
 
 
+def with_clinics(table: pd.DataFrame) -> Floats:
+    """The standard errors of a logistic model's slopes, beside an effect for each clinic."""
+    fit = smf.logit(f"event ~ {TERMS} + C(clinic)", table).fit(disp=False)
+    _ = fit.conf_int(), fit.pvalues, fit.aic
+    return fit.bse.to_numpy()[-5:]
+
+
 def jackknife_over_clinics(fit: Fit, table: pd.DataFrame) -> Floats:
     """Standard errors."""
     x, y, clinic = design(table), table["y"].to_numpy(), table["clinic"].to_numpy()

@@ -68,6 +68,20 @@ def coefficients(family: Family, scheme: Scheme = by_rows) -> tuple[Peer, ...]:
     return family.peers(lambda fit: partial(run, fit))
 
 
+def imputed_coefficients(fit: Fit, table: Table) -> Floats:
+    """Each resample fills the gaps of `patchy` with its own mean."""
+    x = np.column_stack([np.ones(len(table)), table[["patchy", "x2"]]]).copy(order="C")
+    y, rows_of = table["y"].to_numpy(), by_rows(table)
+
+    def draw(rng: Rng) -> Floats:
+        rows = rows_of(rng)
+        seen = x.take(rows, 0)
+        seen[np.isnan(seen[:, 1]), 1] = np.nanmean(seen[:, 1])
+        return fit(seen, y[rows], None)
+
+    return replicate(draw).std(axis=0, ddof=1)
+
+
 def r_squared(fit: Fit, table: Table) -> Floats:
     x, y, rows_of = design(table), table["y"].to_numpy(), by_rows(table)
 

@@ -89,7 +89,7 @@ JOBS = (
         "cores-numpy",
         "50,000 rows",
         partial(data.survey, 50_000, 10),
-        "bootstrap coef from event ~ x1..x10",
+        "bootstrap coef from event ~ x1..x10 with reps = 6000",
     ),
     _cores(
         "cores-python",
