@@ -28,8 +28,7 @@ from speed.job import Check, Job, Peer, RPeer
 from speed.loops import spread
 from speed.outcomes import Outcome, Race, Reading, Timing
 
-PATIENCE_SECONDS = 0.3  # A timing is repeated until this much has been spent on it,
-HEADLINE_PATIENCE_SECONDS = 1.5
+PATIENCE_SECONDS = 1.5  # A timing is repeated until this much has been spent on it,
 MOST_RUNS = 6  # or it has run this often.
 LIMIT_SECONDS = 40
 _NO_PACKAGE = 3  # The exit status of peers.R.
@@ -78,14 +77,13 @@ class Bench:
 
     def _race(self, job: Job) -> Race:
         given = job.data()
-        patience = HEADLINE_PATIENCE_SECONDS if job.floor else PATIENCE_SECONDS
-        ours, expected = self._best(partial(job.ours, given), patience)
+        ours, expected = self._best(partial(job.ours, given))
         timings, faults, left_out = [], [], []
         for peer in () if self.alone else job.peers:
             name = peer.name if isinstance(peer, Peer) else f"R {peer.name}"
             try:
                 time_peer = self._in_python if isinstance(peer, Peer) else self._in_r
-                seconds, answer = time_peer(peer, given, patience)
+                seconds, answer = time_peer(peer, given)
             except LeftOut:
                 left_out.append(name)
             except Exception as error:
@@ -96,15 +94,15 @@ class Bench:
                     faults.append(f"{name} differs by {gap:.2g}, over {job.tolerance:.2g}")
         return Race(job, ours, tuple(timings), tuple(faults), tuple(left_out))
 
-    def _in_python(self, peer: Peer, given: Any, patience: float) -> tuple[float, Any]:
+    def _in_python(self, peer: Peer, given: Any) -> tuple[float, Any]:
         work = partial(peer.run, given)
         if self.cpu:
-            return self._best(work, patience, [_one_thread])
+            return self._best(work, [_one_thread])
         if peer.plain_loop:
-            return self._best(work, patience, [_one_thread, nullcontext], least_runs=2)
-        return self._best(work, patience, [_processes, _one_thread, nullcontext])
+            return self._best(work, [_one_thread, nullcontext], least_runs=2)
+        return self._best(work, [_processes, _one_thread, nullcontext])
 
-    def _in_r(self, peer: RPeer, table: pd.DataFrame, patience: float) -> tuple[float, Any]:
+    def _in_r(self, peer: RPeer, table: pd.DataFrame) -> tuple[float, Any]:
         if not shutil.which("Rscript"):
             raise LeftOut
         with TemporaryDirectory() as folder:
@@ -112,7 +110,15 @@ class Bench:
             Path(folder, "cells").write_bytes(table.to_numpy(float).tobytes(order="F"))
             Path(folder, "job.R").write_text(peer.code + "\n")
             script, clock = Path(__file__).with_name("peers.R"), "cpu" if self.cpu else "wall"
-            words = ["Rscript", script, folder, joblib.cpu_count(), clock, patience, *peer.packages]
+            words = [
+                "Rscript",
+                script,
+                folder,
+                joblib.cpu_count(),
+                clock,
+                PATIENCE_SECONDS,
+                *peer.packages,
+            ]
             with self._limited():
                 done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
         if done.returncode == _NO_PACKAGE:
@@ -124,7 +130,6 @@ class Bench:
     def _best(
         self,
         work: Callable[[], Any],
-        patience: float = PATIENCE_SECONDS,
         settings: Sequence[Setting] = (nullcontext,),
         least_runs: int = 1,
     ) -> tuple[float, Any]:
@@ -136,7 +141,7 @@ class Bench:
                 started = clock()
                 answer = work()
                 spent.append(clock() - started)
-            if sum(spent) > patience and len(spent) >= least_runs:
+            if sum(spent) > PATIENCE_SECONDS and len(spent) >= least_runs:
                 break
         return min(spent), answer
 

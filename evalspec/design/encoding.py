@@ -48,8 +48,9 @@ class Design:
     @cached_property
     def has_all_margins(self) -> bool:
         """Whether the intercept is there, and beside each interaction all that it contains."""
-        keys = {term.key for term in (*self.terms, Term(()))}
-        return self.intercept and all(key - {part} in keys for key in keys for part in key)
+        keys = {term.key for term in self.terms}
+        margins = (key - {part} for key in keys if len(key) > 1 for part in key)
+        return self.intercept and keys.issuperset(margins)
 
     @cached_property
     def is_shared(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import NamedTuple, TypeAlias
 
 from evalspec.expressions.tree import Apply, Expr
@@ -66,18 +67,25 @@ class Term:
         return frozenset(factor.key for factor in self.factors)
 
     @cached_property
+    def width(self) -> int | None:
+        """How many columns it has; None where that depends on a category's levels."""
+        has_category = any(factor.form == "category" for factor in self.factors)
+        return None if has_category else prod(factor.width for factor in self.factors)
+
+    @cached_property
     def label(self) -> str:
         return ":".join(factor.label for factor in self.factors)
 
 
 def union(sides: Sequence[Sequence[Term]]) -> tuple[Term, ...]:
     """Terms that span all of these, with each polynomial at its highest degree."""
+    distinct = dict.fromkeys(term for terms in sides for term in terms)
     widest: dict[object, Factor] = {}
-    for factor in (factor for terms in sides for term in terms for factor in term.factors):
+    for factor in (factor for term in distinct for factor in term.factors):
         if factor.width > widest.setdefault(factor.family, factor).width:
             widest[factor.family] = factor
     found: dict[object, tuple[Factor, ...]] = {}
-    for term in (term for terms in sides for term in terms):
+    for term in distinct:
         families = dict.fromkeys(factor.family for factor in term.factors)
         found.setdefault(frozenset(families), tuple(widest[family] for family in families))
     return tuple(map(Term, sorted(found.values(), key=len)))

@@ -12,7 +12,7 @@ from evalspec.resampling.samples import generator
 from evalspec.resampling.units import Units
 from evalspec.workers import Workers
 
-_CHUNK_CELLS = 2**20
+_CHUNK_CELLS = 2**21
 _SLOW_CHUNK = 32  # Samples, where each is work enough to be worth sharing out.
 
 

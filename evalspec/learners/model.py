@@ -140,7 +140,10 @@ class _OneByOne(Fits):
     learner: Model
 
     def _fit(self, index: int) -> Fitted:
-        return self.learner.fit_alone(self.samples[index])
+        fitted = self.learner.fit_alone(sample := self.samples[index])
+        if not self.samples.is_base:
+            sample.cache.clear()  # The next candidate's matrix can then have this one's memory.
+        return fitted
 
 
 class BatchedFits(_OneByOne):

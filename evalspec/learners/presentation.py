@@ -21,17 +21,11 @@ class Refit:
     """statsmodels' fit of the columns that a learner kept, made in an orthonormal basis."""
 
     def __init__(self, fitted: Fitted) -> None:
-        matrix, sample, kept = fitted.matrix, fitted.sample, fitted.kept
-        is_whole = len(kept) == matrix.values.shape[1]
-        own = (
-            space_of(matrix).whole if is_whole else Basis.of(matrix.values[:, kept], sample.weights)
-        )
-        places = kept[:, None] == np.arange(matrix.values.shape[1])
-        basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
-        self.space = Space(matrix, basis, fitted.columns, kept)
+        matrix, kept = fitted.matrix, fitted.kept
+        self.space = _space_of_kept(fitted)
         self.estimates = statsmodels_fit(self.space, fitted.target, fitted.theta, fitted.slopes)
         # Coordinates × reported coefficients, with a block for each linear predictor.
-        one = matrix.unscale(basis.to_columns.T)[:, kept]
+        one = matrix.unscale(self.space.basis.to_columns.T)[:, kept]
         self.to_written = np.kron(np.eye(len(fitted.slopes)), one)
 
     @property
@@ -41,6 +35,16 @@ class Refit:
     def covariance(self, in_basis: Floats | None = None) -> Floats:
         in_basis = self.estimates.covariance if in_basis is None else in_basis
         return self.to_written.T @ in_basis @ self.to_written
+
+
+def _space_of_kept(fitted: Fitted) -> Space:
+    matrix, kept = fitted.matrix, fitted.kept
+    if len(kept) == matrix.values.shape[1]:
+        return space_of(matrix)
+    own = Basis.of(matrix.values[:, kept], fitted.sample.weights)
+    places = kept[:, None] == np.arange(matrix.values.shape[1])
+    basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
+    return Space(matrix, basis, fitted.columns, kept)
 
 
 def as_statsmodels(

@@ -125,6 +125,7 @@ class Scope:
 
 def _marked(holds: Bools, terms: Ints, shape: tuple[int, ...]) -> Bools:
     marked = np.zeros(shape, dtype=bool)
-    samples, pairs = holds.nonzero()
-    marked[samples, terms[pairs]] = True
+    if len(terms):
+        samples, pairs = holds.nonzero()
+        marked[samples, terms[pairs]] = True
     return marked

@@ -43,7 +43,7 @@ class Space:
 
     def orthonormal(self) -> Floats:
         """The basis, on the rows that are present in the sample."""
-        return self.basis.orthonormal(self.matrix.training)
+        return self.sample.cache.get(self, lambda: self.basis.orthonormal(self.matrix.training))
 
     def offset(self) -> Floats | None:
         return None if self.matrix.offset is None else self.sample.pick(self.matrix.offset)

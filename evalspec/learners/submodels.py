@@ -95,7 +95,7 @@ class MomentModels(Submodels):
 
     def _misfit(self, rss: Floats, rank: Ints) -> Floats:
         n = self.cohort.sizes[:, None]
-        return np.where(rank < n, n * np.log(rss.clip(min=_CLOSE**2)), np.inf)
+        return np.where(rank < n, n * np.log(np.maximum(rss, _CLOSE**2)), np.inf)
 
     @cached_property
     def _blocks(self) -> list[tuple[Ints, Ints]]:

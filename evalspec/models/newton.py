@@ -165,7 +165,7 @@ class Newton:
         pairs, theta = predictors * (predictors + 1) // 2, _deep(at.theta)
         scores, grams = np.zeros((count * predictors, rank)), np.zeros((count * pairs, rank, rank))
         # Rows go in blocks, so that each of the many passes over them finds them in the cache.
-        for rows in blocks(n, max(1024, _CACHED_CELLS // (count * predictors + 1))):
+        for rows in blocks(n, max(4096, _CACHED_CELLS // (count * predictors + 1))):
             eta, own = self.predictors(at.coefficients, rows), weights[:, None, rows]
             score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
             scores += inner((score * own).reshape(len(scores), -1), self.grams.columns[:, rows])

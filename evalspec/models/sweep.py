@@ -83,7 +83,7 @@ class Sweeps:
 
     @property
     def _diagonal(self) -> Floats:
-        return np.einsum("bii->bi", self.table)[:, :-1]
+        return self.table.diagonal(0, 1, 2)[:, :-1]
 
     def _sweep_first(self, pending: Bools) -> None:
         samples = np.flatnonzero(pending.any(axis=1))

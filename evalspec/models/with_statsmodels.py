@@ -45,18 +45,25 @@ def fit(
     It takes the last step from the kernel's `optimum`, unless asked to start `cold`. Its steps are
     undamped, so a cold start can circle or overflow; then it gets the optimum after all.
     """
+    found = _from_cold(family, q, y, offset, weights, theta) if cold else None
+    return found or _last_step(_of_full_rank(family, q, y, offset, weights, theta), family, optimum)
+
+
+def _from_cold(
+    family: Family,
+    q: Floats,
+    y: Floats,
+    offset: Floats | None,
+    weights: Floats,
+    theta: float | None,
+) -> Estimates | None:
     # With columns of mean square 1, its tolerance means the same at any n.
     size = np.sqrt(weights.sum())
-    problem = family, q * size, y, offset, weights, theta
-    found = _from_cold(make_model(*problem), family) if cold else None
-    found = found or _last_step(_of_full_rank(*problem), family, optimum / size)
-    return Estimates(found.coefficients * size, found.covariance * size**2, found.dispersion)
-
-
-def _from_cold(model: Any, family: Family) -> Estimates | None:
     with suppress(ValueError, np.linalg.LinAlgError):
-        if _has_converged(results := results_of(model, family)):
-            return Estimates(np.atleast_2d(results.params.T), results.cov_params(), results.scale)
+        results = results_of(make_model(family, q * size, y, offset, weights, theta), family)
+        if _has_converged(results):
+            coefficients = np.atleast_2d(results.params.T) * size
+            return Estimates(coefficients, results.cov_params() * size**2, results.scale)
     return None
 
 

@@ -86,7 +86,7 @@ def bind_field(
 
     labels = _labels(expanded, [bound[key] for key in keys])
     entries = tuple(
-        Entry(label, written(each.formula), bound[key], recipe, size)
+        Entry(label, each.formula, bound[key], recipe, size)
         for label, each, key, recipe, size in zip(
             labels, expanded, keys, recipes, sizes, strict=True
         )

@@ -15,15 +15,20 @@ from evalspec.plan.responses import Response
 from evalspec.plan.setting import Setting
 from evalspec.resampling.samples import Sample
 from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
 
 
 @dataclass(frozen=True)
 class Entry:
     label: str
-    formula: str
+    node: Node  # Its formula, with no choice left in it.
     response: Response
     recipe: Recipe
     width: int  # The columns of all the terms that it might use.
+
+    @property
+    def formula(self) -> str:
+        return written(self.node)
 
 
 @dataclass(frozen=True)

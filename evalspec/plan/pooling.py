@@ -40,6 +40,8 @@ def absorbing(learner: Learner) -> Learner:
     """The same scores, without the columns of a least-squares model's largest category."""
     if not isinstance(learner, Model) or not learner.target.family.is_least_squares:
         return learner
+    if not any(term.width is None for term in learner.design.terms):
+        return learner
     design, widths = learner.design, Widths(learner.design.inputs)
     sizes = {term: widths.of([term]) for term in _lone_categories(design)}
     largest = max(sizes, key=sizes.__getitem__, default=None)
@@ -74,9 +76,9 @@ class Widths:
         self._levels: dict[str, int] = {}
 
     def of(self, terms: Sequence[Term]) -> int:
-        keys = {term.key for term in (*terms, Term(()))}
+        keys = {frozenset[object](), *(term.key for term in terms)}
         return 1 + sum(
-            prod(self._factor(f, term.key - {f.key} in keys) for f in term.factors)
+            term.width or prod(self._factor(f, term.key - {f.key} in keys) for f in term.factors)
             for term in terms
         )
 
