@@ -48,6 +48,9 @@ def bind_criterion(node: Node, field: Field, inner: bool = False) -> Criterion:
     kind = look_up(call.name, CRITERIA, "criterion", advice | habits.CRITERIA)
     given = match_arguments(call, (), kind.positional, kind.named)
     metrics = _metrics(given.get("metric"), field) if "metric" in kind.named else ()
+    if metrics and len({entry.response.target.family.predictors for entry in field.entries}) > 1:
+        message = f"`{call.name.text}` cannot score predicted classes against predicted numbers"
+        raise EvalspecError(message, node.span, "compare these families `by aic, bic`")
     if inner and (len(metrics) > 1 or call.name.text == "test"):
         message = "a choice needs one score, from the rows that it is made on"
         raise EvalspecError(message, node.span, "write `cv`, with at most one metric")

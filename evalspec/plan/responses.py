@@ -132,7 +132,7 @@ def on_one_scale(
 ) -> tuple[Factor, list[Response]]:
     """The column that all predictions are scored against, and the responses that lead to it."""
     if len({each.factor.value.key for each in responses}) == 1:
-        if len({(e.target.y.tobytes(), e.target.family.predictors) for e in responses}) > 1:
+        if len({each.target.y.tobytes() for each in responses}) > 1:
             message = "these families read the response differently, some as classes and some not"
             raise EvalspecError(message, span, "make it 0 or 1, as in `(y == 2) ~ …`")
         return responses[0].factor, list(responses)

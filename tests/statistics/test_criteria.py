@@ -319,3 +319,13 @@ def test_a_class_that_training_lacks_is_clipped():
 def test_a_comparison_without_meaning_is_refused(spec, words):
     with pytest.raises(EvalspecError, match=words):
         result(f"compare {spec}", TABLE)
+
+
+def test_counts_and_classes_numbered_like_them_compare_only_by_their_likelihoods():
+    table, spec = simulated().assign(k=np.arange(80) % 3), "compare k ~ 1 as {poisson, multinomial}"
+
+    counts = table.k.value_counts()
+    expected = -2 * (counts * np.log(counts / 80)).sum() + 4
+    assert scores(f"{spec} by aic", table)[1, 0] == pytest.approx(expected)
+    with pytest.raises(EvalspecError, match="cannot score predicted classes"):
+        result(spec, table)

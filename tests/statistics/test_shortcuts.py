@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from running import estimates, least_squares, notes, refusal
+from running import estimates, least_squares, notes
 from tables_for_models import codes, result, scores, simulated
 
 from evalspec.arrays import inner, numbered
@@ -104,12 +104,6 @@ def test_a_spline_of_two_values_keeps_the_one_column_that_is_not_zero(unit):
     low, high = table.y.groupby(table.event).mean()
     assert estimates(found) == pytest.approx([low, None, None, None, high - low])
     assert "bs(x, 4)[3]" in notes(found, "aliased")
-
-
-def test_counts_are_not_compared_with_classes_that_are_numbered_like_them():
-    table = simulated().assign(k=np.arange(80) % 3)
-
-    assert "as classes" in refusal("compare k ~ x as {poisson, multinomial}", table).message
 
 
 @pytest.mark.parametrize("seed", range(6))
