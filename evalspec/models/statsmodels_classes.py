@@ -1,12 +1,31 @@
-"""Two of statsmodels' models, each with something that it lacks."""
+"""Some of statsmodels' classes, each with something that it lacks."""
 
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from statsmodels.discrete.discrete_model import MNLogit
+from statsmodels.genmod.families import links
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from evalspec.arrays import Floats
+
+
+class Log(links.Log):  # type: ignore[misc]
+    """Has one floor for the mean and for its slope.
+
+    statsmodels' own has one for the slope alone, so a row whose mean is under 2e-16 gets a vast
+    weight: a far-out row of counts, or every row of amounts in tiny units.
+    """
+
+    def __init__(self, floor: float) -> None:
+        self.floor = floor
+
+    def _clean(self, mean: Floats) -> Floats:
+        return np.maximum(mean, self.floor)
+
+    def inverse(self, eta: Floats) -> Floats:
+        return self._clean(np.exp(eta))
 
 
 class FullRankGLM(GLM):  # type: ignore[misc]
@@ -22,6 +41,10 @@ class WeightedMNLogit(MNLogit):  # type: ignore[misc]
         super().__init__(endog, exog, **options)
         self.weights = weights
         self._init_keys.append("weights")  # The null model of `summary()` needs them too.
+
+    def cdf(self, eta: Floats) -> Floats:
+        """Its own overflows for a far-out row. The floor keeps a logarithm finite."""
+        return softmax(np.column_stack([np.zeros(len(eta)), eta]), axis=1).clip(min=1e-300)
 
     def loglike(self, params: Floats) -> float:
         return self.weights @ self.loglikeobs(params).sum(axis=1)

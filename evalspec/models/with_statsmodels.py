@@ -1,5 +1,6 @@
 """One fit by statsmodels, to a tight tolerance."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -136,8 +137,12 @@ def _of_full_rank(
 def _distribution(family: Family, theta: float | None) -> Any:
     from statsmodels.genmod import families
 
+    from evalspec.models.statsmodels_classes import Log
+
     shape = {} if theta is None else {"alpha": 1 / theta}
     link = getattr(families.links, family.link.statsmodels)()
+    if family.link.name == "log":
+        link = Log(floor=sys.float_info.epsilon if family.response == "count" else 0)
     with _quietly():
         return getattr(families, family.statsmodels)(link, check_link=False, **shape)
 

@@ -231,3 +231,30 @@ def test_deviance_is_explained_against_the_intercept_and_the_offset(terms, size)
     assert_allclose(
         fit.statistics["deviance_explained"], 1 - expected.deviance / expected.null_deviance
     )
+
+
+@pytest.mark.parametrize("engine", ["auto", "statsmodels"])
+@pytest.mark.parametrize(
+    "formula", ["count ~ x as poisson", "count ~ x as negbin", "event ~ x", "label ~ x"]
+)
+@pytest.mark.parametrize("far", [-150, -3000])
+def test_a_row_that_is_predicted_with_certainty_changes_nothing(far, formula, engine):
+    table, spec = simulated(), f"fit {formula}"
+    certain = table[:1].assign(x=far, count=0, event=0, label="r")
+    one_more = pd.concat([table, certain], ignore_index=True)
+
+    found = result(spec, one_more, engine=engine).table[["estimate", "se"]]
+
+    assert_allclose(found, result(spec, table).table[["estimate", "se"]], rtol=1e-7)
+
+
+@pytest.mark.parametrize("engine", ["auto", "statsmodels"])
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_the_units_of_an_amount_move_only_the_intercept(unit, engine):
+    table, spec = simulated(), "fit amount ~ x + z as gamma"
+    expected = result(spec, table).table[["estimate", "se"]]
+    expected.iloc[0, 0] += np.log(unit)
+
+    found = result(spec, table.assign(amount=table.amount * unit), engine=engine).table
+
+    assert_allclose(found[["estimate", "se"]], expected, rtol=1e-7)
