@@ -13,6 +13,7 @@ from evalspec.learners.fitted import Fitted, Target, predictions
 from evalspec.learners.learner import Fits, Learner, Squares
 from evalspec.learners.space import Space, space_for
 from evalspec.models import with_statsmodels
+from evalspec.models.with_statsmodels import Estimates, Problem
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, moments_batch_size
 
 
@@ -107,11 +108,11 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
 
 def statsmodels_fit(
     space: Space, target: Target, theta: float | None, slopes: Floats, cold: bool = False
-) -> with_statsmodels.Estimates:
+) -> Estimates:
     """statsmodels' estimates in the space's basis, near `slopes`. Repeated rows are weights."""
     (y, weights), optimum = space.response(target), space.basis.coordinates(slopes)
-    q, offset = space.orthonormal(), space.offset()
-    return with_statsmodels.fit(target.family, q, y, offset, weights, theta, optimum, cold)
+    problem = Problem(target.family, space.orthonormal(), y, space.offset(), weights, theta)
+    return with_statsmodels.fit(problem, optimum, cold)
 
 
 def need_more_rows_than(rank: int, sample: Sample) -> None:

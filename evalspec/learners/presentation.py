@@ -65,7 +65,7 @@ def as_statsmodels(
     y = pd.Series(fitted.target.y, rows.numbers, name=outcome.response)
     if family.is_least_squares and offset is not None:
         y.name = f"{outcome.response} less the offset"
-    model = with_statsmodels.make_model(family, columns, y, offset, rows.weights, fitted.theta)
+    model = with_statsmodels.Problem(family, columns, y, offset, rows.weights, fitted.theta).model()
     if fitted.separated:
         results = with_statsmodels.results_of(model, family, maxiter=25)
     else:

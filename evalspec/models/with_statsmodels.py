@@ -25,63 +25,96 @@ def _quietly() -> Iterator[None]:
         yield
 
 
+class Problem(NamedTuple):
+    """statsmodels cannot weight a fit of θ, so θ is given."""
+
+    family: Family
+    columns: Any
+    y: Any
+    offset: Floats | None
+    weights: Floats | None
+    theta: float | None
+
+    def model(self) -> Any:
+        """Of the class that a user of statsmodels would expect."""
+        if self.family.is_least_squares:
+            from statsmodels.regression.linear_model import OLS, WLS
+
+            y = self.y if self.offset is None else self.y - self.offset
+            is_plain = self.weights is None
+            return OLS(y, self.columns) if is_plain else WLS(y, self.columns, self.weights)
+        from statsmodels.genmod.generalized_linear_model import GLM
+
+        return self._multinomial() if self.family.response == "classes" else self._glm(GLM)
+
+    def full_rank_model(self) -> Any:
+        """Spared the SVDs by which statsmodels would find its rank and its constant."""
+        from evalspec.models.statsmodels_classes import FullRankGLM
+
+        if self.family.response == "classes":
+            return self._multinomial(hasconst=False, check_rank=False)
+        return self._glm(FullRankGLM, hasconst=False)
+
+    def _multinomial(self, **options: Any) -> Any:
+        from evalspec.models.statsmodels_classes import WeightedMNLogit
+
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        return WeightedMNLogit(self.y, self.columns, weights, **options)
+
+    def _glm(self, kind: Any, **options: Any) -> Any:
+        from statsmodels.genmod import families
+
+        from evalspec.models.statsmodels_classes import Log
+
+        family, shape = self.family, {} if self.theta is None else {"alpha": 1 / self.theta}
+        link = getattr(families.links, family.link.statsmodels)()
+        if family.link.name == "log":
+            link = Log(floor=sys.float_info.epsilon if family.response == "count" else 0)
+        distribution = getattr(families, family.statsmodels)(link, check_link=False, **shape)
+        options |= {"offset": self.offset, "var_weights": self.weights}
+        with _quietly():
+            return kind(self.y, self.columns, distribution, **options)
+
+
 class Estimates(NamedTuple):
     coefficients: Floats  # Predictors × columns.
     covariance: Floats  # Of those, flattened.
     dispersion: float
 
 
-def fit(
-    family: Family,
-    q: Floats,
-    y: Floats,
-    offset: Floats | None,
-    weights: Floats,
-    theta: float | None,
-    optimum: Floats,
-    cold: bool,
-) -> Estimates:
-    """Fits orthonormal columns. statsmodels cannot weight a fit of θ, so θ is given.
+def fit(problem: Problem, optimum: Floats, cold: bool) -> Estimates:
+    """Fits columns that are orthonormal under the weights.
 
     It takes the last step from the kernel's `optimum`, unless asked to start `cold`. Its steps are
     undamped, so a cold start can circle or overflow; then it gets the optimum after all.
     """
-    found = _from_cold(family, q, y, offset, weights, theta) if cold else None
-    return found or _last_step(_of_full_rank(family, q, y, offset, weights, theta), family, optimum)
+    return (_from_cold(problem) if cold else None) or _last_step(problem, optimum)
 
 
-def _from_cold(
-    family: Family,
-    q: Floats,
-    y: Floats,
-    offset: Floats | None,
-    weights: Floats,
-    theta: float | None,
-) -> Estimates | None:
+def _from_cold(problem: Problem) -> Estimates | None:
     # With columns of mean square 1, its tolerance means the same at any n.
-    size = np.sqrt(weights.sum())
+    size = np.sqrt(len(problem.y) if problem.weights is None else problem.weights.sum())
     with suppress(ValueError, np.linalg.LinAlgError):
-        results = results_of(make_model(family, q * size, y, offset, weights, theta), family)
-        if _has_converged(results):
+        model = problem._replace(columns=problem.columns * size).model()
+        results = results_of(model, problem.family)
+        if getattr(results, "converged", True) and np.isfinite(results.params).all():
             coefficients = np.atleast_2d(results.params.T) * size
             return Estimates(coefficients, results.cov_params() * size**2, results.scale)
     return None
 
 
-def _last_step(model: Any, family: Family, start: Floats) -> Estimates:
+def _last_step(problem: Problem, start: Floats) -> Estimates:
     """By the model's score and expected information. Its `fit` would add an SVD of all the rows."""
-    flat, is_glm = start.ravel(), family.response != "classes"
-    unit = {"scale": 1.0} if is_glm else {}
+    model, flat = problem.full_rank_model(), start.ravel()
     with _quietly():
-        information = -model.hessian(flat, **unit, **({"observed": False} if is_glm else {}))
-        unscaled = np.linalg.pinv(information, hermitian=True)
-        found = flat + unscaled @ model.score(flat, **unit)
-        dispersion = model.estimate_scale(model.predict(found)) if family.has_dispersion else 1
-    return Estimates(found.reshape(start.shape), unscaled * dispersion, float(dispersion))
-
-
-def _has_converged(results: Any) -> bool:
-    return getattr(results, "converged", True) and bool(np.isfinite(results.params).all())
+        if problem.family.response == "classes":
+            score, hessian = model.score(flat), model.hessian(flat)
+        else:
+            score, hessian = model.score(flat, 1.0), model.hessian(flat, 1.0, observed=False)
+        unscaled = np.linalg.pinv(-hessian, hermitian=True)
+        found = flat + unscaled @ score
+        scale = model.estimate_scale(model.predict(found)) if problem.family.has_dispersion else 1
+    return Estimates(found.reshape(start.shape), unscaled * scale, float(scale))
 
 
 def results_of(model: Any, family: Family, **options: Any) -> Any:
@@ -91,60 +124,6 @@ def results_of(model: Any, family: Family, **options: Any) -> Any:
         if family.response == "classes":
             return model.fit(method="newton", tol=1e-11, disp=False, **{"maxiter": 300} | options)
         return model.fit(**_TIGHT | options)
-
-
-def make_model(
-    family: Family,
-    columns: Any,
-    y: Any,
-    offset: Floats | None,
-    weights: Floats | None,
-    theta: float | None,
-) -> Any:
-    if family.is_least_squares:
-        from statsmodels.regression.linear_model import OLS, WLS
-
-        y = y if offset is None else y - offset
-        return OLS(y, columns) if weights is None else WLS(y, columns, weights)
-    if family.response == "classes":
-        from evalspec.models.statsmodels_classes import WeightedMNLogit
-
-        return WeightedMNLogit(y, columns, np.ones(len(y)) if weights is None else weights)
-
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    with _quietly():
-        return GLM(y, columns, _distribution(family, theta), offset=offset, var_weights=weights)
-
-
-def _of_full_rank(
-    family: Family,
-    columns: Floats,
-    y: Floats,
-    offset: Floats | None,
-    weights: Floats,
-    theta: float | None,
-) -> Any:
-    """The same model, spared the SVDs by which statsmodels would find its rank and its constant."""
-    from evalspec.models.statsmodels_classes import FullRankGLM, WeightedMNLogit
-
-    if family.response == "classes":
-        return WeightedMNLogit(y, columns, weights, hasconst=False, check_rank=False)
-    distribution = _distribution(family, theta)
-    return FullRankGLM(y, columns, distribution, offset=offset, var_weights=weights, hasconst=False)
-
-
-def _distribution(family: Family, theta: float | None) -> Any:
-    from statsmodels.genmod import families
-
-    from evalspec.models.statsmodels_classes import Log
-
-    shape = {} if theta is None else {"alpha": 1 / theta}
-    link = getattr(families.links, family.link.statsmodels)()
-    if family.link.name == "log":
-        link = Log(floor=sys.float_info.epsilon if family.response == "count" else 0)
-    with _quietly():
-        return getattr(families, family.statsmodels)(link, check_link=False, **shape)
 
 
 def results_at(
