@@ -1,4 +1,4 @@
-"""Distributions of the response, and their links."""
+"""Distributions of the response."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,64 +7,22 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.models.links import (
+    CAUCHIT,
+    CLOGLOG,
+    IDENTITY,
+    INVERSE,
+    LOG,
+    LOGIT,
+    PROBIT,
+    Link,
+    special_functions,
+)
 
 Theta: TypeAlias = Floats | float | None  # The negative binomial's shape.
 
 _EPSILON = float(np.finfo(float).eps)
 LEAST_PROBABILITY = 1e-15
-
-
-def _special() -> Any:
-    """scipy.special, which a Gaussian model need not wait for."""
-    from scipy import special
-
-    return special
-
-
-@dataclass(frozen=True)
-class Link:
-    name: str
-    statsmodels: str
-    forward: Callable[[Floats], Floats]
-    inverse: Callable[[Floats], Floats]
-    slope: Callable[[Floats, Floats], Floats]  # Of the mean, given the predictor and the mean.
-
-
-def _logistic(eta: Floats) -> Floats:
-    # In place, since this is where a bootstrap of a logistic model spends its time.
-    mean = np.negative(eta)
-    np.exp(mean, out=mean)
-    mean += 1
-    return np.reciprocal(mean, out=mean)
-
-
-IDENTITY = Link("identity", "Identity", np.positive, np.positive, lambda eta, mu: np.ones_like(mu))
-LOG = Link("log", "Log", np.log, np.exp, lambda eta, mu: mu)
-INVERSE = Link("inverse", "InversePower", np.reciprocal, np.reciprocal, lambda eta, mu: -(mu**2))
-LOGIT = Link(
-    "logit", "Logit", lambda mu: np.log(mu / (1 - mu)), _logistic, lambda eta, mu: mu * (1 - mu)
-)
-PROBIT = Link(
-    "probit",
-    "Probit",
-    lambda mu: _special().ndtri(mu),
-    lambda eta: _special().ndtr(eta),
-    lambda eta, mu: np.exp(-0.5 * eta**2) / np.sqrt(2 * np.pi),
-)
-CLOGLOG = Link(
-    "cloglog",
-    "CLogLog",
-    lambda mu: np.log(-np.log1p(-mu)),
-    lambda eta: -np.expm1(-np.exp(eta)),
-    lambda eta, mu: np.exp(eta - np.exp(eta)),
-)
-CAUCHIT = Link(
-    "cauchit",
-    "Cauchy",
-    lambda mu: np.tan(np.pi * (mu - 0.5)),
-    lambda eta: 0.5 + np.arctan(eta) / np.pi,
-    lambda eta, mu: 1 / (np.pi * (1 + eta**2)),
-)
 
 
 @dataclass(frozen=True)
@@ -122,6 +80,8 @@ class Family:
 
         Unless it `informs`, the second may be anything.
         """
+        if self.link.derivatives:
+            return self.link.derivatives(y, eta)
         mu = self.link.inverse(eta)
         if self.link.name == self.canonical:
             return y - mu, self.link.slope(eta, mu) if informs else mu
@@ -132,6 +92,12 @@ class Family:
             mu = mu.clip(_EPSILON, 1 - _EPSILON)
         ratio = slope / self.variance(mu, theta)
         return (y - mu) * ratio, slope * ratio
+
+    def misfit(self, y: Floats, eta: Floats, theta: Theta) -> Floats:
+        """Each row's deviance, less a constant, with no chance clipped: what a fit minimises."""
+        if self.link.log_likelihood:
+            return -2 * self.link.log_likelihood(y, eta[0])
+        return self.deviance(y, self.mean(eta), theta)
 
     def first_guess(self, y: Floats) -> Floats:
         return self.link.forward(self.start(y))[None]
@@ -154,6 +120,12 @@ class Multinomial(Family):
             return score, p
         first, second = np.triu_indices(self.predictors)
         return score, p[..., first, :] * ((first == second)[:, None] - p[..., second, :])
+
+    def misfit(self, y: Floats, eta: Floats, theta: Theta) -> Floats:
+        every = np.vstack([np.zeros(len(y)), eta])
+        every -= every.max(axis=0)
+        own = every[y.astype(np.intp), np.arange(len(y))]
+        return 2 * (np.log(np.exp(every).sum(axis=0)) - own)
 
     def first_guess(self, y: Floats) -> Floats:
         return np.zeros((self.predictors, len(y)))
@@ -186,7 +158,7 @@ def _binomial_likelihood(y: Floats, mu: Floats, counts: Floats, trials: Floats, 
     """As in R, a response between 0 and 1 is a share of as many trials as its weight."""
     rows = -0.5 * trials * _binomial_deviance(y, mu, None)
     if (shares := (y > 0) & (y < 1)).any():
-        p, m, log_gamma = y[shares], trials[shares], _special().gammaln
+        p, m, log_gamma = y[shares], trials[shares], special_functions().gammaln
         ways = log_gamma(m + 1) - log_gamma(m * p + 1) - log_gamma(m * (1 - p) + 1)
         rows[shares] += ways + m * (p * np.log(p) + (1 - p) * np.log1p(-p))
     return float(counts @ rows)
@@ -197,7 +169,9 @@ def _multinomial_deviance(y: Floats, mu: Floats, _: Theta) -> Floats:
 
 
 def _poisson_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, _: Any) -> float:
-    return (counts * weights) @ (_special().xlogy(y, mu) - mu - _special().gammaln(y + 1))
+    return (counts * weights) @ (
+        special_functions().xlogy(y, mu) - mu - special_functions().gammaln(y + 1)
+    )
 
 
 def _negbin_deviance(y: Floats, mu: Floats, theta: Any) -> Floats:
@@ -211,8 +185,8 @@ def _negbin_derivatives(y: Floats, mu: Floats, theta: Any) -> tuple[Floats, Floa
 
 
 def _negbin_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, theta: Any) -> float:
-    ways = -_special().betaln(y + 1, theta) - np.log(y + theta)
-    rows = ways - theta * np.log1p(mu / theta) + _special().xlogy(y, mu / (mu + theta))
+    ways = -special_functions().betaln(y + 1, theta) - np.log(y + theta)
+    rows = ways - theta * np.log1p(mu / theta) + special_functions().xlogy(y, mu / (mu + theta))
     return (counts * weights) @ rows
 
 
@@ -230,7 +204,9 @@ def _gamma_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, _:
     weights = counts * weights
     shape = weights.sum() / (weights @ _gamma_deviance(y, mu, None))
     scaled = shape * y / mu
-    return weights @ (shape * np.log(scaled) - scaled - np.log(y) - _special().gammaln(shape))
+    return weights @ (
+        shape * np.log(scaled) - scaled - np.log(y) - special_functions().gammaln(shape)
+    )
 
 
 FAMILIES = {

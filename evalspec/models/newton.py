@@ -205,7 +205,7 @@ class Newton:
         raise FitError("the fit did not converge: no step improves its likelihood")
 
     def _deviance(self, eta: Floats, theta: Theta) -> float:
-        return float(self.weights @ self.family.deviance(self.y, self.family.mean(eta[0]), theta))
+        return float(self.weights @ self.family.misfit(self.y, eta[0], theta))
 
 
 def _moved(found: Solution, step: Floats) -> Solution:

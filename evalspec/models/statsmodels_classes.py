@@ -22,7 +22,7 @@ class Log(links.Log):  # type: ignore[misc]
         self.floor = floor
 
     def _clean(self, mean: Floats) -> Floats:
-        return np.maximum(mean, self.floor)
+        return np.clip(mean, self.floor, 1e150)  # A variance has its square.
 
     def inverse(self, eta: Floats) -> Floats:
         return self._clean(np.exp(eta))

@@ -85,10 +85,10 @@ class Estimates(NamedTuple):
 def fit(problem: Problem, optimum: Floats, cold: bool) -> Estimates:
     """Fits columns that are orthonormal under the weights.
 
-    It takes the last step from the kernel's `optimum`, unless asked to start `cold`. Its steps are
-    undamped, so a cold start can circle or overflow; then it gets the optimum after all.
+    Unless asked to start `cold`, it takes the kernel's `optimum`. Its steps are undamped, so a cold
+    start can circle or overflow; then it gets the optimum after all.
     """
-    return (_from_cold(problem) if cold else None) or _last_step(problem, optimum)
+    return (_from_cold(problem) if cold else None) or _at(problem, optimum)
 
 
 def _from_cold(problem: Problem) -> Estimates | None:
@@ -103,18 +103,18 @@ def _from_cold(problem: Problem) -> Estimates | None:
     return None
 
 
-def _last_step(problem: Problem, start: Floats) -> Estimates:
-    """By the model's score and expected information. Its `fit` would add an SVD of all the rows."""
-    model, flat = problem.full_rank_model(), start.ravel()
+def _at(problem: Problem, optimum: Floats) -> Estimates:
+    """The covariance is from the expected information, as R's is.
+
+    The model's own `fit` would add an SVD of all the rows, and since it clips chances, it could
+    walk away from the optimum.
+    """
+    model, flat = problem.full_rank_model(), optimum.ravel()
+    expected = {} if problem.family.response == "classes" else {"scale": 1.0, "observed": False}
     with _quietly():
-        if problem.family.response == "classes":
-            score, hessian = model.score(flat), model.hessian(flat)
-        else:
-            score, hessian = model.score(flat, 1.0), model.hessian(flat, 1.0, observed=False)
-        unscaled = np.linalg.pinv(-hessian, hermitian=True)
-        found = flat + unscaled @ score
-        scale = model.estimate_scale(model.predict(found)) if problem.family.has_dispersion else 1
-    return Estimates(found.reshape(start.shape), unscaled * scale, float(scale))
+        unscaled = np.linalg.pinv(-model.hessian(flat, **expected), hermitian=True)
+        scale = model.estimate_scale(model.predict(flat)) if problem.family.has_dispersion else 1
+    return Estimates(optimum, unscaled * scale, float(scale))
 
 
 def results_of(model: Any, family: Family, **options: Any) -> Any:

@@ -258,3 +258,25 @@ def test_the_units_of_an_amount_move_only_the_intercept(unit, engine):
     found = result(spec, table.assign(amount=table.amount * unit), engine=engine).table
 
     assert_allclose(found[["estimate", "se"]], expected, rtol=1e-7)
+
+
+LOG_CHANCES = {
+    "logit": lambda eta, y: stats.logistic.logcdf((2 * y - 1) * eta),
+    "probit": lambda eta, y: stats.norm.logcdf((2 * y - 1) * eta),
+    "cloglog": lambda eta, y: np.where(y, stats.gumbel_l.logcdf(eta), stats.gumbel_l.logsf(eta)),
+}
+
+
+@pytest.mark.parametrize("link", LOG_CHANCES)
+@pytest.mark.parametrize("far", [-100, 100])
+def test_a_far_out_row_that_is_predicted_wrongly_still_pulls_on_the_fit(far, link):
+    table = simulated(n=400).assign(w=200.0)
+    table.loc[0, ["x", "event", "w"]] = far, int(far < 0), 1
+
+    found = result(f"fit event ~ x as binomial({link}) with weights = w", table).table.estimate
+
+    def height(intercept, slope):
+        return table.w @ LOG_CHANCES[link](intercept + slope * table.x, table.event)
+
+    nudges = 1e-5 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    assert all(height(*found) > height(*(found + nudge)) for nudge in nudges)

@@ -136,3 +136,15 @@ def test_values_are_numbered_as_by_sorting(shift, odd_one):
 
     for found, expected in zip(numbered(values), np.unique_inverse(values), strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("formula", ["event ~ x + factor(many)", "count ~ x + factor(many)"])
+def test_a_wide_glm_that_keeps_its_information_scores_as_refits_do(formula):
+    table = simulated(n=2400).assign(many=np.arange(2400) % 35)
+    table.loc[0, "many"] = 99  # One fold lacks this level, so its information is singular.
+    table.loc[table.index[table.fold == table.fold[0]][:20], "many"] = 99
+    family = "poisson" if formula.startswith("count") else "binomial"
+    spec = f"compare {formula} as {family} by cv(folds = fold) with weights = w"
+
+    assert scores(spec, table) == pytest.approx(scores(spec, table, engine="statsmodels"), rel=1e-8)
+    assert "unseen-levels" in codes(result(spec, table))
