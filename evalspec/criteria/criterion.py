@@ -125,8 +125,7 @@ def _is_exact(observed: Floats, predicted: Floats, target: Target) -> bool:
 
 def follows_from_moments(metrics: Sequence[Metric], target: Target, sample: Sample) -> bool:
     """Whether these scores need only the sums of squared errors that least squares can give."""
-    is_plain = target.family.is_least_squares and not target.transform and sample.response is None
-    return is_plain and all(metric.is_squared_error for metric in metrics)
+    return target.is_plain_in(sample) and all(metric.is_squared_error for metric in metrics)
 
 
 def squares_of(fits: Fits, rows: RowSets | Samples, metrics: Sequence[Metric]) -> Squares | None:

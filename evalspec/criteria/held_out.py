@@ -26,7 +26,7 @@ from evalspec.expressions.evaluate import Values
 from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Fits, Learner
 from evalspec.metrics import Metric, Tested
-from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, generator
+from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
 from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
@@ -109,6 +109,8 @@ class CrossValidation(Criterion):
             rounds = (range(self.repeats)[some] for some in blocks(self.repeats, together))
             return [Piece(some, 0, count * len(some), batch) for some in rounds]
         step = ceil(count / min(_MOST_PIECES, ceil(count / batch)))
+        # Slow learners ask for small pieces, yet where there are too many, they too share work.
+        batch = max(batch, min(step, batch_size(len(sample.rows))))
         return [
             Piece(range(round, round + 1), start, min(start + step, count), batch)
             for round in range(self.repeats)

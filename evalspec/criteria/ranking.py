@@ -104,6 +104,7 @@ class InnerScorer:
     """The `Scorer` that `choose` and the tuning of a penalty are handed."""
 
     criterion: Criterion
+    width: int  # Of the widest option.
 
     @property
     def label(self) -> str:
@@ -119,7 +120,7 @@ class InnerScorer:
         return self.criterion.better(0)
 
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking:
-        records = score(Job(learners, [self.criterion], sample))
+        records = score(Job(learners, [self.criterion], sample, self.width))
         standings = Standings.of(records, self.criterion, 0, 0)
         best, simplest = standings.best, standings.simplest
         if best is None:

@@ -12,6 +12,7 @@ from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
 from evalspec.resampling.samples import Sample
 
+_GRAM_CELLS = 2**22  # Of a batch's Gram matrices.
 _SMALL_CELLS = 2**16  # On fewer, the time goes in Python rather than in NumPy.
 
 
@@ -20,14 +21,15 @@ class Job:
     learners: Sequence[Learner]
     criteria: Sequence[Criterion]
     sample: Sample
+    width: int  # About how many columns the widest learner has.
     # What to keep of each fit to all rows. The fits themselves are too large to keep.
     describe: Callable[[Fitted], Any] = lambda fitted: None
-    width: int = 1  # About how many columns the widest learner has.
 
     @property
     def batch(self) -> int:
         """How many folds are fitted at once. It depends on the spec and the data alone."""
-        return min(each.batch_size(len(self.sample.rows), self.width) for each in self.learners)
+        wanted = (each.batch_size(len(self.sample.rows), self.width) for each in self.learners)
+        return min(*wanted, max(1, _GRAM_CELLS // self.width**2))
 
 
 class Chunk(NamedTuple):

@@ -116,7 +116,7 @@ class Spline:
     def _pieces(self) -> tuple[Floats, Floats]:
         """Where each cubic piece starts, and each column's Taylor coefficients there.
 
-        One product with these is several times as fast as SciPy's evaluation of the spline.
+        For the usual few knots, a product with these is several times as fast as SciPy's spline.
         """
         from scipy.interpolate import BSpline
 

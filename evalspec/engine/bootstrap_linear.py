@@ -80,9 +80,9 @@ class Linearised:
     def _sandwich(self, batch: Batch, coordinates: Floats, y: Floats) -> Floats:
         eta, counts = self.newton.predictors(coordinates), batch.counts()
         theta = None if self.fitted.theta is None else np.full(len(batch), self.fitted.theta)
-        information = self.newton.derivatives(Solution(coordinates, theta), counts * self.weights)[
-            1
-        ]
+        _, information = self.newton.derivatives(
+            Solution(coordinates, theta), counts * self.weights
+        )
         scores = self.family.derivatives(y, eta, self.fitted.theta)[0] * self.weights
         if batch.has_single_rows and self.family.predictors == 1:
             squares = self.newton.grams.weighted(counts * scores[:, 0] ** 2)

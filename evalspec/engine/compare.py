@@ -101,7 +101,7 @@ def _score(
 ) -> list[Record]:
     field = plan.field
     width = max(entry.width for entry in field.entries)
-    job = Job(learners, criteria, field.everything, traits_of, width)
+    job = Job(learners, criteria, field.everything, width, traits_of)
     return score(job, _blocks(plan), partial(workers.map, label="compare"))
 
 

@@ -43,7 +43,8 @@ class HeldOut:
             tally = self.records[candidate].gathered[index]
             if not tally.predictions:
                 keeping = replace(criterion, keeps_predictions=True)
-                tally = score(Job([learner], [keeping], everything))[0].gathered[0]
+                width = self.plan.field.entries[candidate].width
+                tally = score(Job([learner], [keeping], everything, width))[0].gathered[0]
             rows = self._rows(criterion)
             predicted = _all_made(tally.predictions, learner, everything, rows)
             return tested_in(everything, learner.target, rows, predicted)

@@ -31,6 +31,10 @@ class Target:
     def spread(self) -> float:
         return float(self.observed.std())
 
+    def is_plain_in(self, sample: Sample) -> bool:
+        """Whether least squares fits the very response that the sample is scored against."""
+        return self.family.is_least_squares and not self.transform and sample.response is None
+
     def response(self, sample: Sample) -> Floats:
         return self.y if sample.response is None else sample.response
 

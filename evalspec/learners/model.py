@@ -43,8 +43,7 @@ class Model(Learner):
 
     def leave_one_out(self, sample: Sample) -> Floats | None:
         target = self.target
-        is_plain = target.family.is_least_squares and not target.transform
-        space = self._shared_space(sample) if is_plain and sample.response is None else None
+        space = self._shared_space(sample) if target.is_plain_in(sample) else None
         if space is None or len(sample.positions) <= len(space.kept) + 1:
             return None
         residuals = space.least_squares(target).left_out(sample, space.kept)
@@ -70,13 +69,16 @@ class Model(Learner):
 
     def _shared_space(self, sample: Sample) -> Space | None:
         """The space built once from all rows, where that changes no sample's fit."""
+        if not self.is_batched:
+            return None
         root = sample.root
-        return root.cache.get(self, lambda: self._space(root)) if self.is_batched else None
+        part = root.cache.get(self, lambda: self._within_pool(root))
+        return part or _space_if_any(self.design, root)
 
-    def _space(self, root: Sample) -> Space | None:
+    def _within_pool(self, root: Sample) -> Space | None:
         pool = _space_if_any(self.pool, root) if self.pool else None
         if pool is None or not pool.whole.is_well_conditioned:
-            return _space_if_any(self.design, root)
+            return None
         return pool.within(pool.matrix.encoding.columns_of(self.design.terms))
 
 
@@ -109,7 +111,7 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> Fitted:
 def statsmodels_fit(
     space: Space, target: Target, theta: float | None, slopes: Floats, cold: bool = False
 ) -> Estimates:
-    """statsmodels' estimates in the space's basis, near `slopes`. Repeated rows are weights."""
+    """Estimates in the space's basis: at `slopes`, or anew if `cold`. Repeated rows are weights."""
     (y, weights), optimum = space.response(target), space.basis.coordinates(slopes)
     problem = Problem(target.family, space.orthonormal(), y, space.offset(), weights, theta)
     return with_statsmodels.fit(problem, optimum, cold)

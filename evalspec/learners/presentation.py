@@ -18,7 +18,7 @@ from evalspec.results.common import Outcome
 
 
 class Refit:
-    """statsmodels' fit of the columns that a learner kept, made in an orthonormal basis."""
+    """statsmodels' covariance for the columns that a learner kept, in an orthonormal basis."""
 
     def __init__(self, fitted: Fitted) -> None:
         matrix, kept = fitted.matrix, fitted.kept

@@ -52,7 +52,10 @@ class Basis:
         return self.triangle.T @ self.triangle
 
     def part(self, columns: Ints) -> "Basis":
-        """The basis of all the kept columns, or of some of a well-conditioned basis's."""
+        """The basis of all the kept columns, or of some of a well-conditioned basis's.
+
+        The `triangle` and `condition` stay those of all the columns.
+        """
         if len(columns) == self.rank:
             return self
         to_columns = np.zeros((len(self.to_columns), len(columns)))

@@ -82,6 +82,7 @@ class Family:
         """
         if self.link.derivatives:
             return self.link.derivatives(y, eta)
+        assert self.link.slope
         mu = self.link.inverse(eta)
         if self.link.name == self.canonical:
             return y - mu, self.link.slope(eta, mu) if informs else mu

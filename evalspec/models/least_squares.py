@@ -30,7 +30,7 @@ class LeastSquares:
         # The columns' own moments are less exact, so a sample must be further from singular.
         self._least = LEAST_EIGENVALUE * (basis.condition if self._is_direct else 1)
         self._cache = Cache()
-        self.nbytes = Grams(values, y).nbytes
+        self.nbytes = Grams(values, y).nbytes - self._is_direct * values.nbytes
 
     def on_all_rows(self, columns: Ints) -> tuple[Floats, float]:
         """The slopes of the fit on these columns, and its residual sum of squares."""

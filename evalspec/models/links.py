@@ -24,7 +24,8 @@ class Link:
     statsmodels: str
     forward: Callable[[Floats], Floats]
     inverse: Callable[[Floats], Floats]
-    slope: Callable[[Floats, Floats], Floats]  # Of the mean, given the predictor and the mean.
+    # Of the mean, given the predictor and the mean. A link has either this or `derivatives`.
+    slope: Callable[[Floats, Floats], Floats] | None = None
     # A chance can round to 0 or 1 at a far-out row that the model gets wrong, and the fit must
     # still feel that row. So these work from the share of events and the predictor: the row's
     # log-likelihood, and its score and observed information.
@@ -63,13 +64,9 @@ def _probit_derivatives(y: Floats, eta: Floats) -> tuple[Floats, Floats]:
 def _normal_hazard(z: Floats) -> Floats:
     """The density over the chance below z. The slower formula serves where both underflow."""
     special, is_far = special_functions(), z < -30
-    hazard = _normal_density(z) / special.ndtr(z)
+    hazard = np.exp(-0.5 * z**2) / (np.sqrt(2 * np.pi) * special.ndtr(z))
     hazard[is_far] = np.sqrt(2 / np.pi) / special.erfcx(z[is_far] * -np.sqrt(0.5))
     return hazard
-
-
-def _normal_density(z: Floats) -> Floats:
-    return np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
 
 
 def _outcomes(y: Floats) -> list[tuple[Any, Any]]:
@@ -104,18 +101,16 @@ PROBIT = Link(
     "Probit",
     lambda mu: special_functions().ndtri(mu),
     lambda eta: special_functions().ndtr(eta),
-    lambda eta, mu: _normal_density(eta),
-    _probit_likelihood,
-    _probit_derivatives,
+    log_likelihood=_probit_likelihood,
+    derivatives=_probit_derivatives,
 )
 CLOGLOG = Link(
     "cloglog",
     "CLogLog",
     lambda mu: np.log(-np.log1p(-mu)),
     lambda eta: -np.expm1(-np.exp(eta)),
-    lambda eta, mu: np.exp(eta - np.exp(eta)),
-    _cloglog_likelihood,
-    _cloglog_derivatives,
+    log_likelihood=_cloglog_likelihood,
+    derivatives=_cloglog_derivatives,
 )
 CAUCHIT = Link(
     "cauchit",

@@ -42,7 +42,7 @@ class Newton:
         self.family, self.y, self.offset, self.weights = family, y, offset, weights
         self.grams = Grams(q)
         self.q = q
-        self.nbytes = self.grams.nbytes + q.nbytes
+        self.nbytes = self.grams.nbytes
         # The inverse link puts the predictor in the response's units; no other link does.
         self._unit = np.sqrt(weights.sum()) / (y.mean() if family.link.name == "inverse" else 1)
 
@@ -53,7 +53,8 @@ class Newton:
 
     def _from_a_few_rows(self) -> Solution | None:
         """On a large table, the long first steps can be taken on some of the rows."""
-        if len(self.y) < _STRIDE * max(_FEW_ROWS, 50 * self.q.shape[1]):
+        is_large = len(self.y) >= _STRIDE * max(_FEW_ROWS, 50 * self.q.shape[1])
+        if not is_large or self.family.link.name == "cauchit":  # That may have several peaks.
             return None
         some = slice(None, None, _STRIDE)
         offset = None if self.offset is None else self.offset[some]
@@ -124,7 +125,11 @@ class Newton:
             # What is left to go, if the steps keep shrinking at their present rate.
             left = sizes * np.minimum(1, sizes / earlier) if done else sizes
             settled = left < enough
-            solved[active[settled]] = is_regular(information[settled], 1e3 * _FLAT)
+            ended = active[settled]
+            solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
+            if self.family.link.name == "inverse":  # Its score has roots at negative means too.
+                is_negative = self.predictors(coefficients[ended])[:, 0] <= 0
+                solved[ended] &= ~(is_negative & (weights[settled] > 0)).any(axis=1)
             going = ~settled & (sizes < 10) & ((done < 10) | (sizes < 100 * _NEAR))
             if not going.any():
                 break
@@ -154,7 +159,7 @@ class Newton:
         """Samples × predictors × rows."""
         count, predictors, rank = coefficients.shape
         flat = coefficients.reshape(count * predictors, rank) @ self.grams.columns[:, rows]
-        eta = flat.reshape(count, predictors, -1)
+        eta = flat.reshape(count, predictors, flat.shape[1])
         return eta if self.offset is None else eta + self.offset[rows]
 
     def derivatives(

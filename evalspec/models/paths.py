@@ -14,6 +14,7 @@ from evalspec.models.quadratic import Penalty, Quadratic, onward
 STEPS = 100
 _STRIDE = 0.6  # A penalty is approached from above, by at most this factor at a time.
 _STRETCH = 8  # The penalties that a wide problem solves on one set of columns.
+_GRAM_CELLS = 2**21  # Samples whose Gram matrices have more go on one at a time.
 # Beyond these, a path has so many bends, each so costly, that solving at its penalties is quicker.
 _BENT_COLUMNS, _BENT_ROWS = 140, 320
 
@@ -181,6 +182,10 @@ class Penalised:
             stretch = sizes[done : done + _STRETCH]
             room = max(40, len(self.loss.y) // 5) + 4 * np.count_nonzero(last, axis=1).max() // 3
             columns = _likeliest(pulls, used | (last != 0), room, applies)
+            if len(start) > 1 and columns.size * columns.shape[1] > _GRAM_CELLS:
+                for index, one in enumerate(self._singly):
+                    found[index, done:] = one._by_stretches(sizes[done:], last[[index]], rough)
+                break
             np.put_along_axis(used, columns, True, axis=1)
             narrow = self._each_on(columns)
             own = narrow._along(stretch, np.take_along_axis(last, columns, axis=1), rough)

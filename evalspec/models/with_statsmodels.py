@@ -1,4 +1,4 @@
-"""One fit by statsmodels, to a tight tolerance."""
+"""statsmodels' models: fitted to a tight tolerance, or evaluated at a known optimum."""
 
 import sys
 import warnings

@@ -110,7 +110,8 @@ def make_learner(entry: Entry, field: Field, frozen: bool = False) -> Learner:
 
     def scorer(criterion: Node, recipes: Sequence[Recipe]) -> Scorer:
         rivals = tuple(replace(entry, recipe=recipe) for recipe in recipes) or (entry,)
-        return InnerScorer(bind_criterion(criterion, replace(field, entries=rivals), inner=True))
+        bound = bind_criterion(criterion, replace(field, entries=rivals), inner=True)
+        return InnerScorer(bound, entry.width)
 
     target = entry.response.target
     if entry.response.failure:

@@ -45,8 +45,8 @@ class Workers:
 
         `task` is a module-level function whose result depends on its arguments alone. Threads use
         `shared` at the same time; a process or a cluster gets a pickled copy, once. `label` names
-        the work in the progress bar. Chunks that are `light` on NumPy would only wait for each
-        other in threads, so they run here, unless they turn out to be enough to repay a process.
+        the work in the progress bar. Work that `is_light` on NumPy would only wait for itself in
+        threads, so it runs here, unless it turns out to be enough to repay a process.
         """
         job, started = Job(task, shared), time.monotonic()
         # Held here too, since OpenBLAS's limit can be changed only by the thread that set it.

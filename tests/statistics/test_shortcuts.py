@@ -1,10 +1,12 @@
 """Each way of sparing work gives what a plain loop does, also where it has to give way."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from running import estimates, least_squares, notes
+from running import estimates, least_squares, notes, random_table
 from tables_for_models import codes, result, scores, simulated
 
 from evalspec.arrays import inner, numbered
@@ -148,3 +150,28 @@ def test_a_wide_glm_that_keeps_its_information_scores_as_refits_do(formula):
 
     assert scores(spec, table) == pytest.approx(scores(spec, table, engine="statsmodels"), rel=1e-8)
     assert "unseen-levels" in codes(result(spec, table))
+
+
+def test_an_inverse_link_never_settles_on_a_negative_mean():
+    rng = np.random.default_rng(11)
+    x = rng.uniform(0, 1, 20_000)
+    table = pd.DataFrame({"x": x, "y": rng.gamma(2, 0.5, len(x)) / (1 - x / 2)})
+    table.loc[5] = 3, 1000  # Not among the few rows that a large table starts on.
+
+    means = result("fit y ~ x as gamma(inverse)", table).predict(table)
+
+    assert means.min() > 0
+    assert [means.sum(), means @ table.x] == pytest.approx([table.y.sum(), table.y @ table.x])
+
+
+def test_many_rounds_of_a_wide_design_are_not_all_held_at_once():
+    table = random_table([f"x{j}" for j in range(301)], rows=400)
+
+    tracemalloc.start()
+    try:
+        result("compare x0 ~ . by holdout(0.05, repeats = 300)", table)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert peak < 1.5 * 300 * 8 * 301**2  # One copy of each round's Gram matrix, and a half.
