@@ -73,16 +73,16 @@ class Model(Learner):
             return None
         root = sample.root
         part = root.cache.get(self, lambda: self._within_pool(root))
-        return part or _space_if_any(self.design, root)
+        return part or space_if_any(self.design, root)
 
     def _within_pool(self, root: Sample) -> Space | None:
-        pool = _space_if_any(self.pool, root) if self.pool else None
+        pool = space_if_any(self.pool, root) if self.pool else None
         if pool is None or not pool.whole.is_well_conditioned:
             return None
         return pool.within(pool.matrix.encoding.columns_of(self.design.terms))
 
 
-def _space_if_any(design: Design, root: Sample) -> Space | None:
+def space_if_any(design: Design, root: Sample) -> Space | None:
     def attempt() -> bool:
         with suppress(FitError):
             return bool(space_for(design, root))
@@ -193,10 +193,13 @@ class BatchedFits(_OneByOne):
     def predict(self, rows: RowSets) -> Floats:
         if self.learner.target.transform:
             return super().predict(rows)
-        mean = predictions(self.space.matrix, self.learner.target, self.slopes, rows)
+        mean = self._predict_solved(rows)
         for index in self.singles:
             mean[rows.part(index)] = self[index].predict(rows[index])
         return mean
+
+    def _predict_solved(self, rows: RowSets) -> Floats:
+        return predictions(self.space.matrix, self.learner.target, self.slopes, rows)
 
     def squares(self, rows: RowSets | Samples) -> Squares | None:
         if not self.solved.all():

@@ -12,8 +12,8 @@ from evalspec.design.encoding import Design, Encoding
 from evalspec.design.terms import Factor, Term
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.fitted import Target
+from evalspec.learners.imputing import model_of
 from evalspec.learners.learner import Learner
-from evalspec.learners.model import Model
 from evalspec.learners.scorer import Scorer
 from evalspec.plan.formulas import Algebra, RightSide
 from evalspec.resampling.samples import Sample
@@ -79,4 +79,6 @@ class PlainRecipe:
 
     def learner(self, kit: Kit) -> Learner:
         side = self.side
-        return Model(kit.design(side.terms, side.intercept, side.offsets), kit.target, kit.engine)
+        return model_of(
+            kit.design(side.terms, side.intercept, side.offsets), kit.target, kit.engine
+        )

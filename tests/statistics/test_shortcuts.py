@@ -175,3 +175,38 @@ def test_many_rounds_of_a_wide_design_are_not_all_held_at_once():
         tracemalloc.stop()
 
     assert peak < 1.5 * 300 * 8 * 301**2  # One copy of each round's Gram matrix, and a half.
+
+
+def with_gaps():
+    table = simulated(n=120)
+    lone = np.where(table.index < 2, [3.0, 8.0] * 60, np.nan)  # Some samples have no value of it.
+    return table.assign(twin=table.x.mask(table.gappy.isna()) * table.w, lone=lone)
+
+
+IMPUTED = [
+    "impute(gappy)",
+    "impute(gappy + twin + z) + kind * poly(x, 2, raw = true) + offset(z)",
+    "impute(x)",
+    "impute(gappy) * x",
+    "impute(gappy) + impute(gappy):kind",
+    "impute(gappy) + ns(x, 3)",
+    "impute(lone) + x",
+]
+
+
+@pytest.mark.parametrize("side", IMPUTED)
+@pytest.mark.parametrize("structure", ["", "with weights = w", "with group = g"])
+def test_imputed_samples_from_one_matrix_score_as_their_own_would(side, structure):
+    spec = f"compare y ~ x vs y ~ {side} by cv(4), loo, boot632(9), optimism(9) {structure}"
+
+    expected = scores(spec, with_gaps(), engine="statsmodels")
+    assert scores(spec, with_gaps()) == pytest.approx(expected, rel=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("side", IMPUTED)
+@pytest.mark.parametrize("scheme", ["rows", "wild"])
+def test_imputed_replicates_from_one_matrix_are_those_of_their_own(side, scheme):
+    spec = f"bootstrap coef, r2 from y ~ {side} by {scheme} with reps = 25, ci = basic, weights = w"
+
+    expected = result(spec, with_gaps(), engine="statsmodels").draws
+    assert result(spec, with_gaps()).draws == pytest.approx(expected, rel=1e-8, nan_ok=True)
