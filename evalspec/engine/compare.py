@@ -109,12 +109,13 @@ def _blocks(plan: ComparePlan) -> list[slice]:
     """Runs of candidates whose matrices fit in memory together."""
     starts, cells, seen = [0], 0, set[object]()
     for index, (entry, learner) in enumerate(zip(plan.field.entries, plan.learners, strict=True)):
-        # A pool's members, and a procedure's variants, have one matrix between them.
-        matrix = getattr(learner, "pool", None) or frozenset(t.key for t in entry.recipe.side.terms)
+        # A procedure's variants have one matrix between them, and so have a pool's members, unless
+        # they are GLMs: each of those needs a basis of its own.
+        pool = learner.pool if isinstance(learner, Model) and learner.is_by_moments else None
+        matrix = pool or frozenset(term.key for term in entry.recipe.side.terms)
         size = entry.width * len(plan.field.frame.rows)
         is_full = matrix not in seen and cells + size > _BLOCK_CELLS
-        is_cheap = isinstance(learner, Model) and learner.pool and learner.is_by_moments
-        most = _BLOCK_POOLED if is_cheap else _BLOCK_CANDIDATES
+        most = _BLOCK_POOLED if pool else _BLOCK_CANDIDATES
         if index and (is_full or index - starts[-1] >= most):
             starts.append(index)
             cells, seen = 0, set()
