@@ -97,6 +97,12 @@ JOBS = (
         partial(data.survey, 200),
         "compare curve ~ ns(x1, 3..6) by cv(10, repeats = 700)",
     ),
+    _cores(
+        "cores-one-fit",
+        "60,000 rows, 500 levels",
+        partial(data.survey, 60_000),
+        "compare event ~ x1..x5 + factor(town) by cv(10)",
+    ),
     _scaling("rows-cv", "compare y ~ x1..x10 by cv(10)", (100_000, 1_000_000)),
     _scaling("rows-logistic", "compare event ~ x1..x10 by cv(10)", (50_000, 500_000)),
     _scaling("rows-bootstrap", "bootstrap coef from y ~ x1..x10", (10_000, 100_000)),

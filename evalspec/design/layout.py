@@ -12,6 +12,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks
 from evalspec.design.terms import Parts, Shape
+from evalspec.spreading import PASS, in_parts
 
 if TYPE_CHECKING:
     from evalspec.design.coding import Coding
@@ -31,12 +32,17 @@ class Layout:
         """For some rows, `factors` gives each number as a 2-D array, and each category as codes."""
         matrix = np.empty((n, len(self.columns)), order="F")
         matrix[:, self.term_of_column < 0] = 1
-        for rows in blocks(n, max(2048, _BLOCK_CELLS // max(8, len(self._coded)))):
-            own = factors(rows)
-            for index, place in self._bare.items():
-                matrix[rows, place] = own[index]
-            if self._coding:
-                matrix[rows, self._coded] = self._coding.build(own)
+        every = blocks(n, step := max(2048, _BLOCK_CELLS // max(8, len(self._coded))))
+
+        def fill(some: slice) -> None:
+            for rows in every[some]:
+                own = factors(rows)
+                for index, place in self._bare.items():
+                    matrix[rows, place] = own[index]
+                if self._coding:
+                    matrix[rows, self._coded] = self._coding.build(own)
+
+        in_parts(fill, len(every), PASS * step * len(self.columns))
         return matrix
 
 

@@ -9,6 +9,7 @@ from evalspec.design.encoding import Design, Encoding
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
 from evalspec.resampling.samples import Sample
+from evalspec.spreading import PASS, in_parts
 
 _BLOCK_CELLS = 2**16
 _ROUNDING = 4e-16  # A column that varies by less than this share of its size is constant.
@@ -68,9 +69,14 @@ def _learn_matrix(design: Design, sample: Sample) -> Matrix:
 
     centres, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
     own = slice(design.intercept, None)
-    for some in blocks(len(scales[own]), max(1, _BLOCK_CELLS // len(shares))):
-        found = _standardise(training[:, own][:, some], shares, design.intercept)
-        centres[own][some], scales[own][some] = found
+    every = blocks(len(scales[own]), step := max(1, _BLOCK_CELLS // len(shares)))
+
+    def standardise(part: slice) -> None:
+        for some in every[part]:
+            found = _standardise(training[:, own][:, some], shares, design.intercept)
+            centres[own][some], scales[own][some] = found
+
+    in_parts(standardise, len(every), 2 * PASS * step * len(shares))
     if np.isnan(scales).any():
         name = encoding.names[np.isnan(scales).argmax()]
         raise FitError(f"the values of `{name}` are too large to compute with")

@@ -93,7 +93,7 @@ class Session:
                 case nodes.Expect():
                     items.append(claims.judge(statement, self._last, self._last_terms))
             if plan is not None:
-                with _working_on(statement), one_blas_thread():
+                with _working_on(statement), one_blas_thread(), self._workers.helping():
                     self._last = self._with_outside_note(self._execute(plan))
                 self._last_terms = _terms_of(plan)
                 items.append(self._last)

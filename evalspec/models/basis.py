@@ -7,6 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.models.gram import weighted_gram
+from evalspec.spreading import in_parts
 
 ALIASED = 1e-7  # R's tolerance: the share of a column that the earlier ones leave unexplained.
 _WELL_CONDITIONED = 1e5  # Then a Gram matrix loses at most five digits.
@@ -64,7 +65,13 @@ class Basis:
 
     def orthonormal(self, values: Floats) -> Floats:
         """`values @ to_columns`, stored column by column."""
-        return (self.to_columns.T @ values.T).T
+        found = np.empty((self.rank, len(values)))
+
+        def fill(rows: slice) -> None:
+            np.matmul(self.to_columns.T, values.T[:, rows], out=found[:, rows])
+
+        in_parts(fill, len(values), 2 * self.to_columns.size)
+        return found.T
 
     def coordinates(self, slopes: Floats) -> Floats:
         """The inverse of `to_columns`, along the last axis."""

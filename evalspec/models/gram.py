@@ -8,6 +8,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, blocks, inner
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import pairwise_products
+from evalspec.spreading import in_parts
 
 _PRODUCT_CELLS = 2**21  # More are as slow to read from memory as to make again.
 _BLOCK_CELLS = 2**16
@@ -118,6 +119,13 @@ def pair_numbers(width: int) -> np.ndarray:
 
 
 def weighted_gram(values: Floats, weights: Floats) -> Floats:
+    """A′WA."""
+    cost = values.shape[1] ** 2
+    first, *others = in_parts(lambda rows: _blocked(values[rows], weights[rows]), len(values), cost)
+    return sum(others, first)
+
+
+def _blocked(values: Floats, weights: Floats) -> Floats:
     """A′WA, in blocks of rows that fit the CPU's cache."""
     width = values.shape[1]
     gram = np.zeros((width, width))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evalspec.errors import EvalspecError
+from evalspec.spreading import HELPERS
 from evalspec.workers.blas import one_blas_thread
 from evalspec.workers.cores import TRIAL_SECONDS, WORTH_STARTING_SECONDS, Cores
 from evalspec.workers.job import Job
@@ -64,6 +66,20 @@ class Workers:
                     return
                 advance(done)
                 yield job.run(chunk)
+
+    @contextmanager
+    def helping(self) -> Iterator[None]:
+        """Lets this thread's own large computations use the cores, as those of chunks do."""
+
+        def share(work: Callable[[slice], Any], parts: list[slice]) -> Iterator[Any]:
+            pool = self._started_pool()
+            return pool.share(work, parts) if isinstance(pool, Cores) else map(work, parts)
+
+        token = HELPERS.set(share)
+        try:
+            yield
+        finally:
+            HELPERS.reset(token)
 
     def close(self) -> None:
         """Stop without waiting for unfinished chunks."""

@@ -14,9 +14,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
+from operator import call
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evalspec.spreading import HELPERS
 from evalspec.workers.job import Job
 
 if TYPE_CHECKING:
@@ -36,15 +38,21 @@ class Cores:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self.threads = ThreadPoolExecutor(count, thread_name_prefix="evalspec")
+        self.threads = ThreadPoolExecutor(count, "evalspec", HELPERS.set, (self.share,))
+        # A chunk waits for its parts, so they cannot queue for the threads that run chunks.
+        self._helpers = ThreadPoolExecutor(count, "evalspec-helper")
         self.processes: list[Process] = []
         self.seconds_lost = 0.0  # Many short jobs repay the start-up as one long one does.
 
     def map(self, job: Job, chunks: Sequence[Any], advance: Callable[[int], None]) -> Iterator[Any]:
         return _Run(self, job, chunks).results(advance)
 
+    def share(self, work: Callable[[slice], Any], parts: list[slice]) -> Iterator[Any]:
+        return self._helpers.map(Job(call, work).run, parts)
+
     def close(self) -> None:
-        self.threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self.threads, self._helpers):
+            threads.shutdown(wait=False, cancel_futures=True)
         while self.processes:
             self.processes.pop().close()
 

@@ -8,10 +8,12 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from tables_for_models import simulated
 from threadpoolctl import threadpool_limits
 from workers import tasks
 
-from evalspec import EvalspecError, workers
+import evalspec
+from evalspec import EvalspecError, spreading, workers
 from evalspec.workers import Workers, one_blas_thread, progress
 
 
@@ -143,3 +145,20 @@ def test_light_chunks_stay_on_the_calling_thread_unless_they_prove_long(two, mon
     chunks, threads = zip(*two.map(thread_after, 0.002, range(9), "", is_light=True), strict=True)
     assert chunks == tuple(range(9))
     assert here not in threads[1:]
+
+
+def test_a_large_fit_cut_into_parts_is_the_same_on_one_core_or_two(monkeypatch):
+    table, helped = simulated(n=40_000), []
+    spec = "fit event ~ x + kind * z; compare count ~ ns(x, 3) + kind as poisson by cv(3)"
+    whole = [each.table for each in evalspec.run(spec, table, jobs=1).results]
+    monkeypatch.setattr(workers, "_usable_cores", lambda: 2)
+    monkeypatch.setattr(spreading, "_LEAST_FLOPS", 10_000)
+    share = workers.Cores.share
+    monkeypatch.setattr(workers.Cores, "share", lambda *given: helped.append(1) or share(*given))
+
+    alone = evalspec.run(spec, table, jobs=1)
+    assert not helped
+    assert evalspec.run(spec, table, jobs=2).to_json() == alone.to_json()
+    assert helped
+    for found, expected in zip(alone.results, whole, strict=True):
+        assert found.table.to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-8, abs=1e-12)
