@@ -70,7 +70,8 @@ class Bench:
         try:
             if isinstance(job, Job):
                 return self._race(job)
-            return Reading(job, job.figure(lambda work: self._best(work)[0]))
+            # A first run pays for new memory, which would flatter whatever is timed after it.
+            return Reading(job, job.figure(lambda work: self._best(work, least_runs=2)[0]))
         except Exception as error:
             kind = Race if isinstance(job, Job) else Reading
             return kind(job, faults=(f"evalspec failed: {_reason(error)}",))
