@@ -158,12 +158,18 @@ class _Run:
     def _send(self) -> None:
         last = min(len(self.chunks), self.given + _AHEAD_PER_CORE * self.cores.count)
         for lane in (self.here, *self.away):
-            while self.sent < last and len(lane.running) < lane.room and not lane.overtaken:
+            while self.sent < last and len(lane.running) < self._room(lane) and not lane.overtaken:
                 self._start(lane, self.sent)
                 self.sent += 1
         for lane in self.away:
             if not self.here.running and not lane.proven and lane.running:
                 self._take_back(lane)
+
+    def _room(self, lane: _Lane) -> int:
+        """A process's queue shortens near the end, so that all the cores finish together."""
+        if lane is self.here:
+            return lane.room
+        return min(lane.room, 1 + (len(self.chunks) - self.sent) // self.cores.count)
 
     def _start(self, lane: _Lane, index: int) -> None:
         lane.running[index] = lane.submit(self.chunks[index])
