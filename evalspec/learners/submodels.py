@@ -1,7 +1,8 @@
 """The models that a search moves among: from moments where it can be, else by refitting."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -157,9 +158,9 @@ class RefittedModels(Submodels):
             fitted = Model(self._scope.part(members), frame.target, self._engine).fit_alone(sample)
             return fitted, _misfit(fitted)
         columns = np.flatnonzero(frame.columns(members))
-        space = _space(frame.matrix, sample, columns)
-        own = self._continued(space) or fit_space(space, frame.target, self._engine)
-        return _widened(own, frame.matrix, sample, columns), _misfit(own)
+        with _passing_space(frame.matrix, sample, columns) as space:
+            own = self._continued(space) or fit_space(space, frame.target, self._engine)
+            return _widened(own, frame.matrix, sample, columns), _misfit(own)
 
     def _continued(self, space: Space) -> Fitted | None:
         """The fit that begins at the current model's, if it settles."""
@@ -224,13 +225,18 @@ def fit_columns(
     matrix: Matrix, sample: Sample, columns: Ints, target: Target, engine: str = "auto"
 ) -> Fitted:
     """The plain fit of some of a matrix's columns."""
-    own = fit_space(_space(matrix, sample, columns), target, engine)
-    return _widened(own, matrix, sample, columns)
+    with _passing_space(matrix, sample, columns) as space:
+        return _widened(fit_space(space, target, engine), matrix, sample, columns)
 
 
-def _space(matrix: Matrix, sample: Sample, columns: Ints) -> Space:
-    # A search passes through too many models for the sample's own cache to keep them.
-    return space_of(matrix.part(columns, replace(sample, cache=Cache())))
+@contextmanager
+def _passing_space(matrix: Matrix, sample: Sample, columns: Ints) -> Iterator[Space]:
+    """A search passes through too many models for the sample's own cache to keep them."""
+    passing = replace(sample, cache=Cache())
+    try:
+        yield space_of(matrix.part(columns, passing))
+    finally:
+        passing.cache.clear()
 
 
 def _widened(own: Fitted, matrix: Matrix, sample: Sample, columns: Ints) -> Fitted:
