@@ -42,9 +42,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
             Note("perfect-fit", "The fit is perfect, so it has no likelihood and no errors.")
         )
     elif len(fitted.kept) and not fitted.separated:
-        refit = Refit(fitted)
-        estimates[~np.isnan(estimates)] = refit.coefficients
-        uncertainty = _uncertainty(plan, refit, fitted, workers)
+        uncertainty = _uncertainty(plan, fitted, workers)
 
     names = coefficient_names(fitted, entry.response.outcome)
     coefficients = _coefficients(names, estimates, uncertainty, plan.level)
@@ -91,14 +89,14 @@ def coefficient_names(fitted: Fitted, outcome: Outcome) -> list[str]:
     return [f"{level}: {name}" for level in outcome.classes[1:] for name in fitted.names]
 
 
-def _uncertainty(plan: FitPlan, refit: Refit, fitted: Fitted, workers: Workers) -> Uncertainty:
+def _uncertainty(plan: FitPlan, fitted: Fitted, workers: Workers) -> Uncertainty:
     rows = fitted.sample.rows
     if rows.times is not None:
-        return standard_errors.newey_west(refit, fitted)
+        return standard_errors.newey_west(Refit(fitted), fitted)
     if rows.groups is not None:
         frozen = make_learner(plan.entry, plan.field, frozen=True)
         return standard_errors.jackknife(frozen, fitted, workers)
-    return standard_errors.classical(refit, fitted)
+    return standard_errors.classical(Refit(fitted), fitted)
 
 
 def _coefficients(

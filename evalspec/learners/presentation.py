@@ -28,10 +28,6 @@ class Refit:
         one = matrix.unscale(self.space.basis.to_columns.T)[:, kept]
         self.to_written = np.kron(np.eye(len(fitted.slopes)), one)
 
-    @property
-    def coefficients(self) -> Floats:
-        return self.estimates.coefficients.ravel() @ self.to_written
-
     def covariance(self, in_basis: Floats | None = None) -> Floats:
         in_basis = self.estimates.covariance if in_basis is None else in_basis
         return self.to_written.T @ in_basis @ self.to_written
@@ -55,8 +51,8 @@ def as_statsmodels(
 ) -> Any:
     """Results whose parameters are the reported coefficients, aliased ones left out.
 
-    statsmodels would lose digits on the columns as written, so it is handed the solution that it
-    found in the orthonormal basis. `covariance` replaces the classical one.
+    statsmodels would lose digits on the columns as written, so it is handed the solution that
+    was found in the orthonormal basis. `covariance` replaces the classical one.
     """
     family, matrix, rows = fitted.target.family, fitted.matrix, fitted.sample.rows
     if not len(fitted.kept):
@@ -71,9 +67,8 @@ def as_statsmodels(
     else:
         refit = Refit(fitted)
         classical = refit.covariance() / refit.estimates.dispersion
-        results = with_statsmodels.results_at(
-            model, family, refit.coefficients, classical, covariance
-        )
+        found = fitted.coefficients()[:, np.isin(fitted.columns, fitted.kept)].ravel()
+        results = with_statsmodels.results_at(model, family, found, classical, covariance)
     for name in ("predict", "get_prediction"):
         vars(results)[name] = partial(_from_frame, getattr(results, name), fitted, inputs_of)
     return results

@@ -6,7 +6,6 @@ each penalty would factorise it anew. Rounding errors add up on the way, so the 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -57,6 +56,7 @@ class Unformed:
     """For more columns than rows. A line is a column's weighted values."""
 
     values: Floats
+    single: Any  # The values in single precision.
     weights: Floats
     rounding = 1e-5
 
@@ -67,12 +67,7 @@ class Unformed:
         return (lines @ self.values.T[columns, :, None])[..., 0]
 
     def spread(self, line: Floats) -> Any:
-        return line.astype(np.float32) @ self._single
-
-    @cached_property
-    def _single(self) -> Any:
-        """The time goes in reading the matrix, and half as many bytes will do."""
-        return np.ascontiguousarray(self.values, dtype=np.float32)
+        return line.astype(np.float32) @ self.single
 
 
 class _InUse:

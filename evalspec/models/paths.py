@@ -94,7 +94,8 @@ class Penalised:
         if self.moments:
             return lasso_path(Formed(self.moments[0]), self.moments[1], self.penalty, sizes, width)
         crossed, rank = loss.sums(loss.weights * loss.y), min(rows, width)
-        return lasso_path(Unformed(loss.values, loss.weights), crossed, self.penalty, sizes, rank)
+        moments = Unformed(loss.values, self._single, loss.weights)
+        return lasso_path(moments, crossed, self.penalty, sizes, rank)
 
     @cached_property
     def _singly(self) -> list["Penalised"]:
@@ -159,7 +160,7 @@ class Penalised:
 
     @cached_property
     def _single(self) -> np.ndarray:
-        return self.loss.values.astype(np.float32)
+        return self.loss.values.astype(np.float32, order="C")
 
     def _on(self, columns: Bools) -> "Penalised":
         applies, reach, mix = self.penalty

@@ -30,7 +30,7 @@ def problem(seed, rows, columns, kind):
 def test_every_point_is_optimal(rows, columns, unit, kind, seed):
     x, y, weights, penalty = problem(seed, rows, columns, kind)
     grams, crossed = x.T * weights[:, None] @ x, weights * y @ x
-    moments = Unformed(x, weights) if columns > rows else Formed(grams)
+    moments = Unformed(x, x.astype(np.float32), weights) if columns > rows else Formed(grams)
     sizes = np.geomspace(5, 0.02, 100)
 
     path = lasso_path(moments, crossed * unit, penalty, sizes * unit, min(rows, columns)) / unit
