@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evalspec.errors import EvalspecError, Source
 
 if TYPE_CHECKING:
-    from evalspec.plan.catalog import OutsideData
+    from evalspec.plan.rows.catalog import OutsideData
     from evalspec.report import Report
 
 
@@ -34,8 +34,8 @@ def run(
     parsed = parse(read_source(spec) if isinstance(spec, Path) else Source(spec))
 
     # Imported after parsing, so that a syntax error does not wait for pandas.
-    from evalspec.engine.session import Session
     from evalspec.report import Report
+    from evalspec.session import Session
 
     folder = spec.parent if isinstance(spec, Path) else None
     with Session(data, seed, jobs, scheduler, engine, folder=folder) as session:

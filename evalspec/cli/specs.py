@@ -91,8 +91,8 @@ def run(
     inputs = [*(path for _, path in tables), *(folder / name for name in spec.files)]
     destination.check([file, *inputs] if file else inputs)
 
-    from evalspec.engine.session import Session
     from evalspec.report import Report
+    from evalspec.session import Session
 
     with Session(tables, seed, jobs, scheduler, engine, folder=folder) as session:
         report = Report(session.run(spec))
@@ -112,7 +112,7 @@ def check(files: Sequence[Path], text: str | None, data: Sequence[str]) -> int:
         try:
             spec, folder = _read(file, text)
 
-            from evalspec.engine.session import Session
+            from evalspec.session import Session
 
             with Session([_table(each) for each in data], folder=folder) as session:
                 lines = [f"{spec.source.name}: ok", *(f"  {line}" for line in session.check(spec))]

@@ -19,8 +19,8 @@ from evalspec.criteria.criterion import (
 )
 from evalspec.criteria.in_sample import own_rows
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Fits, Learner
+from evalspec.learners.linear.fit import LinearFit
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.draws import resample
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, generator
@@ -76,7 +76,7 @@ class Resampled(Criterion):
     def gather(self, so_far: Floats | None, found: Floats) -> Floats:
         return found if so_far is None else np.add(so_far, found, out=so_far)
 
-    def on_all_rows(self, fitted: Fitted) -> tuple[Floats, float, Floats]:
+    def on_all_rows(self, fitted: LinearFit) -> tuple[Floats, float, Floats]:
         rows = own_rows(fitted)
         variance = variance_of(rows.observed, rows.weights)
         return mean_losses(self.metrics, rows), variance, self._blind_losses(rows)

@@ -9,11 +9,11 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks, numbered
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Fits, Learner, Squares
+from evalspec.learners.linear.fit import LinearFit, Target
 from evalspec.metrics import Metric, Tested
-from evalspec.models.families import FAMILIES
 from evalspec.resampling.samples import Rows, RowSets, Sample, Samples
+from evalspec.solvers.families import FAMILIES
 
 _EXACT = 1e-10
 _CACHED_CELLS = 2**16
@@ -78,7 +78,7 @@ class Criterion(ABC):
     def better(self, measure: int) -> Literal["lower", "higher"]:
         return self.metrics[measure].better if self.metrics else self.direction
 
-    def on_all_rows(self, fitted: Fitted) -> Any:
+    def on_all_rows(self, fitted: LinearFit) -> Any:
         """What is needed of the fit to the whole sample. May raise `FitError`."""
         return None
 

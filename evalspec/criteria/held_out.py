@@ -23,8 +23,8 @@ from evalspec.criteria.criterion import (
 )
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
-from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Fits, Learner
+from evalspec.learners.linear.fit import LinearFit, Target
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
 from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
@@ -259,12 +259,12 @@ class OtherTable(Criterion):
     inputs: Values
     observed: Floats
 
-    def scored(self, fitted: Fitted) -> Tested:
+    def scored(self, fitted: LinearFit) -> Tested:
         predicted = fitted.predict_new(self.inputs, len(self.rows))
         weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
         return tested(fitted.target, self.observed, predicted, weights, self.rows.numbers)
 
-    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
         scored = self.scored(fitted)
         parts = independent_parts(self.rows, np.arange(len(self.rows)))
         weights = sums_by(parts, scored.weights)[None]

@@ -11,8 +11,8 @@ from evalspec.criteria.criterion import Assessment, Criterion, mean_losses, test
 from evalspec.design.encoding import Design
 from evalspec.design.terms import union
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Fitted, Likelihood, Target
-from evalspec.learners.model import Model
+from evalspec.learners.linear.fit import Likelihood, LinearFit, Target
+from evalspec.learners.linear.model import Model
 from evalspec.metrics import Tested
 from evalspec.resampling.samples import Sample
 
@@ -43,7 +43,7 @@ class Information(InSample):
     penalty: Callable[[Likelihood], float]
     sigma2: float | None = None
 
-    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
         fit = fitted.likelihood
         if self.sigma2 is not None:
             return [Assessment(fit.deviance / self.sigma2 + self.penalty(fit))]
@@ -57,7 +57,7 @@ class MallowsCp(InSample):
     designs: tuple[Design, ...]  # The variance comes from all their columns together.
     engine: str
 
-    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
         fit, sample = fitted.likelihood, fitted.sample
         full = sample.cache.get(self, lambda: self._largest_fit(fitted.target, sample))
         if full.is_perfect:
@@ -90,13 +90,13 @@ class MallowsCp(InSample):
 class AdjustedR2(InSample):
     centred: bool
 
-    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
         return [Assessment(fitted.likelihood.r2(self.centred, adjusted=True))]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Training(InSample):
-    def on_all_rows(self, fitted: Fitted) -> list[Assessment]:
+    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
         rows = own_rows(fitted)
         variance = variance_of(rows.observed, rows.weights)
         return [
@@ -105,6 +105,6 @@ class Training(InSample):
         ]
 
 
-def own_rows(fitted: Fitted) -> Tested:
+def own_rows(fitted: LinearFit) -> Tested:
     sample = fitted.sample
     return tested_in(sample, fitted.target, sample, fitted.predict(sample.present))

@@ -20,8 +20,8 @@ from evalspec.criteria.criterion import (
 from evalspec.criteria.held_out import CrossValidation
 from evalspec.criteria.scoring import Job, Record, score
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Target
 from evalspec.learners.learner import Learner
+from evalspec.learners.linear.fit import Target
 from evalspec.learners.scorer import FitPath, PathFits, Ranking
 from evalspec.resampling.samples import RowSets, Sample, batch_size
 

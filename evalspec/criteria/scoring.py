@@ -8,8 +8,8 @@ import numpy as np
 
 from evalspec.criteria.criterion import Assessment, Criterion
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Fitted
 from evalspec.learners.learner import Learner
+from evalspec.learners.linear.fit import LinearFit
 from evalspec.resampling.samples import Sample
 
 _GRAM_CELLS = 2**22  # Of a batch's Gram matrices.
@@ -23,7 +23,7 @@ class Job:
     sample: Sample
     width: int  # About how many columns the widest learner has.
     # What to keep of each fit to all rows. The fits themselves are too large to keep.
-    describe: Callable[[Fitted], Any] = lambda fitted: None
+    describe: Callable[[LinearFit], Any] = lambda fitted: None
 
     @property
     def batch(self) -> int:

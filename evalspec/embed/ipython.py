@@ -10,9 +10,9 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from IPython.display import display
 
 from evalspec.embed.page import false_claims
-from evalspec.engine.session import Session
 from evalspec.errors import EvalspecError, Source
 from evalspec.report import Report
+from evalspec.session import Session
 from evalspec.syntax import parse
 from evalspec.syntax.nodes import Data, Spec
 

@@ -67,8 +67,8 @@ def _run_into(
     specs = {block: parse(block.source) for block in blocks}
 
     # Imported after parsing, so that a syntax error does not wait for pandas.
-    from evalspec.engine.session import Session
     from evalspec.report import Report
+    from evalspec.session import Session
 
     with Session(jobs=jobs, folder=folder, root=root) as session:
         try:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from evalspec.learners.fitted import Fitted, Target
 from evalspec.learners.learner import Fits, Learner
-from evalspec.learners.procedure import PickedFits
+from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.linear.procedure import PickedFits
 from evalspec.learners.scorer import Scorer
 from evalspec.resampling.samples import Sample, Samples
 
@@ -25,7 +25,7 @@ class Choose(Learner):
     def is_quick(self, rows: int) -> bool:
         return False
 
-    def fit(self, sample: Sample) -> Fitted:
+    def fit(self, sample: Sample) -> LinearFit:
         best = self._winner(sample)
         fitted = self.options[best].fit(sample)
         return replace(fitted, selected=(*self.picks[best], *(fitted.selected or ())))

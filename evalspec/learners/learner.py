@@ -10,7 +10,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError
-from evalspec.learners.fitted import Fitted, Target
+from evalspec.learners.linear.fit import LinearFit, Target
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size
 
 
@@ -25,7 +25,7 @@ class Learner(ABC):
     target: Target
 
     @abstractmethod
-    def fit(self, sample: Sample) -> Fitted:
+    def fit(self, sample: Sample) -> LinearFit:
         """Learn from this sample alone. Raises `FitError` where that cannot be done."""
 
     def fit_many(self, samples: Samples) -> "Fits":
@@ -65,7 +65,7 @@ class Unfit(Learner):
     target: Target
     reason: str
 
-    def fit(self, sample: Sample) -> Fitted:
+    def fit(self, sample: Sample) -> LinearFit:
         raise FitError(self.reason)
 
 
@@ -74,26 +74,26 @@ class Fits:
 
     def __init__(self, learner: Learner, samples: Samples) -> None:
         self.learner, self.samples = learner, samples
-        self._made: dict[int, Fitted] = {}
+        self._made: dict[int, LinearFit] = {}
 
     def __len__(self) -> int:
         return len(self.samples)
 
-    def __iter__(self) -> Iterator[Fitted]:
+    def __iter__(self) -> Iterator[LinearFit]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: int) -> Fitted:
+    def __getitem__(self, index: int) -> LinearFit:
         """Raises `FitError` for a sample that could not be fitted."""
         if index not in self._made:
             self._made[index] = self._fit(index)
         return self._made[index]
 
-    def _fit(self, index: int) -> Fitted:
+    def _fit(self, index: int) -> LinearFit:
         return self.learner.fit(self.samples[index])
 
     @property
     def singles(self) -> Ints:
-        """The samples whose `Fitted` must be consulted. The others are regular in every way."""
+        """The samples whose `LinearFit` must be consulted. The others are regular in every way."""
         return np.arange(len(self))
 
     def predict(self, rows: RowSets) -> Floats:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 from evalspec.arrays import Floats
-from evalspec.learners.fitted import Target
 from evalspec.learners.learner import Learner
+from evalspec.learners.linear.fit import Target
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
 

@@ -64,7 +64,7 @@ class EvalspecLexer(RegexLexer):
 @cache
 def _known_words() -> dict[str, _TokenType]:
     # Imported here because Pygments loads every installed lexer, whatever it is to highlight.
-    from evalspec.plan.vocabulary import words
+    from evalspec.vocabulary import words
 
     vocabularies = words()
     constants = dict.fromkeys(("true", "false", "TRUE", "FALSE"), Keyword.Constant)

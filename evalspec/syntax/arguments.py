@@ -63,11 +63,11 @@ def as_call(node: Node, what: str) -> nodes.Call:
 
 
 def look_up(
-    name: nodes.Name, table: Mapping[str, Record], what: str, habits: Mapping[str, str] = {}
+    name: nodes.Name, table: Mapping[str, Record], what: str, hints: Mapping[str, str] = {}
 ) -> Record:
-    """The record of that name. `habits` gives advice for other tools' spellings."""
+    """The record of that name. `hints` gives advice for other tools' spellings."""
     if name.text not in table:
-        hint = habits.get(name.text) or suggest(name.text, table)
+        hint = hints.get(name.text) or suggest(name.text, table)
         raise EvalspecError(f"unknown {what} `{name.text}`", name.span, hint)
     return table[name.text]
 

@@ -13,7 +13,7 @@ from cloudpickle import dumps, loads
 from scipy import stats
 
 import evalspec
-from evalspec.engine import bootstrap_moments
+from evalspec.learners.linear import moments as bootstrap_moments
 from evalspec.resampling.intervals import INTERVALS, Evidence
 from evalspec.workers.job import Job
 

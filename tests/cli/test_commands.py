@@ -10,7 +10,7 @@ import pytest
 from embed.pages import SPEC, write, write_curve
 
 from evalspec import __version__
-from evalspec.engine.session import Session
+from evalspec.session import Session
 
 COMPARE = "compare y ~ poly(x, 1..2) by bic with show = [verdict, table]"
 
@@ -167,7 +167,7 @@ def test_ctrl_c_is_quiet_does_not_wait_for_busy_workers_and_keeps_the_report(bic
     script = (
         "import signal, time\n"
         "from evalspec import cli\n"
-        "from evalspec.engine.session import Session\n"
+        "from evalspec.session import Session\n"
         "from evalspec.workers import Workers\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stuck(shared, chunk): print(flush=True); time.sleep(600)\n"

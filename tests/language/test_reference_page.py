@@ -6,7 +6,7 @@ To write them again, run `python tests/language/test_reference_page.py`.
 import re
 from pathlib import Path
 
-from evalspec.plan.vocabulary import meanings
+from evalspec.vocabulary import meanings
 
 PAGE = Path(__file__).parents[2] / "docs" / "language.md"
 TABLE = re.compile(r"<!-- vocabulary: (\w+) -->\n\n?(?:\|.*\n)*")

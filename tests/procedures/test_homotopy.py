@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from evalspec.models.homotopy import Formed, Unformed, lasso_path
-from evalspec.models.quadratic import Penalty
+from evalspec.solvers.homotopy import Formed, Unformed, lasso_path
+from evalspec.solvers.quadratic import Penalty
 
 
 def problem(seed, rows, columns, kind):

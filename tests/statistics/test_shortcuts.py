@@ -10,8 +10,8 @@ from running import estimates, least_squares, notes, random_table
 from tables_for_models import codes, result, scores, simulated
 
 from evalspec.arrays import inner, numbered
-from evalspec.models.gram import Grams
 from evalspec.resampling.samples import Rows, RowSets, Sample
+from evalspec.solvers.gram import Grams
 
 
 def held_out_errors(table, columns):

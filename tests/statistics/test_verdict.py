@@ -9,7 +9,7 @@ from scipy import stats
 from tables_for_models import EXAMPLES, codes, result, simulated
 
 import evalspec
-from evalspec.engine import compare
+from evalspec.statements.compare import run as compare
 
 TABLE = simulated(n=200)
 

@@ -1,1 +1,0 @@
-"""Runs plans, one module for each statement."""

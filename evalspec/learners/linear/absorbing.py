@@ -1,0 +1,91 @@
+"""Least squares with a category of many levels, whose columns are never built.
+
+Take each level's mean from the response and from the other columns, and their slopes are those of
+the full model (Frisch and Waugh). The levels' effects then follow from the means.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints, numbered, sums_by
+from evalspec.design.matrix import Matrix, matrix_for
+from evalspec.design.terms import Term
+from evalspec.errors import FitError
+from evalspec.learners.learner import Learner
+from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.linear.model import Model
+from evalspec.resampling.samples import Sample
+from evalspec.solvers.gram import is_regular, weighted_gram
+
+_LEAST = 1e-4  # These columns are not orthonormal, so their moments have fewer digits to spare.
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbing(Learner):
+    """Scores as `model` does. Its fits predict the statement's rows, but name no coefficients."""
+
+    model: Model
+    category: Term  # A fixed main effect, in no interaction.
+    target: Target
+
+    def fit(self, sample: Sample) -> LinearFit:
+        with suppress(FitError):
+            if fitted := self._absorbed(sample):
+                return fitted
+        return self.model.fit_alone(sample)
+
+    @cached_property
+    def _codes(self) -> Ints:
+        column = self.model.design.inputs[self.category.factors[0].value.key]
+        return numbered(column.values)[1]
+
+    def _others(self, sample: Sample) -> Matrix:
+        design = self.model.design
+        rest = replace(design, terms=tuple(t for t in design.terms if t is not self.category))
+        return matrix_for(rest, sample.root if rest.is_shared else sample)
+
+    def _absorbed(self, sample: Sample) -> LinearFit | None:
+        """None where the other columns are aliased, among themselves or with the levels."""
+        from scipy.sparse import csc_array
+
+        matrix, codes, weights = self._others(sample), self._codes, sample.weights
+        y, values = self.target.response(sample), matrix.values
+        y = y if matrix.offset is None else y - matrix.offset
+        totals = sums_by(codes, weights)
+        seen = totals > 0
+        parameters = int(seen.sum()) + values.shape[1] - 1
+        averaging = csc_array(
+            (weights / np.where(seen, totals, 1)[codes], codes, np.arange(len(y) + 1))
+        )
+        means, level_y = averaging @ values, averaging @ y
+        within = (weighted_gram(values, weights) - (means.T * totals) @ means)[1:, 1:]
+        if sample.n <= parameters or not is_regular(within[None] / totals.sum(), _LEAST)[0]:
+            return None
+
+        slopes = np.zeros(values.shape[1])
+        slopes[1:] = np.linalg.solve(within, ((weights * (y - level_y[codes])) @ values)[1:])
+        effects: Floats = level_y - means @ slopes
+        effects[~seen] = effects @ sums_by(codes, sample.counts) / sample.n
+        absorbed = replace(matrix, unseen=matrix.unseen | ~seen[codes])
+        every = np.arange(values.shape[1])
+        return _AbsorbedFit(
+            absorbed,
+            self.target,
+            sample,
+            slopes[None],
+            every,
+            every,
+            parameters,
+            shifts=effects[codes],
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _AbsorbedFit(LinearFit):
+    shifts: Floats  # Each row's level's effect.
+
+    def linear(self, rows: Ints | slice) -> Floats:
+        return super().linear(rows) + self.shifts[rows]

@@ -1,0 +1,142 @@
+"""The exact best terms of each size. Forward selection gives the fits to beat."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.learners.linear.greedy import Greedy
+from evalspec.learners.linear.submodels import MomentModels, RefittedModels, Stop, Submodels
+from evalspec.solvers.subsets import SubsetSearch
+
+_TIED = 1e-10  # For each row.
+_LOOK_AHEAD = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Exhaustive:
+    """All of `greedy`'s samples must be offered the same terms.
+
+    Without `sizes`, it finds only the subsets that could be best at `greedy`'s price. `widths` has
+    the most parameters that each term can bring.
+    """
+
+    greedy: Greedy
+    models: Submodels
+    widths: Ints
+    sizes: tuple[int, ...] | None
+
+    def stops(self) -> list[Stop]:
+        """One for each size that was asked for, and can be fitted."""
+        members = np.stack([stop.members for stop in self._forward], axis=1)
+        misfits = np.stack([stop.misfit for stop in self._forward], axis=1)
+        # Where forward selection ran out of rows, so would any other subset.
+        reached = (members & self._inside).sum(axis=2) == np.arange(members.shape[1])
+        misfits = np.where(reached, misfits, np.inf)
+        is_open = len(self._forward) > 2  # The best single term is the first that is taken.
+        if is_open and isinstance(self.models, MomentModels):
+            members = self._by_moments(self.models, members, misfits)
+        elif is_open and isinstance(self.models, RefittedModels):
+            self._by_refitting(self.models, members[0], misfits)
+        sizes = (size for size in self.sizes or range(len(self._forward)))
+        return [self.models.stop_at(members[:, size]) for size in sizes if size < members.shape[1]]
+
+    @property
+    def _inside(self) -> Bools:
+        return self.greedy.offered[0]
+
+    @cached_property
+    def _start(self) -> Bools:
+        return np.tile(~self.greedy.scope.is_inside, (len(self.greedy.n), 1))
+
+    @cached_property
+    def _forward(self) -> list[Stop]:
+        largest = max(self.sizes) if self.sizes else int(self._inside.sum())
+        return self._walk[: largest + 1]
+
+    @cached_property
+    def _walk(self) -> list[Stop]:
+        # Going on past the largest size puts more of the terms in order of importance.
+        every = int(self._inside.sum())
+        largest = max(self.sizes or [every])
+        until = min(every, largest + _LOOK_AHEAD * (largest > 2))
+        free = Greedy(self.greedy.scope, self.greedy.offered, self.greedy.n, 0 * self.greedy.n)
+        return free.walk(self.models, self._start, adds=True, drops=False, until=until)
+
+    @cached_property
+    def _order(self) -> Ints:
+        """Important terms first, so that the bounds bite early; margins lead their terms."""
+        stays = np.sum([stop.members.sum(axis=0) for stop in self._walk], axis=0)
+        degrees = [len(term.factors) for term in self.greedy.scope.design.terms]
+        order = np.lexsort((degrees, -stays))
+        return order[self._inside[order]]
+
+    @cached_property
+    def _needs(self) -> list[Ints]:
+        """For each term in order, the places in that order of its margins."""
+        outer, inner = self.greedy.scope.margins
+        places = np.full(len(self._inside), -1)
+        places[self._order] = np.arange(len(self._order))
+        outer, inner = outer[places[inner] >= 0], places[inner[places[inner] >= 0]]
+        return [inner[outer == term] for term in self._order]
+
+    def _ceilings(self, misfits: Floats) -> Floats:
+        """What a subset of each size must beat, given the best so far."""
+        sizes = np.arange(misfits.shape[1])
+        if self.sizes:
+            return np.where(np.isin(sizes, self.sizes) & np.isfinite(misfits), misfits, -np.inf)
+        widths, price = np.sort(self.widths[self._inside]), self.greedy.price[:, None]
+        fewest, most = (
+            np.r_[0, each.cumsum()][sizes] for each in (widths.clip(max=1), widths[::-1])
+        )
+        best = (misfits + price * most).min(axis=1, keepdims=True)
+        return np.where(np.isfinite(misfits), np.minimum(misfits, best - price * fewest), -np.inf)
+
+    def _by_moments(self, models: MomentModels, members: Bools, misfits: Floats) -> Bools:
+        models.stop_at(self._start)
+        owners, n = models.cohort.regression.owners[models.columns], self.greedy.n[:, None]
+        blocks = [np.flatnonzero(owners == term) for term in self._order]
+        columns = np.concatenate([*blocks, [-1]])
+        search = SubsetSearch(
+            models.sweeps.table.take(columns, axis=1).take(columns, axis=2),
+            np.array([len(block) for block in blocks]),
+            self._needs,
+            self._order,
+            (np.exp(misfits / n), members[..., self._order]),
+            lambda rss: self._rss_ceilings(rss, n),
+        )
+        search.run()
+        members[..., self._order] = search.members
+        return members
+
+    def _rss_ceilings(self, rss: Floats, n: Floats) -> Floats:
+        ceilings = self._ceilings(n * np.log(rss.clip(min=1e-300)))
+        # Nothing is gained by ranking fits whose residuals are lost in rounding.
+        ceilings = np.exp(ceilings / n)
+        return np.where(ceilings > 1e-12, ceilings, -np.inf)
+
+    def _by_refitting(self, models: RefittedModels, members: Bools, misfits: Floats) -> None:
+        """Depth first. No subset of a branch fits better than all its terms together."""
+        order, n = self._order, self.greedy.n[0]
+        ceilings, pending = self._ceilings(misfits)[0], [(0, 0, self._start[0], -np.inf, True)]
+        while pending:
+            level, size, taken, bound, has_lost = pending.pop()
+            highest = ceilings[size + 1 : size + 1 + len(order) - level].max(initial=-np.inf)
+            together = taken.copy()
+            together[order[level:]] = True
+            if has_lost and bound < highest and self.widths[together].sum() < n / 2:
+                bound = bound if (fit := models.misfit(together)) is None else fit
+            if bound >= highest - _TIED * n:
+                continue
+            pending.append((level + 1, size, taken, bound, True))
+            if not taken[order[self._needs[level]]].all():
+                continue
+            size, taken = size + 1, taken.copy()
+            taken[order[level]] = True
+            pending.append((level + 1, size, taken, bound, False))
+            if bound < ceilings[size] and (fit := models.misfit(taken)) is not None:
+                is_earlier = np.flatnonzero(taken).sum() < np.flatnonzero(members[size]).sum()
+                if fit < misfits[0, size] + _TIED * n * (1 if is_earlier else -1):
+                    misfits[0, size], members[size] = fit, taken
+                    ceilings = self._ceilings(misfits)[0]

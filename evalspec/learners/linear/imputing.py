@@ -1,0 +1,113 @@
+"""Least squares with numbers that `impute` fills, for many samples from one matrix.
+
+A sample's own mean moves a column only in its gaps. So its column is that of all rows plus a
+multiple of the gaps' indicator, and its moments follow from those of the columns and indicators.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalspec.arrays import Floats, inner, solve_each
+from evalspec.design.encoding import Design
+from evalspec.design.terms import Term
+from evalspec.expressions.tree import Apply
+from evalspec.learners.learner import Fits, Squares
+from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.linear.model import BatchedFits, Model, fit_space, space_if_any
+from evalspec.learners.linear.space import Space
+from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, is_regular
+
+_WIDEST = 150  # Beyond this, the moments of a batch of resamples take too much memory.
+
+
+def model_of(design: Design, target: Target, engine: str) -> Model:
+    """The plain model, as `Imputing` where filled main effects are all that samples must learn."""
+    suits = engine == "auto" and target.family.is_least_squares and not design.is_shared
+    if suits and design.intercept and not target.transform:
+        others = tuple(term for term in design.terms if not _is_filled(term))
+        if replace(design, terms=others).is_shared:
+            return Imputing(design, target)
+    return Model(design, target, engine)
+
+
+def _is_filled(term: Term) -> bool:
+    factor, value = term.factors[0], term.factors[0].value
+    is_imputed = isinstance(value, Apply) and value.function == "impute"
+    is_number = len(term.factors) == 1 and factor.form == "number"
+    return is_imputed and is_number and not value.parts[0].learns
+
+
+@dataclass(frozen=True, eq=False)
+class Imputing(Model):
+    @property
+    def is_batched(self) -> bool:
+        return True
+
+    def fit_many(self, samples: Samples) -> Fits:
+        has_own_rows = samples.removed is not None or samples.drawn is not None
+        if has_own_rows and samples.responses is None and samples.base.response is None:
+            space = space_if_any(self.design, samples.base.root)
+            if space and space.whole.is_well_conditioned and len(space.kept) <= _WIDEST:
+                return _ImputedFits(self, samples, space)
+        return super().fit_many(samples)
+
+    def _shared_space(self, sample: Sample) -> None:
+        """No sample can take the matrix of all rows as it is."""
+
+
+class _Gaps:
+    """What the filled columns of a space need. `marks` is 1 in their gaps."""
+
+    def __init__(self, space: Space, target: Target) -> None:
+        matrix, fitted = space.matrix, fit_space(space, target)
+        design, owners = matrix.encoding.design, matrix.encoding.term_of_column
+        filled = [index for index, term in enumerate(design.terms) if _is_filled(term)]
+        sources = (design.terms[index].factors[0].value.parts[0] for index in filled)
+        self.columns, self.slopes = np.flatnonzero(np.isin(owners, filled)), fitted.slopes[0]
+        marks = np.array([np.isnan(design.inputs[each.key].values) for each in sources], float)
+        has_gaps = marks.any(axis=1)
+        self.columns, self.marks = self.columns[has_gaps], marks[has_gaps].T
+        values = matrix.values[:, self.columns]
+        self._from_fill = values - values[self.marks.argmax(axis=0), np.arange(values.shape[1])]
+        both = np.vstack([matrix.values.T, self.marks.T]).T
+        self.grams = Grams(both, target.y - fitted.means)
+        self.nbytes = self.grams.nbytes + 2 * self.marks.nbytes
+
+    def shifts(self, samples: Samples) -> Floats:
+        """Samples × filled columns: how far each one's own mean is from that of all rows."""
+        present = samples.sizes[:, None] - inner(samples.counts, self.marks.T)
+        return inner(samples.counts, self._from_fill.T) / present
+
+
+class _ImputedFits(BatchedFits):
+    """The slopes are each sample's own, but predict its gaps only together with its shifts."""
+
+    def _solve(self, target: Target) -> None:
+        space, samples = self.space, self.samples
+        gaps = space.sample.cache.get((space, target, _Gaps), lambda: _Gaps(space, target))
+        shifts, width = gaps.shifts(samples), len(gaps.slopes)
+        # Takes the columns, the indicators and the residuals to the sample's own of each.
+        own = np.zeros((len(samples), width + len(gaps.columns) + 1, width + 1))
+        own[:, :width, :width], own[:, -1, -1] = np.eye(width), 1
+        own[:, np.arange(width, own.shape[1] - 1), gaps.columns] = shifts
+        own[:, width:-1, -1] = -shifts * gaps.slopes[gaps.columns]
+        moments, turn = own.mT @ gaps.grams.of(samples) @ own, space.whole.to_columns
+        grams, crossed = moments[:, :-1, :-1], moments[:, :-1, -1]
+        solved = is_regular(turn.T @ grams @ turn, LEAST_EIGENVALUE * space.whole.condition)
+        self.slopes[solved, 0] = gaps.slopes + solve_each(grams[solved], crossed[solved])
+        self.solved, self._marks = solved, gaps.marks
+        self._lifts = shifts * self.slopes[:, 0, gaps.columns]
+
+    def _fit(self, index: int) -> LinearFit:
+        return self.learner.fit_alone(self.samples[index])
+
+    def _predict_solved(self, rows: RowSets) -> Floats:
+        mean = super()._predict_solved(rows)
+        if not self.solved.any():
+            return mean
+        return mean + np.einsum("ij,ij->i", self._lifts[rows.owners], rows.pick(self._marks))
+
+    def squares(self, rows: RowSets | Samples) -> Squares | None:
+        return None

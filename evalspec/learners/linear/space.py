@@ -1,0 +1,85 @@
+"""A design's columns, made ready for fitting. Whatever can share one does."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.design.encoding import Design
+from evalspec.design.matrix import Matrix, matrix_for
+from evalspec.learners.linear.fit import Target
+from evalspec.resampling.samples import Sample
+from evalspec.solvers.basis import Basis
+from evalspec.solvers.least_squares import LeastSquares
+from evalspec.solvers.newton import Newton
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Some columns of a matrix. One that lies within a `parent` needs only the parent's moments."""
+
+    matrix: Matrix
+    whole: Basis  # Of all the columns, over the matrix's sample.
+    columns: Ints
+    kept: Ints  # Those that are not aliased, in ascending order.
+    parent: "Space | None" = None
+
+    @property
+    def sample(self) -> Sample:
+        return self.matrix.sample
+
+    @property
+    def nbytes(self) -> int:
+        return 0 if self.parent else self.matrix.nbytes
+
+    @cached_property
+    def basis(self) -> Basis:
+        return self.whole.part(self.kept)
+
+    def within(self, columns: Ints) -> "Space":
+        """The space of some columns. All of them together must be well conditioned."""
+        return Space(self.matrix, self.whole, columns, np.sort(columns), self)
+
+    def orthonormal(self) -> Floats:
+        """The basis, on the rows that are present in the sample."""
+        return self.sample.cache.get(self, lambda: self.basis.orthonormal(self.matrix.training))
+
+    def offset(self) -> Floats | None:
+        return None if self.matrix.offset is None else self.sample.pick(self.matrix.offset)
+
+    def least_squares(self, target: Target) -> LeastSquares:
+        if self.parent:
+            return self.parent.least_squares(target)
+        return self.sample.cache.get((self, target), lambda: self._least_squares(target))
+
+    def _least_squares(self, target: Target) -> LeastSquares:
+        (y, weights), offset = self.response(target), self.offset()
+        y = y if offset is None else y - offset
+        return LeastSquares(self.matrix.training, self.whole, y, weights)
+
+    def newton(self, target: Target) -> Newton:
+        return self.sample.cache.get((self, target, Newton), lambda: self._newton(target))
+
+    def _newton(self, target: Target) -> Newton:
+        y, weights = self.response(target)
+        return Newton(self.orthonormal(), y, self.offset(), weights, target.family)
+
+    def response(self, target: Target) -> tuple[Floats, Floats]:
+        """y and the weights, on the rows that are present in the sample."""
+        sample = self.sample
+        return sample.pick(target.response(sample)), sample.pick(sample.weights)
+
+
+def space_for(design: Design, sample: Sample) -> Space:
+    """All the columns that this sample learns. Raises `FitError` where it cannot."""
+    return space_of(matrix_for(design, sample))
+
+
+def space_of(matrix: Matrix) -> Space:
+    return matrix.sample.cache.get(("space", matrix), lambda: _space(matrix))
+
+
+def _space(matrix: Matrix) -> Space:
+    basis = Basis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
+    return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)

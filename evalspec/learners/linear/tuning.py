@@ -1,0 +1,88 @@
+"""Shrinkage whose penalty is picked, from each sample, by scoring a path of them."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from evalspec.arrays import Floats, take_rows
+from evalspec.learners.learner import Fits, Learner
+from evalspec.learners.linear.cohorts import Cohort
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.procedure import PickedFits, Procedure
+from evalspec.learners.linear.shrinkage import Shrinkage
+from evalspec.learners.scorer import Ranking, Scorer
+from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.results.common import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned(Procedure):
+    """Has `scorer` pick the penalty: the best, or the largest that is near the best."""
+
+    shrinks = True
+
+    mix: float
+    scorer: Scorer
+    one_se: bool = False
+
+    def is_quick(self, rows: int) -> bool:
+        return False
+
+    def fit_many(self, samples: Samples) -> Fits:
+        # Each sample is the base of its own inner folds, whose moments are differences from its.
+        return PickedFits(self, samples)
+
+    def fit_member(self, cohort: Cohort, index: int) -> LinearFit:
+        key = "tuning", self.scope.key, self.mix, self.scorer.label
+        penalties, ranking = cohort.cache.get(key, lambda: self._rank(cohort))
+        chosen = ranking.simplest if self.one_se else ranking.best
+        fixed = self._at(float(penalties[chosen]))
+
+        def trace() -> Trace:
+            path = fixed.trace(cohort, index, penalties, chosen)
+            path = replace(path, score_label=self.scorer.description)
+            return replace(path, scores=ranking.values, score_errors=ranking.errors)
+
+        return replace(fixed.fit_member(cohort, index), trace=trace)
+
+    def settle(self, sample: Sample) -> Learner:
+        return self._at(self.fit(sample).penalty or 0).settle(sample)
+
+    def _at(self, penalty: float) -> Shrinkage:
+        return Shrinkage(self.scope, self.target, self.engine, self.mix, penalty)
+
+    def _rank(self, cohort: Cohort) -> tuple[Floats, Ranking]:
+        penalties = self._at(0).problem(cohort).penalised.grid()
+        # The penalty is tuned on the scale that it shrinks, whatever scale rivals are compared on.
+        target = replace(self.target, observed=self.target.y, transform=None)
+        fit_path = partial(_PathFits, self._at(0), penalties)
+        return penalties, self.scorer.path(fit_path, target, cohort[0])
+
+
+class _PathFits:
+    """Rough fits at all the penalties, made for a whole cohort at once."""
+
+    def __init__(self, learner: Shrinkage, penalties: Floats, samples: Samples) -> None:
+        self._family, self._base, self._steps = learner.target.family, samples.base, len(penalties)
+        self._members = [learner.member(samples, fold) for fold in range(len(samples))]
+        self._paths = {
+            cohort: learner.problem(cohort).path(penalties, rough=True)
+            for cohort in dict(self._members)
+        }
+
+    def predict(self, rows: RowSets) -> Floats:
+        eta = np.empty((self._steps, len(rows.positions)))
+        for fold, (cohort, index) in enumerate(self._members):
+            matrix, own = cohort.regression.matrix, eta[:, rows.part(fold)]
+            np.matmul(self._paths[cohort][index], take_rows(matrix.values, rows[fold]).T, out=own)
+            if matrix.offset is not None:
+                own += matrix.offset[rows[fold]]
+        return eta if self._family.is_least_squares else self._family.link.inverse(eta)
+
+    def squares(self, rows: RowSets) -> Floats | None:
+        (cohort, slopes), *others = self._paths.items()
+        if others or cohort.regression.matrix.sample.parent or not cohort.has_grams:
+            return None
+        sums = cohort.regression.squared_errors(slopes, rows, self._base)
+        return None if sums is None else sums.T

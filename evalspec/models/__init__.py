@@ -1,1 +1,0 @@
-"""Fits of a response to a matrix. Nothing here knows of terms or of specs."""

@@ -1,0 +1,1 @@
+"""Checks each criterion against the candidates and their rows."""

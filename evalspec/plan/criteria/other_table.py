@@ -1,0 +1,61 @@
+"""Prepares the rows of `test(TABLE)`."""
+
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.criteria.held_out import OtherTable
+from evalspec.errors import EvalspecError, counted, pointing_at
+from evalspec.plan.candidates import Candidates
+from evalspec.plan.names.datasets import ForeignView
+from evalspec.plan.rows.frame import ModelFrame, select_rows
+from evalspec.results.common import Note
+from evalspec.syntax import nodes
+
+
+def bind_other_table(
+    name: nodes.Name, candidates: Candidates, common: dict[str, Any]
+) -> OtherTable:
+    """The formulas, `let`s and structure of the training table apply to the other one too."""
+    setting, dataset = candidates.setting, candidates.catalog.named(name)
+    if dataset is setting.dataset:
+        hint = "name the table to train on with `using`; without it, the last `data` is taken"
+        raise EvalspecError(f"`{name.text}` is also the training table", name.span, hint)
+    with pointing_at(name.span):
+        view = ForeignView(dataset, setting.view)
+        passes = np.ones(len(dataset), dtype=bool)
+        frame = select_rows(
+            view, passes, [candidates.scale.value, *candidates.predictors], name.span
+        )
+        observed, inputs = _observed(frame, candidates), frame.inputs(candidates.predictors)
+    if any(metric.ranks for metric in common["metrics"]) and observed.min() == observed.max():
+        message = f"`auc` needs both classes, and `{name.text}` holds only one"
+        raise EvalspecError(message, name.span, "use `metric = logloss`")
+    notes = [*dataset.notes, *frame.notes]
+    setting.binder.remarks.add(*(Note(n.code, f"In `{name.text}`: {n.message}") for n in notes))
+    if dataset.table is setting.dataset.table and dataset.table:
+        _note_overlap(frame, candidates, name)
+    return OtherTable(**common, rows=frame.rows, inputs=inputs, observed=observed)
+
+
+def _note_overlap(frame: ModelFrame, candidates: Candidates, name: nodes.Name) -> None:
+    if shared := int(np.isin(frame.rows.numbers, candidates.frame.rows.numbers).sum()):
+        message = (
+            f"{counted(shared, 'row')} of `{name.text}` are also training rows, "
+            "so its score is too good."
+        )
+        candidates.setting.binder.remarks.add(Note("test-overlap", message))
+
+
+def _observed(frame: ModelFrame, candidates: Candidates) -> Floats:
+    column, levels = (
+        frame.column(candidates.scale.value, candidates.frame),
+        candidates.entries[0].response.levels,
+    )
+    values = levels.codes(column).astype(float) if levels else column.values
+    if (wrong := values == len(levels.shares) if levels else np.isinf(values)).any():
+        problem = "a class that no training row has" if levels else "not a finite number"
+        message = f"`{candidates.scale.label}` is {problem} in {frame.locate(int(wrong.argmax()))}"
+        raise EvalspecError(message, hint="leave such rows out with `where`")
+    return values

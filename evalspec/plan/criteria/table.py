@@ -1,0 +1,210 @@
+"""The vocabulary of criteria: each record checks its options against the candidates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from evalspec import limits
+from evalspec.criteria import corrected, in_sample
+from evalspec.criteria.criterion import Criterion
+from evalspec.design.encoding import Design
+from evalspec.errors import EvalspecError, listed
+from evalspec.expressions.tree import Expr
+from evalspec.metrics import METRICS, Metric
+from evalspec.plan.candidates import Candidates, Request
+from evalspec.plan.criteria.other_table import bind_other_table
+from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo
+from evalspec.plan.names import hints
+from evalspec.plan.rows.setting import Setting, declared
+from evalspec.results.common import Note
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import (
+    as_call,
+    items,
+    look_up,
+    match_arguments,
+    name_of,
+    number,
+    whole_number,
+)
+from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
+
+_LEAST_GROUPS = 5
+_DEFAULT_REPS = 200
+
+
+@dataclass(frozen=True)
+class CriterionKind:
+    description: str
+    bind: Callable[[Request], Criterion]
+    positional: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()
+
+
+def bind_criterion(node: Node, candidates: Candidates, inner: bool = False) -> Criterion:
+    """An `inner` one makes a choice inside a candidate."""
+    call = as_call(node, "criterion")
+    advice = {name: f"it is a metric: write `cv(metric = {name})`" for name in METRICS}
+    kind = look_up(call.name, CRITERIA, "criterion", advice | hints.CRITERIA)
+    given = match_arguments(call, (), kind.positional, kind.named)
+    metrics = _metrics(given.get("metric"), candidates) if "metric" in kind.named else ()
+    if (
+        metrics
+        and len({entry.response.target.family.predictors for entry in candidates.entries}) > 1
+    ):
+        message = f"`{call.name.text}` cannot score predicted classes against predicted numbers"
+        raise EvalspecError(message, node.span, "compare these families `by aic, bic`")
+    if inner and (len(metrics) > 1 or call.name.text == "test"):
+        message = "a choice needs one score, from the rows that it is made on"
+        raise EvalspecError(message, node.span, "write `cv`, with at most one metric")
+    parts = tuple(part for part in call.parts if not _is_keyword(part, "metric"))
+    label = written(replace(call, parts=parts)) if parts else call.name.text
+    common = {"name": call.name.text, "label": label, "description": kind.description}
+    return kind.bind(Request(given, candidates, node.span, common | {"metrics": metrics}))
+
+
+def fold_columns(setting: Setting) -> list[Expr]:
+    """The columns that any `folds =` of the statement names."""
+    statement = setting.statement
+    return [
+        declared(node.parts[0], setting.binder).value
+        for root in (statement, *statement.clauses)
+        for node in root.walk()
+        if _is_keyword(node, "folds")
+    ]
+
+
+def _is_keyword(node: Node, name: str) -> bool:
+    return isinstance(node, nodes.Keyword) and node.name.text == name
+
+
+def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
+    families = [entry.response.target.family for entry in candidates.entries]
+    outcome = "numbers"
+    if all(family.has_classes for family in families):
+        outcome = "two classes" if families[0].predictors == 1 else "more classes"
+    if node is None:
+        return (METRICS["mse" if outcome == "numbers" else "logloss"],)
+    found = []
+    for each in items(node):
+        found.append(metric := look_up(name_of(each, "a metric"), METRICS, "metric"))
+        if outcome not in metric.suits:
+            suited = [f"`{name}`" for name, other in METRICS.items() if outcome in other.suits]
+            what = "more than two classes" if outcome == "more classes" else outcome
+            message = (
+                f"metric `{metric.name}` does not score {what}, which these candidates predict"
+            )
+            raise EvalspecError(message, each.span, f"use {listed(suited, most=10, last='or')}")
+        scales = {"count" if f.response == "count" else f.name for f in families}
+        if metric.name == "deviance" and (len(scales) > 1 or _responses_differ(candidates)):
+            message = "deviances of different families or responses cannot be compared"
+            raise EvalspecError(message, each.span, "use `cv` with `metric = mse` or `mae`")
+        if metric.name == "deviance" and any(family.has_theta for family in families):
+            message = "The deviance is Poisson's: under its own θ, any `negbin` model's is near 1."
+            candidates.setting.binder.remarks.add(Note("poisson-deviance", message))
+    return tuple(found)
+
+
+def _responses_differ(candidates: Candidates) -> bool:
+    return len({entry.response.factor.value.key for entry in candidates.entries}) > 1
+
+
+def _need_least_squares(request: Request, what: str = "") -> None:
+    candidates = request.candidates
+    if not all(entry.response.target.family.is_least_squares for entry in candidates.entries):
+        raise request.refuse(f"{what}is for Gaussian models only", "use plain `aic`, `bic` or `cv`")
+    if _responses_differ(candidates):
+        raise request.refuse(f"{what}cannot compare different responses", "use plain `aic` or `cv`")
+
+
+def _information(penalty: Callable[..., float]) -> Callable[[Request], Criterion]:
+    def bind(request: Request) -> Criterion:
+        targets = [entry.response.target for entry in request.candidates.entries]
+        if len({target.family.has_dispersion for target in targets}) > 1 or any(
+            target.transform and not target.family.has_dispersion for target in targets
+        ):
+            message = "cannot compare the likelihood of a density with that of counts or classes"
+            raise request.refuse(message, "compare their predictions instead, `by cv`")
+        if "sigma2" not in request.given:
+            return in_sample.Information(**request.common, penalty=penalty)
+        _need_least_squares(request, "with `sigma2` ")
+        if (sigma2 := number(request.given["sigma2"], "`sigma2`")) <= 0:
+            raise request.refuse("needs a `sigma2` above 0", "give the variance of the errors")
+        common = request.described(
+            f"{request.common['description']} with a known variance of {sigma2:g}"
+        )
+        return in_sample.Information(**common, penalty=penalty, sigma2=sigma2)
+
+    return bind
+
+
+def _cp(request: Request) -> Criterion:
+    _need_least_squares(request)
+    candidates = request.candidates
+    sides = [entry.recipe.side for entry in candidates.entries]
+    if len({tuple(offset.key for offset in side.offsets) for side in sides}) > 1:
+        raise request.refuse("needs all candidates to have the same offsets", "use `aic` or `cv`")
+    designs = tuple(Design(s.terms, s.intercept, s.offsets, candidates.inputs) for s in sides)
+    return in_sample.MallowsCp(**request.common, designs=designs, engine=candidates.catalog.engine)
+
+
+def _adjusted_r2(request: Request) -> Criterion:
+    _need_least_squares(request)
+    centred = any(entry.recipe.side.intercept for entry in request.candidates.entries)
+    return in_sample.AdjustedR2(**request.common, direction="higher", centred=centred)
+
+
+def _resampled(kind: type[corrected.Resampled]) -> Callable[[Request], Criterion]:
+    def bind(request: Request) -> Criterion:
+        rows, given = request.candidates.frame.rows, request.given
+        if rows.times is not None:
+            raise request.refuse("would train on the future, since `time` is declared", "use `cv`")
+        if rows.groups is not None and (count := rows.groups.max() + 1) < _LEAST_GROUPS:
+            message = f"needs at least {_LEAST_GROUPS} groups to resample, and there are {count}"
+            raise request.refuse(message, "use `loo`, which leaves out each group in turn")
+        reps = whole_number(given["reps"], "`reps`") if "reps" in given else _DEFAULT_REPS
+        limits.REPS.check(reps, request.span)
+        unit = "resamples" if rows.groups is None else "resamples of whole groups"
+        details = f" with {reps:,} {unit}"
+        return kind(
+            **request.common, details=details, reps=reps, seed=request.candidates.setting.seed
+        )
+
+    return bind
+
+
+def _test(request: Request) -> Criterion:
+    if "table" not in request.given:
+        raise request.refuse(
+            "needs a table", 'declare `data NAME = "file"`, and write `test(NAME)`'
+        )
+    name = name_of(request.given["table"], "a table")
+    return bind_other_table(
+        name, request.candidates, request.described(f"testing on the table `{name.text}`")
+    )
+
+
+CRITERIA = {
+    "aic": CriterionKind("AIC", _information(in_sample.aic_penalty), named=("sigma2",)),
+    "bic": CriterionKind("BIC", _information(in_sample.bic_penalty), named=("sigma2",)),
+    "aicc": CriterionKind("AICc", _information(in_sample.aicc_penalty)),
+    "cp": CriterionKind("Mallows' Cp", _cp),
+    "adj_r2": CriterionKind("adjusted R²", _adjusted_r2),
+    "train": CriterionKind(
+        "the training score",
+        lambda request: in_sample.Training(**request.common),
+        named=("metric",),
+    ),
+    "holdout": CriterionKind("a held-out share", bind_holdout, ("share",), ("repeats", "metric")),
+    "test": CriterionKind("testing on another table", _test, ("table",), ("metric",)),
+    "cv": CriterionKind(
+        "k-fold cross-validation", bind_cv, ("k",), ("repeats", "gap", "shuffle", "folds", "metric")
+    ),
+    "loo": CriterionKind("leave-one-out cross-validation", bind_loo, named=("metric",)),
+    "boot632": CriterionKind(
+        "the .632+ bootstrap", _resampled(corrected.Boot632), ("reps",), ("metric",)
+    ),
+    "optimism": CriterionKind(
+        "the optimism-corrected bootstrap", _resampled(corrected.Optimism), ("reps",), ("metric",)
+    ),
+}

@@ -1,0 +1,148 @@
+"""Checks `cv`, `loo` and `holdout` against the rows and their declared structure."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evalspec import limits
+from evalspec.arrays import numbered
+from evalspec.criteria.criterion import Criterion
+from evalspec.criteria.held_out import CrossValidation
+from evalspec.errors import FitError, counted, listed
+from evalspec.plan.candidates import Candidates, Request
+from evalspec.plan.rows.frame import in_order_of_appearance
+from evalspec.plan.rows.setting import declared
+from evalspec.resampling import splits
+from evalspec.results.common import Note
+from evalspec.syntax.arguments import (
+    flag,
+    share,
+    whole_number,
+)
+from evalspec.syntax.writing import written
+
+_DEFAULT_SHARE = 0.2
+
+
+def bind_cv(request: Request) -> Criterion:
+    given, rows = request.given, request.candidates.frame.rows
+    folds = whole_number(given["k"], "the number of folds", least=2) if "k" in given else None
+    shuffle = flag(given["shuffle"], "`shuffle`") if "shuffle" in given else None
+    gap = whole_number(given["gap"], "`gap`", least=0) if "gap" in given else None
+    if rows.times is not None and (shuffle or "folds" in given):
+        message = "must train on the past only, since `time` is declared"
+        raise request.refuse(message, "remove `shuffle` and `folds`")
+    if rows.times is None and gap is not None:
+        raise request.refuse("has a `gap`, which is a span of time", "declare `with time = column`")
+    if "folds" in given:
+        splitter: splits.Splitter = _given_folds(request, folds, shuffle)
+        how = f" with the folds given in `{written(given['folds'])}`"
+    else:
+        splitter = splits.KFold(folds, shuffle is not False, gap or 0)
+        how = _how_split(request, shuffle is not False) + (f", with a gap of {gap}" if gap else "")
+    is_random = rows.times is None and "folds" not in given and shuffle is not False
+    criterion = _validation(request, splitter, is_random)
+    count = len(criterion.splits(request.candidates.everything, 0))
+    if is_random:
+        _note_small_classes(request.candidates, count)
+    return _described(criterion, f"{count:,}-fold cross-validation{_of_what(request)}", how)
+
+
+def _given_folds(request: Request, folds: int | None, shuffle: bool | None) -> splits.Splitter:
+    candidates = request.candidates
+    column = declared(request.given["folds"], candidates.setting.binder)
+    labels = numbered(candidates.frame.column(column.value).values)[1]
+    if shuffle or (folds and folds != labels.max() + 1):
+        message = f"takes its {counted(labels.max() + 1, 'fold')} from `{column.label}`"
+        raise request.refuse(message, "remove the number of folds, and `shuffle`")
+    if (groups := candidates.frame.rows.groups) is not None:
+        pairs = in_order_of_appearance(groups * float(labels.max() + 1) + labels)
+        if (parted := pairs != groups).any():
+            message = (
+                f"would put a group on both sides: see {candidates.frame.locate(parted.argmax())}"
+            )
+            raise request.refuse(message, f"give each group one value of `{column.label}`")
+    return splits.GivenFolds(labels)
+
+
+def bind_loo(request: Request) -> Criterion:
+    rows = request.candidates.frame.rows
+    if rows.times is not None:
+        raise request.refuse("would train on the future, since `time` is declared", "use `cv`")
+    if any(metric.ranks for metric in request.common["metrics"]):
+        raise request.refuse(
+            "cannot give `auc`, which ranks rows within a fold", "use `cv(metric = auc)`"
+        )
+    unit = "one" if rows.groups is None else "one-group"
+    return _described(
+        _validation(request, splits.LeaveOneOut(), False), f"leave-{unit}-out cross-validation"
+    )
+
+
+def bind_holdout(request: Request) -> Criterion:
+    given = request.given
+    part = share(given["share"], "the share held out") if "share" in given else _DEFAULT_SHARE
+    criterion = _validation(
+        request, splits.Holdout(part), request.candidates.frame.rows.times is None
+    )
+    return _described(
+        criterion, f"a {100 * part:.3g}% holdout{_of_what(request)}", _how_split(request, True)
+    )
+
+
+def _of_what(request: Request) -> str:
+    rows = request.candidates.frame.rows
+    if rows.times is not None:
+        return " that trains on the past"
+    return "" if rows.groups is None else " of whole groups"
+
+
+def _how_split(request: Request, shuffled: bool) -> str:
+    rows = request.candidates.frame.rows
+    if rows.times is not None:
+        return ""
+    stratified = " and stratified by class" if shuffled and rows.classes is not None else ""
+    return f", split {'at random' if shuffled else 'in the order given'}{stratified}"
+
+
+def _described(criterion: CrossValidation, description: str, how: str = "") -> CrossValidation:
+    repeats = f", repeated {criterion.repeats:,} times" if criterion.repeats > 1 else ""
+    return replace(criterion, description=description, details=how + repeats)
+
+
+def _validation(request: Request, splitter: splits.Splitter, is_random: bool) -> CrossValidation:
+    given, candidates = request.given, request.candidates
+    repeats = whole_number(given["repeats"], "`repeats`") if "repeats" in given else 1
+    limits.REPS.check(repeats, request.span)
+    if repeats > 1 and not is_random:
+        raise request.refuse(
+            "would repeat the same splits, since they are not random", "remove `repeats`"
+        )
+    seed = candidates.setting.seed
+    criterion = CrossValidation(**request.common, splitter=splitter, repeats=repeats, seed=seed)
+    try:
+        tested = criterion.splits(candidates.everything, 0).tested
+    except FitError as error:
+        hint = "ask for less; a bare `cv` takes as many folds as the data allows, up to 10"
+        raise request.refuse(f"cannot split these rows: {error}", hint) from None
+    if any(metric.ranks for metric in criterion.metrics):
+        events = np.bincount(
+            tested.owners, candidates.entries[0].response.target.y[tested.positions]
+        )
+        if ((events == 0) | (events == np.diff(tested.bounds))).any():
+            message = "cannot give `auc`, since a fold holds only one class"
+            raise request.refuse(message, "use fewer folds, or `metric = logloss`")
+    return criterion
+
+
+def _note_small_classes(candidates: Candidates, folds: int) -> None:
+    if candidates.frame.rows.classes is None:
+        return
+    sizes = zip(
+        candidates.entries[0].response.outcome.classes,
+        np.bincount(candidates.frame.rows.classes),
+        strict=True,
+    )
+    if small := [f"`{name}` ({size})" for name, size in sizes if size < folds]:
+        message = f"There are fewer rows of {listed(small)} than folds, so some folds test none."
+        candidates.setting.binder.remarks.add(Note("small-class", message))

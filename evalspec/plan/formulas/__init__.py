@@ -1,0 +1,1 @@
+"""Binds a formula's response and terms."""

@@ -1,0 +1,239 @@
+"""Binds the variables of a formula, and decides which columns `.` stands for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from evalspec import limits
+from evalspec.column import Column
+from evalspec.design.bases import BASES
+from evalspec.design.terms import Factor, Term
+from evalspec.errors import EvalspecError, Span, counted, listed, pointing_at, suggest
+from evalspec.expressions import tree
+from evalspec.expressions.tree import Expr
+from evalspec.plan.names import kinds
+from evalspec.plan.names.binder import imputed
+from evalspec.plan.rows.setting import Setting
+from evalspec.results.common import Note
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import constant, flag, match_arguments, whole_number
+from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
+
+TERMS = {
+    "factor": 'a category; `ref = "level"` picks the reference',
+    "C": "the same as `factor`",
+    "offset": "a term whose coefficient is fixed at 1",
+} | {name: basis.description for name, basis in BASES.items()}
+
+
+class Factors:
+    """The factors of one statement. Each is bound once, however many candidates have it."""
+
+    def __init__(self, setting: Setting, reserved: Sequence[Expr] = ()) -> None:
+        """`reserved` are columns beside the declared ones that `.` must skip."""
+        self._setting, self._binder = setting, setting.binder
+        self._reserved = [*reserved, *(each.value for each in setting.structure.declared)]
+        self._bound: dict[Node, Factor] = {}
+        self._main_effect = cache(lambda factor: Term((factor,)))
+        self._dots: dict[str, list[Term]] = {}
+        self._ranges: dict[Node, list[Term]] = {}
+        self.sides: dict[object, Any] = {}  # The right-hand sides read so far.
+
+    def of(self, node: Node) -> Factor:
+        if (factor := self._bound.get(node)) is None:
+            factor = self._bound[node] = self._bind(node)
+        return factor
+
+    def term(self, node: Node) -> Term:
+        return self._main_effect(self.of(node))
+
+    def _bind(self, node: Node) -> Factor:
+        name = node.name.text if isinstance(node, nodes.Call) else None
+        if isinstance(node, nodes.Call) and name in ("factor", "C"):
+            return self._category(node)
+        if isinstance(node, nodes.Call) and name in BASES:
+            return self._basis(node)
+        value = self._varying(node)
+        if name == "I" and isinstance(value, tree.Source | tree.Defined) and value.kind == "number":
+            # As in R, `I(x)` is another term than `x`.
+            value = tree.Chain(("*",), parts=(value, tree.Constant(1.0)))
+        label = node.text if isinstance(node, nodes.Name) else written(node)
+        return _plain(f"({label})" if isinstance(node, nodes.Chain) else label, value)
+
+    def _varying(self, node: Node) -> Expr:
+        value = self._binder.bind(node)
+        if not value.by_row and not value.learns:
+            hint = "arithmetic goes inside `I(…)`; `0` and `1` remove and keep the intercept"
+            if isinstance(node, nodes.Text):
+                hint = kinds.quoted_name(node)
+            raise EvalspecError(f"`{written(node)}` is a constant, not a term", node.span, hint)
+        return value
+
+    def _category(self, call: nodes.Call) -> Factor:
+        given = match_arguments(call, ["x"], named=["ref"])
+        value, reference = self._varying(given["x"]), None
+        if node := given.get("ref"):
+            column = self._setting.view.value(value).take(self._setting.passes)
+            reference = _spelling(node, column)
+            levels = [column.spell(each) for each in np.unique(column.values) if np.isfinite(each)]
+            if reference not in levels:
+                message = f"`{written(given['x'])}` has no level `{reference}`"
+                hint = suggest(reference, levels, "its levels are")
+                raise EvalspecError(message, node.span, hint)
+        return Factor(written(call), value, "category", reference=reference)
+
+    def _basis(self, call: nodes.Call) -> Factor:
+        name, basis = call.name.text, BASES[call.name.text]
+        given = match_arguments(call, ["x", basis.size], named=["raw"] if name == "poly" else [])
+        value = kinds.require(self._varying(given["x"]), "number", given["x"], f"`{name}`")
+        width = whole_number(given[basis.size], f"the {basis.size} of `{name}`", basis.least)
+        limits.DESIGN_COLUMNS.check(width, call.span)
+        raw = "raw" in given and flag(given["raw"], "`raw`")
+        return Factor(written(call), value, name, width, raw)
+
+    def offset(self, call: nodes.Call) -> Factor:
+        node = match_arguments(call, ["x"])["x"]
+        return Factor(
+            written(call), kinds.require(self._binder.bind(node), "number", node, "`offset`")
+        )
+
+    def between(self, node: nodes.NameRange, response: Expr) -> list[Term]:
+        if node not in self._ranges:
+            with pointing_at(node.span):
+                names = self._binder.columns_between(node)
+                self._ranges[node] = [Term((self._column(name),)) for name in names]
+        return [term for term in self._ranges[node] if term.factors[0].value.key != response.key]
+
+    def _column(self, name: str) -> Factor:
+        return _plain(name, self._setting.dataset.column(name))
+
+    def note(self, code: str, message: str) -> None:
+        self._binder.remarks.add(Note(code, message))
+
+    def nothing_removed(self, node: Node) -> None:
+        if not self._dots:
+            advice = "to subtract, write `I(a - b)`"
+            self.note("nothing-removed", f"`- {written(node)}` removes no term; {advice}.")
+
+    def dot(self, response: Expr, span: Span) -> list[Term]:
+        if response.key not in self._dots:
+            with pointing_at(span):
+                self._dots[response.key] = [Term((f,)) for f in self._every_predictor(response)]
+        return self._dots[response.key]
+
+    def _every_predictor(self, response: Expr) -> list[Factor]:
+        dataset = self._setting.dataset
+        own = _named([response, *self._reserved])
+        labels, origins = dataset.table.row_labels if dataset.table else (), _origins(response)
+        kept, skipped, removed = [], [], self._removed()
+        for name in (name for name in dataset.names if name not in own):
+            if name in removed and not self._is_readable(name):
+                skipped.append(f"`{name}` (removed)")
+            elif name in labels:
+                skipped.append(f"`{name}` (row labels)")
+            elif dataset.table and dataset.lets and origins & _origins(dataset.column(name)):
+                skipped.append(f"`{name}` (tied to the response by `let`)")
+            elif reason := self._why_useless(factor := self._column(name)):
+                skipped.append(f"`{name}` ({reason})")
+            else:
+                kept.append(factor)
+        message = f"`.` stands for {counted(len(kept), 'column')}"
+        message += f": {listed([f'`{each.label}`' for each in kept], most=30)}." if kept else "."
+        message += f" It leaves out {listed(skipped, most=12)}." if skipped else ""
+        if taken := [f"`{each.label}`" for each in kept if each.label in removed]:
+            message += f" A minus sign then removes {listed(taken, most=12)}."
+        self.note("dot", message)
+        return kept
+
+    def _removed(self) -> set[str]:
+        """The columns that are taken from a `.` with a minus sign."""
+        roots = (*self._setting.statement.parts, *self._setting.statement.clause("from"))
+        chains = (node for root in roots for node in root.walk() if isinstance(node, nodes.Chain))
+        return {
+            name
+            for chain in chains
+            if "-" in chain.operators and any(isinstance(node, nodes.Dot) for node in chain.walk())
+            for sign, part in zip(chain.operators, chain.parts[1:], strict=True)
+            if sign == "-"
+            for name in self._listed_columns(part) or ()
+        }
+
+    def _listed_columns(self, node: Node) -> list[str] | None:
+        """Those of `a`, `x1..x5` or `(a + b)`; None for anything else."""
+        if isinstance(node, nodes.Name):
+            return [self._binder.column_name(node)]
+        if isinstance(node, nodes.NameRange):
+            return list(self._binder.columns_between(node))
+        if not isinstance(node, nodes.Chain) or set(node.operators) != {"+"}:
+            return None
+        parts = [self._listed_columns(part) for part in node.parts]
+        return None if None in parts else [name for part in parts for name in part or ()]
+
+    def readable(self, node: Node) -> list[Term] | None:
+        """Where `node` only lists columns, the terms of those that can be read."""
+        names = self._listed_columns(node)
+        if names is None:
+            return None
+        return [Term((self._column(name),)) for name in names if self._is_readable(name)]
+
+    def _is_readable(self, name: str) -> bool:
+        """`. - notes` must work however untidy `notes` is."""
+        try:
+            self._setting.dataset.column(name)
+        except EvalspecError:
+            return False
+        return True
+
+    def _why_useless(self, factor: Factor) -> str | None:
+        column = self._setting.view.value(factor.value)
+        passes = self._setting.passes
+        used = column.values if passes.all() else column.values[passes]
+        if not np.fmax.reduce(used) > np.fmin.reduce(used):
+            return "empty" if np.isnan(used).all() else "constant"
+        if column.kind == "text":
+            present = used[~np.isnan(used)].astype(np.intp)
+            return "all different" if np.bincount(present).max() == 1 else None
+        table = self._setting.dataset.table
+        if table and isinstance(factor.value, tree.Source):
+            column = table.column(factor.value.name)  # As it was before any `where`.
+        first, n = column.values[0], len(column.values)
+        if column.kind == "number" and first in (0, 1) and column.values[-1] == first + n - 1:
+            return "row numbers" if (column.values == first + np.arange(n)).all() else None
+        return None
+
+
+def _plain(label: str, value: Expr) -> Factor:
+    return Factor(label, value, "category" if value.kind in ("text", "boolean") else "number")
+
+
+def with_imputation(term: Term) -> Term:
+    return Term(
+        tuple(
+            replace(f, label=f"impute({f.label})", value=imputed(f.value, f.form == "category"))
+            for f in term.factors
+        )
+    )
+
+
+def _named(exprs: Sequence[Expr]) -> set[str]:
+    """The columns that these expressions name themselves."""
+    found = tree.nodes_in(exprs, stop_at=tree.is_let)
+    return {each.name for each in found if isinstance(each, tree.Source | tree.Defined)}
+
+
+def _origins(expr: Expr) -> set[str]:
+    """What a row's value is made of, lags aside: knowing the past is no leak."""
+    found = tree.nodes_in([expr], stop_at=lambda each: isinstance(each, tree.Lag))
+    return {each.key for each in found if isinstance(each, tree.Source | tree.Draw)}
+
+
+def _spelling(node: Node, column: Column) -> str:
+    """A level as the column spells it: `4.0` is `4`, and `"TRUE"` is `true`."""
+    if (value := constant(node)) is not None:
+        return f"{value:.15g}"
+    text = node.value if isinstance(node, nodes.Text) else written(node)
+    return text.lower() if column.kind == "boolean" else text

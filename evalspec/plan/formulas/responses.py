@@ -1,0 +1,164 @@
+"""A response and its family: the default, the checks, and the scale that rivals share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats
+from evalspec.design.encoding import Levels
+from evalspec.design.terms import Factor
+from evalspec.errors import EvalspecError, Span, counted, listed
+from evalspec.expressions import tree
+from evalspec.learners.linear.fit import Target
+from evalspec.learners.transform import Transform
+from evalspec.plan.formulas.routes import route
+from evalspec.plan.names import hints
+from evalspec.plan.rows.frame import ModelFrame
+from evalspec.results.common import Outcome
+from evalspec.solvers.families import FAMILIES, Family
+from evalspec.syntax.arguments import as_call, look_up, match_arguments, name_of
+from evalspec.syntax.nodes import Node
+
+FAMILY_NAMES = FAMILIES | {"logistic": FAMILIES["binomial"]}
+_MOST_CLASSES = 100
+_RANGES: dict[str, tuple[str, Callable[[Floats], Bools], str]] = {
+    "positive": ("positive numbers", lambda y: y > 0, "`as gaussian`"),
+    "count": (
+        "whole numbers from 0",
+        lambda y: (y >= 0) & (y % 1 == 0),
+        "`as gamma` or `as gaussian`",
+    ),
+    "binary": (
+        "two classes, or shares from 0 to 1",
+        lambda y: (y >= 0) & (y <= 1),
+        "`as multinomial`",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Response:
+    factor: Factor
+    target: Target
+    outcome: Outcome
+    levels: Levels | None  # Of a response of classes.
+    failure: str | None = None
+
+
+def bind_family(node: Node) -> Family:
+    call = as_call(node, "family")
+    family = look_up(call.name, FAMILY_NAMES, "family", hints.FAMILIES)
+    if link := match_arguments(call, optional=["link"]).get("link"):
+        links = {each.name: each for each in family.links}
+        return family.with_link(look_up(name_of(link, "a link"), links, f"{family.name} link"))
+    return family
+
+
+def bind_response(factor: Factor, family: Family | None, frame: ModelFrame, span: Span) -> Response:
+    column, label = frame.column(factor.value), factor.label
+    y = column.values
+    if factor.form not in ("number", "category"):
+        raise EvalspecError(f"`{label}` cannot be a response", span, "a response is one column")
+    if (broken := np.isinf(y)).any():
+        family = family or FAMILIES["gaussian"]
+        failure = f"`{label}` is not a finite number in {frame.locate(int(broken.argmax()))}"
+        return Response(factor, Target(family, y, y), _outcome(label, family), None, failure)
+    if (low := y.min()) == (high := y.max()):
+        message = f"the response `{label}` is constant: it is {column.spell(low)} in all"
+        raise EvalspecError(
+            f"{message} {counted(len(y), 'row')} used", span, "there is nothing to predict"
+        )
+
+    is_pair = bool(((y == low) | (y == high)).all())
+    if family is None:
+        has_classes = factor.form == "category" or (is_pair and (low, high) == (0, 1))
+        family = FAMILIES[
+            "gaussian" if not has_classes else "binomial" if is_pair else "multinomial"
+        ]
+    if family.response == "classes" or (family.response == "binary" and is_pair):
+        return _of_classes(factor, family, frame, span)
+    if factor.form == "category" and column.kind != "boolean":
+        count = len(np.unique(y))
+        message = f"`{family.name}` cannot model `{label}`, which has {count:,} classes"
+        way = 'or pick one class, as in `(y == "a") ~ …`'
+        raise EvalspecError(message, span, f"write `as multinomial`, {way}")
+    _check_range(label, family, y, frame, span)
+    return Response(factor, Target(family, y, y), _outcome(label, family), None)
+
+
+def _check_range(label: str, family: Family, y: Floats, frame: ModelFrame, span: Span) -> None:
+    if family.response not in _RANGES:
+        return
+    needs, accepts, other = _RANGES[family.response]
+    if (wrong := ~accepts(y)).any():
+        row = int(wrong.argmax())
+        message = (
+            f"`{family.name}` needs {needs}, but `{label}` is {y[row]:g} in {frame.locate(row)}"
+        )
+        raise EvalspecError(message, span, f"try {other}")
+    if family.response == "binary" and frame.rows.weights is None:
+        message = f"`{label}` holds shares, and `binomial` needs to know of how many trials"
+        raise EvalspecError(message, span, "add `with weights = trials`")
+
+
+def _of_classes(factor: Factor, family: Family, frame: ModelFrame, span: Span) -> Response:
+    column = frame.column(factor.value)
+    levels = Levels.learn(column, np.ones(len(frame.rows)), factor.reference)
+    names = tuple(map(column.spell, levels.seen.values))
+    if len(names) > _MOST_CLASSES:
+        message = f"`{factor.label}` has {len(names):,} classes, and the limit is {_MOST_CLASSES}"
+        raise EvalspecError(message, span, "join classes with `ifelse`, or model a number")
+    codes = levels.codes(column)
+    if lone := [f"`{names[each]}`" for each in np.flatnonzero(np.bincount(codes) == 1)]:
+        message = f"`{factor.label}` has only one row of the class {listed(lone)}"
+        hint = "leave it out with `where`, or join it to another class with `ifelse`"
+        raise EvalspecError(message, span, hint)
+    if len(names) == 2 and family.response == "classes":
+        family = FAMILIES["binomial"]
+    family, y = replace(family, predictors=len(names) - 1), codes.astype(float)
+    return Response(factor, Target(family, y, y), _outcome(factor.label, family, names), levels)
+
+
+def _outcome(label: str, family: Family, classes: tuple[str, ...] = ()) -> Outcome:
+    description = family.description
+    if family.label != family.name:
+        description = f"{family.name} regression with the {family.link.name} link"
+    return Outcome(label, family.label, description, classes)
+
+
+def on_one_scale(
+    responses: Sequence[Response], frame: ModelFrame, span: Span
+) -> tuple[Factor, list[Response]]:
+    """The column that all predictions are scored against, and the responses that lead to it."""
+    if len({each.factor.value.key for each in responses}) == 1:
+        if len({each.target.y.tobytes() for each in responses}) > 1:
+            message = "these families read the response differently, some as classes and some not"
+            raise EvalspecError(message, span, "make it 0 or 1, as in `(y == 2) ~ …`")
+        return responses[0].factor, list(responses)
+    routes = [route(each.factor.value) for each in responses]
+    bases = {base.key for base, _ in routes}
+    observed = frame.column(routes[0][0]).values
+    transforms = [Transform(steps) for _, steps in routes]
+    with np.errstate(all="ignore"):
+        is_sound = all(
+            each.failure or (transform.is_monotone(observed) and each.levels is None)
+            for each, transform in zip(responses, transforms, strict=True)
+        )
+    if len(bases) > 1 or not is_sound:
+        labels = listed(list(dict.fromkeys(f"`{each.factor.label}`" for each in responses)))
+        raise EvalspecError(
+            f"the responses {labels} cannot be compared, since they are not monotone functions "
+            "of one column of numbers",
+            span,
+            "give each response a `compare` of its own",
+        )
+    moved = [
+        replace(
+            each, target=replace(each.target, observed=observed, transform=to if to.steps else None)
+        )
+        for each, to in zip(responses, transforms, strict=True)
+    ]
+    base = routes[0][0]
+    label = base.name if isinstance(base, tree.Source | tree.Defined) else "the response"
+    return Factor(label, base), moved

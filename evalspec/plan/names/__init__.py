@@ -1,0 +1,1 @@
+"""Binds names and arithmetic to the columns of a table."""

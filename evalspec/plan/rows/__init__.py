@@ -1,0 +1,1 @@
+"""Finds a statement's table, and the rows of it that are used."""

@@ -1,0 +1,201 @@
+"""The rows that a statement uses: those that pass its `where` and are complete."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints, numbered
+from evalspec.column import Column
+from evalspec.errors import EvalspecError, Span, counted, listed
+from evalspec.expressions import tree
+from evalspec.expressions.evaluate import summarise
+from evalspec.expressions.tree import Expr
+from evalspec.plan.names.datasets import Declared, View
+from evalspec.plan.rows.setting import Setting
+from evalspec.resampling.samples import Rows
+from evalspec.results.common import Note
+
+# How far even steps may differ: by the rounding of numbers, or for dates as months do.
+_UNEVEN = (1.05, 1.2)
+
+
+@dataclass(frozen=True)
+class ModelFrame:
+    view: View
+    order: Ints | slice  # The dataset's rows that are used, sorted by time where it is declared.
+    rows: Rows
+    notes: tuple[Note, ...]
+
+    def column(self, expr: Expr, home: "ModelFrame | None" = None) -> Column:
+        """Its values on the rows used.
+
+        A summary written in it is one of the rows used here, or at `home`; one in a `let` is of
+        the whole table.
+        """
+        summaries = (home or self)._summaries(expr)
+        column = self.view.value(expr, summaries).take(self.order)
+        if summaries and np.isnan(column.values).any():
+            # The summaries say which values are missing, so they are those that picked the rows.
+            return self.view.value(expr).take(self.order)
+        return column
+
+    def _summaries(self, expr: Expr) -> dict[str, Column]:
+        found: dict[str, Column] = {}
+        for summary in tree.nodes_in([expr], stop_at=tree.is_let) if expr.learns else ():
+            if isinstance(summary, tree.Summary):
+                parts = [self.view.value(part, found).take(self.order) for part in summary.parts]
+                counts = np.ones(len(self.rows))
+                found[summary.key] = summarise(summary, parts, counts, self.rows.weights)
+        return found
+
+    def inputs(self, exprs: Iterable[Expr]) -> dict[str, Column]:
+        """All that is needed to compute these expressions for any sample."""
+        return {each.key: self.column(each) for each in tree.inputs_of(exprs)}
+
+    def locate(self, row: int) -> str:
+        return self.view.dataset.locate(int(np.arange(len(self.view.dataset))[self.order][row]))
+
+
+def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -> ModelFrame:
+    """The rows in which all of `needed`, and the declared columns, are present."""
+    structure = view.structure
+    needed = list({e.key: e for e in (*needed, *(d.value for d in structure.declared))}.values())
+    kept, gaps = passes.copy(), []
+    for expr in needed:
+        if (missing := np.isnan(view.value(expr).values)).any():
+            kept &= ~missing
+            gaps.append(expr)
+    notes = _column_notes(view, needed)
+    if (dropped := passes & ~kept).any():
+        cause = _why_missing(view, gaps, dropped)
+        if not kept.any():
+            hint = "leave out the columns with most gaps, or fill them with `impute(…)`"
+            raise EvalspecError(f"no row is complete, because of {cause}", span, hint)
+        count = f"{dropped.sum():,} of {counted(int(passes.sum()), 'row')}"
+        notes.append(Note("rows-dropped", f"Left out {count}, because of {cause}."))
+
+    def values_of(declared: Declared) -> Floats:
+        return _finite(view, declared, kept, span)
+
+    if structure.weights:
+        kept &= _positive(view, structure.weights, values_of(structure.weights), kept, notes, span)
+    if not kept.any():
+        raise EvalspecError("every row's weight is zero", span, "give some rows a positive weight")
+    order: Ints | slice = slice(None) if kept.all() else np.flatnonzero(kept)
+    times = groups = None
+    if structure.time:
+        order = np.flatnonzero(kept)[np.argsort(values_of(structure.time)[kept], kind="stable")]
+        distinct, times = numbered(values_of(structure.time)[order])
+        notes += _spacing_notes(structure.time, distinct)
+    elif structure.group:
+        groups = in_order_of_appearance(values_of(structure.group)[order])
+    notes += _lag_notes(view, needed, times)
+    weights = values_of(structure.weights)[order] if structure.weights else None
+    rows = Rows(view.dataset.positions[order], weights, groups, times)
+    return ModelFrame(view, order, rows, tuple(notes))
+
+
+def in_order_of_appearance(values: Floats) -> Ints:
+    distinct, codes = numbered(values)
+    first = np.full(len(distinct), len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return np.argsort(np.argsort(first))[codes]
+
+
+def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> dict[str, Any]:
+    """The fields that every result has."""
+    structure = vars(setting.structure)
+    return {name: each.label if each else None for name, each in structure.items()} | {
+        "statement": setting.statement.span.text,
+        "table_name": setting.dataset.name,
+        "rows": len(setting.dataset),
+        "rows_used": len(frame.rows),
+        "seed": setting.seed,
+        "show": setting.show,
+        "notes": tuple(dict.fromkeys([*frame.notes, *notes, *setting.binder.remarks.notes])),
+    }
+
+
+def _finite(view: View, declared: Declared, kept: Bools, span: Span) -> Floats:
+    values = view.value(declared.value).values
+    if (broken := kept & np.isinf(values)).any():
+        place = view.dataset.locate(broken.argmax())
+        message = f"`{declared.label}` is not a finite number in {place}"
+        raise EvalspecError(message, span, "leave that row out with `where`")
+    return values
+
+
+def _positive(
+    view: View, weights: Declared, values: Floats, kept: Bools, notes: list[Note], span: Span
+) -> Bools:
+    if (negative := kept & (values < 0)).any():
+        row = int(negative.argmax())
+        message = f"the weight `{weights.label}` is negative ({values[row]:g})"
+        raise EvalspecError(
+            f"{message} in {view.dataset.locate(row)}", span, "weights must be 0 or more"
+        )
+    if zeros := int((kept & (values == 0)).sum()):
+        message = f"Left out {counted(zeros, 'row')} whose weight `{weights.label}` is zero."
+        notes.append(Note("rows-dropped", message))
+    return values > 0
+
+
+def _sources(view: View, exprs: Sequence[Expr]) -> list[str]:
+    table = view.dataset.table
+    names = (each.name for each in tree.nodes_in(exprs) if isinstance(each, tree.Source))
+    own = set(table.names if table else ())
+    return [name for name in names if name in own]
+
+
+def _column_notes(view: View, exprs: Sequence[Expr]) -> list[Note]:
+    table = view.dataset.table
+    return [note for name in _sources(view, exprs) if table for note in table.notes(name)]
+
+
+def _why_missing(view: View, gaps: Sequence[Expr], dropped: Bools) -> str:
+    table, positions = view.dataset.table, view.dataset.positions[dropped]
+    causes = []
+    for name in _sources(view, gaps):
+        assert table is not None
+        if count := int(np.isnan(table.column(name).values[positions]).sum()):
+            spellings = [
+                f"`{each}`" if each else "empty"
+                for each in table.missing_spellings(name, positions)
+            ]
+            causes.append(f"`{name}` ({count:,}, {listed(spellings, last='or')})")
+    found = [f"missing values in {listed(causes)}"] if causes else []
+    if any(isinstance(each, tree.Lag) for each in tree.nodes_in(gaps)):
+        found.append("lags that have no earlier value")
+    return " and ".join(found) or "missing values"
+
+
+def _spacing_notes(time: Declared, times: Floats) -> list[Note]:
+    steps = np.diff(times)
+    if len(steps) < 2 or steps.max() <= _UNEVEN[time.value.kind == "date"] * steps.min():
+        return []
+    message = (
+        f"In the rows used, the times in `{time.label}` are unevenly spaced (steps of "
+        f"{steps.min():.4g} to {steps.max():.4g}{' days' if time.value.kind == 'date' else ''}); "
+        "lags, windows and blocks count rows, not time passed."
+    )
+    return [Note("uneven-times", message)]
+
+
+def _lag_notes(view: View, exprs: Sequence[Expr], times: Ints | None) -> list[Note]:
+    if not any(isinstance(each, tree.Lag) for each in tree.nodes_in(exprs)):
+        return []
+    if times is None:
+        message = (
+            "Lags follow the order of the table, and the rows are treated as independent. "
+            "For a time series, declare `with time = column`."
+        )
+        return [Note("lag-without-time", message)]
+    if not view.structure.group and times[-1] + 1 < len(times):
+        message = (
+            "Some times occur more than once, and a lag takes the row before, even at the same "
+            "time. For several series, declare `with group = column`."
+        )
+        return [Note("lag-equal-times", message)]
+    return []

@@ -1,0 +1,106 @@
+"""What `fit`, `compare` and `bootstrap` share: a table, a filter, a structure and options."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalspec.arrays import Bools
+from evalspec.errors import EvalspecError, counted
+from evalspec.plan.names import kinds
+from evalspec.plan.names.binder import Binder
+from evalspec.plan.names.datasets import Dataset, Declared, Structure, View
+from evalspec.plan.rows.catalog import Catalog
+from evalspec.results.common import PARTS, Note
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import choice, match_options
+from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
+
+STRUCTURE_OPTIONS = {
+    "group": "a column whose equal values mark rows that belong together",
+    "time": "a column of numbers or dates that puts the rows in order",
+    "weights": "a column of precision weights",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    statement: nodes.Statement
+    binder: Binder
+    view: View
+    passes: Bools  # The rows that the statement's `where` keeps.
+    options: Mapping[str, Node]
+    show: tuple[str, ...] | None
+    seed: int
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.view.dataset
+
+    @property
+    def structure(self) -> Structure:
+        return self.view.structure
+
+
+def bind_setting(
+    statement: nodes.Statement, catalog: Catalog, own: Collection[str] = ()
+) -> Setting:
+    """`own` are the options that only this kind of statement takes."""
+    dataset = catalog.dataset_for(statement)
+    binder = catalog.binder(dataset)
+    owner = f"`{type(statement).__name__.lower()}`"
+    options = match_options(statement.clause("with"), [*own, *STRUCTURE_OPTIONS, "show"], owner)
+    view = View(dataset, bind_structure(options, binder))
+    where = statement.clause("where")
+    passes = passing(where[0], binder, view) if where else np.ones(len(dataset), dtype=bool)
+    show = None
+    if "show" in options:
+        named = options["show"]
+        parts = named.parts if isinstance(named, nodes.ListOf) else (named,)
+        show = tuple(dict.fromkeys(choice(each, PARTS, "part of a result") for each in parts))
+    return Setting(statement, binder, view, passes, options, show, catalog.seed)
+
+
+def bind_structure(options: Mapping[str, Node], binder: Binder) -> Structure:
+    """The table's own structure, with what these options add or replace."""
+    given = {name: declared(options[name], binder) for name in STRUCTURE_OPTIONS if name in options}
+    for name in given.keys() & {"time", "weights"}:
+        kinds.require(given[name].value, "number", options[name], f"`{name}`")
+    return replace(binder.dataset.structure, **given)
+
+
+def declared(node: Node, binder: Binder) -> Declared:
+    """The column that an option names. In quotes, as Python users will write it, it is the same."""
+    if isinstance(node, nodes.Text):
+        node = nodes.Name(node.value, span=node.span)
+    if isinstance(node, nodes.ListOf):
+        hint = "make one from several first, as in `let t = year + quarter / 4`"
+        raise EvalspecError(f"`{written(node)}` is not one column", node.span, hint)
+    value = binder.bind(node)
+    if not value.by_row:
+        raise EvalspecError(f"`{written(node)}` is not a column", node.span, "name a column")
+    return Declared(node.text if isinstance(node, nodes.Name) else written(node), value)
+
+
+def passing(condition: Node, binder: Binder, view: View) -> Bools:
+    """The rows for which a `where` holds."""
+    values, dataset = view.value(binder.bind_condition(condition)).values, view.dataset
+    text = written(condition)
+    if (broken := np.isinf(values)).any():
+        message = f"`{text}` cannot be computed for {dataset.locate(broken.argmax())}"
+        raise EvalspecError(message, condition.span, "guard it, as in `x > 0 and log(x) > 1`")
+    kept = values == 1
+    if not kept.any():
+        message = f"none of the {counted(len(dataset), 'row')} of {dataset.name} passes `{text}`"
+        absent = [note.message for note in binder.remarks.notes if note.code == "value-absent"]
+        raise EvalspecError(
+            message, condition.span, absent[0] if absent else "loosen the condition"
+        )
+    unknown = int(np.isnan(values).sum())
+    because = (
+        f" It is missing for {counted(unknown, 'row')}, which it leaves out." if unknown else ""
+    )
+    message = f"`where {text}` keeps {kept.sum():,} of {counted(len(dataset), 'row')}.{because}"
+    binder.remarks.add(Note("rows-filtered", message))
+    return kept

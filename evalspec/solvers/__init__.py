@@ -1,0 +1,1 @@
+"""Arithmetic on arrays, and nothing else."""

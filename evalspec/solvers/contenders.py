@@ -1,0 +1,83 @@
+"""Which single columns, added to a fitted model or dropped from it, could give the best fit.
+
+One Newton step is taken for all the moves at once. Most then lie so far behind the leader that the
+steps to come cannot close the gap, and only the others need fitting.
+"""
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, blocks
+from evalspec.solvers.families import Family
+
+_CELLS = 2**16
+_NEW = 1e-8  # A column with less than this share of its own may be aliased.
+_MARGIN = 8  # Times the gain that the next step promises.
+_TRUSTED = 0.6  # Where the curvature has fallen below this share, the promise is no guide.
+
+
+class Neighbourhood:
+    """The fit of y on the rows of `used` (columns × rows), at the linear predictor `eta`."""
+
+    def __init__(
+        self,
+        family: Family,
+        used: Floats,
+        y: Floats,
+        weights: Floats,
+        eta: Floats,
+        theta: float | None,
+    ) -> None:
+        self._family, self._y, self._weights, self._eta = family, y, weights, eta
+        self._theta = theta
+        score, information = family.derivatives(y, eta, theta)
+        self._score, self._information = score * weights, information * weights
+        gram = (used * self._information) @ used.T
+        sizes, axes = np.linalg.eigh(gram)
+        self.is_regular = not len(sizes) or sizes[0] > _NEW * sizes[-1]
+        self._whitening = axes / np.sqrt(sizes.clip(min=1e-300))
+        self._basis = self._whitening.T @ used  # Orthonormal under the information.
+
+    def additions(self, columns: Floats) -> Bools:
+        """For the rows of `columns`."""
+        overlap = columns @ (self._basis * self._information).T
+        whole = np.einsum("ji,ji,i->j", columns, columns, self._information)
+        own = whole - np.einsum("jk,jk->j", overlap, overlap)
+        is_new = own > _NEW * whole
+        lengths = np.sqrt(np.where(is_new, own, np.inf))
+        steps = (columns @ self._score) / lengths
+        if self._family.is_least_squares:
+            return ~is_new | (steps**2 >= (1 - 1e-6) * (steps**2).max())
+        ranges = [
+            self._range((columns[p] - overlap[p] @ self._basis) / lengths[p, None], steps[p], 1)
+            for p in self._parts(len(columns))
+        ]
+        return ~is_new | _contending(*np.hstack(ranges))
+
+    def removals(self, which: Bools, slopes: Floats) -> Bools:
+        """For some of the columns in use, which have these slopes."""
+        lengths = np.linalg.norm(self._whitening[which], axis=1)
+        axes, steps = self._whitening[which] / lengths[:, None], -slopes / lengths
+        ranges = [self._range(axes[p] @ self._basis, steps[p], -1) for p in self._parts(len(axes))]
+        return _contending(*np.hstack(ranges))
+
+    def _parts(self, count: int) -> list[slice]:
+        step = max(1, _CELLS // len(self._y))
+        return blocks(count, step)
+
+    def _range(self, directions: Floats, steps: Floats, gained: int) -> Floats:
+        """The least and the most deviance of each move, which gains or loses its direction."""
+        family, eta = self._family, self._eta + directions * steps[:, None]
+        with np.errstate(all="ignore"):
+            most = family.deviance(self._y, family.link.inverse(eta), self._theta) @ self._weights
+            score, information = family.derivatives(self._y, eta, self._theta)
+            curvature = (information * directions**2) @ self._weights
+            score *= self._weights
+            promised = ((score @ self._basis.T) ** 2).sum(axis=1)
+            promised += gained * np.einsum("ji,ji->j", score, directions) ** 2
+        trusted = (curvature > _TRUSTED) & np.isfinite(most + promised)
+        least = np.where(trusted, most * (1 - 1e-9) - _MARGIN * np.abs(promised), -np.inf)
+        return np.array([least, np.where(np.isfinite(most), most, np.inf)])
+
+
+def _contending(least: Floats, most: Floats) -> Bools:
+    return least <= most.min()

@@ -1,0 +1,229 @@
+"""Maximum likelihood by Newton's method in an orthonormal basis, for one sample or for many."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, blocks, inner, solve_each
+from evalspec.errors import FitError
+from evalspec.resampling.samples import Samples
+from evalspec.solvers.families import Family, Theta
+from evalspec.solvers.gram import Grams, is_regular, pair_numbers
+from evalspec.solvers.separation import is_separated
+from evalspec.solvers.theta import ThetaSteps
+
+# Steps are measured by how far they move the linear predictor, as a root mean square.
+_SETTLED = 1e-11
+_NEAR = 1e-3  # Closer than this, the information matrix need not be computed again.
+# From this many columns it costs as much as many steps, and is kept while they shrink briskly.
+_WIDE, _FAR, _BRISK = 32, 0.3, 0.25
+_SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
+_PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
+_MOST_STEPS = 300
+_STRIDE, _FEW_ROWS = 16, 1000
+_CACHED_CELLS = 2**17
+_FLAT = 1e-9  # Information this small may mean that the likelihood has no peak.
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats  # Predictors × rank; for many samples, samples × those.
+    theta: Floats | None = None
+    separated: bool = False
+
+
+class Newton:
+    """The model y ~ Q + offset, where Q is orthonormal under `weights`."""
+
+    def __init__(
+        self, q: Floats, y: Floats, offset: Floats | None, weights: Floats, family: Family
+    ) -> None:
+        self.family, self.y, self.offset, self.weights = family, y, offset, weights
+        self.grams = Grams(q)
+        self.q = q
+        self.nbytes = self.grams.nbytes
+        # The inverse link puts the predictor in the response's units; no other link does.
+        self._unit = np.sqrt(weights.sum()) / (y.mean() if family.link.name == "inverse" else 1)
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The fit under the weights given. Raises `FitError` if it fails."""
+        return self._from_a_few_rows() or self._from_cold()
+
+    def _from_a_few_rows(self) -> Solution | None:
+        """On a large table, the long first steps can be taken on some of the rows."""
+        is_large = len(self.y) >= _STRIDE * max(_FEW_ROWS, 50 * self.q.shape[1])
+        if not is_large or self.family.link.name == "cauchit":  # That may have several peaks.
+            return None
+        some = slice(None, None, _STRIDE)
+        offset = None if self.offset is None else self.offset[some]
+        q, weights = np.asfortranarray(self.q[some]), _STRIDE * self.weights[some]
+        few = Newton(q, self.y[some].copy(), offset, weights, self.family)
+        found = few._first_step()
+        for each, enough in ((few, _NEAR), (self, _SETTLED)):
+            fits, solved = each.refit(each.weights[None], found, enough)
+            if not solved[0]:
+                return None
+            found = Solution(fits.coefficients[0], fits.theta)
+        return found
+
+    def _from_cold(self) -> Solution:
+        start = self._first_step()
+        thetas = ThetaSteps(self.y, self.weights[None]) if self.family.has_theta else None
+        found, cleared = Solution(start.coefficients[None], start.theta), False
+        for count in range(1, _MOST_STEPS):
+            score, information = self.derivatives(found, self.weights[None])
+            step = _solve(information, score).reshape(found.coefficients.shape)
+            size = np.linalg.norm(step) / self._unit
+            found = self._descend(found, step) if size > _NEAR**2 else _moved(found, step)
+            if thetas is not None and found.theta is not None:
+                mu = self.family.mean(self.predictors(found.coefficients))
+                theta, change = thetas.step(found.theta, mu, slice(None))
+                found, size = replace(found, theta=theta), max(size, change[0])
+            settled = size < _SETTLED or (count > _PATIENCE and size < 1e3 * _SETTLED)
+            suspect = count == _PATIENCE or (settled and not is_regular(information, _FLAT)[0])
+            if suspect and not cleared:
+                if is_separated(self.family, self.q, self.y, (step[0], found.coefficients[0])):
+                    return Solution(found.coefficients[0], found.theta, separated=True)
+                cleared = True
+            if settled:
+                return Solution(found.coefficients[0], found.theta)
+        raise FitError(f"the fit did not converge in {_MOST_STEPS} steps")
+
+    def refit(
+        self,
+        weights: Floats,
+        start: Solution | None = None,
+        enough: float = _SETTLED,
+        information: Floats | None = None,
+    ) -> tuple[Solution, Bools]:
+        """A fit for each row of `weights`, from `start` or `solution`, and whether it settled.
+
+        `information` is the samples' at the start, where that is known.
+        """
+        start, count = start or self.solution, len(weights)
+        coefficients = np.repeat(start.coefficients[None], count, axis=0)
+        theta = None if start.theta is None else np.repeat(start.theta, count)
+        thetas = None if theta is None else ThetaSteps(self.y, weights)
+        solved, active = np.zeros(count, dtype=bool), np.arange(count)
+        # The first step starts all the samples at one point, where their rows' scores are the same.
+        at, sizes = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
+        is_stale = False
+        for done in range(0 if start.separated else 2 * _PATIENCE):
+            if information is None or is_stale:
+                score, information = self.derivatives(at, weights)
+            else:
+                score = self.derivatives(at, weights, informs=False)[0]
+            step = _solve(information, score)
+            coefficients[active] += step.reshape(len(active), *start.coefficients.shape)
+            earlier, sizes = sizes, np.linalg.norm(step, axis=1) / self._unit
+            if thetas is not None and theta is not None:
+                mu = self.family.mean(self.predictors(coefficients[active]))
+                theta[active], change = thetas.step(theta[active], mu, active)
+                sizes = np.maximum(sizes, change)
+            # What is left to go, if the steps keep shrinking at their present rate.
+            left = sizes * np.minimum(1, sizes / earlier) if done else sizes
+            settled = left < enough
+            ended = active[settled]
+            solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
+            if self.family.link.name == "inverse":  # Its score has roots at negative means too.
+                is_negative = self.predictors(coefficients[ended])[:, 0] <= 0
+                solved[ended] &= ~(is_negative & (weights[settled] > 0)).any(axis=1)
+            going = ~settled & (sizes < 10) & ((done < 10) | (sizes < 100 * _NEAR))
+            if not going.any():
+                break
+            is_stale = self._is_stale(sizes[going], earlier[going])
+            if not going.all():
+                active, weights = active[going], weights[going]
+                sizes, information = sizes[going], information[going]
+            at = Solution(coefficients[active], None if theta is None else theta[active])
+        return Solution(coefficients, theta), solved
+
+    def refit_samples(self, samples: Samples) -> tuple[Solution, Bools]:
+        """`refit`. A fold's information is its base's, less that of the rows which it lacks."""
+        if samples.removed is None or self.q.shape[1] < _WIDE or self.family.predictors > 1:
+            return self.refit(samples.weights)
+        eta = self.predictors(self.solution.coefficients[None])[0, 0]
+        by_row = self.family.derivatives(self.y, eta, self.solution.theta)[1] * samples.base.weights
+        information = self.grams.weighted(by_row[None]) - self.grams.within(samples.removed, by_row)
+        return self.refit(samples.weights, information=information)
+
+    def _is_stale(self, sizes: Floats, earlier: Floats) -> bool:
+        """Whether new information matrices would repay their cost, after steps of these sizes."""
+        if self.q.shape[1] < _WIDE:
+            return bool(sizes.max() > _NEAR)
+        return bool(sizes.max() > _FAR or (sizes > _BRISK * earlier).any())
+
+    def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
+        """Samples × predictors × rows."""
+        count, predictors, rank = coefficients.shape
+        flat = coefficients.reshape(count * predictors, rank) @ self.grams.columns[:, rows]
+        eta = flat.reshape(count, predictors, flat.shape[1])
+        return eta if self.offset is None else eta + self.offset[rows]
+
+    def derivatives(
+        self, at: Solution, weights: Floats, informs: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Each sample's score vector and, if it `informs`, its information matrix."""
+        (count, n), rank, predictors = weights.shape, self.q.shape[1], self.family.predictors
+        pairs, theta = predictors * (predictors + 1) // 2, _deep(at.theta)
+        scores, grams = np.zeros((count * predictors, rank)), np.zeros((count * pairs, rank, rank))
+        # Rows go in blocks, so that each of the many passes over them finds them in the cache.
+        for rows in blocks(n, max(4096, _CACHED_CELLS // (count * predictors + 1))):
+            eta, own = self.predictors(at.coefficients, rows), weights[:, None, rows]
+            score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
+            scores += inner((score * own).reshape(len(scores), -1), self.grams.columns[:, rows])
+            if informs:
+                grams += self.grams.weighted((information * own).reshape(len(grams), -1), rows)
+        if predictors > 1:
+            grams = grams.reshape(count, pairs, rank, rank)[:, pair_numbers(predictors)]
+            grams = grams.transpose(0, 1, 3, 2, 4)
+        width = predictors * rank
+        return scores.reshape(count, width), grams.reshape(count, width, width)
+
+    def _first_step(self) -> Solution:
+        """As in R: weighted least squares on a predictor guessed from the responses."""
+        if self.family.predictors > 1:
+            return Solution(np.zeros((self.family.predictors, self.q.shape[1])))
+        guess, theta = (
+            self.family.first_guess(self.y),
+            np.ones(1) if self.family.has_theta else None,
+        )
+        score, information = self.family.derivatives(self.y, guess, theta)
+        unexplained = guess if self.offset is None else guess - self.offset
+        target = (self.weights * (information * unexplained + score)) @ self.q
+        return Solution(_solve(self.grams.weighted(self.weights * information), target), theta)
+
+    def _descend(self, found: Solution, step: Floats) -> Solution:
+        """Takes the step, halved until the deviance does not rise."""
+        eta = self.predictors(found.coefficients)
+        reach = np.abs(self.predictors(found.coefficients + step) - eta).max(initial=0)
+        if reach < _SAFE and self.family.link.name == self.family.canonical:
+            return _moved(found, step)
+        ceiling = self._deviance(eta, found.theta) * (1 + 1e-10) + 1e-12
+        for _ in range(40):
+            moved = _moved(found, step)
+            if self._deviance(self.predictors(moved.coefficients), found.theta) <= ceiling:
+                return moved
+            step = step / 2
+        raise FitError("the fit did not converge: no step improves its likelihood")
+
+    def _deviance(self, eta: Floats, theta: Theta) -> float:
+        return float(self.weights @ self.family.misfit(self.y, eta[0], theta))
+
+
+def _moved(found: Solution, step: Floats) -> Solution:
+    return Solution(found.coefficients + step, found.theta)
+
+
+def _deep(theta: Theta) -> Theta:
+    return None if theta is None else np.reshape(theta, (-1, 1, 1))
+
+
+def _solve(information: Floats, score: Floats) -> Floats:
+    # A trace of ridge keeps a singular sample from stopping its batch. It cannot move the answer,
+    # which is where the score is zero.
+    ridge = 1e-15 * np.einsum("bii->b", information) + 1e-300
+    steadied = information + ridge[:, None, None] * np.eye(score.shape[1])
+    return solve_each(steadied, score)

@@ -1,0 +1,1 @@
+"""A folder for each statement that has a result, and what they have in common."""

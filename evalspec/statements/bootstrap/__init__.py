@@ -1,0 +1,1 @@
+"""`bootstrap`: how far a statistic would move in another sample."""

@@ -1,0 +1,73 @@
+"""The plan of a `bootstrap`."""
+
+from dataclasses import dataclass
+
+from evalspec import limits
+from evalspec.errors import EvalspecError, counted, listed
+from evalspec.plan.rows.catalog import Catalog
+from evalspec.plan.rows.setting import Setting, bind_setting
+from evalspec.resampling.intervals import INTERVALS
+from evalspec.statements.bootstrap.schemes import Resampling, bind_resampling, read_scheme
+from evalspec.statements.bootstrap.statistics import OfColumns, OfModel, bind_statistics
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import look_up, name_of, share, whole_number
+
+BOOTSTRAP_OPTIONS = {
+    "reps": "how many resamples a bootstrap draws (2000)",
+    "level": "the confidence level of the intervals (0.95)",
+    "ci": f"the kind of bootstrap interval: {listed(list(INTERVALS), last='or')}",
+}
+_MANY_GROUPS = 50  # With fewer, a 95% BCa interval for a slope covers under 90%.
+_IN_BOOT = {"perc": "write `percentile`", "norm": "write `normal`", "stud": "write `studentized`"}
+
+
+@dataclass(frozen=True)
+class BootstrapPlan:
+    setting: Setting
+    statistics: OfColumns | OfModel
+    resampling: Resampling
+    reps: int
+    level: float
+    interval: str
+
+    def describe(self) -> list[str]:
+        lines = [
+            *self.statistics.describe(self.setting),
+            f"{counted(self.reps, 'resample')} by {self.resampling.label}",
+        ]
+        if isinstance(self.statistics, OfModel) and self.statistics.wanted == ("selection",):
+            return lines
+        return [*lines, f"{100 * self.level:g}% {self.interval} intervals"]
+
+
+def plan_bootstrap(statement: nodes.Bootstrap, catalog: Catalog) -> BootstrapPlan:
+    setting = bind_setting(statement, catalog, BOOTSTRAP_OPTIONS)
+    options, reps = setting.options, 2000
+    if "reps" in options:
+        reps = whole_number(options["reps"], "`reps`", least=2)
+        limits.REPS.check(reps, options["reps"].span)
+    level = share(options["level"], "`level`") if "level" in options else 0.95
+    scheme = read_scheme(setting)
+    statistics = bind_statistics(setting, catalog, [scheme.strata.value] if scheme.strata else [])
+    resampling = bind_resampling(scheme, statistics)
+    limits.REPLICATES.check(reps * statistics.width, statement.span)
+    if isinstance(statistics, OfModel):
+        limits.FITS.check(reps * statistics.entry.recipe.fits, statement.span)
+    interval = _interval(setting, statistics, resampling)
+    return BootstrapPlan(setting, statistics, resampling, reps, level, interval)
+
+
+def _interval(setting: Setting, statistics: OfColumns | OfModel, resampling: Resampling) -> str:
+    has_blocks = resampling.scheme.draws == "runs"
+    if "ci" not in setting.options:
+        is_few = resampling.noun == "group" and resampling.independent.units.count < _MANY_GROUPS
+        return "calibrated" if has_blocks or is_few else "bca"
+    name = name_of(setting.options["ci"], "`ci`")
+    look_up(name, INTERVALS, "interval", _IN_BOOT)
+    if name.text == "bca" and has_blocks:
+        message = "`bca` needs independent rows or groups, and this resamples blocks"
+        raise EvalspecError(message, name.span, "leave `ci` out, or write `ci = percentile`")
+    if name.text == "studentized" and (other := statistics.without_standard_error):
+        message = f"`studentized` is for `mean` and a plain model's `coef`, not for {other}"
+        raise EvalspecError(message, name.span, "leave `ci` out, or write `ci = percentile`")
+    return name.text

@@ -1,0 +1,130 @@
+"""How a `bootstrap` resamples: as it says, or else as the declared structure demands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalspec.errors import EvalspecError, Span, counted
+from evalspec.plan.names.datasets import Declared, Structure
+from evalspec.plan.rows.frame import in_order_of_appearance
+from evalspec.plan.rows.setting import Setting, declared
+from evalspec.resampling.samplers import Independent
+from evalspec.resampling.schemes import SCHEMES, Scheme
+from evalspec.resampling.units import Units
+from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
+from evalspec.syntax.arguments import as_call, look_up, match_arguments, whole_number
+
+_FEWEST_UNITS = 5
+_GROUP_HINT = "declare `with group = column`, and whole groups are resampled"
+_IN_OTHER_TOOLS = dict.fromkeys(["group", "cluster", "clusters"], _GROUP_HINT)
+
+
+@dataclass(frozen=True)
+class WrittenScheme:
+    name: str
+    span: Span
+    strata: Declared | None = None
+    length: int | None = None  # Of blocks; None leaves it to the data.
+
+
+@dataclass(frozen=True)
+class Resampling:
+    name: str
+    strata: str | None
+    length: int | None
+    noun: str  # What a unit is: a row, a group or a time.
+    independent: Independent  # The units, in their strata.
+
+    @property
+    def scheme(self) -> Scheme:
+        return SCHEMES[self.name]
+
+    @property
+    def label(self) -> str:
+        argument = self.strata or self.length
+        return f"{self.name}({argument})" if argument else self.name
+
+
+def read_scheme(setting: Setting) -> WrittenScheme:
+    structure, given = setting.structure, setting.statement.clause("by")
+    if not given:
+        name = "stationary" if structure.time else "groups" if structure.group else "rows"
+        return WrittenScheme(name, setting.statement.span)
+    if len(given) > 1:
+        hint = "write a `bootstrap` for each"
+        raise EvalspecError("a bootstrap has one scheme", given[1].span, hint)
+    call = as_call(given[0], "scheme")
+    name, scheme = call.name.text, look_up(call.name, SCHEMES, "scheme", _IN_OTHER_TOOLS)
+    _check_structure(name, structure, call.span)
+    if scheme.parameter == "column":
+        column = match_arguments(call, ["column"])["column"]
+        return WrittenScheme(name, call.span, strata=declared(column, setting.binder))
+    lengths = match_arguments(call, [], ["length"] if scheme.parameter else [])
+    length = whole_number(lengths["length"], "a block's length") if lengths else None
+    return WrittenScheme(name, call.span, length=length)
+
+
+def _check_structure(name: str, structure: Structure, span: Span) -> None:
+    if structure.time:
+        if SCHEMES[name].draws != "runs":
+            message = f"`{name}` would ignore the order of `time = {structure.time.label}`"
+            hint = "leave `by` out for stationary blocks, or write `by blocks(length)`"
+            raise EvalspecError(message, span, hint)
+    elif structure.group:
+        if name not in ("groups", "strata"):
+            message = f"`{name}` would break up the groups of `group = {structure.group.label}`"
+            raise EvalspecError(message, span, "leave `by` out, and whole groups are resampled")
+    elif name == "groups":
+        raise EvalspecError("no `group` is declared", span, _GROUP_HINT)
+
+
+def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> Resampling:
+    rows, span = statistics.frame.rows, written.span
+    noun, units = "row", Units(len(rows))
+    if rows.groups is not None:
+        noun, units = "group", Units.labelled(rows.groups)
+    elif rows.times is not None and rows.times[-1] + 1 < len(rows):
+        noun, units = "time", Units.labelled(rows.times)
+    draws = SCHEMES[written.name].draws
+    fewest = 2 if noun == "row" and draws != "runs" else _FEWEST_UNITS
+    if units.count < fewest:
+        message = f"resampling needs at least {fewest} {noun}s, and the data has {units.count}"
+        hint = "to keep each one's size in every resample, write `by strata(…)` in place of `group`"
+        raise EvalspecError(message, span, hint if noun == "group" else "use more rows")
+    if written.length and written.length >= units.count:
+        message = f"blocks of {written.length:,} are too long for {counted(units.count, noun)}"
+        raise EvalspecError(
+            message, span, f"write `by {written.name}` to let the data set the length"
+        )
+    if draws == "errors":
+        _check_linear(written, statistics)
+    independent = Independent.of(units)
+    if written.strata:
+        independent = _stratified(units, written.strata, statistics, noun, span)
+    strata = written.strata.label if written.strata else None
+    return Resampling(written.name, strata, written.length, noun, independent)
+
+
+def _check_linear(written: WrittenScheme, statistics: OfColumns | OfModel) -> None:
+    if isinstance(statistics, OfColumns):
+        message = f"`{written.name}` needs a formula, whose residuals it resamples"
+        raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
+    response = statistics.entry.response
+    if not response.target.family.is_least_squares:
+        message = f"`{written.name}` is for gaussian models, and this is {response.outcome.family}"
+        raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
+
+
+def _stratified(
+    units: Units, strata: Declared, statistics: OfColumns | OfModel, noun: str, span: Span
+) -> Independent:
+    labels = in_order_of_appearance(statistics.frame.column(strata.value).values)
+    found = Independent.of(units, labels)
+    if (strays := found.strata[found.units.of(np.arange(len(labels)))] != labels).any():
+        place = statistics.frame.locate(int(strays.argmax()))
+        message = f"`{strata.label}` differs within the group of {place}, so strata would split it"
+        raise EvalspecError(message, span, "leave `by` out, and whole groups are resampled")
+    if 2 * (found.sizes == 1).sum() > units.count:
+        message = f"most {noun}s are alone in their stratum of `{strata.label}`, and cannot vary"
+        raise EvalspecError(message, span, "stratify by a column of a few categories")
+    return found

@@ -1,0 +1,1 @@
+"""`compare`: which candidate is best, and how sure that is."""

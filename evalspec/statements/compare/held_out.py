@@ -1,0 +1,130 @@
+"""The predictions behind a comparison's held-out scores."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from evalspec.arrays import Floats, Ints
+from evalspec.criteria.criterion import tested_in
+from evalspec.criteria.held_out import CrossValidation, OtherTable, Postponed
+from evalspec.criteria.scoring import Job, Record, score
+from evalspec.errors import EvalspecError
+from evalspec.learners.learner import Learner
+from evalspec.learners.linear.fit import predictions
+from evalspec.metrics import Tested
+from evalspec.resampling.samples import RowSets, Sample
+from evalspec.results.compare import Predictions
+from evalspec.statements.compare.plan import ComparePlan
+from evalspec.workers import one_blas_thread
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    plan: ComparePlan
+    records: list[Record]
+    winner: int
+
+    def has(self, criterion: int) -> bool:
+        return isinstance(self.plan.criteria[criterion], CrossValidation | OtherTable)
+
+    def is_kept(self, candidate: int, criterion: int) -> bool:
+        return bool(getattr(self.records[candidate].gathered.get(criterion), "predictions", None))
+
+    def tested(self, candidate: int, index: int) -> Tested:
+        """A candidate's predictions under one criterion. They are made again if none were kept."""
+        criterion, learner = self.plan.criteria[index], self.plan.learners[candidate]
+        everything = self.plan.candidates.everything
+        with one_blas_thread(), np.errstate(all="ignore"):
+            if isinstance(criterion, OtherTable):
+                return criterion.scored(learner.fit(everything))
+            assert isinstance(criterion, CrossValidation)
+            tally = self.records[candidate].gathered[index]
+            if not tally.predictions:
+                keeping = replace(criterion, keeps_predictions=True)
+                width = self.plan.candidates.entries[candidate].width
+                tally = score(Job([learner], [keeping], everything, width))[0].gathered[0]
+            rows = self._rows(criterion)
+            predicted = _all_made(tally.predictions, learner, everything, rows)
+            return tested_in(everything, learner.target, rows, predicted)
+
+    def _rows(self, criterion: CrossValidation) -> RowSets:
+        """Those of every fold of every round."""
+        everything = self.plan.candidates.everything
+        splits = partial(criterion.joined_splits, everything, range(criterion.repeats))
+        return everything.cache.get((criterion, "splits"), splits).tested
+
+    def numbers(self, index: int) -> Ints:
+        """Each prediction's row, as its position in the table."""
+        criterion = self.plan.criteria[index]
+        if isinstance(criterion, OtherTable):
+            return criterion.rows.numbers
+        assert isinstance(criterion, CrossValidation)
+        return self._rows(criterion).pick(self.plan.candidates.everything.rows.numbers)
+
+    def _repeats_and_folds(self, index: int) -> tuple[Ints, Ints]:
+        criterion = self.plan.criteria[index]
+        if not isinstance(criterion, CrossValidation):
+            return (zeros := np.zeros_like(self.numbers(index))), zeros
+        rows = self._rows(criterion)
+        return np.divmod(rows.owners, len(rows) // criterion.repeats)
+
+    def of_winner(self) -> Predictions | None:
+        headings = self.plan.headings
+        for measure in (self.plan.deciding, *range(len(headings))):
+            if self.has(headings[measure].criterion):
+                found = self.tested(self.winner, headings[measure].criterion)
+                return Predictions(measure, found.observed, found.predicted, found.weights)
+        return None
+
+    def listing(self) -> pd.DataFrame:
+        parts = [
+            self._lines(candidate, index)
+            for index in filter(self.has, range(len(self.plan.criteria)))
+            for candidate, record in enumerate(self.records)
+            if not record.failure
+        ]
+        if not parts:
+            hint = "add `cv`, `loo`, `holdout` or `test` to its criteria"
+            raise EvalspecError("this comparison holds no rows out", hint=hint)
+        return pd.concat(parts, ignore_index=True)
+
+    def _lines(self, candidate: int, index: int) -> pd.DataFrame:
+        entry, found = self.plan.candidates.entries[candidate], self.tested(candidate, index)
+        repeats, folds = self._repeats_and_folds(index)
+        classes = np.array(entry.response.outcome.classes)
+        columns = {
+            "candidate": entry.label,
+            "criterion": self.plan.criteria[index].label,
+            "repeat": repeats + 1,
+            "fold": folds + 1,
+            "row": self.numbers(index),
+            "observed": found.observed,
+            "predicted": found.predicted,
+        }
+        if found.predicted.ndim == 2:
+            columns["observed"] = classes[found.observed.astype(np.intp)]
+            columns["predicted"] = classes[found.predicted.argmax(axis=1)]
+            columns |= {
+                f"p({name})": own for name, own in zip(classes, found.predicted.T, strict=True)
+            }
+        if self.plan.candidates.frame.rows.weights is not None:
+            columns["weight"] = found.weights
+        return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")
+
+
+def _all_made(
+    kept: list[Floats | Postponed], learner: Learner, everything: Sample, rows: RowSets
+) -> Floats:
+    """The predictions of all the rows, from what each batch of folds kept."""
+    made, done = [], 0
+    for each in kept:
+        if isinstance(each, Postponed):
+            matrix, first = learner.shared_matrix(everything), rows.bounds.searchsorted(done)
+            assert matrix is not None
+            own = rows.between(int(first), int(first) + len(each.slopes))
+            each = predictions(matrix, learner.target, each.slopes, own)
+        made.append(each)
+        done += len(each)
+    return np.concatenate(made)

@@ -1,0 +1,119 @@
+"""The plan of a `compare`."""
+
+from dataclasses import dataclass, replace
+
+from evalspec import limits
+from evalspec.criteria.criterion import Criterion
+from evalspec.errors import EvalspecError
+from evalspec.learners.learner import Learner
+from evalspec.learners.linear.pooling import absorbing, pooled
+from evalspec.metrics import METRICS
+from evalspec.plan.binding import bind_candidates, make_learner
+from evalspec.plan.candidates import Candidates
+from evalspec.plan.criteria.table import bind_criterion
+from evalspec.plan.rows.catalog import Catalog
+from evalspec.plan.rows.setting import bind_setting
+from evalspec.resampling.splits import DEFAULT_FOLDS
+from evalspec.results.common import Note
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import flag
+from evalspec.syntax.nodes import Node
+
+COMPARE_OPTIONS = {"show_leak": "also show the invalid score of selecting once, on all rows"}
+
+
+@dataclass(frozen=True)
+class Heading:
+    """One column of scores."""
+
+    criterion: int
+    metric: int
+    label: str
+    error_rate: int | None  # The metric to show beside a default score for classes.
+
+
+@dataclass(frozen=True)
+class ComparePlan:
+    candidates: Candidates
+    learners: list[Learner]
+    criteria: list[Criterion]
+    headings: list[Heading]
+    deciding: int
+    show_leak: bool
+
+    @property
+    def searches(self) -> bool:
+        return any(entry.recipe.searches for entry in self.candidates.entries)
+
+    def describe(self) -> list[str]:
+        criteria = (self.criteria[each.criterion] for each in self.headings)
+        lines = [
+            f"{heading.label}: {criterion.description}{criterion.details}"
+            for heading, criterion in zip(self.headings, criteria, strict=True)
+        ]
+        lines[self.deciding] += " (picks the winner)"
+        return [*self.candidates.describe(), *lines]
+
+
+def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
+    setting = bind_setting(statement, catalog, COMPARE_OPTIONS)
+    show_leak = "show_leak" in setting.options and flag(setting.options["show_leak"], "`show_leak`")
+    candidates = bind_candidates(statement.parts, setting, catalog)
+    bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
+    asked: list[Node] = list(statement.clause("by") or bare.values())
+    if (
+        not statement.clause("by")
+        and len({e.response.target.family.has_dispersion for e in candidates.entries}) > 1
+    ):
+        asked = [bare["cv"]]
+        message = "AIC and BIC are left out: they cannot compare a density with counts."
+        setting.binder.remarks.add(Note("likelihoods-left-out", message))
+    criteria = [bind_criterion(node, candidates) for node in asked]
+
+    searches = any(entry.recipe.searches for entry in candidates.entries)
+    if searches and not any(each.held_out for each in criteria):
+        asked.append(bare["cv"])
+        criteria.append(bind_criterion(bare["cv"], candidates))
+        message = "`cv` is added to pick the winner, since in-sample criteria ignore a search."
+        setting.binder.remarks.add(Note("cv-added", message))
+    if not statement.clause("by"):
+        folds = criteria[0].fits(candidates.everything)
+        criteria[0] = replace(criteria[0], label=f"cv({min(folds, DEFAULT_FOLDS)})")
+    fits = 1 + sum(each.fits(candidates.everything) for each in criteria)
+    limits.FITS.check(fits * sum(entry.recipe.fits for entry in candidates.entries), statement.span)
+
+    headings = _headings(criteria, asked)
+    deciding = next(
+        index
+        for index, each in enumerate(headings)
+        if criteria[each.criterion].held_out or not searches
+    )
+    for heading in (each for each in headings if each.error_rate):
+        criterion = criteria[heading.criterion]
+        criteria[heading.criterion] = replace(
+            criterion, metrics=(*criterion.metrics, METRICS["error"])
+        )
+    learners = [make_learner(entry, candidates) for entry in candidates.entries]
+    # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
+    if catalog.engine == "auto" and not {each.name for each in criteria} & {"test", "loo"}:
+        learners = [absorbing(each) for each in learners]
+    learners = pooled(learners)
+    return ComparePlan(candidates, learners, criteria, headings, deciding, show_leak)
+
+
+def _headings(criteria: list[Criterion], asked: list[Node]) -> list[Heading]:
+    found: dict[str, Heading] = {}
+    for index, (criterion, node) in enumerate(zip(criteria, asked, strict=True)):
+        names_metric = any(
+            isinstance(part, nodes.Keyword) and part.name.text == "metric" for part in node.parts
+        )
+        for place, metric in enumerate(criterion.metrics or [None]):
+            label = criterion.label
+            if metric and names_metric:
+                opening = f"{label[:-1]}, " if label.endswith(")") else f"{label}("
+                label = f"{opening}metric = {metric.name})"
+            if label in found:
+                raise EvalspecError(f"`{label}` is asked for twice", node.span, "keep one")
+            is_default_for_classes = metric and metric.name == "logloss" and not names_metric
+            found[label] = Heading(index, place, label, 1 if is_default_for_classes else None)
+    return list(found.values())
