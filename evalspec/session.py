@@ -1,6 +1,5 @@
 """Plans a whole spec, and only then runs it."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from evalspec.errors import EvalspecError, Source, listed, pointing_at, suggest
+from evalspec.host import room_to_recurse
 from evalspec.limits import LimitError
 from evalspec.plan.rows.catalog import Catalog, OutsideData
 from evalspec.plan.rows.declarations import declare_data, declare_let, declare_statistic
@@ -30,8 +30,6 @@ from evalspec.workers import Workers, one_blas_thread
 Plan: TypeAlias = FitPlan | ComparePlan | BootstrapPlan
 
 ENGINES = ("auto", "statsmodels")
-# Room for the deepest expression that the limits allow, at a few calls for each level.
-_RECURSION_LIMIT = 20_000
 
 
 class Session:
@@ -53,7 +51,6 @@ class Session:
             raise EvalspecError(f"unknown engine `{engine}`", hint=suggest(str(engine), ENGINES))
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise EvalspecError(f"the seed must be a whole number from 0, not {seed!r}")
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self._catalog = Catalog(data, int(seed or 0), engine, root)
         self._seed_is_fixed = seed is not None
         self._folder = folder
@@ -73,6 +70,7 @@ class Session:
         """The data files that have been asked for."""
         return self._catalog.files
 
+    @room_to_recurse()
     def check(self, spec: nodes.Spec) -> list[str]:
         """The plan, in words. Nothing is fitted."""
         lines = []
@@ -82,6 +80,7 @@ class Session:
                 lines += (f"  {line}" for line in plan.describe())
         return lines
 
+    @room_to_recurse()
     def run(self, spec: nodes.Spec, folder: Path | None = None) -> Findings:
         title, items = None, list[Item]()
         for statement, plan in self._plan(spec, folder or self._folder):
@@ -101,6 +100,7 @@ class Session:
         tables = tuple(self._catalog.used.values())
         return Findings(title, tuple(items), spec.source.text, seeds, tables)
 
+    @room_to_recurse()
     def value(self, source: Source) -> str:
         """A value of the last result, for a sentence."""
         return claims.spell(parse_value(source), self._last, self._last_terms)

@@ -2,9 +2,8 @@
 
 import json
 import re
-import sys
 import warnings
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -161,8 +160,7 @@ def damaged_specs():
 
 def outcome(spec):
     """The report's text, or the error's. Anything else, a warning included, is raised."""
-    with warnings.catch_warnings(), ExitStack() as stack:
-        stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())  # Hypothesis minds a change.
+    with warnings.catch_warnings():
         warnings.simplefilter("error")
         try:
             report = evalspec.run(spec, TABLES, jobs=1)

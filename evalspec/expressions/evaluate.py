@@ -13,9 +13,12 @@ from evalspec.expressions import tree
 from evalspec.expressions.functions import FUNCTIONS, OPERATORS
 from evalspec.expressions.summaries import MODE, SUMMARIES
 from evalspec.expressions.tree import Expr
+from evalspec.host import room_to_recurse
 
 # Values by `Expr.key`. A column has a value for each row, and a summary or constant just one.
 Values: TypeAlias = Mapping[str, Column]
+
+_SHALLOW = 20  # Levels that fit well within Python's usual recursion limit.
 
 
 def evaluate(expr: Expr, known: Values, fetch: Callable[[Expr], Column] | None = None) -> Column:
@@ -26,6 +29,13 @@ def evaluate(expr: Expr, known: Values, fetch: Callable[[Expr], Column] | None =
     if expr.key in known:
         return known[expr.key]
     fetch = fetch or _Lets(known)
+    if expr.depth <= _SHALLOW:
+        return _computed(expr, known, fetch)
+    with room_to_recurse():  # A result may predict long after its run has given the room back.
+        return _computed(expr, known, fetch)
+
+
+def _computed(expr: Expr, known: Values, fetch: Callable[[Expr], Column]) -> Column:
     match expr:
         case tree.Constant(str() as text):
             return Column("text", np.zeros(()), (text,))

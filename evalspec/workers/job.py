@@ -1,6 +1,5 @@
 """A task with the data that all its chunks share: what travels to a worker."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evalspec.host import room_to_recurse
 from evalspec.workers.blas import one_blas_thread
 
 
@@ -18,13 +18,10 @@ class Job:
     task: Callable[[Any, Any], Any]
     shared: Any
     float_errors: Any = field(default_factory=np.geterr)
-    recursion_limit: int = field(default_factory=sys.getrecursionlimit)
 
     def run(self, chunk: Any) -> Any:
-        if sys.getrecursionlimit() < self.recursion_limit:
-            sys.setrecursionlimit(self.recursion_limit)
         _keep_freed_memory()
-        with one_blas_thread(), np.errstate(**self.float_errors):
+        with room_to_recurse(), one_blas_thread(), np.errstate(**self.float_errors):
             return self.task(self.shared, chunk)
 
 
