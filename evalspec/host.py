@@ -1,10 +1,13 @@
 """Settings of the whole Python process, changed only for as long as some thread needs them."""
 
+import re
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
+from typing import cast
 
 # Room for the deepest expression that the limits allow, at a few calls for each level.
 _RECURSION_LIMIT = 30_000
@@ -46,3 +49,32 @@ def room_to_recurse() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(before)
+
+
+class _RaisedHere:
+    """Stands where a warning filter has its pattern, to match in one thread and for a while."""
+
+    def __init__(self, message: str) -> None:
+        self.thread: int | None = threading.get_ident()
+        self._message = message
+
+    def match(self, text: str) -> bool:
+        return threading.get_ident() == self.thread and bool(re.match(self._message, text))
+
+
+@contextmanager
+def ignoring_warnings(message: str = "") -> Iterator[None]:
+    """Ignores this thread's warnings: all, or those that start with the pattern `message`.
+
+    `warnings.catch_warnings` would silence every thread, and it puts back the filters that it
+    found, so two threads that overlap in it can leave an "ignore" in place for good.
+    """
+    pattern = _RaisedHere(message)
+    entry, filters = ("ignore", pattern, Warning, None, 0), cast(list[object], warnings.filters)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        pattern.thread = None  # Another thread's `catch_warnings` may keep a copy of the entry.
+        with suppress(ValueError):
+            filters.remove(entry)

@@ -2,7 +2,6 @@
 
 import io
 import threading
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Ruler
 from matplotlib.figure import Figure
 
+from evalspec.host import ignoring_warnings
 from evalspec.report.charts import Axis, Band, Chart, Histogram, Layer, Line, Points, Ranges, Rule
 from evalspec.report.numbers import exact
 from evalspec.report.prose import plain, shortened, told_apart
@@ -71,13 +71,13 @@ _STYLE: dict[Any, Any] = {
 # matplotlib reads its settings from one table for the whole process. Ours are in it only while
 # this lock is held, and the user's are put back afterwards.
 _SETTINGS = threading.Lock()
+# The reader's browser sets the text, so a glyph that matplotlib's font lacks is no loss.
+_NO_GLYPH = "Glyph|Matplotlib currently does not support"
 
 
 def draw(chart: Chart) -> str:
     """matplotlib's own SVG for a chart."""
-    with _SETTINGS, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The reader's browser sets the text, so a glyph that matplotlib's font lacks is no loss.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with _SETTINGS, matplotlib.style.context(["default", _STYLE]), ignoring_warnings(_NO_GLYPH):
         output = io.StringIO()
         metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
         _figure(chart).savefig(output, format="svg", transparent=True, metadata=metadata)

@@ -1,13 +1,13 @@
 """Parquet and Stata files, which store the type of each column."""
 
 import io
-import warnings
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
 from evalspec import limits
+from evalspec.host import ignoring_warnings
 from evalspec.results.common import Note
 
 
@@ -23,7 +23,7 @@ def read_parquet(raw: bytes) -> pd.DataFrame:
 
 def read_stata(raw: bytes, name: str) -> tuple[pd.DataFrame, tuple[Note, ...]]:
     """Labelled values become levels, in the order of their codes."""
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring_warnings():
         codes = pd.read_stata(io.BytesIO(raw), convert_categoricals=False)
         try:
             frame = pd.read_stata(io.BytesIO(raw))

@@ -5,7 +5,6 @@ import hashlib
 import logging
 import pickle
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -18,6 +17,7 @@ from distributed import Client, Future, KilledWorker, wait
 from distributed.comm.addressing import get_address_host_port
 
 from evalspec.errors import EvalspecError
+from evalspec.host import ignoring_warnings
 from evalspec.workers.job import Job
 
 CONNECT_SECONDS = 3
@@ -64,13 +64,13 @@ class Cluster:
         self._arrays.clear()
         # Closing a client that has lost its scheduler logs a traceback, after our own error.
         logger = logging.getLogger("distributed.client")
-        was_disabled, logger.disabled = logger.disabled, True
+        logger.addFilter(silence := lambda record: False)
         try:
             self._client.close(timeout=CONNECT_SECONDS)
         except TimeoutError:
             pass
         finally:
-            logger.disabled = was_disabled
+            logger.removeFilter(silence)
 
     def _send(self, job: Job) -> Future:
         """Load the job on the cluster. A large array that the last job had does not travel again.
@@ -86,8 +86,7 @@ class Cluster:
 
         pickled = cloudpickle.dumps(job, protocol=5, buffer_callback=in_line)
         digests = [hashlib.sha256(array).hexdigest() for array in arrays]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with ignoring_warnings("Sending large graph"):
             for digest, array in zip(digests, arrays, strict=True):
                 if digest not in self._arrays:
                     self._arrays[digest] = self._client.submit(bytes, bytes(array), pure=False)
