@@ -6,9 +6,12 @@ from contextlib import contextmanager
 
 import pytest
 from tables_for_models import simulated
+from threadpoolctl import threadpool_limits
+from workers.tasks import blas_threads
 
 import evalspec
 from evalspec.host import room_to_recurse
+from evalspec.workers import Workers, one_blas_thread
 
 
 @contextmanager
@@ -60,3 +63,22 @@ def test_the_deepest_expressions_predict_and_render_after_the_run(
         assert deep.model.fittedvalues.to_numpy() == pytest.approx(expected)
     assert f"a{steps}" in report.to_html() and f"a{steps}" in report.to_json()
     assert sys.getrecursionlimit() == 1000
+
+
+def test_blas_keeps_one_thread_until_the_last_thread_leaves_and_then_has_its_own():
+    blas_threads(None, None)  # Loads SciPy's.
+    with threadpool_limits(2):
+        before = blas_threads(None, None)
+        with overlapping(one_blas_thread) as other:
+            assert other.submit(blas_threads, None, None).result() == {1}
+        assert blas_threads(None, None) == before
+
+
+def test_results_that_are_left_unread_do_not_hold_blas():
+    blas_threads(None, None)
+    with threadpool_limits(2):
+        before = blas_threads(None, None)
+        # As when an error's traceback keeps the frame that was reading them.
+        results = Workers(1).map(blas_threads, None, range(3), "")
+        assert next(results) == {1}
+        assert blas_threads(None, None) == before

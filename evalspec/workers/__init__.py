@@ -12,8 +12,8 @@ from evalspec.errors import EvalspecError
 from evalspec.spreading import HELPERS
 from evalspec.workers.blas import one_blas_thread
 from evalspec.workers.cores import TRIAL_SECONDS, WORTH_STARTING_SECONDS, Cores
-from evalspec.workers.job import Job
 from evalspec.workers.progress import showing_progress
+from evalspec.workers.work import Work
 
 if TYPE_CHECKING:
     from evalspec.workers.cluster import Cluster
@@ -50,9 +50,8 @@ class Workers:
         the work in the progress bar. Work that `is_light` on NumPy would only wait for itself in
         threads, so it runs here, unless it turns out to be enough to repay a process.
         """
-        job, started = Job(task, shared), time.monotonic()
-        # Held here too, since OpenBLAS's limit can be changed only by the thread that set it.
-        with one_blas_thread(), showing_progress(label, len(chunks)) as advance:
+        work, started = Work(task, shared), time.monotonic()
+        with showing_progress(label, len(chunks)) as advance:
             for done, chunk in enumerate(chunks):
                 left, spent = len(chunks) - done, time.monotonic() - started
                 is_long = (
@@ -62,10 +61,10 @@ class Workers:
                 )
                 is_shared = is_long or not is_light or self._has_cluster
                 if left > 1 and is_shared and (pool := self._started_pool()):
-                    yield from pool.map(job, chunks[done:], partial(_after, advance, done))
+                    yield from pool.map(work, chunks[done:], partial(_after, advance, done))
                     return
                 advance(done)
-                yield job.run(chunk)
+                yield work.run(chunk)
 
     @contextmanager
     def helping(self) -> Iterator[None]:

@@ -18,7 +18,7 @@ from distributed.comm.addressing import get_address_host_port
 
 from evalspec.errors import EvalspecError
 from evalspec.host import ignoring_warnings
-from evalspec.workers.job import Job
+from evalspec.workers.work import Work
 
 CONNECT_SECONDS = 3
 WORKER_WAIT_SECONDS = 30.0
@@ -44,11 +44,13 @@ class Cluster:
                 f"cannot reach a scheduler at `{address}`{why}", hint=hint
             ) from error
 
-    def map(self, job: Job, chunks: Sequence[Any], advance: Callable[[int], None]) -> Iterator[Any]:
+    def map(
+        self, work: Work, chunks: Sequence[Any], advance: Callable[[int], None]
+    ) -> Iterator[Any]:
         waiting = iter(chunks)
         running: deque[Future] = deque()
         threads = self._threads()
-        loaded = self._send(job)
+        loaded = self._send(work)
         for done in range(len(chunks)):
             for chunk in islice(waiting, max(0, _AHEAD_PER_THREAD * threads - len(running))):
                 # Wrapped, or Dask would look inside a list or a tuple for tasks of its own.
@@ -72,8 +74,8 @@ class Cluster:
         finally:
             logger.removeFilter(silence)
 
-    def _send(self, job: Job) -> Future:
-        """Load the job on the cluster. A large array that the last job had does not travel again.
+    def _send(self, work: Work) -> Future:
+        """Load the work on the cluster. A large array that earlier work had does not travel again.
 
         The data goes as tasks, which the scheduler keeps: scattered data dies with its worker.
         """
@@ -84,7 +86,7 @@ class Cluster:
             arrays.extend([] if small else [buffer.raw()])
             return small
 
-        pickled = cloudpickle.dumps(job, protocol=5, buffer_callback=in_line)
+        pickled = cloudpickle.dumps(work, protocol=5, buffer_callback=in_line)
         digests = [hashlib.sha256(array).hexdigest() for array in arrays]
         with ignoring_warnings("Sending large graph"):
             for digest, array in zip(digests, arrays, strict=True):
@@ -135,12 +137,12 @@ class Cluster:
         return EvalspecError(f"lost the scheduler at `{self._address}`", hint=hint)
 
 
-def _load(wanted: str, pickled: bytes, *arrays: bytes) -> Job:
+def _load(wanted: str, pickled: bytes, *arrays: bytes) -> Work:
     if (found := version("evalspec")) != wanted:
         message = f"a worker has evalspec {found}, and this machine has {wanted}"
         raise EvalspecError(message, hint="install the same evalspec on every worker")
     return pickle.loads(pickled, buffers=[bytearray(array) for array in arrays])
 
 
-def _run(job: Job, pickled_chunk: bytes) -> Any:
-    return job.run(pickle.loads(pickled_chunk))
+def _run(work: Work, pickled_chunk: bytes) -> Any:
+    return work.run(pickle.loads(pickled_chunk))

@@ -9,13 +9,13 @@ import os
 import pickle
 import subprocess
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
 from contextlib import suppress
 from typing import IO, Any, cast
 
 import cloudpickle
 
-from evalspec.workers.job import Job
+from evalspec.workers.work import Work
 
 _PROGRAM = f"""
 from evalspec.startup import prepare_process
@@ -26,7 +26,7 @@ serve()
 
 
 class Process:
-    """Runs chunks of the job that it was last given, in order. Any error ends it."""
+    """Runs chunks of the work that it last loaded. Any error ends it, with `ChildProcessError`."""
 
     def __init__(self) -> None:
         self._child = subprocess.Popen(
@@ -36,38 +36,43 @@ class Process:
             stderr=subprocess.DEVNULL,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
-        self._requests = cast(IO[bytes], self._child.stdin)
-        self._replies = cast(IO[bytes], self._child.stdout)
-        # A thread for each pipe, so that neither a full one nor an empty one holds up the caller.
-        self._writer, self._reader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._pipes = threading.Lock()  # Held from a request to its reply.
+        self.is_closed = False
 
-    def give(self, pickled_job: bytes) -> None:
-        self._writer.submit(_send, self._requests, pickled_job)
+    def load(self, pickled_work: bytes) -> None:
+        self._ask(pickled_work)
 
-    def submit(self, chunk: Any) -> Future[Any]:
-        self._writer.submit(_send, self._requests, cloudpickle.dumps(chunk))
-        return self._reader.submit(pickle.load, self._replies)
+    def run(self, chunk: Any) -> Any:
+        return self._ask(cloudpickle.dumps(chunk))
 
     def close(self) -> None:
+        self.is_closed = True
         self._child.kill()
-        self._writer.shutdown()
-        self._reader.shutdown()
-        with suppress(OSError), self._child:  # Leaving it closes the pipes.
+        with self._pipes, suppress(OSError), self._child:  # Leaving it closes the pipes.
             pass
         self._child.wait()
+
+    def _ask(self, request: bytes) -> Any:
+        try:
+            with self._pipes:
+                _send(cast(IO[bytes], self._child.stdin), request)
+                return pickle.load(cast(IO[bytes], self._child.stdout))
+        except Exception as error:
+            self.close()
+            raise ChildProcessError from error
 
 
 def serve() -> None:
     """The worker's whole life."""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not reach the pipe.
-    job: Job = pickle.load(sys.stdin.buffer)
     while True:
         request = pickle.load(sys.stdin.buffer)
-        if isinstance(request, Job):
-            job = request
+        if isinstance(request, Work):
+            work, reply = request, None
         else:
-            _send(replies, cloudpickle.dumps(job.run(request)))
+            reply = work.run(request)
+        _send(replies, cloudpickle.dumps(reply))
 
 
 def _send(pipe: IO[bytes], message: bytes) -> None:

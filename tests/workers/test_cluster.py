@@ -1,10 +1,9 @@
-import os
-import signal
 import socket
 from contextlib import closing
 
 import dask
 import numpy as np
+import psutil
 import pytest
 from distributed import LocalCluster
 from workers import tasks
@@ -66,7 +65,7 @@ def test_a_report_is_the_same_on_one_core_two_and_a_cluster_that_loses_a_worker(
     def kill_a_worker_first(self, future):
         if not killed:
             killed.append(next(each.pid for each in cluster.workers.values() if each.pid))
-            os.kill(killed[0], signal.SIGKILL)
+            psutil.Process(killed[0]).kill()
         return result(self, future)
 
     monkeypatch.setattr(cluster_module.Cluster, "_result", kill_a_worker_first)

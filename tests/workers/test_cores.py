@@ -78,6 +78,33 @@ def test_a_long_job_that_leaves_cores_idle_spreads_to_a_process(two, tmp_path):
     assert set().union(*threads) == {1}
 
 
+def test_a_short_job_starts_no_process(two, monkeypatch):
+    monkeypatch.setattr(workers.Cores, "processes", lambda *_: pytest.fail("started a process"))
+    monkeypatch.setattr(workers.cores, "WORTH_STARTING_SECONDS", 60)
+
+    assert list(two.map(tasks.nap, 0.02, range(20), "")) == list(range(20))
+
+
+def test_work_too_large_to_copy_stays_on_threads(two, monkeypatch):
+    monkeypatch.setattr(workers.Cores, "processes", lambda *_: pytest.fail("started a process"))
+    monkeypatch.setattr(workers.cores, "WORTH_STARTING_SECONDS", 0)
+    monkeypatch.setattr(workers.work, "_LARGEST_COPY", 10)
+
+    assert list(two.map(tasks.nap, 0.02, range(20), "")) == list(range(20))
+
+
+def test_a_process_serves_later_work_with_that_works_own_data(two, tmp_path):
+    first, second = ((os.getpid(), tmp_path / name, False) for name in "ab")
+
+    found = [
+        {pid for _, pid, _ in two.map(tasks.until_another_process_helps, each, range(800), "")}
+        for each in (first, second)
+    ]
+
+    assert found[0] == found[1] and len(found[0]) == 2
+    assert second[1].exists()
+
+
 def test_a_process_that_dies_loses_nothing(two, tmp_path):
     shared = (os.getpid(), tmp_path / "joined", True)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from evalspec.host import room_to_recurse
 from evalspec.workers.blas import one_blas_thread
 
+_LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
+
 
 @dataclass(frozen=True)
-class Job:
+class Work:
     """Runs a chunk under the same conditions in any thread, process or machine."""
 
     task: Callable[[Any, Any], Any]
@@ -23,6 +26,23 @@ class Job:
         _keep_freed_memory()
         with room_to_recurse(), one_blas_thread(), np.errstate(**self.float_errors):
             return self.task(self.shared, chunk)
+
+    def pickled(self) -> bytes | None:
+        """A copy for a process of this machine, unless it is too large for each to hold one."""
+        import cloudpickle
+
+        cloudpickle.dump(self, copy := _BoundedCopy())
+        return copy.getvalue() if copy.size <= _LARGEST_COPY else None
+
+
+class _BoundedCopy(BytesIO):
+    """Only counts what is written past the limit, so a large table is not copied to measure it."""
+
+    size = 0
+
+    def write(self, data: Any) -> int:
+        self.size += (size := memoryview(data).nbytes)
+        return super().write(memoryview(data).tobytes("A")) if self.size <= _LARGEST_COPY else size
 
 
 @cache
