@@ -1,5 +1,6 @@
 """Settings of the whole Python process, changed only for as long as some thread needs them."""
 
+import random
 import re
 import sys
 import threading
@@ -78,3 +79,13 @@ def ignoring_warnings(message: str = "") -> Iterator[None]:
         pattern.thread = None  # Another thread's `catch_warnings` may keep a copy of the entry.
         with suppress(ValueError):
             filters.remove(entry)
+
+
+@contextmanager
+def keeping_random_state() -> Iterator[None]:
+    """For an import of Rich, which draws from the stream that a user's `random.seed` began."""
+    state = random.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(state)

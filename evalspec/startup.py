@@ -5,6 +5,13 @@ import gc
 import os
 
 
+def prepare_command() -> None:
+    # threadpoolctl cannot limit Apple's Accelerate. A worker process only inherits this setting,
+    # since it must round as its parent does.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    prepare_process()
+
+
 def prepare_process() -> None:
     # Arrow's own allocator reserves 1 GB of addresses, which fails under `ulimit -v`.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -1,8 +1,11 @@
 """A program that calls evalspec finds its process as it left it."""
 
+import csv
+import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from tables_for_models import simulated
@@ -10,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from workers.tasks import blas_threads
 
 import evalspec
-from evalspec.host import room_to_recurse
+from evalspec.host import ignoring_warnings, room_to_recurse
 from evalspec.workers import Workers, one_blas_thread
 
 
@@ -82,3 +85,74 @@ def test_results_that_are_left_unread_do_not_hold_blas():
         results = Workers(1).map(blas_threads, None, range(3), "")
         assert next(results) == {1}
         assert blas_threads(None, None) == before
+
+
+def test_runs_in_several_threads_agree_and_leave_every_setting(usual_recursion_limit, tmp_path):
+    simulated(n=300).to_csv(file := tmp_path / "t.csv", index=False)
+
+    def report(_):
+        return evalspec.run("bootstrap coef from event ~ x + z with reps = 400", file).to_json()
+
+    def settings():
+        limits = sys.getrecursionlimit(), csv.field_size_limit()
+        return limits, blas_threads(None, None), list(warnings.filters)
+
+    expected = report(None)
+    with threadpool_limits(2), ThreadPoolExecutor(4) as threads:
+        before = settings()
+        assert set(threads.map(report, range(12))) == {expected}
+        assert settings() == before
+
+
+@pytest.mark.parametrize("ending", ["", '4,"never closed\n5,a\n'])
+def test_a_long_cell_is_read_and_the_csv_limit_is_given_back(tmp_path, ending):
+    (file := tmp_path / "t.csv").write_text(f"y,note\n1,{'a' * 2000}\n2,b\n4,c\n{ending}")
+    before = csv.field_size_limit(1000)
+    try:
+        with pytest.raises(evalspec.EvalspecError) if ending else nullcontext():
+            assert evalspec.run("fit y ~ 1", file).results[0].rows_used == 3
+        assert csv.field_size_limit() == 1000
+    finally:
+        csv.field_size_limit(before)
+
+
+def test_warnings_are_ignored_only_in_the_thread_and_for_the_time_that_asks():
+    with warnings.catch_warnings(record=True, action="always") as seen:
+        before = list(warnings.filters)
+        with overlapping(lambda: ignoring_warnings("known")) as other:
+            other.submit(warnings.warn, "known, and ignored").result()
+            other.submit(warnings.warn, "another").result()
+            warnings.warn("known, in the host's thread", stacklevel=1)
+        assert warnings.filters == before
+
+    assert [str(each.message) for each in seen] == ["another", "known, in the host's thread"]
+
+
+def test_a_first_report_leaves_the_random_streams_and_matplotlibs_settings():
+    script = """
+import pickle, random, matplotlib, numpy, evalspec
+def state():
+    return pickle.dumps((random.getstate(), numpy.random.get_state())), matplotlib.rcParams.copy()
+matplotlib.use("agg")
+matplotlib.rcParams["font.size"] = 31
+before = state()
+report = evalspec.run("data rows(40); let x = normal(0, 1); let y = x + normal(0, 1); fit y ~ x")
+assert "<svg" in report.to_html() and report.to_text() and report.to_markdown()
+print([now == then for now, then in zip(state(), before)])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert (done.stdout, done.stderr) == ("[True, True]\n", "")
+
+
+def test_editing_a_frame_after_a_run_does_not_reach_the_result():
+    """pandas 2 has no copy-on-write, so it is there that this can fail."""
+    spec, edited, new = "fit y ~ x + kind; compare y ~ x * z by cv(3)", simulated(), simulated()
+    report, expected = evalspec.run(spec, edited), evalspec.run(spec, simulated())
+
+    edited.loc[:, ["x", "y", "z"]] = 0.0
+
+    assert report.to_json() == expected.to_json()
+    for found, wanted in zip(report.results, expected.results, strict=True):
+        assert found.predict(new).equals(wanted.predict(new))
+        assert found.model.params.equals(wanted.model.params)

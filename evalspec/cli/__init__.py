@@ -1,5 +1,5 @@
 """The command line. It imports nothing heavy until a spec has parsed."""
 
-from evalspec.cli.app import main
+from evalspec.cli.entry import main
 
 __all__ = ["main"]

@@ -1,9 +1,5 @@
 """The commands and their options."""
 
-import os
-import signal
-import sys
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,14 +8,12 @@ import typer
 from typer import Argument, Option
 
 from evalspec import __version__
-from evalspec.cli.streams import INTERRUPTED, MISTAKE, complain, emit_text, tell
-from evalspec.errors import EvalspecError
-from evalspec.startup import prepare_process
+from evalspec.cli.streams import emit_text
 
 app = typer.Typer(
     help="Compare statistical models, and say how sure the answer is.",
-    epilog="Exit status: 0; 1 for a false `expect` or a stale page; 2 for a mistake in the spec, "
-    "the data or the command line.",
+    epilog="Exit status: 0; 1 for a false `expect`; 2 for a mistake in the spec, the data or the "
+    "command line; 3 for a bug in evalspec; 4 for a stale page.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -135,29 +129,3 @@ def render(
     from evalspec.cli import pages
 
     raise typer.Exit(pages.render(files, output, in_place, check, root, jobs))
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command, and exit with its status."""
-    prepare_process()
-    try:
-        app(arguments, prog_name="evalspec")
-    except EvalspecError as error:
-        complain(error)
-        sys.exit(MISTAKE)
-    except OSError as error:
-        complain(
-            EvalspecError(
-                f"cannot use `{error.filename}`: {error.strerror}" if error.filename else str(error)
-            )
-        )
-        sys.exit(MISTAKE)
-    except MemoryError:
-        tell("evalspec: out of memory\n  hint: use fewer rows, columns or `--jobs`")
-        sys.exit(MISTAKE)
-    except SystemExit as stop:
-        if stop.code == INTERRUPTED:
-            # Dying of the signal stops a shell's loop too, and does not wait for busy threads.
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            os.kill(os.getpid(), signal.SIGINT)
-        raise

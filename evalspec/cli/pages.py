@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalspec.cli.specs import FORMATS
-from evalspec.cli.streams import MISTAKE, OK, UNMET, complain, emit, tell
+from evalspec.cli.status import MISTAKE, OK, STALE, UNMET, worst
+from evalspec.cli.streams import complain, emit, tell
 from evalspec.embed.document import Document
 from evalspec.embed.figures import Figures
 from evalspec.embed.page import PageRun
@@ -39,14 +40,14 @@ def render(
                 check_output(file)
             run = document.run(root, jobs)
             if check:
-                status = max(status, _compare(document, run))
+                status = worst(status, _compare(document, run))
             elif not in_place:
                 _copy(document, run, output)
             elif document.update(run):
                 tell(f"Updated {visible(str(file))}")
             for claim in run.failures:
                 complain(claim)
-                status = max(status, UNMET)
+                status = worst(status, UNMET)
         except EvalspecError as error:
             complain(error)
             status = MISTAKE
@@ -81,4 +82,4 @@ def _compare(document: Document, run: PageRun) -> int:
     if reasons:
         hint = f"  hint: update it with `evalspec render --in-place {visible(str(document.path))}`"
         tell("\n".join([*reasons, hint]))
-    return UNMET if reasons else OK
+    return STALE if reasons else OK

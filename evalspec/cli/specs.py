@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalspec.cli.streams import MISTAKE, OK, UNMET, complain, emit_text, tell, wants_color
+from evalspec.cli.status import MISTAKE, OK, UNMET
+from evalspec.cli.streams import complain, emit_text, tell, wants_color
 from evalspec.embed.figures import Figures
 from evalspec.embed.page import false_claims
 from evalspec.errors import EvalspecError, Source, visible

@@ -2,18 +2,16 @@
 
 import os
 import sys
+from typing import TextIO
 
 import typer
 
 from evalspec.errors import EvalspecError
 
-OK, UNMET, MISTAKE, INTERRUPTED = 0, 1, 2, 130  # Exit statuses.
-
 
 def wants_color() -> bool:
-    return (
-        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def emit_text(text: str) -> None:
@@ -22,19 +20,30 @@ def emit_text(text: str) -> None:
 
 
 def emit(content: bytes) -> None:
+    """A reader that has stopped reading, as `head` does, is no mistake."""
+    if sys.stdout is None:
+        raise EvalspecError("cannot write to standard output: it is closed")
     try:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     except OSError as error:
-        # Or Python would try again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             raise EvalspecError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def tell(message: str) -> None:
-    typer.echo(message, err=True)
+    """A message that cannot be delivered leaves the exit status as it would have been."""
+    try:
+        typer.echo(message, err=True)
+    except OSError:
+        _discard(sys.stderr)
 
 
 def complain(error: EvalspecError) -> None:
     tell(str(error) if error.span else f"evalspec: {error}")
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would try to write the rest as it exits, and change the status to 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
 from markupsafe import Markup
-from rich.align import AlignMethod
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
 
+from evalspec.host import keeping_random_state
 from evalspec.report.blocks import Column, Table
 from evalspec.report.prose import plain, runs, with_backticks
+
+with keeping_random_state():
+    from rich.align import AlignMethod
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.text import Text
 
 WIDTH = 80
 _WIDEST_STUB, _WIDEST_HEADING, _WIDEST_TEXT, _GAP = 34, 18, 32, 2

@@ -28,6 +28,7 @@ _THOUSANDS = re.compile(r",\W?\d{1,3},\d{3}\b")
 _DECIMAL_POINT = re.compile(r"-?\d*\.\d+")
 
 
+@dialect.long_cells()
 def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: frozenset[str]) -> Grid:
     place = Place(file)
     text, encoding = _decode(raw, place, options.encoding)

@@ -3,9 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import dropwhile, islice
 
 from evalspec.errors import EvalspecError
+from evalspec.host import shared_by_threads
 from evalspec.tables.header import SAMPLE, Place, Record, is_blank, is_value, mentions, usual_width
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -13,11 +15,22 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATORS = "\t;|,"
 _SAMPLE_CELLS = 20_000  # A wide table shows its shape in few rows.
 _FEWEST_ROWS = 12
+_LONGEST_CELL = 2**31 - 1  # The most that `csv` accepts on Windows.
+
+
+@contextmanager
+@shared_by_threads
+def long_cells() -> Iterator[None]:
+    """Lifts the `csv` module's limit on a cell's length, which is one for the whole process."""
+    before = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
 def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[Record]:
-    """The records below line `after` that are not empty."""
-    csv.field_size_limit(2**31 - 1)
+    """The records below line `after` that are not empty. Read them within `long_cells`."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:

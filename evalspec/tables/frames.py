@@ -44,8 +44,7 @@ class FrameTable(Table):
         notes: tuple[Note, ...] = (),
     ) -> None:
         limits.CELLS.check(frame.size)
-        # Under copy-on-write, this keeps later edits of the caller's frame out of the table.
-        self._frame = frame.copy(deep=False)
+        self._frame = frame if file_hash else _snapshot(frame)
         self._file_hash = file_hash
         names = tuple(map(_label, frame.columns.tolist()))
         self._index_levels = _index_levels(frame.index, names)
@@ -93,6 +92,13 @@ class FrameTable(Table):
             else:
                 digest.update(values.dtype.str.encode() + values.tobytes())
         return digest.hexdigest()
+
+
+def _snapshot(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy that the caller's later edits do not reach. From pandas 3, an edit makes its own."""
+    import pandas as pd
+
+    return frame.copy(deep=pd.__version__.startswith("2."))
 
 
 def _label(label: object) -> str:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from html import escape
 
 from evalspec.errors import visible
+from evalspec.host import keeping_random_state
 
 QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
@@ -51,8 +52,9 @@ def _bar(label: str) -> AbstractContextManager[_Draw]:
 
 @contextmanager
 def _terminal_bar(label: str) -> Iterator[_Draw]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+    with keeping_random_state():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     with Progress(
         TextColumn("{task.description}", markup=False),

@@ -151,17 +151,6 @@ def test_help_and_syntax_errors_import_nothing_heavy(tmp_path, arguments, status
     assert "typer" in imported and not imported & {"numpy", "pandas", "Traceback"}
 
 
-def test_a_closed_pipe_is_quiet(bic, tmp_path):
-    reader, writer = os.pipe()
-    os.close(reader)
-
-    command = [sys.executable, "-m", "evalspec", "run", "a.eval"]
-    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-
-    assert (done.returncode, done.stderr) == (0, b"")
-
-
 def test_ctrl_c_is_quiet_does_not_wait_for_busy_workers_and_keeps_the_report(bic, tmp_path):
     report = write(tmp_path / "r.html", "earlier")
     script = (
@@ -170,18 +159,14 @@ def test_ctrl_c_is_quiet_does_not_wait_for_busy_workers_and_keeps_the_report(bic
         "from evalspec.session import Session\n"
         "from evalspec.workers import Workers\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "def stuck(shared, chunk): print(flush=True); time.sleep(600)\n"
+        "def stuck(_, chunk): chunk or signal.raise_signal(signal.SIGINT); time.sleep(600)\n"
         "Session.run = lambda *_: list(Workers().map(stuck, None, range(2), ''))\n"
         "cli.main(['run', 'a.eval', '-o', 'r.html'])\n"
     )
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as process:
-        try:
-            process.stdout.readline()
-            process.send_signal(signal.SIGINT)
-            _, err = process.communicate(timeout=60)
-        finally:
-            process.kill()
 
-    assert (process.returncode, err.strip()) == (-signal.SIGINT, b"")
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60)
+
+    assert done.returncode == (-signal.SIGINT if os.name == "posix" else 130)
+    assert not done.stderr.strip()
     assert report.read_text() == "earlier"

@@ -22,7 +22,7 @@ def snapshot(folder):
 
 def test_a_page_is_stale_until_rendered_and_again_when_its_data_changes(evalspec, bic, tmp_path):
     page = write(tmp_path / "my page.md", PAGE)
-    assert evalspec("render", "--check", page).status == 1
+    assert evalspec("render", "--check", page).status == 4
     assert page.read_text() == PAGE
 
     assert evalspec("render", "--in-place", page).status == 0
@@ -48,7 +48,7 @@ def test_a_check_needs_each_figure_but_not_its_bytes(evalspec, bic, tmp_path):
     assert evalspec("render", "--check", page).status == 0
     figure.unlink()
     status, _, err = evalspec("render", "--check", page)
-    assert (status, "a.eval-1.svg is missing" in err) == (1, True)
+    assert (status, "a.eval-1.svg is missing" in err) == (4, True)
 
 
 def test_only_our_own_figures_are_replaced_or_removed(evalspec, bic, tmp_path):
