@@ -1,6 +1,7 @@
 """A program that calls evalspec finds its process as it left it."""
 
 import csv
+import pickle
 import subprocess
 import sys
 import warnings
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from workers.tasks import blas_threads
 
 import evalspec
+from evalspec.expressions import tree
 from evalspec.host import ignoring_warnings, room_to_recurse
 from evalspec.workers import Workers, one_blas_thread
 
@@ -66,6 +68,18 @@ def test_the_deepest_expressions_predict_and_render_after_the_run(
         assert deep.model.fittedvalues.to_numpy() == pytest.approx(expected)
     assert f"a{steps}" in report.to_html() and f"a{steps}" in report.to_json()
     assert sys.getrecursionlimit() == 1000
+
+
+def test_the_deepest_expression_pickles_within_the_usual_limit(usual_recursion_limit):
+    deep = tree.Constant(1.0)
+    for _ in range(3000):
+        deep = tree.Apply("abs", parts=(deep,))
+
+    loaded = pickle.loads(pickle.dumps(deep))
+
+    assert [each.key for each in tree.nodes_in([loaded])] == [
+        each.key for each in tree.nodes_in([deep])
+    ]
 
 
 def test_blas_keeps_one_thread_until_the_last_thread_leaves_and_then_has_its_own():

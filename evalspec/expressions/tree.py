@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from hashlib import blake2b
+from typing import Any
 
 from evalspec.column import Kind
+
+_PICKLED_LEVELS = 32  # `pickle` makes a few calls for each level, and Python allows 1,000.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,14 @@ class Expr:
             by_row=isinstance(self, Source | Defined | Draw | Lag)
             or (not isinstance(self, Summary) and any(part.by_row for part in self.parts)),
         )
+
+    def __getstate__(self) -> tuple[list["Expr"], dict[str, Any]]:
+        """Puts some deep parts first, so that `pickle` never descends far to one that it knows."""
+        below = () if self.depth % _PICKLED_LEVELS else nodes_in(self.parts)
+        return [part for part in below if not part.depth % _PICKLED_LEVELS], vars(self)
+
+    def __setstate__(self, state: tuple[list["Expr"], dict[str, Any]]) -> None:
+        vars(self).update(state[1])
 
 
 @dataclass(frozen=True, eq=False)
