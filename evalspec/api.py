@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalspec.errors import EvalspecError, Source
+from evalspec.errors import EvalspecError, SourceText
 
 if TYPE_CHECKING:
     from evalspec.plan.rows.catalog import OutsideData
@@ -31,7 +31,7 @@ def run(
     if not isinstance(spec, str | Path):
         message = f"the spec must be text or a Path, not {type(spec).__name__}"
         raise EvalspecError(message, hint='the spec comes first: `run("fit y ~ x", data=frame)`')
-    parsed = parse(read_source(spec) if isinstance(spec, Path) else Source(spec))
+    parsed = parse(read_source(spec) if isinstance(spec, Path) else SourceText(spec))
 
     # Imported after parsing, so that a syntax error does not wait for pandas.
     from evalspec.report import Report

@@ -13,7 +13,7 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\ud
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourceText:
     """The text of a spec. A block of a page also knows where in the page it starts."""
 
     text: str = field(repr=False)
@@ -26,7 +26,7 @@ class Source:
 class Span:
     """Characters `start` up to, but excluding, `end` of a source."""
 
-    source: Source
+    source: SourceText
     start: int
     end: int
 

@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from evalspec.errors import EvalspecError, Source, listed, pointing_at, suggest
+from evalspec.errors import EvalspecError, SourceText, listed, pointing_at, suggest
 from evalspec.host import room_to_recurse
 from evalspec.limits import LimitError
 from evalspec.plan.rows.catalog import Catalog, OutsideData
@@ -101,7 +101,7 @@ class Session:
         return Findings(title, tuple(items), spec.source.text, seeds, tables)
 
     @room_to_recurse()
-    def value(self, source: Source) -> str:
+    def value(self, source: SourceText) -> str:
         """A value of the last result, for a sentence."""
         return claims.spell(parse_value(source), self._last, self._last_terms)
 

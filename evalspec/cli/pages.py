@@ -7,7 +7,7 @@ from evalspec.cli.specs import FORMATS
 from evalspec.cli.status import MISTAKE, OK, STALE, UNMET, worst
 from evalspec.cli.streams import complain, emit, tell
 from evalspec.embed.document import Document
-from evalspec.embed.figures import Figures
+from evalspec.embed.figures import FigureFiles
 from evalspec.embed.page import PageRun
 from evalspec.errors import EvalspecError, visible
 from evalspec.outputs import check_output, write_files
@@ -70,7 +70,7 @@ def _copy(document: Document, run: PageRun, output: Path | None) -> None:
 
         write_files({output: to_html(document.page, run, document.path.stem).encode()})
     else:
-        figures = Figures(output)
+        figures = FigureFiles(output)
         content = document.to_markdown(run, figures.link)
         write_files({**figures.files, output: content})
         figures.remove_stale()

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from evalspec.cli.status import MISTAKE, OK, UNMET
 from evalspec.cli.streams import complain, emit_text, tell, wants_color
-from evalspec.embed.figures import Figures
+from evalspec.embed.figures import FigureFiles
 from evalspec.embed.page import false_claims
-from evalspec.errors import EvalspecError, Source, visible
+from evalspec.errors import EvalspecError, SourceText, visible
 from evalspec.outputs import check_output, write_files
 from evalspec.syntax import parse, read_source
 
@@ -53,7 +53,7 @@ class Destination:
 
     def deliver(self, report: Report) -> None:
         contents: dict[Path, bytes] = {}
-        figures = {path: Figures(path) for path in self.files if _format_of(path) == "markdown"}
+        figures = {path: FigureFiles(path) for path in self.files if _format_of(path) == "markdown"}
         for path in self.files:
             text = self._formatted(report, _format_of(path), figures.get(path))
             contents |= figures[path].files if path in figures else {}
@@ -67,7 +67,7 @@ class Destination:
             emit_text(self._formatted(report, self.format or "text", None, wants_color()))
 
     def _formatted(
-        self, report: Report, format: str, figures: Figures | None, color: bool = False
+        self, report: Report, format: str, figures: FigureFiles | None, color: bool = False
     ) -> str:
         if format == "html":
             return report.to_html(self.templates)
@@ -135,7 +135,7 @@ def _require_one_kind(has_file: bool, text: str | None) -> None:
 def _read(file: Path | None, text: str | None) -> tuple[Spec, Path]:
     """A spec, and the folder that its paths are relative to."""
     if file is None:
-        return parse(Source(text or "")), Path()
+        return parse(SourceText(text or "")), Path()
     if _format_of(file) == "markdown":
         hint = f"run its blocks with `evalspec render {file}`"
         raise EvalspecError(f"`{file}` is a page, not a spec", hint=hint)

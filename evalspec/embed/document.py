@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from evalspec.embed import rewrite
-from evalspec.embed.figures import Figures
+from evalspec.embed.figures import FigureFiles
 from evalspec.embed.page import PageRun, page_folder, project_root, run_page
 from evalspec.embed.scan import Fence, Page, scan
 from evalspec.errors import EvalspecError, visible
@@ -46,7 +46,7 @@ class Document:
 
     def update(self, run: PageRun) -> bool:
         """Store the results in the page itself. Says whether its text changed."""
-        figures = Figures(self.path)
+        figures = FigureFiles(self.path)
         content = self._encoded(rewrite.in_place(self.page, run, figures.link))
         if self._encoded(self.page.text) != self.raw:
             message = f"`{self.path}` cannot be saved again byte for byte as {self.encoding}"
@@ -60,7 +60,7 @@ class Document:
 
     def staleness(self, run: PageRun) -> list[str]:
         """What `update` would change. A figure's bytes are not compared: they vary by version."""
-        figures = Figures(self.path)
+        figures = FigureFiles(self.path)
         content = self._encoded(rewrite.in_place(self.page, run, figures.link))
         reasons = [f"{self.path}: the figure {path.name} is missing" for path in figures.missing()]
         if content != self.raw:

@@ -8,7 +8,7 @@ from evalspec.embed import markers
 from evalspec.errors import EvalspecError
 
 
-class Figures:
+class FigureFiles:
     """`guide.md` owns `guide.eval-1.svg` and so on, but only those that carry our marker."""
 
     def __init__(self, page: Path) -> None:

@@ -10,7 +10,7 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from IPython.display import display
 
 from evalspec.embed.page import false_claims
-from evalspec.errors import EvalspecError, Source
+from evalspec.errors import EvalspecError, SourceText
 from evalspec.report import Report
 from evalspec.session import Session
 from evalspec.syntax import parse
@@ -36,7 +36,7 @@ class _EvalspecMagics(Magics):
             if options.name and not options.name.isidentifier():
                 hint = "write the spec on the lines below `%%evalspec`"
                 raise EvalspecError(f"`{options.name}` cannot name a variable", hint=hint)
-            report = self._run(parse(Source(cell, "<cell>", first_line=2)), options)
+            report = self._run(parse(SourceText(cell, "<cell>", first_line=2)), options)
         except EvalspecError as error:
             raise _without_traceback([error]) from None
         if options.name:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalspec.errors import EvalspecError, Source
+from evalspec.errors import EvalspecError, SourceText
 from evalspec.syntax import parse
 
 if TYPE_CHECKING:
@@ -21,14 +21,14 @@ _INLINE_VALUE = re.compile(r"eval\s+(\S.*)", re.DOTALL)
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    source: Source
+    source: SourceText
     mode: str = ""  # One of MODES, or nothing for a spec above its result.
     folder: Path | None = None  # What its paths are relative to, if not the page's folder.
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    source: Source
+    source: SourceText
 
 
 @dataclass

@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from evalspec.embed import markers
 from evalspec.embed.dialect import reader
 from evalspec.embed.page import MODES, Block, Value, inline_expression
-from evalspec.errors import EvalspecError, Source, Span, suggest
+from evalspec.errors import EvalspecError, SourceText, Span, suggest
 
 _MAYBE_VALUE = re.compile(rf"(?<!`)(`+)\s?eval(?=\s)|{markers.VALUE_START}")
 _FENCE_LINE = re.compile(r"```+ ?eval[^`\r\n]*[\r\n]")
@@ -108,7 +108,7 @@ class _Scanner:
         line_start = self.starts[_lines(first)[0]]
         start = at if first is fence else self.text.index(markers.HIDE, line_start)
         indent = re.sub(r"[^>\s]", " ", self.text[self.starts[opening] : at])
-        source = Source(fence.content, self.name, self.first_line + opening + 1, len(indent))
+        source = SourceText(fence.content, self.name, self.first_line + opening + 1, len(indent))
         return Fence(
             Block(source, self._mode(fence.info, opening)),
             start,
@@ -165,14 +165,14 @@ class _Scanner:
     def _value(self, expression: str, offset: int) -> Value:
         line = self._line_at(offset)
         margin = offset - self.starts[line]
-        return Value(Source(expression, self.name, self.first_line + line, margin))
+        return Value(SourceText(expression, self.name, self.first_line + line, margin))
 
     def _line_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset) - 1
 
     def _error(self, message: str, line: int, hint: str) -> EvalspecError:
         text = self.text[self.starts[line] : self.ends[line]]
-        source = Source(text, self.name, self.first_line + line)
+        source = SourceText(text, self.name, self.first_line + line)
         return EvalspecError(message, Span(source, len(text) - len(text.lstrip()), len(text)), hint)
 
 

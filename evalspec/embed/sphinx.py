@@ -24,7 +24,7 @@ from evalspec.embed import page
 from evalspec.embed.page import Block, PageRun, Value
 from evalspec.embed.rewrite import for_myst
 from evalspec.embed.scan import scan
-from evalspec.errors import EvalspecError, Source, Span, pointing_at
+from evalspec.errors import EvalspecError, SourceText, Span, pointing_at
 from evalspec.syntax import read_source
 
 _logger = logging.getLogger(__name__)
@@ -139,15 +139,15 @@ def _inline_expression(node: nodes.Element) -> str | None:
     return page.inline_expression(node.astext().replace("\n", " ")) if is_code else None
 
 
-def _located(text: str, path: str | None, line: int | None) -> Source:
+def _located(text: str, path: str | None, line: int | None) -> SourceText:
     """The text's place in its file. Sphinx knows only where its directive or paragraph starts."""
     path, line = os.fspath(path or "<page>"), line or 1
     linecache.checkcache(path)
     first = text.partition("\n")[0].strip()
     for number, written in enumerate(linecache.getlines(path)[line - 1 :], line):
         if first in written:
-            return Source(text, path, number, written.rindex(first))
-    return Source(text, path, line)
+            return SourceText(text, path, number, written.rindex(first))
+    return SourceText(text, path, line)
 
 
 def _read_markdown(app: Sphinx, path: Path, content: list[str]) -> None:

@@ -21,7 +21,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 from pygments.formatters.html import HtmlFormatter
 
-from evalspec.errors import EvalspecError, Source, Span, suggest
+from evalspec.errors import EvalspecError, SourceText, Span, suggest
 from evalspec.report import escaping
 from evalspec.report.lexer import EvalspecLexer
 
@@ -98,7 +98,7 @@ def _place(error: Exception, folder: Path) -> Span | None:
             text = Path(frame.filename).read_text(encoding="utf-8-sig")
             lines = text.split("\n")[: frame.lineno]
             end = len("\n".join(lines))
-            return Span(Source(text, frame.filename), end - len(lines[-1].lstrip()), end)
+            return Span(SourceText(text, frame.filename), end - len(lines[-1].lstrip()), end)
     return None
 
 

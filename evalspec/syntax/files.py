@@ -4,10 +4,10 @@ from pathlib import Path
 
 from evalspec import limits
 from evalspec.decoding import decoded
-from evalspec.errors import EvalspecError, Source, suggest
+from evalspec.errors import EvalspecError, SourceText, suggest
 
 
-def read_source(path: Path) -> Source:
+def read_source(path: Path) -> SourceText:
     try:
         limits.SPEC_BYTES.check(path.stat().st_size)
         with path.open("rb") as file:  # A pipe has no size to ask for.
@@ -20,7 +20,7 @@ def read_source(path: Path) -> Source:
     text, _ = decode(raw, str(path))
     if not text.strip():
         raise EvalspecError(f"`{path}` is empty", hint="write a spec in it, and save it")
-    return Source(text.replace("\r\n", "\n").replace("\r", "\n"), str(path))
+    return SourceText(text.replace("\r\n", "\n").replace("\r", "\n"), str(path))
 
 
 def decode(raw: bytes, name: str) -> tuple[str, str]:

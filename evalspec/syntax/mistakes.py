@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from lark import UnexpectedInput
 
-from evalspec.errors import EvalspecError, Source, Span, listed
+from evalspec.errors import EvalspecError, SourceText, Span, listed
 
 STATEMENTS = (
     *("title", "section", "note", "seed", "data", "let", "statistic"),
@@ -68,7 +68,7 @@ _DANGLING = re.compile(
 )
 
 
-def explain(error: UnexpectedInput, source: Source) -> EvalspecError:
+def explain(error: UnexpectedInput, source: SourceText) -> EvalspecError:
     text = source.text
     expected = set(error.interactive_parser.accepts())  # type: ignore[no-untyped-call]
     token = getattr(error, "token", None)

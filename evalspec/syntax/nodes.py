@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from evalspec.errors import EvalspecError, Source, Span
+from evalspec.errors import EvalspecError, SourceText, Span
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ Analysis: TypeAlias = Fit | Compare | Bootstrap
 @dataclass(frozen=True)
 class Spec:
     statements: tuple[Statement, ...]
-    source: Source = field(compare=False)
+    source: SourceText = field(compare=False)
 
     @property
     def files(self) -> tuple[str, ...]:

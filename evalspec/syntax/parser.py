@@ -13,7 +13,7 @@ from lark.tree import Meta
 from lark.visitors import Transformer_NonRecursive
 
 from evalspec import limits
-from evalspec.errors import EvalspecError, Source, Span, listed
+from evalspec.errors import EvalspecError, SourceText, Span, listed
 from evalspec.syntax import nodes
 from evalspec.syntax.mistakes import explain
 from evalspec.syntax.nodes import Node
@@ -31,16 +31,16 @@ _STOREY = re.compile(r"[-+^]|\*\*|\bnot\b")
 _PLAIN_TOWER = re.compile(r"(?:(?:[-+]|\bnot\b)\s*+){102,}+|(?:(?:\^|\*\*)[\w.\s]++){101,}+")
 
 
-def parse(source: Source) -> nodes.Spec:
+def parse(source: SourceText) -> nodes.Spec:
     return nodes.Spec(tuple(_parse(source, "spec")), source)
 
 
-def parse_value(source: Source) -> Node:
+def parse_value(source: SourceText) -> Node:
     """One expression, such as a value in a sentence."""
     return _parse(source, "value")[0]
 
 
-def _parse(source: Source, start: str) -> Any:
+def _parse(source: SourceText, start: str) -> Any:
     limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
     _check_nesting(source)
     try:
@@ -60,7 +60,7 @@ def _parser() -> Lark:
     return Lark(grammar, parser="lalr", start=["spec", "value"], propagate_positions=True)
 
 
-def _check_nesting(source: Source) -> None:
+def _check_nesting(source: SourceText) -> None:
     """What can be seen without parsing, which takes half a minute for the largest spec."""
     code = _TEXT.sub(lambda found: "_" * len(found[0]), source.text)
     depth = deepest = place = 0
@@ -91,7 +91,7 @@ def _check_towers(root: Node) -> None:
 class _Builder(Transformer_NonRecursive[Token, Any]):
     """A method for each rule of the grammar."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         super().__init__(visit_tokens=False)
         self._source = source
 

@@ -16,7 +16,7 @@ from evalspec.results.common import Note
 from evalspec.tables.dates import are_seasons, parse_date, read_dates
 from evalspec.tables.numbers import EXACT_INTEGERS, parse_number, read_numbers
 from evalspec.tables.plain import read_plain
-from evalspec.tables.reading import MISSING, CellError, Context, Reading, quoted, tidy
+from evalspec.tables.reading import MISSING, CellError, ColumnContext, Reading, quoted, tidy
 
 _MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in (*MISSING, "#N/A", "<NA>", "NaT")}
 # With the words that spreadsheets save in German, French, Spanish, Italian, Portuguese and Dutch.
@@ -31,7 +31,7 @@ _FEW_UNITS = 3
 _FEW_LEVELS = 10
 
 
-def read_cells(cells: pa.ChunkedArray, context: Context) -> Reading:
+def read_cells(cells: pa.ChunkedArray, context: ColumnContext) -> Reading:
     """One kind for the whole column, or a CellError for the first cell that does not fit it."""
     given = context.options.missing
     missing = {"", *(MISSING if given is None else map(tidy, given))}
@@ -40,7 +40,7 @@ def read_cells(cells: pa.ChunkedArray, context: Context) -> Reading:
     return replace(reading, column=without_codes(reading.column, context), cells=cells)
 
 
-def without_codes(column: Column, context: Context) -> Column:
+def without_codes(column: Column, context: ColumnContext) -> Column:
     """Let `missing = [-999]` find the number however it is written."""
     parsed = [parse_number(spelling) for spelling in context.options.missing or ()]
     codes = [number.value(number.marks[0]) for number in parsed if number]
@@ -49,7 +49,7 @@ def without_codes(column: Column, context: Context) -> Column:
     return Column("number", np.where(np.isin(column.values, codes), np.nan, column.values))
 
 
-def _read_carefully(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Reading:
+def _read_carefully(cells: pa.ChunkedArray, missing: set[str], context: ColumnContext) -> Reading:
     """Judge each distinct spelling once, then spread the values over the rows."""
     encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
     spelling_of_row = encoded.indices.to_numpy()
@@ -72,7 +72,7 @@ def _read_carefully(cells: pa.ChunkedArray, missing: set[str], context: Context)
 _Read = tuple[list[str], Column, list[Note]]
 
 
-def _typed(counts: Mapping[str, int], context: Context) -> _Read | None:
+def _typed(counts: Mapping[str, int], context: ColumnContext) -> _Read | None:
     """Numbers, booleans or dates, if the column is one of those."""
     if context.declared == "text":
         return None
@@ -114,7 +114,7 @@ def _refuse_strays(
     fitting: Mapping[str, object],
     cells: list[str],
     counts: Mapping[str, int],
-    context: Context,
+    context: ColumnContext,
 ) -> None:
     strays = [cell for cell in cells if cell not in fitting]
     if not strays:
@@ -142,7 +142,7 @@ def _why_codes(cells: list[str], values: Floats) -> str | None:
     return None
 
 
-def _as_codes(cells: list[str], why: str, context: Context) -> _Read:
+def _as_codes(cells: list[str], why: str, context: ColumnContext) -> _Read:
     way_out = context.way_out(f'numbers = ["{context.name}"]', "use `astype(float)`")
     note = context.note("codes", f"is read as text, since it has {why}; for numbers, {way_out}")
     return *_levels(cells), [note]
@@ -153,7 +153,7 @@ def _levels(cells: list[str]) -> tuple[list[str], Column]:
     return levels, Column("text", np.arange(len(levels), dtype=float), tuple(levels))
 
 
-def _text(counts: Mapping[str, int], context: Context) -> _Read:
+def _text(counts: Mapping[str, int], context: ColumnContext) -> _Read:
     levels, column = _levels(list(counts))
     notes = [] if context.declared else _unit_notes(list(counts), context)
     if alike := _alike(levels):
@@ -177,7 +177,7 @@ def _alike(levels: list[str]) -> list[list[str]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _unit_notes(cells: list[str], context: Context) -> list[Note]:
+def _unit_notes(cells: list[str], context: ColumnContext) -> list[Note]:
     """A few values like `10 mg` are doses to compare; many are measurements, badly written."""
     marked = [found for cell in cells if (found := _MARKED_NUMBER.fullmatch(cell))]
     # Many different marks, as in `12A` and `3F`, make names rather than units.

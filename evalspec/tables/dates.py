@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.results.common import Note
-from evalspec.tables.reading import CellError, Context
+from evalspec.tables.reading import CellError, ColumnContext
 
 SECONDS_A_DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -105,7 +105,7 @@ def are_seasons(cells: Sequence[str]) -> bool:
     return all(found and (int(found[1]) + 1) % 100 == int(found[2]) for found in matches)
 
 
-def read_dates(dates: Sequence[Date], context: Context) -> tuple[Floats, list[Note]]:
+def read_dates(dates: Sequence[Date], context: ColumnContext) -> tuple[Floats, list[Note]]:
     """The values of a column's dates, in the one order of day and month that suits them all."""
     days = _days(dates, context)
     seconds = [one.clock - one.offset for one in dates]
@@ -120,11 +120,11 @@ def read_dates(dates: Sequence[Date], context: Context) -> tuple[Floats, list[No
     return (np.array(days, dtype=float) * SECONDS_A_DAY + seconds) / SECONDS_A_DAY, notes
 
 
-def in_utc(context: Context) -> Note:
+def in_utc(context: ColumnContext) -> Note:
     return context.note("time-zone", "has times in another time zone, converted to UTC")
 
 
-def _days(dates: Sequence[Date], context: Context) -> list[int | None]:
+def _days(dates: Sequence[Date], context: ColumnContext) -> list[int | None]:
     orders = [context.options.dates] if context.options.dates else _orders(dates)
     readings = {order: [one.day(order) for one in dates] for order in orders}
     possible = {order: days for order, days in readings.items() if None not in days}

@@ -16,7 +16,7 @@ from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
 from evalspec.tables import dialect
 from evalspec.tables.grid import Grid, gather, without_footer
-from evalspec.tables.header import Place, Record, find_header, is_blank
+from evalspec.tables.header import Place, RawRow, find_header, is_blank
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import quoted, tidy
 
@@ -44,7 +44,7 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
     after = max(after, header.line + len(re.findall(r"\r\n?|\n", ",".join(header.cells))))
     notes: tuple[Note, ...] = ()
     if _has_row_names(header, body, sep, text):
-        header = Record(header.line, ["", *header.cells])
+        header = RawRow(header.line, ["", *header.cells])
         if not _starts_quoted(text, body[0]):
             why = f"The header of {place.brief} is one cell short, so rows start with their names."
             notes = (Note("row-names", why),)
@@ -73,7 +73,7 @@ def _decode(raw: bytes, place: Place, encoding: str | None) -> tuple[str, str]:
     return text, best.encoding
 
 
-def _has_row_names(header: Record, body: Sequence[Record], sep: str, text: str) -> bool:
+def _has_row_names(header: RawRow, body: Sequence[RawRow], sep: str, text: str) -> bool:
     """Whether each row starts with a name that the header has no cell for, as R writes them."""
     longer = [record for record in body if len(record.cells) == len(header.cells) + 1]
     if 2 * len(longer) <= len(body) or is_blank([record.cells[-1] for record in longer]):
@@ -95,13 +95,13 @@ def _line_start(text: str, line: int) -> int:
     return next(islice(dialect.LINE.finditer(text), line - 1, None)).start()
 
 
-def _starts_quoted(text: str, record: Record) -> bool:
+def _starts_quoted(text: str, record: RawRow) -> bool:
     return text.startswith('"', _line_start(text, record.line))
 
 
 def _as_wide_as(
-    header: Record, rows: Iterable[Record], sep: str, place: Place, text: str
-) -> Iterator[Record]:
+    header: RawRow, rows: Iterable[RawRow], sep: str, place: Place, text: str
+) -> Iterator[RawRow]:
     """The rows, which may differ from the header only by empty cells at their ends."""
     width = len(header.cells)
     named = max((at for at, cell in enumerate(header.cells, 1) if tidy(cell)), default=width)
@@ -111,7 +111,7 @@ def _as_wide_as(
         if len(cells) == width:
             yield record
         elif len(cells) >= named and is_blank(cells[width:]):
-            yield Record(record.line, (cells + [""] * width)[:width])
+            yield RawRow(record.line, (cells + [""] * width)[:width])
         else:
             start = quoted(tidy(sep.join(cells)))
             message = (
@@ -138,7 +138,7 @@ def _ragged_hint(too_long: bool, rows_below: int, sep: str, text: str) -> str:
 
 
 def _split_with_arrow(
-    data: bytes, text: str, sep: str, body: Sequence[Record], width: int
+    data: bytes, text: str, sep: str, body: Sequence[RawRow], width: int
 ) -> tuple[list[pa.ChunkedArray], Ints] | None:
     """The same cells as `dialect.records` gives, much sooner, if each line is one regular row."""
     start = len(text[: _line_start(text, body[0].line)].encode())

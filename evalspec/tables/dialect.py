@@ -8,7 +8,7 @@ from itertools import dropwhile, islice
 
 from evalspec.errors import EvalspecError
 from evalspec.host import shared_by_threads
-from evalspec.tables.header import SAMPLE, Place, Record, is_blank, is_value, mentions, usual_width
+from evalspec.tables.header import SAMPLE, Place, RawRow, is_blank, is_value, mentions, usual_width
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # The rarer in ordinary text comes first, and wins a tie.
@@ -29,7 +29,7 @@ def long_cells() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[Record]:
+def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[RawRow]:
     """The records below line `after` that are not empty. Read them within `long_cells`."""
     taken: list[str] = []
 
@@ -52,7 +52,7 @@ def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[Recor
                 hint='close it, or write a quote inside a cell as ""; the file may be truncated',
             )
         if not is_blank(cells):
-            yield Record(line, cells)
+            yield RawRow(line, cells)
         line += len(taken)
         taken.clear()
 
@@ -64,9 +64,9 @@ def _is_well_quoted(record: str, sep: str) -> bool:
     return bool(re.fullmatch(rf"{cell}(?:{between}{cell})*+[\r\n]*", record))
 
 
-def sample(text: str, sep: str, place: Place, after: int = 0) -> list[Record]:
+def sample(text: str, sep: str, place: Place, after: int = 0) -> list[RawRow]:
     """The first records, enough to show the table's shape."""
-    found: list[Record] = []
+    found: list[RawRow] = []
     cells = 0
     for record in islice(records(text, sep, place, after), SAMPLE):
         found.append(record)
@@ -98,7 +98,7 @@ def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str
     return max(splitting, key=merit) if len(splitting) > 1 else next(iter(splitting))
 
 
-def _try(text: str, sep: str, place: Place, after: int) -> list[Record]:
+def _try(text: str, sep: str, place: Place, after: int) -> list[RawRow]:
     """A sample; or none, as under the wrong separator sound quotes can seem unclosed."""
     try:
         return sample(text, sep, place, after)
@@ -106,13 +106,13 @@ def _try(text: str, sep: str, place: Place, after: int) -> list[Record]:
         return []
 
 
-def _is_one_column(found: Sequence[Record]) -> bool:
+def _is_one_column(found: Sequence[RawRow]) -> bool:
     """Whether the commas are inside values, as in `1,5`, under a name that has none."""
     rows = dropwhile(lambda record: len(record.cells) == 1, found)
     return len(found[0].cells) == 1 and all(is_value(",".join(row.cells)) for row in rows)
 
 
-def _is_spaced(found: Sequence[Record], head: str, rivals: str) -> bool:
+def _is_spaced(found: Sequence[RawRow], head: str, rivals: str) -> bool:
     """Whether spaces separate cells, as in R's `write.table`, and not just words."""
     width, count = usual_width(found)
     if width < 2 or len(found) < 2:

@@ -19,7 +19,7 @@ from evalspec.tables.dates import in_utc
 from evalspec.tables.numbers import EXACT_INTEGERS, infinite
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.plain import days_from_1970
-from evalspec.tables.reading import Context, Reading, written
+from evalspec.tables.reading import ColumnContext, Reading, written
 from evalspec.tables.table import Table
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class FrameTable(Table):
             return f"row {row + 1} of {file}"
         return f"row {row + 1} (index {_label(self._frame.index[row])} of {file})"
 
-    def _read(self, position: int, context: Context) -> Reading:
+    def _read(self, position: int, context: ColumnContext) -> Reading:
         context = replace(context, in_memory=self._file_hash is None)
         if position in self._wide_floats and not context.options.missing and not context.declared:
             return _numbers(self._wide_floats[position], context)
@@ -115,7 +115,7 @@ def _index_levels(index: pd.Index, taken: tuple[str, ...]) -> dict[str, int]:
     return {name: level for name, level in named.items() if name not in taken}
 
 
-def _read_series(series: pd.Series, context: Context) -> Reading:
+def _read_series(series: pd.Series, context: ColumnContext) -> Reading:
     import pandas as pd
 
     if isinstance(series.dtype, pd.CategoricalDtype) and context.declared != "numbers":
@@ -140,21 +140,21 @@ def _read_series(series: pd.Series, context: Context) -> Reading:
     return read_cells(_cells(series, context), context)
 
 
-def _has_codes(values: Floats, context: Context) -> bool:
+def _has_codes(values: Floats, context: ColumnContext) -> bool:
     if not context.options.missing:
         return False
     kept = without_codes(Column("number", values), context).values
     return not np.array_equal(kept, values, equal_nan=True)
 
 
-def _numbers(values: Floats, context: Context) -> Reading:
+def _numbers(values: Floats, context: ColumnContext) -> Reading:
     if (unbounded := np.isinf(values)).any():
         row = int(unbounded.argmax())
         raise infinite(str(values[row]), context, row)
     return Reading(Column("number", values))
 
 
-def _categories(series: pd.Series, context: Context) -> Reading:
+def _categories(series: pd.Series, context: ColumnContext) -> Reading:
     labels = [_label(category) for category in series.cat.categories.tolist()]
     missing = {"", *(context.options.missing or ())}
     levels = tuple(label for label in dict.fromkeys(labels) if label not in missing)
@@ -168,7 +168,7 @@ def _categories(series: pd.Series, context: Context) -> Reading:
     return Reading(Column("text", values[codes], levels), cells=cells)
 
 
-def _dates(moments: pd.DatetimeIndex, context: Context) -> Reading:
+def _dates(moments: pd.DatetimeIndex, context: ColumnContext) -> Reading:
     """Dates by their own clock, unless a change of that clock would reorder or merge them."""
     local = days_from_1970(moments.tz_localize(None).to_numpy())
     if moments.tz is not None:
@@ -179,7 +179,7 @@ def _dates(moments: pd.DatetimeIndex, context: Context) -> Reading:
     return Reading(Column("date", local))
 
 
-def _cells(series: pd.Series, context: Context) -> pa.ChunkedArray:
+def _cells(series: pd.Series, context: ColumnContext) -> pa.ChunkedArray:
     """Any values as the cells that a file would have for them."""
     import pandas as pd
 

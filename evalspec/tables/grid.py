@@ -14,10 +14,18 @@ from evalspec.arrays import Bools, Ints
 from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
 from evalspec.tables.cells import read_cells
-from evalspec.tables.header import Place, Record
+from evalspec.tables.header import Place, RawRow
 from evalspec.tables.numbers import proven_mark
 from evalspec.tables.options import ReadOptions
-from evalspec.tables.reading import MISSING, PADDING, CellError, Context, Reading, quoted, tidy
+from evalspec.tables.reading import (
+    MISSING,
+    PADDING,
+    CellError,
+    ColumnContext,
+    Reading,
+    quoted,
+    tidy,
+)
 from evalspec.tables.table import Table
 from evalspec.tables.totals import find_totals
 
@@ -28,8 +36,8 @@ _EVIDENCE_CELLS = 5000  # Searched for the decimal mark that a column leaves in 
 @dataclass(frozen=True)
 class Grid:
     place: Place
-    header: Record
-    titles: Sequence[Record]  # The records above the header.
+    header: RawRow
+    titles: Sequence[RawRow]  # The records above the header.
     columns: list[pa.ChunkedArray]  # One for each cell of the header.
     lines: Ints
     notes: tuple[Note, ...] = ()
@@ -52,7 +60,7 @@ class Grid:
         return replace(self, notes=(*self.notes, Note(code, message)))
 
 
-def gather(records: Iterable[Record], width: int) -> tuple[list[pa.ChunkedArray], Ints]:
+def gather(records: Iterable[RawRow], width: int) -> tuple[list[pa.ChunkedArray], Ints]:
     """The columns and the line numbers of records that all have `width` cells."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lines: list[int] = []
@@ -65,8 +73,8 @@ def gather(records: Iterable[Record], width: int) -> tuple[list[pa.ChunkedArray]
     return [pa.chunked_array(chunk, pa.string()) for chunk in chunks], np.array(lines, int)
 
 
-def without_footer(records: Iterable[Record], footer: int) -> Iterator[Record]:
-    held: deque[Record] = deque()
+def without_footer(records: Iterable[RawRow], footer: int) -> Iterator[RawRow]:
+    held: deque[RawRow] = deque()
     for record in records:
         held.append(record)
         if len(held) > footer:
@@ -95,7 +103,7 @@ class GridTable(Table):
     def _locate(self, row: int, file: str) -> str:
         return replace(self._grid, place=replace(self._grid.place, file=file)).locate(row)
 
-    def _read(self, position: int, context: Context) -> Reading:
+    def _read(self, position: int, context: ColumnContext) -> Reading:
         grid = self._grid
         context = replace(
             context, point_is_usual=grid.point_is_usual, marks_elsewhere=lambda: self._marks

@@ -17,7 +17,7 @@ SAMPLE = 100  # The header is looked for among this many rows that are not empty
 _MOST_TITLES = 20
 
 
-class Record(NamedTuple):
+class RawRow(NamedTuple):
     line: int  # From 1.
     cells: list[str]
 
@@ -51,25 +51,25 @@ def is_value(cell: str) -> bool:
     return bool(parse_number(cell) or parse_date(cell))
 
 
-def usual_width(records: Sequence[Record]) -> tuple[int, int]:
+def usual_width(records: Sequence[RawRow]) -> tuple[int, int]:
     """The commonest number of cells, and how many records have it."""
     widths = Counter(len(record.cells) for record in records if not _is_remark(record))
     return max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(1, 0))
 
 
-def mentions(record: Record, mentioned: frozenset[str]) -> int:
+def mentions(record: RawRow, mentioned: frozenset[str]) -> int:
     """How many of the spec's names, which are given folded, the record has."""
     return len(mentioned.intersection(map(loose, record.cells))) if mentioned else 0
 
 
 def find_header(
-    sample: Sequence[Record], line: int | None, mentioned: frozenset[str], place: Place
-) -> Record:
+    sample: Sequence[RawRow], line: int | None, mentioned: frozenset[str], place: Place
+) -> RawRow:
     """The header among the first records. Where `line` is 0, one without names is made up."""
     if not sample:
         raise EvalspecError(f"{place} is empty", hint="save the table again")
     if line == 0:
-        return Record(0, [""] * len(sample[0].cells))
+        return RawRow(0, [""] * len(sample[0].cells))
     if line is not None:
         if given := next((record for record in sample if record.line == line), None):
             return given
@@ -89,7 +89,7 @@ def find_header(
     return header
 
 
-def _by_shape(sample: Sequence[Record]) -> Record | None:
+def _by_shape(sample: Sequence[RawRow]) -> RawRow | None:
     """The row above the data that is most like a header, or None if the data start at once."""
     shape = _Shape.of(sample)
     if not shape.valued:  # In a table of words, only a title can be told from the header.
@@ -116,7 +116,7 @@ class _Shape:
     valued: list[int]  # The columns of numbers or dates.
 
     @staticmethod
-    def of(sample: Sequence[Record]) -> "_Shape":
+    def of(sample: Sequence[RawRow]) -> "_Shape":
         width, _ = usual_width(sample)
         rows = [record.cells for record in sample if len(record.cells) == width]
         columns = list(enumerate(zip(*rows, strict=True)))
@@ -124,32 +124,32 @@ class _Shape:
         valued = [at for at, cells in columns if _are_values(cells[len(cells) // 2 :][-3:])]
         return _Shape(width, used, valued)
 
-    def named(self, record: Record) -> int:
+    def named(self, record: RawRow) -> int:
         """How many of the used columns the record fills. Row labels need no name."""
         cells = record.cells
         return sum(at == 0 or (at < len(cells) and bool(tidy(cells[at]))) for at in self.used)
 
-    def spans(self, record: Record) -> bool:
+    def spans(self, record: RawRow) -> bool:
         too_many = len(record.cells) > self.width and _filled(record) > len(self.used)
         enough = len(record.cells) >= self.width - 1 and 2 * self.named(record) > len(self.used)
         return enough and not too_many
 
-    def could_name(self, record: Record) -> bool:
+    def could_name(self, record: RawRow) -> bool:
         lone = _filled(record) == 1 and len(self.used) > 1 and tidy(record.cells[0])
         return self.spans(record) and not lone and not _is_remark(record)
 
-    def likeness(self, record: Record) -> tuple[bool, bool, bool, int, bool]:
+    def likeness(self, record: RawRow) -> tuple[bool, bool, bool, int, bool]:
         words = not any(
             is_value(cell) or (tidy(cell) and _is_absent(cell)) for cell in record.cells
         )
         exact = len(record.cells) == self.width
         return self.spans(record), not _is_remark(record), words, self.named(record), exact
 
-    def is_data(self, record: Record) -> bool:
+    def is_data(self, record: RawRow) -> bool:
         cells = [record.cells[at] for at in self.valued if at < len(record.cells)]
         return not _is_remark(record) and 2 * sum(map(is_value, cells)) > len(self.valued)
 
-    def has_numbered_names(self, record: Record) -> bool:
+    def has_numbered_names(self, record: RawRow) -> bool:
         """Whether a row with numbers is a header, as `land,2019,2020` and `y,0,1` are."""
         cells = [tidy(cell) for cell in record.cells]
         over_values = (cells[at] for at in self.valued if at < len(cells))
@@ -166,7 +166,7 @@ class _Shape:
         return years or (even and (len(numbers) > 2 or numbers == [0, 1]))
 
 
-def _filled(record: Record) -> int:
+def _filled(record: RawRow) -> int:
     return sum(bool(tidy(cell)) for cell in record.cells)
 
 
@@ -174,7 +174,7 @@ def _is_absent(cell: str) -> bool:
     return tidy(cell) in ("", *MISSING)
 
 
-def _is_remark(record: Record) -> bool:
+def _is_remark(record: RawRow) -> bool:
     """Whether the record starts as `# Exported` or `Source:` does."""
     first = tidy(record.cells[0])
     return first.endswith(":") or (first[:2] in ("# ", "##") and len(first) > 2)
@@ -185,7 +185,7 @@ def _are_values(cells: Sequence[str]) -> bool:
     return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
 
 
-def _by_mention(sample: Sequence[Record], mentioned: frozenset[str]) -> Record | None:
+def _by_mention(sample: Sequence[RawRow], mentioned: frozenset[str]) -> RawRow | None:
     """The first row in which a name from the spec stands over numbers or dates."""
     shape = _Shape.of(sample)
     for above, record in pairwise([sample[0], *sample[:_MOST_TITLES]]):

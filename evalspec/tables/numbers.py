@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.results.common import Note
-from evalspec.tables.reading import CellError, Context, quoted
+from evalspec.tables.reading import CellError, ColumnContext, quoted
 
 MARK_NAMES = {".": "point", ",": "comma"}
 EXACT_INTEGERS = 2**53  # Above this, float64 gives neighbouring whole numbers the same value.
@@ -32,7 +32,7 @@ _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _INFINITY = re.compile(r"[-+−]?(inf|infinity|∞)", re.IGNORECASE)
 
 
-class Number(NamedTuple):
+class WrittenNumber(NamedTuple):
     cell: str
     sign: str
     digits: str
@@ -44,11 +44,11 @@ class Number(NamedTuple):
         return float(self.sign + self.digits.translate(_TO_PYTHON[mark]) + self.power)
 
 
-def parse_number(cell: str) -> Number | None:
+def parse_number(cell: str) -> WrittenNumber | None:
     """The parts of a tidy cell, if it is a number under either decimal mark."""
     found = _NUMBER.fullmatch(cell if cell.isascii() else _in_ascii(cell))
     if not found:
-        return Number(cell, "", "inf", "", "", ".,") if _INFINITY.fullmatch(cell) else None
+        return WrittenNumber(cell, "", "inf", "", "", ".,") if _INFINITY.fullmatch(cell) else None
     outer, before, inner, digits, power, after, close = found.groups("")
     sign = _SIGNS.get(outer + inner + close)
     marks = "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
@@ -56,7 +56,7 @@ def parse_number(cell: str) -> Number | None:
         marks = "".join(mark for mark in marks if mark in digits) or marks
     if sign is None or not marks or (before and after):
         return None
-    return Number(cell, sign, digits, power, before or after, marks)
+    return WrittenNumber(cell, sign, digits, power, before or after, marks)
 
 
 def _in_ascii(cell: str) -> str:
@@ -70,7 +70,9 @@ def proven_mark(cells: Iterable[str]) -> str | None:
     return (marks.pop() or None) if len(marks) == 1 else None
 
 
-def read_numbers(numbers: Sequence[Number], context: Context) -> tuple[Floats, list[Note]]:
+def read_numbers(
+    numbers: Sequence[WrittenNumber], context: ColumnContext
+) -> tuple[Floats, list[Note]]:
     """The values of a column's numbers, under the one decimal mark that suits them all."""
     mark, notes = _decimal_mark(numbers, context)
     values = np.array([number.value(mark) for number in numbers], dtype=float)
@@ -82,13 +84,15 @@ def read_numbers(numbers: Sequence[Number], context: Context) -> tuple[Floats, l
     return values, notes + _unit_notes(numbers, values, context)
 
 
-def infinite(cell: str, context: Context, row: int = 0) -> CellError:
+def infinite(cell: str, context: ColumnContext, row: int = 0) -> CellError:
     way_out = context.way_out(f'missing = ["{cell}"]', "replace it with NaN")
     hint = f"correct it; or, to treat it as missing, {way_out}"
     return CellError(cell, "which is not a finite number", hint, row)
 
 
-def _decimal_mark(numbers: Sequence[Number], context: Context) -> tuple[str, list[Note]]:
+def _decimal_mark(
+    numbers: Sequence[WrittenNumber], context: ColumnContext
+) -> tuple[str, list[Note]]:
     """The option decides; else the column; else the rest of the table."""
     witness = next((number for number in numbers if len(number.marks) == 1), None)
     if mark := context.options.decimal or (witness and witness.marks):
@@ -103,12 +107,12 @@ def _decimal_mark(numbers: Sequence[Number], context: Context) -> tuple[str, lis
     return _settle(doubtful, context) if doubtful else (".", [])
 
 
-def takes_point(context: Context) -> bool:
+def takes_point(context: ColumnContext) -> bool:
     """Whether `1.234` has a decimal point, in a column that does not say."""
     return context.point_is_usual and context.marks_elsewhere() != {","}
 
 
-def _settle(doubtful: Number, context: Context) -> tuple[str, list[Note]]:
+def _settle(doubtful: WrittenNumber, context: ColumnContext) -> tuple[str, list[Note]]:
     """Decide whether `1.234` or `1,234` is a little over one, or over a thousand."""
     if "." in doubtful.digits and takes_point(context):
         return ".", []
@@ -129,7 +133,9 @@ def _settle(doubtful: Number, context: Context) -> tuple[str, list[Note]]:
     raise CellError(doubtful.cell, problem, "convert it in pandas" if context.in_memory else hint)
 
 
-def _unit_notes(numbers: Sequence[Number], values: Floats, context: Context) -> list[Note]:
+def _unit_notes(
+    numbers: Sequence[WrittenNumber], values: Floats, context: ColumnContext
+) -> list[Note]:
     first = next((number for number in numbers if number.unit), None)
     if first is None:
         return []

@@ -14,14 +14,14 @@ from evalspec.arrays import Floats
 from evalspec.column import Column
 from evalspec.tables.dates import SECONDS_A_DAY
 from evalspec.tables.numbers import EXACT_INTEGERS, proven_mark, takes_point
-from evalspec.tables.reading import Context
+from evalspec.tables.reading import ColumnContext
 
 _GLANCE = 20  # Cells looked at first, since a cast that fails takes longer than one that works.
 _BARE_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ][\d:.]{5,15}Z?)?")
 
 
-def read_plain(cells: pa.ChunkedArray, missing: set[str], context: Context) -> Column | None:
+def read_plain(cells: pa.ChunkedArray, missing: set[str], context: ColumnContext) -> Column | None:
     written = cells[:_GLANCE].to_pylist()
     glance = [cell.strip() for cell in written if cell.strip() not in missing]
     numbers = all(map(_BARE_NUMBER.fullmatch, glance))
@@ -43,7 +43,7 @@ def read_plain(cells: pa.ChunkedArray, missing: set[str], context: Context) -> C
     return convert(pc.if_else(pc.is_in(cells, pa.array(missing, cells.type)), None, cells))
 
 
-def _numbers(cells: pa.ChunkedArray, glance: list[str], context: Context) -> Column | None:
+def _numbers(cells: pa.ChunkedArray, glance: list[str], context: ColumnContext) -> Column | None:
     mark = proven_mark(glance)
     if mark != "." and pc.any(pointed := pc.match_substring(cells, ".")).as_py():
         later = proven_mark(cell.strip() for cell in cells.filter(pointed)[:_GLANCE].to_pylist())

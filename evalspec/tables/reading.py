@@ -18,7 +18,7 @@ _QUOTED_LENGTH = 40
 
 
 @dataclass(frozen=True)
-class Context:
+class ColumnContext:
     """What is known of a column, apart from its cells."""
 
     name: str

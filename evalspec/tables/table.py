@@ -14,7 +14,7 @@ from evalspec.errors import EvalspecError, suggest
 from evalspec.results.common import Note
 from evalspec.tables.names import match_name
 from evalspec.tables.options import ReadOptions
-from evalspec.tables.reading import CellError, Context, Reading, quoted, tidy
+from evalspec.tables.reading import CellError, ColumnContext, Reading, quoted, tidy
 
 # What pandas and R call an index after a round trip through a file.
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1|row[._]?names")
@@ -55,7 +55,7 @@ class Table(ABC):
         """As `locate`, under this name for the table."""
 
     @abstractmethod
-    def _read(self, position: int, context: Context) -> Reading:
+    def _read(self, position: int, context: ColumnContext) -> Reading:
         """Convert one column, or raise a CellError that has its row."""
 
     def locate(self, row: int) -> str:
@@ -114,7 +114,7 @@ class Table(ABC):
                 f"as columns {places[0]} and {places[1]}",
                 hint="rename one of them",
             )
-        context = Context(name, self._options, self._declared.get(name))
+        context = ColumnContext(name, self._options, self._declared.get(name))
         try:
             reading = self._read(self._positions[name], context)
         except CellError as error:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from evalspec.tables.cells import read_cells
 from evalspec.tables.numbers import parse_number
 from evalspec.tables.options import ReadOptions
-from evalspec.tables.reading import CellError, Context, tidy
+from evalspec.tables.reading import CellError, ColumnContext, tidy
 
 _TOTAL = (
     "(grand |sub-? ?)?totals?|sum|summe|gesamt|gesamtergebnis|insgesamt|totale|totaal|totalt|"
@@ -74,7 +74,7 @@ def _adds_up(
             continue
         cells = pa.chunked_array([*column[row : row + 1].chunks, *column[summed].chunks])
         try:
-            values = read_cells(cells, Context("", options, "numbers")).column.values
+            values = read_cells(cells, ColumnContext("", options, "numbers")).column.values
         except CellError:
             continue
         total, parts = values[0], values[1:][np.nan_to_num(values[1:]) != 0]

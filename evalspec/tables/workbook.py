@@ -18,7 +18,7 @@ from python_calamine import (
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted, listed, suggest
 from evalspec.tables.grid import Grid, gather, without_footer
-from evalspec.tables.header import SAMPLE, Place, Record, find_header, is_blank, mentions
+from evalspec.tables.header import SAMPLE, Place, RawRow, find_header, is_blank, mentions
 from evalspec.tables.names import match_name
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import written
@@ -78,7 +78,7 @@ def _named(book: CalamineWorkbook, sheet: str | int, file: str) -> CalamineSheet
     raise EvalspecError(f"{file} has no sheet named `{sheet}`", hint=hint)
 
 
-def _records(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Record]:
+def _records(sheet: CalamineSheet, options: ReadOptions) -> Iterator[RawRow]:
     """The rows that are not empty. A cell that is merged over several rows is in each of them."""
     top, left = sheet.start or (0, 0)
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
@@ -90,7 +90,7 @@ def _records(sheet: CalamineSheet, options: ReadOptions) -> Iterator[Record]:
         values = (value.value if isinstance(value, CellError) else value for value in row)
         cells = [written(value, options.decimal) for value in values]
         if not is_blank(cells):
-            yield Record(line, cells)
+            yield RawRow(line, cells)
 
 
 def _check_archive(raw: bytes, file: str) -> None:

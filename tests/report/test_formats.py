@@ -14,7 +14,7 @@ from report import made_up
 from report.made_up import bootstrap, comparison, fit, report, scored, with_candidate
 from rich.cells import cell_len
 
-from evalspec.errors import Source, Span
+from evalspec.errors import SourceText, Span
 from evalspec.report.prose import from_backticks, runs
 from evalspec.results.bootstrap import Estimate
 from evalspec.results.common import Note
@@ -165,7 +165,7 @@ def test_a_fragment_keeps_its_ids_and_styles_to_itself():
 
 
 def test_a_false_claim_shows_in_every_format():
-    claim = Expectation("cv < 4", False, "`cv` is 4.02", Span(Source("\nexpect cv < 4"), 1, 7))
+    claim = Expectation("cv < 4", False, "`cv` is 4.02", Span(SourceText("\nexpect cv < 4"), 1, 7))
     failed = report(fit(show=NO_FIGURES), claim)
     assert failed.unmet == [claim]
     assert "✗ The claim `cv < 4` is false: `cv` is 4.02." in failed.to_text()
