@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
+
+Predicted: TypeAlias = Literal["numbers", "two classes", "more classes"]
+Deviance: TypeAlias = Callable[[Floats, Floats, None], Floats]  # Of each row, from y and its mean.
+LEAST_PROBABILITY = 1e-15  # Keeps the loss of a confident mistake finite.
 
 
 class Tested(NamedTuple):
@@ -15,7 +19,7 @@ class Tested(NamedTuple):
     observed: Floats
     predicted: Floats
     weights: Floats
-    deviance: Callable[[Floats, Floats, None], Floats]
+    deviance: Deviance | None
 
     def take(self, rows: Ints | slice) -> "Tested":
         return Tested(self.observed[rows], self.predicted[rows], self.weights[rows], self.deviance)
@@ -26,20 +30,25 @@ class Metric:
     name: str
     description: str
     loss: Callable[[Tested], Floats]
-    suits: tuple[Literal["numbers", "two classes", "more classes"], ...]
+    suits: tuple[Predicted, ...]
     better: Literal["lower", "higher"] = "lower"
     # From the mean loss and the variance of the tested responses.
     finish: Callable[[float, float], float] = lambda loss, variance: loss
     # Whether a row's loss depends on the others that were tested with it.
     ranks: bool = False
 
-    @property
-    def is_squared_error(self) -> bool:
-        return self.loss is _squared
-
 
 def _squared(tested: Tested) -> Floats:
     return (tested.observed - tested.predicted) ** 2
+
+
+def _absolute(tested: Tested) -> Floats:
+    return np.abs(tested.observed - tested.predicted)
+
+
+def _deviance(tested: Tested) -> Floats:
+    assert tested.deviance is not None, "the planner refuses a family that has none"
+    return tested.deviance(tested.observed, tested.predicted, None)
 
 
 def _truth(tested: Tested) -> Bools:
@@ -55,7 +64,7 @@ def _wrong(tested: Tested) -> Floats:
 
 
 def _log_loss(tested: Tested) -> Floats:
-    y, p, least = tested.observed, tested.predicted, 1e-15
+    y, p, least = tested.observed, tested.predicted, LEAST_PROBABILITY
     if p.ndim == 2:
         return -np.log(p[_truth(tested)].clip(min=least))
     return -(y * np.log(p.clip(min=least)) + (1 - y) * np.log((1 - p).clip(min=least)))
@@ -99,7 +108,7 @@ METRICS = {
         Metric(
             "mae",
             "mean absolute error",
-            lambda tested: np.abs(tested.observed - tested.predicted),
+            _absolute,
             ("numbers", "two classes"),
         ),
         Metric(
@@ -113,7 +122,7 @@ METRICS = {
         Metric(
             "deviance",
             "mean deviance",
-            lambda tested: tested.deviance(tested.observed, tested.predicted, None),
+            _deviance,
             ("numbers", "two classes", "more classes"),
         ),
         Metric("error", "error rate", _wrong, ("two classes", "more classes")),

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
+from evalspec.learners.table import LEARNERS
 from evalspec.metrics import METRICS
 from evalspec.plan.criteria.table import CRITERIA
 from evalspec.plan.formulas.factors import TERMS
@@ -34,6 +35,7 @@ def meanings() -> dict[str, dict[str, str]]:
         "draws": described(DISTRIBUTIONS),
         "terms": TERMS,
         "procedures": described(PROCEDURES),
+        "learners": described(LEARNERS),
         "families": described(FAMILY_NAMES),
         "criteria": described(CRITERIA),
         "metrics": described(METRICS),
@@ -52,4 +54,5 @@ def meanings() -> dict[str, dict[str, str]]:
 def words() -> dict[str, tuple[str, ...]]:
     found = {kind: tuple(table) for kind, table in meanings().items()}
     found["functions"] += found.pop("summaries") + found.pop("draws")
+    found["procedures"] += found.pop("learners")
     return {"statements": STATEMENTS, "clauses": CLAUSES, "operators": OPERATORS} | found

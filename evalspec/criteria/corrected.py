@@ -13,14 +13,13 @@ from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
     mean_losses,
-    squares_of,
     tested_in,
     variance_of,
 )
 from evalspec.criteria.in_sample import own_rows
 from evalspec.errors import FitError
-from evalspec.learners.learner import Fits, Learner
-from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Fits, Learner, numerical_failures
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.draws import resample
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, generator
@@ -55,7 +54,8 @@ class Resampled(Criterion):
         found: list[Floats | FitError] = []
         for learner in learners:
             try:
-                found.append(self._on_fits(learner.fit_many(training)))
+                with numerical_failures():
+                    found.append(self._on_fits(learner.fit_many(training)))
             except FitError as error:
                 found.append(error)
         training.cache.clear()
@@ -76,7 +76,7 @@ class Resampled(Criterion):
     def gather(self, so_far: Floats | None, found: Floats) -> Floats:
         return found if so_far is None else np.add(so_far, found, out=so_far)
 
-    def on_all_rows(self, fitted: LinearFit) -> tuple[Floats, float, Floats]:
+    def on_all_rows(self, fitted: Fit) -> tuple[Floats, float, Floats]:
         rows = own_rows(fitted)
         variance = variance_of(rows.observed, rows.weights)
         return mean_losses(self.metrics, rows), variance, self._blind_losses(rows)
@@ -118,14 +118,6 @@ def _losses(metric: Metric, scored: Tested, weights: Floats) -> Floats:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Optimism(Resampled):
     """The training error, plus how much worse a resample's fit does on all rows than on its own."""
-
-    def _on_fits(self, fits: Fits) -> Floats:
-        training, sample = fits.samples, fits.samples.base
-        every, own = (squares_of(fits, on, self.metrics) for on in (sample.alone, training))
-        if every is None or own is None:
-            return super()._on_fits(fits)
-        gaps = every.sums / sample.total_weight - own.sums / training.weights.sum(axis=1)
-        return np.array([[gaps.sum(), len(gaps)]] * len(self.metrics))
 
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
         every, own = (

@@ -9,11 +9,12 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks, numbered
 from evalspec.errors import FitError
-from evalspec.learners.learner import Fits, Learner, Squares
-from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Learner
+from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Metric, Tested
-from evalspec.resampling.samples import Rows, RowSets, Sample, Samples
-from evalspec.solvers.families import FAMILIES
+from evalspec.resampling.samples import Rows, RowSets, Sample
 
 _EXACT = 1e-10
 _CACHED_CELLS = 2**16
@@ -30,14 +31,14 @@ class Spread:
     inflation: float
 
     @property
-    def freedom(self) -> int:
+    def df(self) -> int:
         return self.losses.shape[1] - 1
 
 
 def errors_of(spreads: Sequence[Spread], rival: Spread | None = None) -> Floats:
     """The standard errors of scores on the same parts, or the corrected ones of their distances."""
     found, first = np.full(len(spreads), np.nan), spreads[0]
-    if not first.freedom:
+    if not first.df:
         return found
     for some in blocks(len(spreads), 1 + _CACHED_CELLS // first.losses.size):
         losses = np.array([each.losses for each in spreads[some]])
@@ -78,7 +79,7 @@ class Criterion(ABC):
     def better(self, measure: int) -> Literal["lower", "higher"]:
         return self.metrics[measure].better if self.metrics else self.direction
 
-    def on_all_rows(self, fitted: LinearFit) -> Any:
+    def on_all_rows(self, fitted: Fit) -> Any:
         """What is needed of the fit to the whole sample. May raise `FitError`."""
         return None
 
@@ -104,46 +105,34 @@ class Criterion(ABC):
 
 
 def tested(
-    target: Target, observed: Floats, predicted: Floats, weights: Floats, numbers: Ints
+    target: AnyTarget, observed: Floats, prediction: Prediction, weights: Floats, numbers: Ints
 ) -> Tested:
     """Rows that are ready to be scored. Raises `FitError` if one has no prediction."""
+    predicted = prediction.centre
     if not (finite := np.isfinite(predicted)).all():
         row = numbers[finite.reshape(len(numbers), -1).all(axis=1).argmin()] + 1
         raise FitError(f"its prediction for row {row} is not a finite number")
     if predicted.ndim == 1 and _is_exact(observed, predicted, target):
         predicted = observed
-    # Each candidate has a θ of its own, under which all would have much the same deviance.
-    family = FAMILIES["poisson"] if target.family.has_theta else target.family
-    return Tested(observed, predicted, weights, family.deviance)
+    return Tested(observed, predicted, weights, target.family.scoring_deviance)
 
 
-def _is_exact(observed: Floats, predicted: Floats, target: Target) -> bool:
+def _is_exact(observed: Floats, predicted: Floats, target: AnyTarget) -> bool:
     """Perfect fits must tie, not be ranked by their rounding errors."""
     limit = _EXACT * target.spread
     return abs(observed[0] - predicted[0]) <= limit and np.abs(observed - predicted).max() <= limit
 
 
-def follows_from_moments(metrics: Sequence[Metric], target: Target, sample: Sample) -> bool:
-    """Whether these scores need only the sums of squared errors that least squares can give."""
-    return target.is_plain_in(sample) and all(metric.is_squared_error for metric in metrics)
-
-
-def squares_of(fits: Fits, rows: RowSets | Samples, metrics: Sequence[Metric]) -> Squares | None:
-    """The fits' squared errors from moments; None where the rows must be predicted after all."""
-    target, sample = fits.learner.target, fits.samples.base
-    found = fits.squares(rows) if follows_from_moments(metrics, target, sample) else None
-    is_perfect = found and found.sums.sum() <= (_EXACT * target.spread) ** 2 * sample.total_weight
-    return None if is_perfect else found
-
-
-def observed_in(sample: Sample, target: Target) -> Floats:
+def observed_in(sample: Sample, target: AnyTarget) -> Floats:
     return target.observed if sample.response is None else sample.response
 
 
-def tested_in(sample: Sample, target: Target, rows: RowSets | Sample, predicted: Floats) -> Tested:
+def tested_in(
+    sample: Sample, target: AnyTarget, rows: RowSets | Sample, prediction: Prediction
+) -> Tested:
     observed = rows.pick(observed_in(sample, target))
     weights, numbers = rows.pick(sample.weights), rows.pick(sample.rows.numbers)
-    return tested(target, observed, predicted, weights, numbers)
+    return tested(target, observed, prediction, weights, numbers)
 
 
 def mean_losses(metrics: Sequence[Metric], rows: Tested) -> Floats:

@@ -16,21 +16,21 @@ from evalspec.criteria.criterion import (
     from_parts,
     independent_parts,
     observed_in,
-    squares_of,
     tested,
     tested_in,
     variance_of,
 )
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
-from evalspec.learners.learner import Fits, Learner
-from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Fits, Learner, numerical_failures
+from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
 from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
-_FEW_ROWS = 8  # In a fold. So few are sooner predicted than summed up in moments.
 
 
 class Piece(NamedTuple):
@@ -42,19 +42,13 @@ class Piece(NamedTuple):
     batch: int
 
 
-class Postponed(NamedTuple):
-    """Predictions that were not needed for the score: the slopes of some folds, which give them."""
-
-    slopes: Floats
-
-
 @dataclass
 class Tally:
     """What one learner's training sets gave, in the order of the splits."""
 
     sums: list[Floats] = field(default_factory=list)  # Of the losses: metrics × parts.
     weights: list[Floats] = field(default_factory=list)
-    predictions: list[Floats | Postponed] = field(default_factory=list)
+    predictions: list[Prediction] = field(default_factory=list)
     trainings: int = 0
     separated: int = 0
     unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
@@ -73,13 +67,16 @@ class Tally:
         self.moments += other.moments
         return self
 
-    def watch(self, fits: Fits, rows: RowSets) -> None:
+    def watch(self, fits: Fits, rows: RowSets) -> Prediction:
+        """Has the fits predict their rows, and notes what was irregular in them."""
+        prediction = fits.predict(rows)
         self.trainings += len(fits)
+        if prediction.unseen is not None:
+            self.unseen.update(rows.positions[prediction.unseen].tolist())
         for index in fits.singles:
-            fitted, own = fits[index], rows[index]
-            self.separated += fitted.separated
-            self.unseen.update(own[fitted.matrix.unseen[own]].tolist())
-            self.selections.update(fitted.selected or ())
+            self.separated += fits[index].separated
+            self.selections.update(fits[index].selected or ())
+        return prediction
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -134,10 +131,9 @@ class CrossValidation(Criterion):
         for training, rows in self.batches(piece, sample) if tallies else ():
             for index, tally in list(tallies.items()):
                 try:
-                    fits = learners[index].fit_many(training)
-                    if not self._score_by_moments(tally, sample, fits, rows):
-                        self._score(tally, sample, fits.learner.target, rows, fits.predict(rows))
-                    tally.watch(fits, rows)
+                    with numerical_failures():
+                        prediction = tally.watch(learners[index].fit_many(training), rows)
+                    self._score(tally, sample, learners[index].target, rows, prediction)
                     found[index] = tally
                 except FitError as error:
                     found[index] = error
@@ -150,67 +146,45 @@ class CrossValidation(Criterion):
         """Leave-one-out without refitting, but for the rows that the formula cannot do."""
         if not isinstance(self.splitter, LeaveOneOut) or sample.rows.groups is not None:
             return None
-        every = sample.cache.get((learner, "left out"), lambda: learner.leave_one_out(sample))
-        if every is None:
-            return None
-        rows = self.splits(sample, 0).tested.between(piece.start, piece.stop)
-        tally, predicted = Tally(), every[rows.positions]
+        tally, rows = Tally(), self.splits(sample, 0).tested.between(piece.start, piece.stop)
         try:
-            for index in np.flatnonzero(np.isnan(predicted)).tolist():
-                one = rows.between(index, index + 1)
-                fits = learner.fit_many(Samples(sample, one))
-                predicted[index] = fits.predict(one)[0]
-                tally.watch(fits, one)
-            self._score(tally, sample, learner.target, rows, predicted)
+            with numerical_failures():
+                every = sample.cache.get((learner, "loo"), lambda: learner.leave_one_out(sample))
+                if every is None:
+                    return None
+                centre = every[rows.positions]
+                for index in np.flatnonzero(np.isnan(centre)).tolist():
+                    one = rows.between(index, index + 1)
+                    centre[index] = tally.watch(learner.fit_many(Samples(sample, one)), one).centre[
+                        0
+                    ]
+            self._score(tally, sample, learner.target, rows, Prediction(centre))
         except FitError as error:
             return error
         tally.trainings = len(rows)
         return tally
 
-    def _score_by_moments(self, tally: Tally, sample: Sample, fits: Fits, rows: RowSets) -> bool:
-        """False where the rows must be predicted after all."""
-        if len(rows.positions) < _FEW_ROWS * len(rows) or self._is_one_split:
-            return False
-        if (squares := squares_of(fits, rows, self.metrics)) is None:
-            return False
-        sums = np.array([squares.sums] * len(self.metrics))
-        self._record(tally, sample, fits.learner.target, rows, sums, rows.totals(sample.weights))
-        if self.keeps_predictions:
-            tally.predictions.append(Postponed(squares.slopes))
-        return True
-
     def _score(
-        self, tally: Tally, sample: Sample, target: Target, rows: RowSets, predicted: Floats
+        self, tally: Tally, sample: Sample, target: AnyTarget, rows: RowSets, prediction: Prediction
     ) -> None:
-        scored = tested_in(sample, target, rows, predicted)
+        scored = tested_in(sample, target, rows, prediction)
         total: Callable[[Floats], Floats] = rows.sums
         if self._is_one_split:
             total = partial(sums_by, independent_parts(sample.rows, rows.positions))
         losses = (scored.weights * row_losses(metric, scored, rows) for metric in self.metrics)
         sums = np.array([total(each) for each in losses])
-        self._record(tally, sample, target, rows, sums, total(scored.weights))
+        rescaling = self.rescaling(sample, rows)
+        tally.sums.append(sums * rescaling)
+        tally.weights.append(total(scored.weights) * rescaling)
+        if any(metric.name == "r2" for metric in self.metrics):
+            tally.moments += rows.cache.get(target, lambda: _moments(target, sample, rows))
         if self.keeps_predictions:
-            tally.predictions.append(predicted)
+            tally.predictions.append(prediction)
 
     @property
     def _is_one_split(self) -> bool:
         """Then its own rows must be cut into parts, to give a standard error."""
         return isinstance(self.splitter, Holdout) and self.repeats == 1
-
-    def _record(
-        self,
-        tally: Tally,
-        sample: Sample,
-        target: Target,
-        rows: RowSets,
-        sums: Floats,
-        weights: Floats,
-    ) -> None:
-        rescaling = self.rescaling(sample, rows)
-        tally.sums.append(sums * rescaling)
-        tally.weights.append(weights * rescaling)
-        if any(metric.name == "r2" for metric in self.metrics):
-            tally.moments += rows.cache.get(target, lambda: _moments(target, sample, rows))
 
     def rescaling(self, sample: Sample, rows: RowSets) -> Floats | float:
         """A factor for each fold's weights, which act within it while it counts by its size.
@@ -240,7 +214,7 @@ class CrossValidation(Criterion):
         ]
 
 
-def _moments(target: Target, sample: Sample, rows: RowSets) -> Floats:
+def _moments(target: AnyTarget, sample: Sample, rows: RowSets) -> Floats:
     shifted = rows.pick(observed_in(sample, target)) - sample.pick(target.observed)[0]
     return np.array([rows.pick(sample.weights) @ shifted**power for power in range(3)])
 
@@ -259,12 +233,12 @@ class OtherTable(Criterion):
     inputs: Values
     observed: Floats
 
-    def scored(self, fitted: LinearFit) -> Tested:
-        predicted = fitted.predict_new(self.inputs, len(self.rows))
+    def scored(self, fitted: Fit) -> Tested:
+        predicted = fitted.predict(NewRows(self.inputs, len(self.rows)))
         weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
         return tested(fitted.target, self.observed, predicted, weights, self.rows.numbers)
 
-    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
+    def on_all_rows(self, fitted: Fit) -> list[Assessment]:
         scored = self.scored(fitted)
         parts = independent_parts(self.rows, np.arange(len(self.rows)))
         weights = sums_by(parts, scored.weights)[None]

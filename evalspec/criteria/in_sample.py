@@ -11,8 +11,8 @@ from evalspec.criteria.criterion import Assessment, Criterion, mean_losses, test
 from evalspec.design.encoding import Design
 from evalspec.design.terms import union
 from evalspec.errors import FitError
-from evalspec.learners.linear.fit import Likelihood, LinearFit, Target
-from evalspec.learners.linear.model import Model
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Fit, Likelihood
 from evalspec.metrics import Tested
 from evalspec.resampling.samples import Sample
 
@@ -43,8 +43,9 @@ class Information(InSample):
     penalty: Callable[[Likelihood], float]
     sigma2: float | None = None
 
-    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
-        fit = fitted.likelihood
+    def on_all_rows(self, fitted: Fit) -> list[Assessment]:
+        if (fit := fitted.likelihood) is None:
+            return [Assessment(np.nan)]
         if self.sigma2 is not None:
             return [Assessment(fit.deviance / self.sigma2 + self.penalty(fit))]
         if fitted.separated or fit.is_perfect:
@@ -57,15 +58,17 @@ class MallowsCp(InSample):
     designs: tuple[Design, ...]  # The variance comes from all their columns together.
     engine: str
 
-    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
+    def on_all_rows(self, fitted: Fit) -> list[Assessment]:
         fit, sample = fitted.likelihood, fitted.sample
+        if fit is None:
+            return [Assessment(np.nan)]
         full = sample.cache.get(self, lambda: self._largest_fit(fitted.target, sample))
         if full.is_perfect:
             return [Assessment(np.nan, is_unbeatable=fit.is_perfect)]
         variance = full.deviance / (full.n - full.parameters)
         return [Assessment(fit.deviance / variance - fit.n + 2 * fit.parameters)]
 
-    def _largest_fit(self, target: Target, sample: Sample) -> Likelihood:
+    def _largest_fit(self, target: AnyTarget, sample: Sample) -> Likelihood:
         try:
             return self._joint_fit(self.designs, target, sample)
         except FitError:  # A candidate that cannot be fitted must not take the others with it.
@@ -75,28 +78,31 @@ class MallowsCp(InSample):
         except FitError as error:
             raise FitError(f"it needs a fit of all the candidates' terms, and {error}") from None
 
-    def _can_fit(self, design: Design, target: Target, sample: Sample) -> bool:
+    def _can_fit(self, design: Design, target: AnyTarget, sample: Sample) -> bool:
         with suppress(FitError):
             return bool(self._joint_fit([design], target, sample))
         return False
 
-    def _joint_fit(self, designs: Sequence[Design], target: Target, sample: Sample) -> Likelihood:
+    def _joint_fit(
+        self, designs: Sequence[Design], target: AnyTarget, sample: Sample
+    ) -> Likelihood:
         terms = union([design.terms for design in designs])
         joint = replace(designs[0], terms=terms, intercept=any(each.intercept for each in designs))
-        return Model(joint, target, self.engine).fit(sample).likelihood
+        return target.family.learner(joint, target, self.engine).fit(sample).likelihood
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AdjustedR2(InSample):
     centred: bool
 
-    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
-        return [Assessment(fitted.likelihood.r2(self.centred, adjusted=True))]
+    def on_all_rows(self, fitted: Fit) -> list[Assessment]:
+        fit = fitted.likelihood
+        return [Assessment(fit.r2(self.centred, adjusted=True) if fit else np.nan)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Training(InSample):
-    def on_all_rows(self, fitted: LinearFit) -> list[Assessment]:
+    def on_all_rows(self, fitted: Fit) -> list[Assessment]:
         rows = own_rows(fitted)
         variance = variance_of(rows.observed, rows.weights)
         return [
@@ -105,6 +111,6 @@ class Training(InSample):
         ]
 
 
-def own_rows(fitted: LinearFit) -> Tested:
+def own_rows(fitted: Fit) -> Tested:
     sample = fitted.sample
-    return tested_in(sample, fitted.target, sample, fitted.predict(sample.present))
+    return tested_in(sample, fitted.target, sample, fitted.predict_at(sample.positions))

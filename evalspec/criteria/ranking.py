@@ -13,19 +13,26 @@ from evalspec.criteria.criterion import (
     Criterion,
     Spread,
     errors_of,
-    follows_from_moments,
     tested_in,
     variance_of_mean,
 )
 from evalspec.criteria.held_out import CrossValidation
-from evalspec.criteria.scoring import Job, Record, score
+from evalspec.criteria.scoring import Record, ScoringJob, score
 from evalspec.errors import FitError
+from evalspec.learners.family import AnyTarget
 from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import Target
+from evalspec.learners.prediction import Prediction
 from evalspec.learners.scorer import FitPath, PathFits, Ranking
 from evalspec.resampling.samples import RowSets, Sample, batch_size
 
 TIE = 1e-10
+_UNCOUNTED = 1e18  # A model whose size is not a count is never the simpler of two.
+
+
+def _size(record: Record) -> float:
+    if record.failure or record.summary is None:
+        return np.nan
+    return _UNCOUNTED if record.summary.parameters is None else record.summary.parameters
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Standings:
     def of(
         cls, records: Sequence[Record], criterion: Criterion, index: int, metric: int
     ) -> "Standings":
-        sizes = np.array([np.nan if each.failure else each.parameters for each in records])
+        sizes = np.array([_size(each) for each in records])
         return cls(
             [each.assessments[index][metric] for each in records], sizes, criterion.better(metric)
         )
@@ -120,7 +127,7 @@ class InnerScorer:
         return self.criterion.better(0)
 
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking:
-        records = score(Job(learners, [self.criterion], sample, self.width))
+        records = score(ScoringJob(learners, [self.criterion], sample, self.width))
         standings = Standings.of(records, self.criterion, 0, 0)
         best, simplest = standings.best, standings.simplest
         if best is None:
@@ -128,7 +135,7 @@ class InnerScorer:
         values = np.array([each.value for each in standings.assessments])
         return Ranking(values, standings.errors, best, best if simplest is None else simplest)
 
-    def path(self, fit_path: FitPath, target: Target, sample: Sample) -> Ranking:
+    def path(self, fit_path: FitPath, target: AnyTarget, sample: Sample) -> Ranking:
         criterion = self.criterion
         assert isinstance(criterion, CrossValidation), "a path is scored on held-out rows"
         sums, weights = [], []
@@ -146,13 +153,12 @@ class InnerScorer:
         best = int((values <= np.nanmin(values) * (1 + TIE)).argmax())
         return Ranking(values, errors, best, int((values <= values[best] + errors[best]).argmax()))
 
-    def _path_losses(self, path: PathFits, target: Target, sample: Sample, rows: RowSets) -> Floats:
+    def _path_losses(
+        self, path: PathFits, target: AnyTarget, sample: Sample, rows: RowSets
+    ) -> Floats:
         """Steps × folds: the sums of the weighted losses."""
-        (metric,) = metrics = self.criterion.metrics
-        squares = path.squares(rows) if follows_from_moments(metrics, target, sample) else None
-        if squares is not None:
-            return squares
-        scored = tested_in(sample, target, rows, rows.pick(target.observed))
+        (metric,) = self.criterion.metrics
+        scored = tested_in(sample, target, rows, Prediction(rows.pick(target.observed)))
         losses = path.predict(rows)
         for own in losses:
             own[:] = scored.weights * metric.loss(scored._replace(predicted=own))

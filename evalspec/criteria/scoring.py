@@ -8,8 +8,8 @@ import numpy as np
 
 from evalspec.criteria.criterion import Assessment, Criterion
 from evalspec.errors import FitError
-from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.fit import FitSummary
+from evalspec.learners.learner import Learner, numerical_failures
 from evalspec.resampling.samples import Sample
 
 _GRAM_CELLS = 2**22  # Of a batch's Gram matrices.
@@ -17,13 +17,11 @@ _SMALL_CELLS = 2**16  # On fewer, the time goes in Python rather than in NumPy.
 
 
 @dataclass(frozen=True)
-class Job:
+class ScoringJob:
     learners: Sequence[Learner]
     criteria: Sequence[Criterion]
     sample: Sample
     width: int  # About how many columns the widest learner has.
-    # What to keep of each fit to all rows. The fits themselves are too large to keep.
-    describe: Callable[[LinearFit], Any] = lambda fitted: None
 
     @property
     def batch(self) -> int:
@@ -42,28 +40,29 @@ class Chunk(NamedTuple):
 class Record:
     """All that was found of one learner. Lists follow the criteria."""
 
-    parameters: float = np.nan
-    description: Any = None
+    summary: FitSummary | None = None  # Of the fit to all rows, which is too large to keep.
     failure: str | None = None
     assessments: list[list[Assessment]] = field(default_factory=list)
     whole: list[Any] = field(default_factory=list)
     gathered: dict[int, Any] = field(default_factory=dict)
 
 
-Task: TypeAlias = Callable[[Job, Chunk], list[Any]]
+Task: TypeAlias = Callable[[ScoringJob, Chunk], list[Any]]
 
 
 class Map(Protocol):
     def __call__(
-        self, task: Task, job: Job, chunks: list[Chunk], /, *, is_light: bool
+        self, task: Task, job: ScoringJob, chunks: list[Chunk], /, *, is_light: bool
     ) -> Iterable[Any]: ...
 
 
-def in_turn(task: Task, job: Job, chunks: list[Chunk], *, is_light: bool) -> Iterable[Any]:
+def in_turn(task: Task, job: ScoringJob, chunks: list[Chunk], *, is_light: bool) -> Iterable[Any]:
     return (task(job, chunk) for chunk in chunks)
 
 
-def score(job: Job, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn) -> list[Record]:
+def score(
+    job: ScoringJob, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn
+) -> list[Record]:
     """`blocks` are the runs of learners that go together, and so can share work."""
     batch = job.batch
     pieces = [
@@ -89,12 +88,12 @@ def score(job: Job, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn
     return records
 
 
-def _are_small(job: Job, pieces: int) -> bool:
+def _are_small(job: ScoringJob, pieces: int) -> bool:
     fits = sum(each.fits(job.sample) for each in job.criteria) / max(1, pieces)
     return max(1, fits) * len(job.sample.rows) * job.width < _SMALL_CELLS
 
 
-def work_on(job: Job, chunk: Chunk) -> list[Any]:
+def work_on(job: ScoringJob, chunk: Chunk) -> list[Any]:
     learners = job.learners[chunk.learners]
     # Overflow and its kin are found in the results, where the row can be named.
     with np.errstate(all="ignore"):
@@ -103,21 +102,23 @@ def work_on(job: Job, chunk: Chunk) -> list[Any]:
         return job.criteria[chunk.criterion].on_piece(chunk.piece, learners, job.sample)
 
 
-def _on_all_rows(job: Job, learner: Learner) -> Record:
+def _on_all_rows(job: ScoringJob, learner: Learner) -> Record:
     try:
-        fitted = learner.fit(job.sample)
+        with numerical_failures():
+            fitted = learner.fit(job.sample)
+            record = Record(fitted.summary())
     except FitError as error:
         return Record(failure=str(error))
-    record = Record(fitted.parameters, job.describe(fitted))
     for criterion in job.criteria:
         try:
-            record.whole.append(criterion.on_all_rows(fitted))
+            with numerical_failures():
+                record.whole.append(criterion.on_all_rows(fitted))
         except FitError as error:
             record.whole.append(error)
     return record
 
 
-def _assess(job: Job, record: Record, index: int) -> list[Assessment]:
+def _assess(job: ScoringJob, record: Record, index: int) -> list[Assessment]:
     criterion = job.criteria[index]
     if record.whole:
         found = record.whole[index], record.gathered.get(index)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from evalspec.learners.learner import Fits, Learner
-from evalspec.learners.linear.fit import LinearFit, Target
-from evalspec.learners.linear.procedure import PickedFits
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Learner
 from evalspec.learners.scorer import Scorer
-from evalspec.resampling.samples import Sample, Samples
+from evalspec.resampling.samples import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Choose(Learner):
     options: tuple[Learner, ...]
     pooled: tuple[Learner, ...]  # The same, sharing work while they are scored.
     picks: tuple[tuple[str, ...], ...]  # The terms of each option that it does not itself select.
-    target: Target
+    target: AnyTarget
     scorer: Scorer
 
     @property
@@ -22,16 +22,10 @@ class Choose(Learner):
         pairs = zip(self.picks, self.options, strict=True)
         return tuple(dict.fromkeys(term for own, each in pairs for term in (*own, *each.choices)))
 
-    def is_quick(self, rows: int) -> bool:
-        return False
-
-    def fit(self, sample: Sample) -> LinearFit:
+    def fit(self, sample: Sample) -> Fit:
         best = self._winner(sample)
-        fitted = self.options[best].fit(sample)
-        return replace(fitted, selected=(*self.picks[best], *(fitted.selected or ())))
-
-    def fit_many(self, samples: Samples) -> Fits:
-        return PickedFits(self, samples)
+        fit = self.options[best].fit(sample)
+        return replace(fit, selected=(*self.picks[best], *(fit.selected or ())))
 
     def settle(self, sample: Sample) -> Learner:
         return self.options[self._winner(sample)].settle(sample)

@@ -2,30 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
-from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError
-from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Fit
+from evalspec.learners.prediction import Prediction
+from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size
-
-
-class Squares(NamedTuple):
-    """Each fit's weighted squared error on its own rows, found without predicting them."""
-
-    sums: Floats
-    slopes: Floats  # Of the learner's `shared_matrix`, from which the predictions can be made.
+from evalspec.resampling.units import Units
 
 
 class Learner(ABC):
-    target: Target
+    """Only `fit` must be written. The rest are for procedures, and for sharing work."""
+
+    target: AnyTarget
 
     @abstractmethod
-    def fit(self, sample: Sample) -> LinearFit:
+    def fit(self, sample: Sample) -> Fit:
         """Learn from this sample alone. Raises `FitError` where that cannot be done."""
 
     def fit_many(self, samples: Samples) -> "Fits":
@@ -36,16 +34,21 @@ class Learner(ABC):
         """Each row's prediction from the others, where a formula gives it; else NaN, or None."""
         return None
 
-    def is_quick(self, rows: int) -> bool:
+    def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
+        """For a bootstrap of `fit`, which is this learner's on all rows."""
+        return Shortcuts()
+
+    def shares_work(self, rows: int) -> bool:
         """Whether a batch of samples costs little more than one, and so should not be split up."""
-        return True
+        return False
 
     def batch_size(self, rows: int, width: int) -> int:
         """How many folds to fit at once, in a matrix of about this size."""
-        return batch_size(rows) if self.is_quick(rows) else 1
+        return batch_size(rows) if self.shares_work(rows) else 1
 
-    def shared_matrix(self, root: Sample) -> Matrix | None:
-        """The matrix of all rows, where the fits to other samples use it too."""
+    @property
+    def shared_moments(self) -> object | None:
+        """Equal for rivals that need only one set of moments between them."""
         return None
 
     @property
@@ -62,11 +65,23 @@ class Learner(ABC):
 class Unfit(Learner):
     """A candidate that is known beforehand to fail."""
 
-    target: Target
+    target: AnyTarget
     reason: str
 
-    def fit(self, sample: Sample) -> LinearFit:
+    def fit(self, sample: Sample) -> Fit:
         raise FitError(self.reason)
+
+    def shares_work(self, rows: int) -> bool:
+        return True
+
+
+@contextmanager
+def numerical_failures() -> Iterator[None]:
+    """A numerical routine that gives up fails one fit, not the run."""
+    try:
+        yield
+    except (np.linalg.LinAlgError, ArithmeticError) as error:
+        raise FitError(f"a numerical routine failed ({error})") from None
 
 
 class Fits:
@@ -74,32 +89,49 @@ class Fits:
 
     def __init__(self, learner: Learner, samples: Samples) -> None:
         self.learner, self.samples = learner, samples
-        self._made: dict[int, LinearFit] = {}
+        self._made: dict[int, Fit] = {}
 
     def __len__(self) -> int:
         return len(self.samples)
 
-    def __iter__(self) -> Iterator[LinearFit]:
+    def __iter__(self) -> Iterator[Fit]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: int) -> LinearFit:
+    def __getitem__(self, index: int) -> Fit:
         """Raises `FitError` for a sample that could not be fitted."""
         if index not in self._made:
-            self._made[index] = self._fit(index)
+            with numerical_failures():
+                self._made[index] = self._fit(index)
         return self._made[index]
 
-    def _fit(self, index: int) -> LinearFit:
+    def _fit(self, index: int) -> Fit:
         return self.learner.fit(self.samples[index])
 
     @property
     def singles(self) -> Ints:
-        """The samples whose `LinearFit` must be consulted. The others are regular in every way."""
+        """The samples whose `Fit` must be consulted. The others are regular in every way."""
         return np.arange(len(self))
 
-    def predict(self, rows: RowSets) -> Floats:
+    def predict(self, rows: RowSets) -> Prediction:
         """Each fit's predictions for its own set of rows, end to end."""
-        return np.concatenate([each.predict(rows[index]) for index, each in enumerate(self)])
+        return Prediction.joined([each.predict_at(rows[index]) for index, each in enumerate(self)])
 
-    def squares(self, rows: RowSets | Samples) -> Squares | None:
-        """Only for least squares of the response as observed. None where moments will not do."""
-        return None
+    def coefficients(self, reference: Fit) -> Floats:
+        """Samples × the coefficients of the fit to all rows. The design must be frozen.
+
+        A sample that failed, or was separated, is all NaN.
+        """
+        assert reference.coefficients is not None
+        known = reference.coefficients.values
+        draws = np.full((len(self), len(known)), np.nan)
+        for index, fit in self.sound(self.singles):
+            draws[index] = fit.aligned(reference)
+        draws[:, np.isnan(known)] = np.nan
+        return draws
+
+    def sound(self, among: Ints | None = None) -> Iterator[tuple[int, Fit]]:
+        """The fits that neither failed nor were separated."""
+        for index in range(len(self)) if among is None else among.tolist():
+            with suppress(FitError):
+                if not self[index].separated:
+                    yield index, self[index]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 from evalspec.arrays import Floats
+from evalspec.learners.family import AnyTarget
 from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import Target
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
 
@@ -15,9 +15,6 @@ class PathFits(Protocol):
 
     def predict(self, rows: RowSets) -> Floats:
         """Steps × rows: the means that each sample's fits give its own set of rows."""
-
-    def squares(self, rows: RowSets) -> Floats | None:
-        """Steps × samples: the sums of their weighted squared errors, where moments give them."""
 
 
 FitPath: TypeAlias = Callable[[Samples], PathFits]
@@ -46,5 +43,5 @@ class Scorer(Protocol):
 
     def __call__(self, learners: Sequence[Learner], sample: Sample) -> Ranking: ...
 
-    def path(self, fit_path: FitPath, target: Target, sample: Sample) -> Ranking:
+    def path(self, fit_path: FitPath, target: AnyTarget, sample: Sample) -> Ranking:
         """Ranks the steps of a path from the simplest model to the richest, by mean loss."""

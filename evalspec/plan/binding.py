@@ -12,11 +12,12 @@ import numpy as np
 from evalspec import limits
 from evalspec.criteria.ranking import InnerScorer
 from evalspec.design.terms import Factor
+from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, FitError, Span
 from evalspec.expressions.tree import Expr
 from evalspec.learners.learner import Learner, Unfit
-from evalspec.learners.linear.pooling import Widths
 from evalspec.learners.scorer import Scorer
+from evalspec.learners.table import LEARNERS
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.criteria.table import bind_criterion, fold_columns
 from evalspec.plan.formulas.algebra import Algebra
@@ -52,9 +53,11 @@ def bind_candidates(
     folds = fold_columns(setting)
     factors = Factors(setting, folds)
     responses = [_response_factor(each.formula.response, factors) for each in expanded]
+    # A user's own statistic keeps its name, whatever learners there may come to be.
+    wrappers = {*PROCEDURES, *(LEARNERS.keys() - catalog.statistics.keys())}
     among_procedures: dict[object, Any] = {}
     recipes = [
-        _recipe(each.formula.terms, Algebra(factors, response.value, PROCEDURES), among_procedures)
+        _recipe(each.formula.terms, Algebra(factors, response.value, wrappers), among_procedures)
         for each, response in zip(expanded, responses, strict=True)
     ]
     families = {node: bind_family(node) if node else None for node in (e.family for e in expanded)}
@@ -77,8 +80,8 @@ def bind_candidates(
             )
     scale, shared = on_one_scale(list(bound.values()), frame, span)
     bound = dict(zip(bound, shared, strict=True))
-    limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.family.predictors for r in shared), span)
-    if shared[0].target.family.predictors > 1 and any(recipe.side.offsets for recipe in recipes):
+    limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.width for r in shared), span)
+    if shared[0].target.width > 1 and any(recipe.side.offsets for recipe in recipes):
         hint = "use it as a predictor, or model one class against the rest"
         raise EvalspecError("an offset has no meaning for more than two classes", span, hint)
     if all(each.levels for each in shared):
@@ -120,6 +123,7 @@ def make_learner(entry: Entry, candidates: Candidates, frozen: bool = False) -> 
             candidates.inputs,
             target,
             candidates.catalog.engine,
+            candidates.setting.seed,
             candidates.everything,
             scorer,
             frozen,

@@ -1,19 +1,21 @@
 """The bound candidates of one statement."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions.evaluate import Values
 from evalspec.expressions.tree import Expr
+from evalspec.learners.family import Offer
 from evalspec.plan.formulas.responses import Response
 from evalspec.plan.recipes.recipe import Recipe
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.frame import ModelFrame
 from evalspec.plan.rows.setting import Setting
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Outcome
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
@@ -30,6 +32,16 @@ class Entry:
     def formula(self) -> str:
         return written(self.node)
 
+    @property
+    def offers(self) -> frozenset[Offer]:
+        """What its fits will have. Whatever needs more is refused, or left blank, by this."""
+        return self.recipe.offers & self.response.target.family.offers
+
+    @property
+    def outcome(self) -> Outcome:
+        outcome, noun = self.response.outcome, self.recipe.noun
+        return replace(outcome, description=noun, scale=None) if noun else outcome
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -41,6 +53,14 @@ class Candidates:
     inputs: Values
     scale: Factor  # What predictions are scored against.
     entries: tuple[Entry, ...]
+
+    def offering(self, offer: Offer) -> list[Entry]:
+        return [entry for entry in self.entries if offer in entry.offers]
+
+    @property
+    def likelihoods(self) -> set[str | None]:
+        """The kinds of likelihood among them. Only those of one kind can be compared."""
+        return {entry.response.target.family.likelihood for entry in self.offering("likelihood")}
 
     def describe(self) -> list[str]:
         """Lines for `evalspec check`."""

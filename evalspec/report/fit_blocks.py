@@ -8,7 +8,6 @@ from evalspec.report.blocks import Row, Sentence, Table, number_column
 from evalspec.report.numbers import known, level, number, p_value, percent, to_place
 from evalspec.report.prose import from_backticks, name, sentence
 from evalspec.report.wording import event, kept_terms, rows_used, shown
-from evalspec.results.common import Outcome
 from evalspec.results.fit import Coefficient, FitResult
 
 # A label, and the last place shown; None for three digits.
@@ -88,19 +87,9 @@ def tables(result: FitResult) -> Iterator[Table]:
     yield Table(caption, "Term", rows, columns, list(_footnotes(result, len(kept))))
 
 
-def _scale(outcome: Outcome) -> Iterator[str]:
-    """What a coefficient is a change in, where that is not the response itself."""
-    family, _, link = outcome.family.removesuffix(")").partition("(")
-    if link not in ("", "logit", "log"):
-        yield f"Coefficients are on the scale of the {link} link."
-    elif outcome.classes and link != "log":
-        yield f"Coefficients are changes in the log odds against {name(outcome.classes[0])}."
-    elif link or family != "gaussian":
-        yield "Coefficients are changes in the logarithm of the mean."
-
-
 def _footnotes(result: FitResult, count: int) -> Iterator[str]:
-    yield from _scale(result.outcome)
+    if result.outcome.scale:
+        yield from_backticks(result.outcome.scale)
     figures = [
         f"{label} {number(value) if place is None else to_place(value, place)}"
         for key, (label, place) in _STATISTICS.items()

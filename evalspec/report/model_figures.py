@@ -22,8 +22,7 @@ from evalspec.report.charts import (
 )
 from evalspec.report.numbers import exact, percent, steady
 from evalspec.report.prose import from_backticks, name, names, sentence
-from evalspec.results.common import Curves, Result, Trace
-from evalspec.results.fit import Residuals
+from evalspec.results.common import Curves, Residuals, Result, Trace
 
 _MOST_CURVES = 5
 _MOST_PATHS = 30

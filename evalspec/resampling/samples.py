@@ -233,3 +233,8 @@ def batch_size(rows: int) -> int:
 def moments_batch_size(rows: int, width: int) -> int:
     """The same for samples that need only their moments, as many as take a few milliseconds."""
     return max(batch_size(rows), min(512, 2**21 // rows, 2**31 // (rows * width**2)))
+
+
+def refit_size(rows: int) -> int:
+    """How many samples to refit at once: enough to share the products of a large table."""
+    return max(2 * batch_size(rows), min(64, 2**21 // rows))

@@ -34,6 +34,8 @@ class Outcome:
     family: str  # As in a spec: `gaussian`, `binomial(probit)`.
     description: str  # For a sentence: "logistic regression".
     classes: tuple[str, ...] = ()  # Of two classes, the later is the event.
+    # A sentence on what a coefficient changes, where that is not the response itself.
+    scale: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,13 @@ class Curves:
     y: Floats
     grid: Floats
     lines: dict[str, Floats]  # Predictions along `grid` by label, the winner first.
+
+
+@dataclass(frozen=True)
+class Residuals:
+    fitted: Floats
+    values: Floats
+    label: str  # "residual", or "deviance residual".
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
-from evalspec.arrays import Floats
-from evalspec.results.common import Outcome, Result, data_frame
+from evalspec.results.common import Outcome, Residuals, Result, data_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,13 +22,6 @@ class Coefficient:
     p: float | None = None
 
 
-@dataclass(frozen=True)
-class Residuals:
-    fitted: Floats
-    values: Floats
-    label: str  # "residual", or "deviance residual".
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class FitResult(Result):
     kind = "fit"
@@ -43,7 +35,7 @@ class FitResult(Result):
     # Those that apply, of `aic`, `bic`, `log_likelihood`, `r2`, `adj_r2`, `sigma`, `deviance`,
     # `deviance_explained`, `theta`, `dispersion` and `penalty`.
     statistics: dict[str, float | None]
-    parameters: float
+    parameters: float | None
     selected: tuple[str, ...] | None = None
     procedure: str | None = None  # For a sentence: "forward selection by AIC".
     residuals: Callable[[], Residuals | None] = field(compare=False)

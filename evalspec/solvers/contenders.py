@@ -7,7 +7,7 @@ steps to come cannot close the gap, and only the others need fitting.
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, blocks
-from evalspec.solvers.families import Family
+from evalspec.solvers.distribution import Distribution
 
 _CELLS = 2**16
 _NEW = 1e-8  # A column with less than this share of its own may be aliased.
@@ -20,7 +20,7 @@ class Neighbourhood:
 
     def __init__(
         self,
-        family: Family,
+        family: Distribution,
         used: Floats,
         y: Floats,
         weights: Floats,

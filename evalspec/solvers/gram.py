@@ -13,7 +13,6 @@ from evalspec.spreading import in_parts
 _PRODUCT_CELLS = 2**21  # More are as slow to read from memory as to make again.
 _BLOCK_CELLS = 2**16
 _NARROW = 14
-_LEAST_SHARE = 1e-3  # Of a sum's terms. If no less is left, it has a dozen digits.
 # Cholesky alone would accept a fifth of the folds that are exactly singular.
 LEAST_EIGENVALUE = 1e-6
 
@@ -56,10 +55,8 @@ class Grams:
             return np.broadcast_to(total, (len(samples), *total.shape))
         return total - self.over(removed, samples.base)
 
-    def over(self, rows: RowSets | Samples, sample: Sample) -> Floats:
-        """One Gram matrix for each set of the sample's rows, or for each sample from it."""
-        if isinstance(rows, Samples):
-            return self.of(rows)
+    def over(self, rows: RowSets, sample: Sample) -> Floats:
+        """One Gram matrix for each set of the sample's rows."""
         return rows.cache.get((self, sample), lambda: self.within(rows, sample.weights))
 
     def within(self, rows: RowSets, weights: Floats) -> Floats:
@@ -144,13 +141,6 @@ def gram_of(columns: Floats, weights: Floats) -> Floats:
         return inner(weighted, columns) if columns.ndim == 2 else weighted @ columns.mT
     columns = columns * np.sqrt(weights)[..., None, :]
     return columns @ columns.mT
-
-
-def squares_along(contrasts: Floats, grams: Floats) -> Floats | None:
-    """Σ w·(A·contrast)² from A′WA, for samples × some × columns; None if that loses its digits."""
-    sums = np.vecdot(contrasts @ grams, contrasts)
-    sizes = (contrasts * contrasts) @ grams.diagonal(0, 1, 2)[..., None]
-    return sums if (sums > _LEAST_SHARE * sizes[..., 0]).all() else None
 
 
 def is_regular(grams: Floats, least: float = LEAST_EIGENVALUE) -> Bools:

@@ -4,9 +4,9 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, solve_each
 from evalspec.resampling.cache import Cache
-from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.resampling.samples import Sample, Samples
 from evalspec.solvers.basis import Basis
-from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, is_regular, squares_along
+from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, is_regular
 
 
 class LeastSquares:
@@ -53,15 +53,6 @@ class LeastSquares:
         slopes = np.zeros((len(samples), len(self._slopes)))
         slopes[regular] = self._refitted(grams[regular], crossed[regular], columns)
         return slopes, regular
-
-    def squares(self, slopes: Floats, rows: RowSets | Samples, sample: Sample) -> Floats | None:
-        """Each fit's weighted squared error on its own set of rows, where moments can tell."""
-        if not self._is_direct:
-            return None
-        contrasts = np.ones((len(slopes), 1, len(self._slopes) + 1))
-        contrasts[:, 0, :-1] = self._slopes - slopes
-        sums = squares_along(contrasts, self._grams.over(rows, sample))
-        return None if sums is None else sums[:, 0]
 
     def left_out(self, sample: Sample, columns: Ints) -> Floats | None:
         """Each row's residual from the fit without it; NaN where no such fit is determined."""

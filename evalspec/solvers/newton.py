@@ -8,7 +8,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, blocks, inner, solve_each
 from evalspec.errors import FitError
 from evalspec.resampling.samples import Samples
-from evalspec.solvers.families import Family, Theta
+from evalspec.solvers.distribution import Distribution, Theta
 from evalspec.solvers.gram import Grams, is_regular, pair_numbers
 from evalspec.solvers.separation import is_separated
 from evalspec.solvers.theta import ThetaSteps
@@ -37,7 +37,7 @@ class Newton:
     """The model y ~ Q + offset, where Q is orthonormal under `weights`."""
 
     def __init__(
-        self, q: Floats, y: Floats, offset: Floats | None, weights: Floats, family: Family
+        self, q: Floats, y: Floats, offset: Floats | None, weights: Floats, family: Distribution
     ) -> None:
         self.family, self.y, self.offset, self.weights = family, y, offset, weights
         self.grams = Grams(q)
@@ -210,7 +210,7 @@ class Newton:
         raise FitError("the fit did not converge: no step improves its likelihood")
 
     def _deviance(self, eta: Floats, theta: Theta) -> float:
-        return float(self.weights @ self.family.misfit(self.y, eta[0], theta))
+        return float(self.weights @ self.family.objective(self.y, eta[0], theta))
 
 
 def _moved(found: Solution, step: Floats) -> Solution:

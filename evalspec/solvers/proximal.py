@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, inner
-from evalspec.solvers.families import Family
+from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.gram import Grams, gram_of
 from evalspec.solvers.quadratic import Penalty, Quadratic
 
@@ -25,7 +25,7 @@ class Loss:
     `values` is one matrix for all the samples, or a stack of one for each.
     """
 
-    family: Family
+    family: Distribution
     values: Floats
     y: Floats
     offset: Floats | None

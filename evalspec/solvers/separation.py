@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.solvers.families import Family
+from evalspec.solvers.distribution import Distribution
 
 _SLACK = 1e-9
 
 
-def is_separated(family: Family, q: Floats, y: Floats, guesses: Sequence[Floats]) -> bool:
+def is_separated(family: Distribution, q: Floats, y: Floats, guesses: Sequence[Floats]) -> bool:
     """`guesses` are likely directions. One of them usually spares the linear program."""
     if family.has_dispersion or not q.size:
         return False
@@ -32,7 +32,7 @@ def _separates(gains: Floats) -> bool:
     return bool(gains.max() > 0 and gains.min() >= -_SLACK * gains.max())
 
 
-def _gains(family: Family, q: Floats, y: Floats) -> Floats:
+def _gains(family: Distribution, q: Floats, y: Floats) -> Floats:
     """Linear forms in the coefficients, none of which may fall along a separating direction."""
     if family.response == "classes":
         classes = np.eye(family.predictors + 1)[:, 1:]

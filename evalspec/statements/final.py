@@ -9,13 +9,13 @@ import pandas as pd
 
 from evalspec.arrays import Floats
 from evalspec.column import Column
-from evalspec.errors import EvalspecError
+from evalspec.errors import EvalspecError, FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
-from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import LinearFit
-from evalspec.learners.linear.presentation import as_statsmodels
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Learner, numerical_failures
+from evalspec.learners.prediction import NewRows
 from evalspec.plan.binding import make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.names.datasets import Dataset, ForeignView
@@ -32,7 +32,7 @@ class Finalist:
 
     candidates: Candidates
     entry: Entry
-    known: LinearFit | None = None
+    known: Fit | None = None
 
     @cached_property
     def learner(self) -> Learner:
@@ -40,7 +40,7 @@ class Finalist:
         return make_learner(self.entry, self.candidates)
 
     @cached_property
-    def fitted(self) -> LinearFit:
+    def fitted(self) -> Fit:
         with one_blas_thread(), np.errstate(all="ignore"):
             return self.known or self.learner.fit(self.candidates.everything)
 
@@ -49,36 +49,48 @@ class Finalist:
             message = f"`predict` takes a pandas DataFrame, not {type(frame).__name__}"
             raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
         with np.errstate(all="ignore"):
-            found = self._settled.predict_new(self.inputs_of(frame, self._settled), len(frame))
+            rows = NewRows(self.inputs_of(frame, self._settled), len(frame))
+            found = self._settled.predict(rows).centre
         if found.ndim == 2:
             return pd.DataFrame(found, frame.index, self.entry.response.outcome.classes)
         return pd.Series(found, frame.index, name=self.candidates.scale.label)
 
     @cached_property
-    def _settled(self) -> LinearFit:
+    def _settled(self) -> Fit:
         """After a search, new rows need only the columns that it kept."""
         if self.fitted.selected is None or self.fitted.penalty is not None:
             return self.fitted
         with one_blas_thread():
             return self.learner.settle(self.candidates.everything).fit(self.candidates.everything)
 
-    def inputs_of(self, frame: pd.DataFrame, fitted: LinearFit | None = None) -> Values:
+    def inputs_of(self, frame: pd.DataFrame, fitted: Fit | None = None) -> Values:
         table = from_frame(frame, "the new frame")
         view = ForeignView(
             Dataset(table.name, table, np.arange(table.rows)), self.candidates.setting.view
         )
-        predictors = (fitted or self.fitted).matrix.encoding.design.values
+        predictors = (fitted or self.fitted).design.values
         return {each.key: view.value(each) for each in tree.inputs_of(predictors)}
 
     @property
     def _predictors(self) -> tuple[Expr, ...]:
-        return self.fitted.matrix.encoding.design.values
+        return self.fitted.design.values
 
     def along(self, x: Expr, grid: Floats) -> Floats:
         known = {x.key: Column("number", grid)}
         with np.errstate(all="ignore"):
             inputs = {each.key: evaluate(each, known) for each in tree.inputs_of(self._predictors)}
-            return self.fitted.predict_new(inputs, len(grid))
+            return self.fitted.predict(NewRows(inputs, len(grid))).centre
+
+
+def fit_to_all(learner: Learner, entry: Entry, candidates: Candidates) -> Fit:
+    """The fit of a statement's only model, without which there is nothing to report."""
+    try:
+        with numerical_failures():
+            return learner.fit(candidates.everything)
+    except FitError as error:
+        message = f"`{entry.formula[:200]}` cannot be fitted: {error}"
+        hint = "simplify the formula, or leave the rows at fault out with `where`"
+        raise EvalspecError(message, hint=hint) from None
 
 
 def final_model(finalists: list[Finalist], covariance: Floats | None = None) -> FinalModel:
@@ -86,11 +98,9 @@ def final_model(finalists: list[Finalist], covariance: Floats | None = None) -> 
     winner = finalists[0]
 
     def statsmodels() -> Any:
-        if winner.fitted.penalty is not None:
-            return None
         with np.errstate(all="ignore"):
             outcome = winner.entry.response.outcome
-            return as_statsmodels(winner.fitted, outcome, covariance, winner.inputs_of)
+            return winner.fitted.library_model(outcome, covariance, winner.inputs_of)
 
     def trace() -> Any:
         with one_blas_thread(), np.errstate(all="ignore"):
@@ -102,7 +112,7 @@ def final_model(finalists: list[Finalist], covariance: Floats | None = None) -> 
 def _curves(finalists: list[Finalist]) -> Curves | None:
     candidates, target = finalists[0].candidates, finalists[0].entry.response.target
     x = _only_column(candidates.predictors)
-    if x is None or target.family.predictors > 1:
+    if x is None or target.width > 1:
         return None
     values = candidates.frame.column(x).values
     shown = np.isfinite(values)

@@ -1,54 +1,34 @@
 """What the reader must be told of a fit to all the rows."""
 
+from collections.abc import Iterable, Mapping
+
 from evalspec.design.encoding import Levels
+from evalspec.design.matrix import matrix_for
 from evalspec.errors import listed
 from evalspec.expressions import tree
-from evalspec.learners.linear.fit import LinearFit
-from evalspec.learners.linear.traits import Traits
+from evalspec.learners.fit import Fit, Remark
 from evalspec.plan.candidates import Candidates
 from evalspec.results.common import Note
 
 
-def notes_on(fits: dict[str, Traits], named: bool) -> list[Note]:
-    """Notes on fits by their labels. They name the fits only if `named`."""
+def notes_on(remarks: Mapping[str, Iterable[Remark]], named: bool) -> list[Note]:
+    """One note for each kind of remark on fits, which it names by their labels if `named`."""
+    by_code: dict[str, dict[str, Remark]] = {}
+    for label, own in remarks.items():
+        for remark in own:
+            by_code.setdefault(remark.code, {})[label] = remark
+    return [_merged(each, named) for each in by_code.values()]
 
-    def where(labels: list[str]) -> str:
-        return f" in {listed([f'`{label}`' for label in labels], most=4)}" if named else ""
 
-    notes = []
-    if labels := [label for label, each in fits.items() if each.aliased]:
-        names = dict.fromkeys(f"`{name}`" for label in labels for name in fits[label].aliased)
-        message = (
-            f"Dropped{where(labels)}, as constant or determined by earlier columns: "
-            f"{listed(list(names))}."
-        )
-        notes.append(Note("aliased", message))
-    if labels := [label for label, each in fits.items() if each.is_separated]:
-        message = (
-            f"Separation{where(labels)}: the predictors give some rows' outcomes exactly, so the "
-            "estimates run to infinity and there are no intervals or likelihood criteria. Remove "
-            "the term that does it, or shrink with `ridge(…)`."
-        )
-        notes.append(Note("separation", message))
-    if ratios := {
-        label: each.overdispersion for label, each in fits.items() if each.overdispersion
-    }:
-        message = (
-            f"The counts are overdispersed{where(list(ratios))}: they vary "
-            f"{min(ratios.values()):.1f} times as much as Poisson counts would, so Poisson "
-            "intervals are too narrow and AIC favours large models. `negbin` allows for it."
-        )
-        notes.append(Note("overdispersed", message))
-    if labels := [label for label, each in fits.items() if each.is_poisson_limit]:
-        message = f"θ has no limit{where(labels)}: the counts vary no more than Poisson's."
-        notes.append(Note("theta-unbounded", message))
-    if labels := [label for label, each in fits.items() if each.lacks_jacobian]:
-        message = (
-            f"There is no likelihood{where(labels)}: the response's transformation is flat or "
-            "vertical at one of its values, as `sqrt` is at 0. Held-out criteria still compare it."
-        )
-        notes.append(Note("no-jacobian", message))
-    return notes
+def _merged(remarks: dict[str, Remark], named: bool) -> Note:
+    first = next(iter(remarks.values()))
+    names = dict.fromkeys(f"`{name}`" for each in remarks.values() for name in each.names)
+    message = first.template.format(
+        where=f" in {listed([f'`{label}`' for label in remarks], most=4)}" if named else "",
+        names=listed(list(names)),
+        figure=min(each.figure for each in remarks.values()),
+    )
+    return Note(first.code, message)
 
 
 def date_notes(candidates: Candidates) -> list[Note]:
@@ -64,13 +44,16 @@ def date_notes(candidates: Candidates) -> list[Note]:
     return [Note("time-undeclared", message)]
 
 
-def reading_notes(fitted: LinearFit) -> list[Note]:
+def reading_notes(fitted: Fit) -> list[Note]:
     """What the names of the coefficients do not say: a date's unit, a category's reference."""
-    encoding = fitted.matrix.encoding
+    if fitted.coefficients is None:
+        return []
+    encoding = matrix_for(fitted.design, fitted.sample).encoding
     factors = encoding.design.factors
     dates = [f"`{f.label}`" for f in factors if f.value.kind == "date" and f.form == "number"]
     unit = f"The unit of {listed(dates)} is one day, counted from 1970-01-01."
-    shown = {part for name in fitted.names for part in name.split(":")}
+    shown = {part for name in fitted.coefficients.names for part in name.split(":")}
+    shown |= {part.lstrip() for part in shown}  # After the name of a class.
     references = [
         f"`{first}` for `{factor.label}`"
         for factor, coder in zip(factors, encoding.coders, strict=True)

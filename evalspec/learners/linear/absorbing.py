@@ -15,7 +15,8 @@ from evalspec.design.matrix import Matrix, matrix_for
 from evalspec.design.terms import Term
 from evalspec.errors import FitError
 from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import Model
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.gram import is_regular, weighted_gram
@@ -29,13 +30,16 @@ class Absorbing(Learner):
 
     model: Model
     category: Term  # A fixed main effect, in no interaction.
-    target: Target
+    target: GlmTarget
 
     def fit(self, sample: Sample) -> LinearFit:
         with suppress(FitError):
             if fitted := self._absorbed(sample):
                 return fitted
         return self.model.fit_alone(sample)
+
+    def shares_work(self, rows: int) -> bool:
+        return True
 
     @cached_property
     def _codes(self) -> Ints:
@@ -71,16 +75,8 @@ class Absorbing(Learner):
         effects[~seen] = effects @ sums_by(codes, sample.counts) / sample.n
         absorbed = replace(matrix, unseen=matrix.unseen | ~seen[codes])
         every = np.arange(values.shape[1])
-        return _AbsorbedFit(
-            absorbed,
-            self.target,
-            sample,
-            slopes[None],
-            every,
-            every,
-            parameters,
-            shifts=effects[codes],
-        )
+        found = absorbed, slopes[None], every, every
+        return _AbsorbedFit(self.target, sample, parameters, *found, shifts=effects[codes])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,10 +9,10 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Levels
 from evalspec.design.matrix import Matrix
-from evalspec.learners.linear.fit import Target
+from evalspec.learners.linear.glm import GlmTarget
 from evalspec.resampling.cache import Cache
-from evalspec.resampling.samples import RowSets, Sample, Samples
-from evalspec.solvers.gram import Grams, squares_along, weighted_gram
+from evalspec.resampling.samples import Sample, Samples
+from evalspec.solvers.gram import Grams, weighted_gram
 from evalspec.solvers.paths import STEPS, is_wide
 
 _CELLS = 2**21  # Of the Gram matrices that are held at once.
@@ -29,7 +29,7 @@ class Regression:
     A Gaussian response is held as `centre` + `unit` · `y`, less any offset.
     """
 
-    def __init__(self, matrix: Matrix, target: Target) -> None:
+    def __init__(self, matrix: Matrix, target: GlmTarget) -> None:
         sample, present = matrix.sample, matrix.sample.present
         self.matrix, self.target = matrix, target
         self.values = matrix.training
@@ -46,14 +46,6 @@ class Regression:
 
     def standardised(self, y: Floats) -> Floats:
         return ((y if self.offset is None else y - self.offset) - self.centre) / self.unit
-
-    def squared_errors(
-        self, slopes: Floats, rows: RowSets | Samples, sample: Sample
-    ) -> Floats | None:
-        """Of samples × fits × slopes, each on its own set of rows, where moments can tell."""
-        contrasts = np.concatenate([slopes, np.full((*slopes.shape[:2], 1), -self.unit)], axis=2)
-        contrasts[..., 0] -= self.centre
-        return squares_along(contrasts, self.grams.over(rows, sample))
 
     def columns(self, members: Bools) -> Bools:
         """The columns of some terms, along the last axis, with the intercept."""
@@ -80,7 +72,7 @@ class Regression:
         return np.array(marks, dtype=float).reshape(len(marks), len(self.y)).T
 
 
-def regression_for(matrix: Matrix, target: Target) -> Regression:
+def regression_for(matrix: Matrix, target: GlmTarget) -> Regression:
     key = "regression", matrix.encoding.design.key, target
     return matrix.sample.cache.get(key, lambda: Regression(matrix, target))
 

@@ -12,8 +12,9 @@ from evalspec.arrays import Floats, inner, solve_each
 from evalspec.design.encoding import Design
 from evalspec.design.terms import Term
 from evalspec.expressions.tree import Apply
-from evalspec.learners.learner import Fits, Squares
-from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.learner import Fits
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import BatchedFits, Model, fit_space, space_if_any
 from evalspec.learners.linear.space import Space
 from evalspec.resampling.samples import RowSets, Sample, Samples
@@ -22,7 +23,7 @@ from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, is_regular
 _WIDEST = 150  # Beyond this, the moments of a batch of resamples take too much memory.
 
 
-def model_of(design: Design, target: Target, engine: str) -> Model:
+def model_of(design: Design, target: GlmTarget, engine: str) -> Model:
     """The plain model, as `Imputing` where filled main effects are all that samples must learn."""
     suits = engine == "auto" and target.family.is_least_squares and not design.is_shared
     if suits and design.intercept and not target.transform:
@@ -60,7 +61,7 @@ class Imputing(Model):
 class _Gaps:
     """What the filled columns of a space need. `marks` is 1 in their gaps."""
 
-    def __init__(self, space: Space, target: Target) -> None:
+    def __init__(self, space: Space, target: GlmTarget) -> None:
         matrix, fitted = space.matrix, fit_space(space, target)
         design, owners = matrix.encoding.design, matrix.encoding.term_of_column
         filled = [index for index, term in enumerate(design.terms) if _is_filled(term)]
@@ -84,7 +85,7 @@ class _Gaps:
 class _ImputedFits(BatchedFits):
     """The slopes are each sample's own, but predict its gaps only together with its shifts."""
 
-    def _solve(self, target: Target) -> None:
+    def _solve(self, target: GlmTarget) -> None:
         space, samples = self.space, self.samples
         gaps = space.sample.cache.get((space, target, _Gaps), lambda: _Gaps(space, target))
         shifts, width = gaps.shifts(samples), len(gaps.slopes)
@@ -108,6 +109,3 @@ class _ImputedFits(BatchedFits):
         if not self.solved.any():
             return mean
         return mean + np.einsum("ij,ij->i", self._lifts[rows.owners], rows.pick(self._marks))
-
-    def squares(self, rows: RowSets | Samples) -> Squares | None:
-        return None

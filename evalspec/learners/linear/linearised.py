@@ -5,30 +5,25 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.space import Space
 from evalspec.resampling.batches import Batch
-from evalspec.resampling.samples import batch_size
+from evalspec.resampling.samples import refit_size
 from evalspec.resampling.units import Units
 from evalspec.solvers.gram import LEAST_EIGENVALUE
 from evalspec.solvers.newton import Solution
 
 
-def refit_size(rows: int) -> int:
-    """How many samples to refit at once: enough to share the products of a large table."""
-    return max(2 * batch_size(rows), min(64, 2**21 // rows))
-
-
 class Linearised:
     """A fit on all rows, in the orthonormal basis `q` of its space."""
 
-    def __init__(self, space: Space, fitted: LinearFit) -> None:
+    def __init__(self, space: Space, fitted: LinearPredictor) -> None:
         self.fitted, self.family = fitted, fitted.target.family
         self.newton = space.newton(fitted.target)
         self.q, self.weights = self.newton.q, fitted.sample.weights
         linear = fitted.slopes @ space.matrix.values.T
         self.coordinates = (linear * self.weights) @ self.q  # Predictors × rank.
-        self.estimates = fitted.coefficients().ravel()
+        self.estimates = fitted.coefficients.values
         self.is_known = ~np.isnan(self.estimates)
         # Takes a change of coordinates to the change in the coefficients that are not aliased.
         own = space.matrix.unscale(space.basis.to_columns.T)[:, fitted.columns]

@@ -7,20 +7,25 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError, counted
-from evalspec.learners.learner import Fits, Learner, Squares
-from evalspec.learners.linear import with_statsmodels
-from evalspec.learners.linear.fit import LinearFit, Target, predictions
-from evalspec.learners.linear.space import Space, space_for
-from evalspec.learners.linear.with_statsmodels import Estimates, Problem
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Fits, Learner, numerical_failures
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.linearised import Linearised
+from evalspec.learners.linear.predictor import predictions
+from evalspec.learners.linear.shortcuts import LinearShortcuts
+from evalspec.learners.linear.space import Space, space_for, statsmodels_fit
+from evalspec.learners.prediction import Prediction
+from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, moments_batch_size
+from evalspec.resampling.units import Units
 
 
 @dataclass(frozen=True, eq=False)
 class Model(Learner):
     design: Design
-    target: Target
+    target: GlmTarget
     engine: str = "auto"
     # A larger design that holds this one's columns, and whose moments its rivals share.
     pool: Design | None = None
@@ -33,7 +38,7 @@ class Model(Learner):
     def is_by_moments(self) -> bool:
         return self.is_batched and self.target.family.is_least_squares
 
-    def fit(self, sample: Sample) -> LinearFit:
+    def fit(self, sample: Sample) -> Fit:
         space = self._shared_space(sample) if sample.parent is None else None
         return fit_space(space, self.target) if space else self.fit_many(sample.alone)[0]
 
@@ -43,15 +48,27 @@ class Model(Learner):
 
     def leave_one_out(self, sample: Sample) -> Floats | None:
         target = self.target
-        space = self._shared_space(sample) if target.is_plain_in(sample) else None
+        is_plain = target.family.is_least_squares and not target.transform
+        space = self._shared_space(sample) if is_plain and sample.response is None else None
         if space is None or len(sample.positions) <= len(space.kept) + 1:
             return None
         residuals = space.least_squares(target).left_out(sample, space.kept)
         return None if residuals is None else target.y - residuals
 
-    def shared_matrix(self, root: Sample) -> Matrix | None:
-        space = self._shared_space(root)
-        return space.matrix if space else None
+    def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
+        assert isinstance(fit, LinearFit)
+        if fit.separated or not len(fit.kept):
+            return Shortcuts()
+        linearised = Linearised(space_for(self.design, fit.sample), fit)
+        return LinearShortcuts(linearised, units, self.design.is_shared and self.is_by_moments)
+
+    def shares_work(self, rows: int) -> bool:
+        return self.is_batched
+
+    @property
+    def shared_moments(self) -> Design | None:
+        """Pooled GLMs do not count: each needs a basis of its own."""
+        return self.pool if self.is_by_moments else None
 
     def batch_size(self, rows: int, width: int) -> int:
         if self.engine != "auto":
@@ -91,7 +108,7 @@ def space_if_any(design: Design, root: Sample) -> Space | None:
     return space_for(design, root) if root.cache.get(("usable", design.key), attempt) else None
 
 
-def fit_space(space: Space, target: Target, engine: str = "auto") -> LinearFit:
+def fit_space(space: Space, target: GlmTarget, engine: str = "auto") -> LinearFit:
     """The fit of a space's columns to the sample that the space was made from."""
     sample, theta, separated, rss = space.sample, None, False, None
     need_more_rows_than(len(space.kept), sample)
@@ -108,15 +125,6 @@ def fit_space(space: Space, target: Target, engine: str = "auto") -> LinearFit:
     return fitted_in(space, target, sample, slopes, theta, separated, rss)
 
 
-def statsmodels_fit(
-    space: Space, target: Target, theta: float | None, slopes: Floats, cold: bool = False
-) -> Estimates:
-    """Estimates in the space's basis: at `slopes`, or anew if `cold`. Repeated rows are weights."""
-    (y, weights), optimum = space.response(target), space.basis.coordinates(slopes)
-    problem = Problem(target.family, space.orthonormal(), y, space.offset(), weights, theta)
-    return with_statsmodels.fit(problem, optimum, cold)
-
-
 def need_more_rows_than(rank: int, sample: Sample) -> None:
     if sample.n <= rank:
         raise FitError(
@@ -127,7 +135,7 @@ def need_more_rows_than(rank: int, sample: Sample) -> None:
 
 def fitted_in(
     space: Space,
-    target: Target,
+    target: GlmTarget,
     sample: Sample,
     slopes: Floats,
     theta: float | None,
@@ -135,8 +143,8 @@ def fitted_in(
     rss: float | None = None,
 ) -> LinearFit:
     size = len(space.kept) * target.family.predictors + target.family.has_theta
-    columns = space.columns, space.kept
-    return LinearFit(space.matrix, target, sample, slopes, *columns, size, theta, separated, rss)
+    found = space.matrix, slopes, space.columns, space.kept, theta, rss
+    return LinearFit(target, sample, size, *found, separated=separated)
 
 
 class _OneByOne(Fits):
@@ -161,11 +169,12 @@ class BatchedFits(_OneByOne):
         self.solved: Bools = np.zeros(len(samples), dtype=bool)
         if samples.is_base and samples.base is space.sample:
             return
-        with suppress(FitError):  # All rows may have no fit to start from, though a sample has.
+        # All rows may have no fit to start from, though a sample has.
+        with suppress(FitError), numerical_failures():
             self._solve(model.target)
         self.solved = self.solved & (samples.sizes > len(space.kept))
 
-    def _solve(self, target: Target) -> None:
+    def _solve(self, target: GlmTarget) -> None:
         space, samples = self.space, self.samples
         if target.family.is_least_squares:
             responses = samples.base.response if samples.responses is None else samples.responses
@@ -190,20 +199,24 @@ class BatchedFits(_OneByOne):
     def singles(self) -> Ints:
         return (~self.solved).nonzero()[0]
 
-    def predict(self, rows: RowSets) -> Floats:
+    def predict(self, rows: RowSets) -> Prediction:
         if self.learner.target.transform:
             return super().predict(rows)
         mean = self._predict_solved(rows)
-        for index in self.singles:
-            mean[rows.part(index)] = self[index].predict(rows[index])
-        return mean
+        unseen = np.zeros(len(mean), dtype=bool) if len(singles := self.singles) else None
+        for index in singles:
+            own, part = self[index].predict_at(rows[index]), rows.part(index)
+            assert unseen is not None
+            mean[part], unseen[part] = own.centre, own.unseen
+        return Prediction(mean, unseen)
+
+    def coefficients(self, reference: Fit) -> Floats:
+        assert isinstance(reference, LinearFit)
+        draws = super().coefficients(reference)
+        found = self.space.matrix.unscale(self.slopes[self.solved])[..., reference.columns]
+        draws[self.solved] = found.reshape(-1, draws.shape[1])
+        draws[:, np.isnan(reference.coefficients.values)] = np.nan
+        return draws
 
     def _predict_solved(self, rows: RowSets) -> Floats:
         return predictions(self.space.matrix, self.learner.target, self.slopes, rows)
-
-    def squares(self, rows: RowSets | Samples) -> Squares | None:
-        if not self.solved.all():
-            return None
-        solver = self.space.least_squares(self.learner.target)
-        sums = solver.squares(self.slopes[:, 0], rows, self.samples.base)
-        return None if sums is None else Squares(sums, self.slopes)

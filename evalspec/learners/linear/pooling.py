@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 
-from evalspec.arrays import numbered
 from evalspec.design.encoding import Design
-from evalspec.design.terms import Factor, Term, union
-from evalspec.expressions.evaluate import Values
+from evalspec.design.terms import Term, union
+from evalspec.design.widths import Widths
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.absorbing import Absorbing
 from evalspec.learners.linear.model import Model
@@ -66,32 +64,3 @@ def _can_pool(model: Model) -> bool:
     families = {factor.family for factor in design.factors}
     is_tidy = design.has_all_margins and len(families) == len(design.factors)
     return is_tidy and design.is_shared and not design.frozen
-
-
-class Widths:
-    """How many columns terms will have, without building them."""
-
-    def __init__(self, inputs: Values) -> None:
-        self._inputs = inputs
-        self._levels: dict[str, int] = {}
-
-    def of(self, terms: Sequence[Term]) -> int:
-        keys = {frozenset[object](), *(term.key for term in terms)}
-        return 1 + sum(
-            term.width or prod(self._factor(f, term.key - {f.key} in keys) for f in term.factors)
-            for term in terms
-        )
-
-    def _factor(self, factor: Factor, has_margin: bool) -> int:
-        return (
-            self._count_levels(factor) - has_margin if factor.form == "category" else factor.width
-        )
-
-    def _count_levels(self, factor: Factor) -> int:
-        value = factor.value
-        while value.key not in self._inputs and value.parts and value.kind != "boolean":
-            value = value.parts[0]  # A learned category has about the levels of what it is made of.
-        if value.key not in self._levels:
-            column = self._inputs.get(value.key)
-            self._levels[value.key] = len(numbered(column.values)[0]) if column else 2
-        return self._levels[value.key]

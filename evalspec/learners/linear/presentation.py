@@ -10,41 +10,13 @@ import pandas as pd
 from evalspec.arrays import Floats
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.linear import with_statsmodels
-from evalspec.learners.linear.fit import LinearFit
-from evalspec.learners.linear.model import statsmodels_fit
-from evalspec.learners.linear.space import Space, space_of
+from evalspec.learners.linear.inference import LinearInference
+from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.results.common import Outcome
-from evalspec.solvers.basis import Basis
-
-
-class Refit:
-    """statsmodels' covariance for the columns that a learner kept, in an orthonormal basis."""
-
-    def __init__(self, fitted: LinearFit) -> None:
-        matrix, kept = fitted.matrix, fitted.kept
-        self.space = _space_of_kept(fitted)
-        self.estimates = statsmodels_fit(self.space, fitted.target, fitted.theta, fitted.slopes)
-        # Coordinates × reported coefficients, with a block for each linear predictor.
-        one = matrix.unscale(self.space.basis.to_columns.T)[:, kept]
-        self.to_written = np.kron(np.eye(len(fitted.slopes)), one)
-
-    def covariance(self, in_basis: Floats | None = None) -> Floats:
-        in_basis = self.estimates.covariance if in_basis is None else in_basis
-        return self.to_written.T @ in_basis @ self.to_written
-
-
-def _space_of_kept(fitted: LinearFit) -> Space:
-    matrix, kept = fitted.matrix, fitted.kept
-    if len(kept) == matrix.values.shape[1]:
-        return space_of(matrix)
-    own = Basis.of(matrix.values[:, kept], fitted.sample.weights)
-    places = kept[:, None] == np.arange(matrix.values.shape[1])
-    basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
-    return Space(matrix, basis, fitted.columns, kept)
 
 
 def as_statsmodels(
-    fitted: LinearFit,
+    fitted: LinearPredictor,
     outcome: Outcome,
     covariance: Floats | None,
     inputs_of: Callable[[pd.DataFrame], Values],
@@ -65,9 +37,8 @@ def as_statsmodels(
     if fitted.separated:
         results = with_statsmodels.results_of(model, family, maxiter=25)
     else:
-        refit = Refit(fitted)
-        classical = refit.covariance() / refit.estimates.dispersion
-        found = fitted.coefficients()[:, np.isin(fitted.columns, fitted.kept)].ravel()
+        inference = LinearInference(fitted)
+        found, classical = inference.estimates, inference.covariance / inference.dispersion
         results = with_statsmodels.results_at(model, family, found, classical, covariance)
     for name in ("predict", "get_prediction"):
         vars(results)[name] = partial(_from_frame, getattr(results, name), fitted, inputs_of)
@@ -75,7 +46,7 @@ def as_statsmodels(
 
 
 def _as_written(
-    fitted: LinearFit, inputs: Values, index: Any
+    fitted: LinearPredictor, inputs: Values, index: Any
 ) -> tuple[pd.DataFrame, Floats | None]:
     encoding = fitted.matrix.encoding
     built = encoding.build(inputs, len(index))
@@ -88,7 +59,7 @@ def _as_written(
 
 def _from_frame(
     method: Callable[..., Any],
-    fitted: LinearFit,
+    fitted: LinearPredictor,
     inputs_of: Callable[[pd.DataFrame], Values],
     exog: Any = None,
     **options: Any,

@@ -3,17 +3,19 @@
 from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
-from evalspec.arrays import Floats
-from evalspec.design.matrix import Matrix, matrix_for
+from evalspec.design.matrix import matrix_for
 from evalspec.errors import FitError
-from evalspec.learners.learner import Fits, Learner, Squares
+from evalspec.learners.learner import Fits, Learner
 from evalspec.learners.linear.cohorts import Cohort, Regression, alone, regression_for, sharing
-from evalspec.learners.linear.fit import LinearFit, Target, predictions
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.predictor import predictions
 from evalspec.learners.linear.scope import Scope
+from evalspec.learners.prediction import Prediction
 from evalspec.resampling.samples import RowSets, Sample, Samples, moments_batch_size
 
 _FEW_TERMS = 100
@@ -24,7 +26,7 @@ class Procedure(Learner):
     shrinks: ClassVar[bool] = False
 
     scope: Scope
-    target: Target
+    target: GlmTarget
     engine: str
 
     @abstractmethod
@@ -41,13 +43,13 @@ class Procedure(Learner):
     def choices(self) -> tuple[str, ...]:
         return self.scope.labels(self.scope.is_inside)
 
-    def is_quick(self, rows: int) -> bool:
+    def shares_work(self, rows: int) -> bool:
         is_shared = self.engine == "auto" and self.scope.is_shared(self.shrinks)
         is_small = len(self.scope.is_inside) <= min(rows, _FEW_TERMS)
         return is_shared and is_small and self.target.family.is_least_squares
 
     def batch_size(self, rows: int, width: int) -> int:
-        return moments_batch_size(rows, width) if self.is_quick(rows) else 1
+        return moments_batch_size(rows, width) if self.shares_work(rows) else 1
 
     def member(self, samples: Samples, index: int) -> tuple[Cohort, int]:
         """A sample's cohort, and its position there."""
@@ -76,10 +78,6 @@ class Procedure(Learner):
         key = "usable", self.scope.design.key, self.target
         return root.cache.get(key, lambda: self._regression(root))
 
-    def shared_matrix(self, root: Sample) -> Matrix | None:
-        regression = self.shared_regression(root)
-        return regression.matrix if regression else None
-
     def _regression(self, root: Sample) -> Regression | None:
         with suppress(FitError):  # A row that spoils the matrix of all rows may be in no sample.
             return regression_for(matrix_for(self.scope.design, root), self.target)
@@ -89,12 +87,13 @@ class Procedure(Learner):
 class PickedFits(Fits):
     """Fits that differ in their terms. Those that have one matrix predict in one product."""
 
-    def predict(self, rows: RowSets) -> Floats:
-        fits = list(self)
+    def predict(self, rows: RowSets) -> Prediction:
+        fits = cast(list[LinearFit], list(self))
         matrix, target = fits[0].matrix, fits[0].target
         if target.transform or any(each.matrix is not matrix or each.separated for each in fits):
             return super().predict(rows)
-        return predictions(matrix, target, np.stack([each.slopes for each in fits]), rows)
+        slopes = np.stack([each.slopes for each in fits])
+        return Prediction(predictions(matrix, target, slopes, rows), matrix.unseen[rows.positions])
 
 
 class _ProcedureFits(PickedFits):
@@ -102,13 +101,3 @@ class _ProcedureFits(PickedFits):
 
     def _fit(self, index: int) -> LinearFit:
         return self.learner.fit_member(*self.learner.member(self.samples, index))
-
-    def squares(self, rows: RowSets | Samples) -> Squares | None:
-        cohort, fits = self.learner.member(self.samples, 0)[0], list(self)
-        matrix = cohort.regression.matrix
-        is_shared = not matrix.sample.parent and all(each.matrix is matrix for each in fits)
-        if not (is_shared and cohort.has_grams):
-            return None
-        slopes = np.stack([each.slopes for each in fits])
-        sums = cohort.regression.squared_errors(slopes, rows, self.samples.base)
-        return None if sums is None else Squares(sums[:, 0], slopes)

@@ -55,9 +55,9 @@ class Search(Procedure):
         trace = partial(self._trace, cohort, index, fitted, route.sizes[place, step])
         return replace(fitted, selected=self.scope.labels(stop.members[place]), trace=trace)
 
-    def is_quick(self, rows: int) -> bool:
+    def shares_work(self, rows: int) -> bool:
         is_vast = self.method == "best_subset" and self.scope.is_inside.sum() > _FEW_SUBSET_TERMS
-        return super().is_quick(rows) and not is_vast
+        return super().shares_work(rows) and not is_vast
 
     def settle(self, sample: Sample) -> Learner:
         cohort, index = self.member(sample.alone, 0)

@@ -79,7 +79,7 @@ class Shrinkage(Procedure):
         sizes = cohort.cache.get((key, self.penalty), lambda: problem.freedom(slopes, self.penalty))
         every, kept = np.arange(slopes.shape[1]), problem.estimable[index].nonzero()[0]
         own = slopes[[index]]
-        fitted = LinearFit(matrix, self.target, sample, own, every, kept, float(sizes[index]))
+        fitted = LinearFit(self.target, sample, float(sizes[index]), matrix, own, every, kept)
         return replace(fitted, separated=True) if _is_separated(fitted, free) else fitted
 
     def _unshrunk(self, cohort: Cohort, index: int) -> LinearFit:

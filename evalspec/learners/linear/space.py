@@ -8,7 +8,9 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import Matrix, matrix_for
-from evalspec.learners.linear.fit import Target
+from evalspec.learners.linear import with_statsmodels
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.with_statsmodels import Estimates, Problem
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import Basis
 from evalspec.solvers.least_squares import LeastSquares
@@ -48,24 +50,24 @@ class Space:
     def offset(self) -> Floats | None:
         return None if self.matrix.offset is None else self.sample.pick(self.matrix.offset)
 
-    def least_squares(self, target: Target) -> LeastSquares:
+    def least_squares(self, target: GlmTarget) -> LeastSquares:
         if self.parent:
             return self.parent.least_squares(target)
         return self.sample.cache.get((self, target), lambda: self._least_squares(target))
 
-    def _least_squares(self, target: Target) -> LeastSquares:
+    def _least_squares(self, target: GlmTarget) -> LeastSquares:
         (y, weights), offset = self.response(target), self.offset()
         y = y if offset is None else y - offset
         return LeastSquares(self.matrix.training, self.whole, y, weights)
 
-    def newton(self, target: Target) -> Newton:
+    def newton(self, target: GlmTarget) -> Newton:
         return self.sample.cache.get((self, target, Newton), lambda: self._newton(target))
 
-    def _newton(self, target: Target) -> Newton:
+    def _newton(self, target: GlmTarget) -> Newton:
         y, weights = self.response(target)
         return Newton(self.orthonormal(), y, self.offset(), weights, target.family)
 
-    def response(self, target: Target) -> tuple[Floats, Floats]:
+    def response(self, target: GlmTarget) -> tuple[Floats, Floats]:
         """y and the weights, on the rows that are present in the sample."""
         sample = self.sample
         return sample.pick(target.response(sample)), sample.pick(sample.weights)
@@ -83,3 +85,12 @@ def space_of(matrix: Matrix) -> Space:
 def _space(matrix: Matrix) -> Space:
     basis = Basis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)
+
+
+def statsmodels_fit(
+    space: Space, target: GlmTarget, theta: float | None, slopes: Floats, cold: bool = False
+) -> Estimates:
+    """Estimates in the space's basis: at `slopes`, or anew if `cold`. Repeated rows are weights."""
+    (y, weights), optimum = space.response(target), space.basis.coordinates(slopes)
+    problem = Problem(target.family, space.orthonormal(), y, space.offset(), weights, theta)
+    return with_statsmodels.fit(problem, optimum, cold)

@@ -13,7 +13,8 @@ from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError
 from evalspec.learners.linear.cohorts import Cohort
-from evalspec.learners.linear.fit import LinearFit, Target
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import Model, fit_space, fitted_in, need_more_rows_than
 from evalspec.learners.linear.scope import Scope
 from evalspec.learners.linear.space import Space, space_of
@@ -79,9 +80,8 @@ class MomentModels(Submodels):
             rss = float(shares[index] * regression.unit**2 * sample.total_weight)
             known = rss if shares[index] >= _LEAST_EXACT else None
             size = len(columns)
-            return LinearFit(
-                regression.matrix, regression.target, sample, own, columns, columns, size, rss=known
-            )
+            found = regression.matrix, own, columns, columns
+            return LinearFit(regression.target, sample, size, *found, rss=known)
 
         misfit = self._misfit(sweeps.rss[:, None], rank[:, None])[:, 0]
         return Stop(members, misfit, rank.astype(float), sweeps.rss > _CLOSE, fitted)
@@ -229,7 +229,7 @@ class RefittedModels(Submodels):
 
 
 def fit_columns(
-    matrix: Matrix, sample: Sample, columns: Ints, target: Target, engine: str = "auto"
+    matrix: Matrix, sample: Sample, columns: Ints, target: GlmTarget, engine: str = "auto"
 ) -> LinearFit:
     """The plain fit of some of a matrix's columns."""
     with _passing_space(matrix, sample, columns) as space:

@@ -26,7 +26,7 @@ class Tuned(Procedure):
     scorer: Scorer
     one_se: bool = False
 
-    def is_quick(self, rows: int) -> bool:
+    def shares_work(self, rows: int) -> bool:
         return False
 
     def fit_many(self, samples: Samples) -> Fits:
@@ -79,10 +79,3 @@ class _PathFits:
             if matrix.offset is not None:
                 own += matrix.offset[rows[fold]]
         return eta if self._family.is_least_squares else self._family.link.inverse(eta)
-
-    def squares(self, rows: RowSets) -> Floats | None:
-        (cohort, slopes), *others = self._paths.items()
-        if others or cohort.regression.matrix.sample.parent or not cohort.has_grams:
-            return None
-        sums = cohort.regression.squared_errors(slopes, rows, self._base)
-        return None if sums is None else sums.T

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.solvers.families import Family
+from evalspec.learners.linear.glm import Glm
 
 # The default tolerance leaves a probit 2e-7 from its optimum.
 _TIGHT = {"tol_criterion": "params", "atol": 1e-11, "rtol": 1e-11, "maxiter": 300}
@@ -28,7 +28,7 @@ def _quietly() -> Iterator[None]:
 class Problem(NamedTuple):
     """statsmodels cannot weight a fit of θ, so θ is given."""
 
-    family: Family
+    family: Glm
     columns: Any
     y: Any
     offset: Floats | None
@@ -117,7 +117,7 @@ def _at(problem: Problem, optimum: Floats) -> Estimates:
     return Estimates(optimum, unscaled * scale, float(scale))
 
 
-def results_of(model: Any, family: Family, **options: Any) -> Any:
+def results_of(model: Any, family: Glm, **options: Any) -> Any:
     with _quietly():
         if family.is_least_squares:
             return model.fit()
@@ -127,7 +127,7 @@ def results_of(model: Any, family: Family, **options: Any) -> Any:
 
 
 def results_at(
-    model: Any, family: Family, params: Floats, unscaled: Floats, robust: Floats | None
+    model: Any, family: Glm, params: Floats, unscaled: Floats, robust: Floats | None
 ) -> Any:
     """A model's results at a known solution, with its unscaled and perhaps a robust covariance."""
     model.df_model, model.df_resid = (

@@ -9,8 +9,9 @@ from evalspec.criteria.criterion import Criterion
 from evalspec.design.encoding import Design
 from evalspec.errors import EvalspecError, listed
 from evalspec.expressions.tree import Expr
+from evalspec.learners.family import Family
 from evalspec.metrics import METRICS, Metric
-from evalspec.plan.candidates import Candidates, Request
+from evalspec.plan.candidates import Candidates, Entry, Request
 from evalspec.plan.criteria.other_table import bind_other_table
 from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo
 from evalspec.plan.names import hints
@@ -48,10 +49,7 @@ def bind_criterion(node: Node, candidates: Candidates, inner: bool = False) -> C
     kind = look_up(call.name, CRITERIA, "criterion", advice | hints.CRITERIA)
     given = match_arguments(call, (), kind.positional, kind.named)
     metrics = _metrics(given.get("metric"), candidates) if "metric" in kind.named else ()
-    if (
-        metrics
-        and len({entry.response.target.family.predictors for entry in candidates.entries}) > 1
-    ):
+    if metrics and len({entry.response.target.width for entry in candidates.entries}) > 1:
         message = f"`{call.name.text}` cannot score predicted classes against predicted numbers"
         raise EvalspecError(message, node.span, "compare these families `by aic, bic`")
     if inner and (len(metrics) > 1 or call.name.text == "test"):
@@ -80,11 +78,11 @@ def _is_keyword(node: Node, name: str) -> bool:
 
 def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
     families = [entry.response.target.family for entry in candidates.entries]
-    outcome = "numbers"
-    if all(family.has_classes for family in families):
-        outcome = "two classes" if families[0].predictors == 1 else "more classes"
+    predicted = {entry.response.target.predicted for entry in candidates.entries}
+    outcome = predicted.pop() if len(predicted) == 1 else "numbers"
     if node is None:
-        return (METRICS["mse" if outcome == "numbers" else "logloss"],)
+        usual, own = "mse" if outcome == "numbers" else "logloss", {f.metric for f in families}
+        return (METRICS[(own.pop() if len(own) == 1 else None) or usual],)
     found = []
     for each in items(node):
         found.append(metric := look_up(name_of(each, "a metric"), METRICS, "metric"))
@@ -95,14 +93,31 @@ def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
                 f"metric `{metric.name}` does not score {what}, which these candidates predict"
             )
             raise EvalspecError(message, each.span, f"use {listed(suited, most=10, last='or')}")
-        scales = {"count" if f.response == "count" else f.name for f in families}
-        if metric.name == "deviance" and (len(scales) > 1 or _responses_differ(candidates)):
-            message = "deviances of different families or responses cannot be compared"
-            raise EvalspecError(message, each.span, "use `cv` with `metric = mse` or `mae`")
-        if metric.name == "deviance" and any(family.has_theta for family in families):
-            message = "The deviance is Poisson's: under its own θ, any `negbin` model's is near 1."
-            candidates.setting.binder.remarks.add(Note("poisson-deviance", message))
+        if metric.name == "deviance":
+            _check_deviance(families, candidates, each)
     return tuple(found)
+
+
+def _check_deviance(families: list[Family], candidates: Candidates, node: Node) -> None:
+    deviances = {family.scoring_deviance for family in families}
+    hint = "use `cv` with `metric = mse` or `mae`"
+    if len(deviances) > 1 or _responses_differ(candidates):
+        message = "deviances of different families or responses cannot be compared"
+        raise EvalspecError(message, node.span, hint)
+    if None in deviances:
+        raise EvalspecError(
+            f"`{families[0].name}` has no deviance", node.span, "leave `metric` out"
+        )
+    for message in filter(None, (family.scoring_note for family in families)):
+        candidates.setting.binder.remarks.add(Note("poisson-deviance", message))
+
+
+def _with_likelihood(request: Request) -> list[Entry]:
+    """The others are left blank."""
+    if not (entries := request.candidates.offering("likelihood")):
+        kind = request.candidates.entries[0].outcome.description
+        raise request.refuse(f"needs a likelihood, and a {kind} has none", "use `cv`")
+    return entries
 
 
 def _responses_differ(candidates: Candidates) -> bool:
@@ -111,7 +126,7 @@ def _responses_differ(candidates: Candidates) -> bool:
 
 def _need_least_squares(request: Request, what: str = "") -> None:
     candidates = request.candidates
-    if not all(entry.response.target.family.is_least_squares for entry in candidates.entries):
+    if not all("least squares" in entry.offers for entry in _with_likelihood(request)):
         raise request.refuse(f"{what}is for Gaussian models only", "use plain `aic`, `bic` or `cv`")
     if _responses_differ(candidates):
         raise request.refuse(f"{what}cannot compare different responses", "use plain `aic` or `cv`")
@@ -119,9 +134,9 @@ def _need_least_squares(request: Request, what: str = "") -> None:
 
 def _information(penalty: Callable[..., float]) -> Callable[[Request], Criterion]:
     def bind(request: Request) -> Criterion:
-        targets = [entry.response.target for entry in request.candidates.entries]
-        if len({target.family.has_dispersion for target in targets}) > 1 or any(
-            target.transform and not target.family.has_dispersion for target in targets
+        targets = [entry.response.target for entry in _with_likelihood(request)]
+        if len(request.candidates.likelihoods) > 1 or any(
+            target.transform and target.family.likelihood != "density" for target in targets
         ):
             message = "cannot compare the likelihood of a density with that of counts or classes"
             raise request.refuse(message, "compare their predictions instead, `by cv`")
@@ -141,7 +156,7 @@ def _information(penalty: Callable[..., float]) -> Callable[[Request], Criterion
 def _cp(request: Request) -> Criterion:
     _need_least_squares(request)
     candidates = request.candidates
-    sides = [entry.recipe.side for entry in candidates.entries]
+    sides = [entry.recipe.side for entry in _with_likelihood(request)]
     if len({tuple(offset.key for offset in side.offsets) for side in sides}) > 1:
         raise request.refuse("needs all candidates to have the same offsets", "use `aic` or `cv`")
     designs = tuple(Design(s.terms, s.intercept, s.offsets, candidates.inputs) for s in sides)

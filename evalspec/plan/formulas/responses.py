@@ -10,14 +10,15 @@ from evalspec.design.encoding import Levels
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions import tree
-from evalspec.learners.linear.fit import Target
+from evalspec.families.table import FAMILIES
+from evalspec.learners.family import AnyTarget, Family, Target
 from evalspec.learners.transform import Transform
+from evalspec.plan.formulas.arguments import read_arguments, signature
 from evalspec.plan.formulas.routes import route
 from evalspec.plan.names import hints
 from evalspec.plan.rows.frame import ModelFrame
 from evalspec.results.common import Outcome
-from evalspec.solvers.families import FAMILIES, Family
-from evalspec.syntax.arguments import as_call, look_up, match_arguments, name_of
+from evalspec.syntax.arguments import as_call, look_up, match_arguments
 from evalspec.syntax.nodes import Node
 
 FAMILY_NAMES = FAMILIES | {"logistic": FAMILIES["binomial"]}
@@ -40,7 +41,7 @@ _RANGES: dict[str, tuple[str, Callable[[Floats], Bools], str]] = {
 @dataclass(frozen=True)
 class Response:
     factor: Factor
-    target: Target
+    target: AnyTarget
     outcome: Outcome
     levels: Levels | None  # Of a response of classes.
     failure: str | None = None
@@ -49,10 +50,8 @@ class Response:
 def bind_family(node: Node) -> Family:
     call = as_call(node, "family")
     family = look_up(call.name, FAMILY_NAMES, "family", hints.FAMILIES)
-    if link := match_arguments(call, optional=["link"]).get("link"):
-        links = {each.name: each for each in family.links}
-        return family.with_link(look_up(name_of(link, "a link"), links, f"{family.name} link"))
-    return family
+    given = match_arguments(call, *signature(family.arguments))
+    return family.given(**read_arguments(given, family.arguments, family.name))
 
 
 def bind_response(factor: Factor, family: Family | None, frame: ModelFrame, span: Span) -> Response:
@@ -114,17 +113,13 @@ def _of_classes(factor: Factor, family: Family, frame: ModelFrame, span: Span) -
         message = f"`{factor.label}` has only one row of the class {listed(lone)}"
         hint = "leave it out with `where`, or join it to another class with `ifelse`"
         raise EvalspecError(message, span, hint)
-    if len(names) == 2 and family.response == "classes":
-        family = FAMILIES["binomial"]
-    family, y = replace(family, predictors=len(names) - 1), codes.astype(float)
-    return Response(factor, Target(family, y, y), _outcome(factor.label, family, names), levels)
+    family, y = family.with_classes(len(names)), codes.astype(float)
+    outcome = _outcome(factor.label, family, names)
+    return Response(factor, Target(family, y, y, names), outcome, levels)
 
 
 def _outcome(label: str, family: Family, classes: tuple[str, ...] = ()) -> Outcome:
-    description = family.description
-    if family.label != family.name:
-        description = f"{family.name} regression with the {family.link.name} link"
-    return Outcome(label, family.label, description, classes)
+    return Outcome(label, family.label, family.in_words, classes, family.coefficient_scale(classes))
 
 
 def on_one_scale(

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import cast
 
 from evalspec.design.terms import Term
-from evalspec.errors import EvalspecError, counted
+from evalspec.errors import EvalspecError, counted, listed
+from evalspec.families.table import FAMILIES
 from evalspec.learners.choose import Choose
+from evalspec.learners.family import AnyTarget, Family, Offer
 from evalspec.learners.learner import Learner
+from evalspec.learners.linear.glm import Glm, GlmTarget
 from evalspec.learners.linear.pooling import pooled
 from evalspec.learners.linear.scope import Scope, Screen
 from evalspec.learners.linear.search import Method, Price, Search
@@ -22,7 +26,6 @@ from evalspec.syntax.arguments import as_call
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
-_SHRINKABLE = ("gaussian", "binomial", "poisson")
 _MIXES = {0.0: "ridge", 1.0: "the lasso"}
 _SEARCHES = {
     "forward": "forward selection",
@@ -34,6 +37,18 @@ _SEARCHES = {
 
 def bare_cv(call: nodes.Call) -> Node:
     return nodes.Name("cv", span=call.span)
+
+
+def _glm_target(target: AnyTarget, call: nodes.Call, shrinks: bool = False) -> GlmTarget:
+    def suits(family: Family) -> bool:
+        return isinstance(family, Glm) and (family.takes_penalty or not shrinks)
+
+    if not suits(target.family):
+        message = f"`{call.name.text}` cannot fit the family `{target.family.name}`"
+        suited = listed([f"`{name}`" for name, each in FAMILIES.items() if suits(each)])
+        way_out = "a search such as `forward` fits more" if shrinks else "`choose` fits all"
+        raise EvalspecError(message, call.span, f"it fits {suited}; {way_out}")
+    return cast(GlmTarget, target)
 
 
 @dataclass(frozen=True)
@@ -71,9 +86,7 @@ class Inside:
 
     def scope(self, context: FitContext) -> Scope:
         assert self.screen
-        return Scope(
-            context.design(self.side.terms, self.side.intercept, self.side.offsets), self.screen
-        )
+        return Scope(context.design(self.side), self.screen)
 
     @property
     def screening(self) -> str:
@@ -90,8 +103,9 @@ class Inside:
 
 
 @dataclass(frozen=True)
-class SearchRecipe:
+class SearchRecipe(Recipe):
     inside: Inside
+    call: nodes.Call
     method: Method
     k: int | None
     by: Price
@@ -117,11 +131,12 @@ class SearchRecipe:
     def learner(self, context: FitContext) -> Learner:
         rivals = tuple(sorted(map(int, self.rivals)))
         scope = self.inside.scope(context)
-        return Search(scope, context.target, context.engine, self.method, self.k, self.by, rivals)
+        target = _glm_target(context.target, self.call)
+        return Search(scope, target, context.engine, self.method, self.k, self.by, rivals)
 
 
 @dataclass(frozen=True)
-class ShrinkageRecipe:
+class ShrinkageRecipe(Recipe):
     inside: Inside
     call: nodes.Call
     mix: float
@@ -151,20 +166,15 @@ class ShrinkageRecipe:
         return STEPS * DEFAULT_FOLDS if self.penalty is None else 1
 
     def learner(self, context: FitContext) -> Learner:
-        if (family := context.target.family.name) not in _SHRINKABLE:
-            raise EvalspecError(
-                f"`{self.call.name.text}` cannot fit the family `{family}`",
-                self.call.span,
-                "it fits `gaussian`, `binomial` and `poisson`; a search such as `forward` fits all",
-            )
-        common = self.inside.scope(context), context.target, context.engine, self.mix
+        target = _glm_target(context.target, self.call, shrinks=True)
+        common = self.inside.scope(context), target, context.engine, self.mix
         if self.penalty is None:
             return Tuned(*common, context.scorer(bare_cv(self.call), ()), self.one_se)
         return Shrinkage(*common, self.penalty, tuple(sorted(self.rivals)))
 
 
 @dataclass(frozen=True)
-class ChooseRecipe:
+class ChooseRecipe(Recipe):
     options: tuple[Recipe, ...]
     outside: RightSide
     by: Node
@@ -182,6 +192,10 @@ class ChooseRecipe:
     @property
     def procedure(self) -> str:
         return f"a choice among {counted(len(self.options), 'candidate')} by `{written(self.by)}`"
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset.intersection(*(option.offers for option in self.options))
 
     @property
     def fits(self) -> int:

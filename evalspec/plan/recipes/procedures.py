@@ -8,8 +8,10 @@ from typing import cast
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted
 from evalspec.learners.linear.search import Method, Price
+from evalspec.learners.table import LEARNERS
 from evalspec.plan.formulas.algebra import RightSide
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
+from evalspec.plan.recipes.learners import bind_learner
 from evalspec.plan.recipes.procedure_recipes import (
     ChooseRecipe,
     Inside,
@@ -60,6 +62,8 @@ class ProcedureKind:
 
 
 def bind_procedure(call: nodes.Call, outside: RightSide, context: Context) -> Recipe:
+    if kind := LEARNERS.get(call.name.text):
+        return bind_learner(kind, call, outside, context.algebra)
     return PROCEDURES[call.name.text].bind(_Use(call, _arguments(call), outside, context))
 
 
@@ -114,7 +118,7 @@ def _size(node: Node, count: int, name: str, least: int) -> int:
 
 
 def _top(use: _Use) -> Recipe:
-    return SearchRecipe(_inside(use, keeps_margins=True), "top", None, "aic", set())
+    return SearchRecipe(_inside(use, keeps_margins=True), use.call, "top", None, "aic", set())
 
 
 def _search(use: _Use) -> Recipe:
@@ -133,7 +137,7 @@ def _search(use: _Use) -> Recipe:
             )
         if k is None or comb(inside.count, k) > limits.SUBSETS:
             limits.SUBSET_TERMS.check(inside.count, use.call.span)
-    return SearchRecipe(inside, cast(Method, use.name), k, cast(Price, by), use.rivals(k))
+    return SearchRecipe(inside, use.call, cast(Method, use.name), k, cast(Price, by), use.rivals(k))
 
 
 def _shrinkage(use: _Use) -> Recipe:

@@ -5,16 +5,15 @@ made in two steps: first a `Recipe`, which says what it needs, and then, from a 
 the learner.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
-from evalspec.design.encoding import Design, Encoding
-from evalspec.design.terms import Factor, Term
+from evalspec.design.encoding import Design
 from evalspec.expressions.evaluate import Values
+from evalspec.learners.family import AnyTarget, Offer
 from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import Target
-from evalspec.learners.linear.imputing import model_of
 from evalspec.learners.scorer import Scorer
 from evalspec.plan.formulas.algebra import Algebra, RightSide
 from evalspec.resampling.samples import Sample
@@ -24,21 +23,19 @@ from evalspec.syntax.nodes import Node
 @dataclass(frozen=True)
 class FitContext:
     inputs: Values
-    target: Target
+    target: AnyTarget
     engine: str
+    seed: int
     everything: Sample
     # From a criterion as written, such as `cv(5)`, and the recipes that it will compare.
     scorer: Callable[[Node, Sequence["Recipe"]], Scorer]
     # For replicates of coefficients: designs keep the bases, knots and scales of all the rows.
     frozen: bool = False
 
-    def design(
-        self, terms: tuple[Term, ...], intercept: bool, offsets: tuple[Factor, ...]
-    ) -> Design:
+    def design(self, side: RightSide) -> Design:
         """Raises `FitError` if it is to be frozen and all the rows cannot teach it."""
-        design = Design(terms, intercept, offsets, self.inputs)
-        frozen: Encoding | None = design.learn(self.everything) if self.frozen else None
-        return Design(terms, intercept, offsets, self.inputs, frozen) if frozen else design
+        design = Design(side.terms, side.intercept, side.offsets, self.inputs)
+        return replace(design, frozen=design.learn(self.everything)) if self.frozen else design
 
 
 @dataclass(frozen=True)
@@ -51,35 +48,49 @@ class Context:
     shared: dict[object, Any]  # What the statement's procedures know of each other.
 
 
-class Recipe(Protocol):
+class Recipe(ABC):
     @property
+    @abstractmethod
     def side(self) -> RightSide:
         """Every term and offset that it might use."""
 
+    @abstractmethod
+    def learner(self, context: FitContext) -> Learner: ...
+
+    @property
+    def noun(self) -> str | None:
+        """What kind of model it is, where that is not its family's: "random forest"."""
+        return None
+
     @property
     def procedure(self) -> str | None:
-        """For a sentence: "forward selection by AIC". None for a plain model."""
+        """How it picks or shrinks terms, for a sentence: "forward selection by AIC"."""
+        return None
 
     @property
     def searches(self) -> bool:
         """Whether it makes choices that in-sample criteria know nothing of."""
+        return False
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        """What its fits have, so far as their family does."""
+        return frozenset(get_args(Offer))
 
     @property
     def fits(self) -> int:
         """About how many models it fits to one sample."""
-
-    def learner(self, context: FitContext) -> Learner: ...
+        return 1
 
 
 @dataclass(frozen=True)
-class PlainRecipe:
-    side: RightSide
-    procedure = None
-    searches = False
-    fits = 1
+class PlainRecipe(Recipe):
+    terms: RightSide
+
+    @property
+    def side(self) -> RightSide:
+        return self.terms
 
     def learner(self, context: FitContext) -> Learner:
-        side = self.side
-        return model_of(
-            context.design(side.terms, side.intercept, side.offsets), context.target, context.engine
-        )
+        target = context.target
+        return target.family.learner(context.design(self.side), target, context.engine)

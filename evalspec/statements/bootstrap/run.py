@@ -8,7 +8,6 @@ import numpy as np
 
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.expressions import tree
-from evalspec.learners.linear.traits import traits_of
 from evalspec.plan.rows.frame import heading
 from evalspec.resampling.dependence import block_length, strongest_correlation
 from evalspec.resampling.intervals import INTERVALS
@@ -23,8 +22,7 @@ from evalspec.statements.bootstrap.replicates import jackknife, replicate
 from evalspec.statements.bootstrap.schemes import Resampling
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
 from evalspec.statements.bootstrap.subject import ColumnStatistics, Subject
-from evalspec.statements.final import Finalist, final_model
-from evalspec.statements.fit.run import coefficient_names, fit_to_all
+from evalspec.statements.final import Finalist, final_model, fit_to_all
 from evalspec.statements.notes import notes_on
 from evalspec.workers import Workers
 
@@ -93,12 +91,15 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
     fitted = fit_to_all(learner, entry, candidates)
     subject = ModelStatistics(learner, fitted, statistics.wanted, units)
     labels = {
-        "coef": [Label(name) for name in coefficient_names(fitted, entry.response.outcome)],
+        "coef": [
+            Label(name) for name in (fitted.coefficients.names if fitted.coefficients else ())
+        ],
         "r2": [Label("r2")],
         "selection": [Label(term, "share") for term in learner.choices],
     }
     # Resampling allows for overdispersion, so the warning on Poisson intervals does not apply.
-    notes = notes_on({entry.label: replace(traits_of(fitted), overdispersion=None)}, named=False)
+    remarks = (each for each in fitted.remarks() if each.code != "overdispersed")
+    notes = notes_on({entry.label: remarks}, named=False)
     if entry.recipe.procedure and "coef" in statistics.wanted:
         message = (
             "Each replicate selects or shrinks anew, and a term that it leaves out counts as 0. "
@@ -108,7 +109,7 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
         notes.append(Note("after-selection", message))
     fields = {
         "formula": entry.formula,
-        "outcome": entry.response.outcome,
+        "outcome": entry.outcome,
         "selected": fitted.selected,
         "final": final_model([Finalist(candidates, entry, fitted)]),
     }

@@ -110,7 +110,7 @@ def _check_linear(written: WrittenScheme, statistics: OfColumns | OfModel) -> No
         message = f"`{written.name}` needs a formula, whose residuals it resamples"
         raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
     response = statistics.entry.response
-    if not response.target.family.is_least_squares:
+    if "least squares" not in statistics.entry.offers:
         message = f"`{written.name}` is for gaussian models, and this is {response.outcome.family}"
         raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
 

@@ -11,6 +11,7 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.summaries import SUMMARIES
 from evalspec.expressions.tree import Expr
+from evalspec.learners.family import Offer
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, make_learner, only_entry
 from evalspec.plan.candidates import Candidates, Entry
@@ -27,6 +28,7 @@ MODEL_STATISTICS = {
     "r2": "R², or the share of deviance that a model explains",
     "selection": "the share of resamples in which a procedure picks each term",
 }
+_NEEDS: dict[str, Offer] = {"coef": "coefficients", "r2": "likelihood"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class OfModel:
     @property
     def width(self) -> int:
         """At most so many statistics."""
-        coefficients = (self.entry.width + 1) * self.entry.response.target.family.predictors
+        coefficients = (self.entry.width + 1) * self.entry.response.target.width
         widths = {"coef": coefficients, "r2": 1, "selection": len(self.entry.recipe.side.terms)}
         return sum(widths[each] for each in self.wanted)
 
@@ -107,6 +109,12 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
         message = "`selection` needs a procedure that picks terms, and this formula has none"
         hint = "put the terms inside one, as in `stepwise(…)` or `lasso(…)`"
         raise EvalspecError(message, wanted["selection"].span, hint)
+    for name, offer in _NEEDS.items():
+        if name in wanted and offer not in entry.offers:
+            message = (
+                f"`{name}` needs a model's {offer}, and a {entry.outcome.description} has none"
+            )
+            raise EvalspecError(message, wanted[name].span, "score it with `compare … by cv`")
     if "coef" in wanted and not (entry.recipe.side.terms or entry.recipe.side.intercept):
         raise EvalspecError("this model has no coefficients", wanted["coef"].span, "add a term")
     return OfModel(candidates, entry, make_learner(entry, candidates, frozen=True), tuple(wanted))

@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Ints
 from evalspec.criteria.criterion import tested_in
-from evalspec.criteria.held_out import CrossValidation, OtherTable, Postponed
-from evalspec.criteria.scoring import Job, Record, score
+from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.criteria.scoring import Record, ScoringJob, score
 from evalspec.errors import EvalspecError
-from evalspec.learners.learner import Learner
-from evalspec.learners.linear.fit import predictions
+from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Tested
-from evalspec.resampling.samples import RowSets, Sample
+from evalspec.resampling.samples import RowSets
 from evalspec.results.compare import Predictions
 from evalspec.statements.compare.plan import ComparePlan
 from evalspec.workers import one_blas_thread
@@ -44,10 +43,9 @@ class HeldOut:
             if not tally.predictions:
                 keeping = replace(criterion, keeps_predictions=True)
                 width = self.plan.candidates.entries[candidate].width
-                tally = score(Job([learner], [keeping], everything, width))[0].gathered[0]
-            rows = self._rows(criterion)
-            predicted = _all_made(tally.predictions, learner, everything, rows)
-            return tested_in(everything, learner.target, rows, predicted)
+                tally = score(ScoringJob([learner], [keeping], everything, width))[0].gathered[0]
+            prediction = Prediction.joined(tally.predictions)
+            return tested_in(everything, learner.target, self._rows(criterion), prediction)
 
     def _rows(self, criterion: CrossValidation) -> RowSets:
         """Those of every fold of every round."""
@@ -112,19 +110,3 @@ class HeldOut:
         if self.plan.candidates.frame.rows.weights is not None:
             columns["weight"] = found.weights
         return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")
-
-
-def _all_made(
-    kept: list[Floats | Postponed], learner: Learner, everything: Sample, rows: RowSets
-) -> Floats:
-    """The predictions of all the rows, from what each batch of folds kept."""
-    made, done = [], 0
-    for each in kept:
-        if isinstance(each, Postponed):
-            matrix, first = learner.shared_matrix(everything), rows.bounds.searchsorted(done)
-            assert matrix is not None
-            own = rows.between(int(first), int(first) + len(each.slopes))
-            each = predictions(matrix, learner.target, each.slopes, own)
-        made.append(each)
-        done += len(each)
-    return np.concatenate(made)

@@ -41,7 +41,7 @@ def lead_of(plan: ComparePlan, standings: Sequence[Standings], held_out: HeldOut
     from scipy.special import stdtr
 
     # Two-sided, since it was the data that put the winner ahead.
-    p = float(2 * stdtr(spread.freedom, -abs(size) / np.float64(error))) if size else 1.0
+    p = float(2 * stdtr(spread.df, -abs(size) / np.float64(error))) if size else 1.0
     rows = _deciding_rows(plan, plan.headings[measure], held_out, rival) if size > 0 else ()
     return Lead(rival, measure, size, error, p, size > 0 and p < SIGNIFICANCE, rows)
 
@@ -148,7 +148,7 @@ def family_notes(plan: ComparePlan) -> list[Note]:
         f"`{plan.headings[plan.deciding].label}` scores the predicted means only. Families differ "
         "most in their spread, and so in their intervals, which it does not see"
     )
-    comparable = len({each.has_dispersion for each in families}) == 1
+    comparable = len(plan.candidates.likelihoods) == 1
     return [Note("means-only", message + (": choose a family `by aic`." if comparable else "."))]
 
 

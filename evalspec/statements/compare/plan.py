@@ -61,20 +61,18 @@ def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
     candidates = bind_candidates(statement.parts, setting, catalog)
     bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
     asked: list[Node] = list(statement.clause("by") or bare.values())
-    if (
-        not statement.clause("by")
-        and len({e.response.target.family.has_dispersion for e in candidates.entries}) > 1
-    ):
+    if not statement.clause("by") and len(candidates.likelihoods) != 1:
         asked = [bare["cv"]]
-        message = "AIC and BIC are left out: they cannot compare a density with counts."
-        setting.binder.remarks.add(Note("likelihoods-left-out", message))
+        if candidates.likelihoods:
+            message = "AIC and BIC are left out: they cannot compare a density with counts."
+            setting.binder.remarks.add(Note("likelihoods-left-out", message))
     criteria = [bind_criterion(node, candidates) for node in asked]
 
-    searches = any(entry.recipe.searches for entry in candidates.entries)
-    if searches and not any(each.held_out for each in criteria):
+    unfit_to_decide = _why_in_sample_cannot_decide(candidates)
+    if unfit_to_decide and not any(each.held_out for each in criteria):
         asked.append(bare["cv"])
         criteria.append(bind_criterion(bare["cv"], candidates))
-        message = "`cv` is added to pick the winner, since in-sample criteria ignore a search."
+        message = f"`cv` is added to pick the winner, since {unfit_to_decide}."
         setting.binder.remarks.add(Note("cv-added", message))
     if not statement.clause("by"):
         folds = criteria[0].fits(candidates.everything)
@@ -86,7 +84,7 @@ def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
     deciding = next(
         index
         for index, each in enumerate(headings)
-        if criteria[each.criterion].held_out or not searches
+        if criteria[each.criterion].held_out or not unfit_to_decide
     )
     for heading in (each for each in headings if each.error_rate):
         criterion = criteria[heading.criterion]
@@ -99,6 +97,14 @@ def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
         learners = [absorbing(each) for each in learners]
     learners = pooled(learners)
     return ComparePlan(candidates, learners, criteria, headings, deciding, show_leak)
+
+
+def _why_in_sample_cannot_decide(candidates: Candidates) -> str | None:
+    if any(entry.recipe.searches for entry in candidates.entries):
+        return "in-sample criteria ignore a search"
+    if any("likelihood" not in entry.recipe.offers for entry in candidates.entries):
+        return "in-sample criteria cannot judge a candidate that has no likelihood"
+    return None
 
 
 def _headings(criteria: list[Criterion], asked: list[Node]) -> list[Heading]:

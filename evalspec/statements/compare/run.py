@@ -10,11 +10,9 @@ from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.held_out import CrossValidation, Tally
 from evalspec.criteria.in_sample import Information
 from evalspec.criteria.ranking import Standings
-from evalspec.criteria.scoring import Job, Record, score
+from evalspec.criteria.scoring import Record, ScoringJob, score
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
-from evalspec.learners.linear.model import Model
-from evalspec.learners.linear.traits import Traits, traits_of
 from evalspec.plan.candidates import Entry
 from evalspec.plan.rows.frame import heading
 from evalspec.results.common import finite
@@ -55,12 +53,9 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         for each, own in zip(plan.headings, standings, strict=True)
     ]
     held_out = HeldOut(plan, records, winner)
-    traits = {
-        e.label: r.description
-        for e, r in zip(candidates.entries, records, strict=True)
-        if r.description
-    }
-    notes = notes_on(traits, named=True) + fold_notes(plan, records)
+    pairs = zip(candidates.entries, records, strict=True)
+    remarks = {entry.label: record.summary.remarks for entry, record in pairs if record.summary}
+    notes = notes_on(remarks, named=True) + fold_notes(plan, records)
     notes += (
         outlier_notes(plan, standings, held_out) + date_notes(candidates) + dependence_notes(plan)
     )
@@ -94,7 +89,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
 
 def _keeping_predictions(plan: ComparePlan) -> list[Criterion]:
     rounds = sum(each.repeats for each in plan.criteria if isinstance(each, CrossValidation))
-    width = plan.learners[0].target.family.predictors
+    width = plan.learners[0].target.width
     keeps = (
         len(plan.learners) * len(plan.candidates.frame.rows) * rounds * width <= _KEPT_PREDICTIONS
     )
@@ -109,7 +104,7 @@ def _score(
 ) -> list[Record]:
     candidates = plan.candidates
     width = max(entry.width for entry in candidates.entries)
-    job = Job(learners, criteria, candidates.everything, width, traits_of)
+    job = ScoringJob(learners, criteria, candidates.everything, width)
     return score(job, _blocks(plan), partial(workers.map, label="compare"))
 
 
@@ -119,9 +114,8 @@ def _blocks(plan: ComparePlan) -> list[slice]:
     for index, (entry, learner) in enumerate(
         zip(plan.candidates.entries, plan.learners, strict=True)
     ):
-        # A procedure's variants have one matrix between them, and so have a pool's members, unless
-        # they are GLMs: each of those needs a basis of its own.
-        pool = learner.pool if isinstance(learner, Model) and learner.is_by_moments else None
+        # A procedure's variants have one matrix between them, and so have a pool's members.
+        pool = learner.shared_moments
         matrix = pool or frozenset(term.key for term in entry.recipe.side.terms)
         size = entry.width * len(plan.candidates.frame.rows)
         is_full = matrix not in seen and cells + size > _BLOCK_CELLS
@@ -151,7 +145,7 @@ def _no_winner(plan: ComparePlan, records: list[Record]) -> EvalspecError:
         return EvalspecError(message, hint="simplify the formulas, or use more rows")
     why = (
         "separation leaves no likelihood"
-        if records[0].description.is_separated
+        if records[0].summary and records[0].summary.separated
         else "it is undefined here"
     )
     return EvalspecError(f"no candidate has a score by `{deciding}`: {why}", hint="compare `by cv`")
@@ -210,25 +204,25 @@ def _scores(
 
 
 def _candidate(entry: Entry, record: Record, scores: list[Score]) -> Candidate:
-    traits: Traits | None = record.description
+    summary = record.summary
     tally = next((each for each in record.gathered.values() if isinstance(each, Tally)), None)
     agreement = None
-    if tally and traits and traits.selected is not None:
-        counts = dict.fromkeys(traits.selected, 0) | tally.selections
+    if tally and summary and summary.selected is not None:
+        counts = dict.fromkeys(summary.selected, 0) | tally.selections
         ordered = sorted(counts, key=lambda term: -counts[term])
         agreement = {term: counts[term] / tally.trainings for term in ordered}
-    parameters = finite(record.parameters)
+    parameters = finite(summary.parameters) if summary else None
     return Candidate(
         label=entry.label,
-        outcome=entry.response.outcome,
+        outcome=entry.outcome,
         parameters=int(parameters)
         if parameters is not None and parameters.is_integer()
         else parameters,
         scores=tuple(scores),
         failure=record.failure,
-        perfect=bool(traits and traits.is_perfect),
+        perfect=bool(summary and summary.is_perfect),
         procedure=entry.recipe.procedure,
-        selected=traits.selected if traits else None,
+        selected=summary.selected if summary else None,
         agreement=agreement,
-        penalty=traits.penalty if traits else None,
+        penalty=summary.penalty if summary else None,
     )

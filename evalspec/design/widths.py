@@ -1,0 +1,37 @@
+"""How wide a design will be, before it is built."""
+
+from collections.abc import Sequence
+from math import prod
+
+from evalspec.arrays import numbered
+from evalspec.design.terms import Factor, Term
+from evalspec.expressions.evaluate import Values
+
+
+class Widths:
+    """How many columns terms will have, without building them."""
+
+    def __init__(self, inputs: Values) -> None:
+        self._inputs = inputs
+        self._levels: dict[str, int] = {}
+
+    def of(self, terms: Sequence[Term]) -> int:
+        keys = {frozenset[object](), *(term.key for term in terms)}
+        return 1 + sum(
+            term.width or prod(self._factor(f, term.key - {f.key} in keys) for f in term.factors)
+            for term in terms
+        )
+
+    def _factor(self, factor: Factor, has_margin: bool) -> int:
+        return (
+            self._count_levels(factor) - has_margin if factor.form == "category" else factor.width
+        )
+
+    def _count_levels(self, factor: Factor) -> int:
+        value = factor.value
+        while value.key not in self._inputs and value.parts and value.kind != "boolean":
+            value = value.parts[0]  # A learned category has about the levels of what it is made of.
+        if value.key not in self._levels:
+            column = self._inputs.get(value.key)
+            self._levels[value.key] = len(numbered(column.values)[0]) if column else 2
+        return self._levels[value.key]

@@ -1,0 +1,46 @@
+"""Counts whose variance is their mean."""
+
+from typing import Any
+
+from evalspec.arrays import Floats
+from evalspec.learners.linear.glm import Glm
+from evalspec.learners.linear.imputing import model_of
+from evalspec.solvers.distribution import x_log_ratio
+from evalspec.solvers.links import (
+    LOG,
+    special_functions,
+)
+
+
+def _variance(mu: Floats, _: Any) -> Floats:
+    return mu
+
+
+def _deviance(y: Floats, mu: Floats, _: Any) -> Floats:
+    return 2 * (x_log_ratio(y, mu) - (y - mu))
+
+
+def _log_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, _: Any) -> float:
+    special = special_functions()
+    return (counts * weights) @ (special.xlogy(y, mu) - mu - special.gammaln(y + 1))
+
+
+def _start(y: Floats) -> Floats:
+    return y + 0.1
+
+
+POISSON = Glm(
+    name="poisson",
+    description="Poisson regression",
+    response="count",
+    learner=model_of,
+    likelihood="probability",
+    links=(LOG,),
+    canonical="log",
+    statsmodels="Poisson",
+    variance=_variance,
+    deviance=_deviance,
+    log_likelihood=_log_likelihood,
+    start=_start,
+    takes_penalty=True,
+)

@@ -1,0 +1,1 @@
+"""Learners that are thin adapters over scikit-learn."""

@@ -1,0 +1,107 @@
+"""A family says what a response is, and who fits it. A target is a response in its family."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
+
+from evalspec.arrays import Floats
+from evalspec.learners.arguments import Argument
+from evalspec.learners.transform import Transform
+from evalspec.metrics import Deviance, Predicted
+from evalspec.resampling.samples import Sample
+
+# What fits will have, known before any is made. "least squares" is a residual sum of squares.
+Offer: TypeAlias = Literal["likelihood", "coefficients", "least squares"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    name: str  # As it is written after `as`.
+    description: str  # For a sentence: "logistic regression".
+    response: Literal["number", "positive", "count", "binary", "classes"]
+    # Makes the `Learner` of a plain formula, from its `Design`, its `Target` and the engine's name.
+    learner: Callable[..., Any]
+    # Likelihoods are comparable only within one kind, such as "density" or "probability".
+    likelihood: str | None
+    metric: str | None = None  # The default, where that is neither `mse` nor `logloss`.
+
+    @property
+    def label(self) -> str:
+        """As in a spec, with any arguments: `binomial(probit)`."""
+        return self.name
+
+    @property
+    def in_words(self) -> str:
+        """The description, with any arguments."""
+        return self.description
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        return ()
+
+    def given(self, **arguments: Any) -> Self:
+        """The family with those of its `arguments` that were written."""
+        return self
+
+    def with_classes(self, count: int) -> "Family":
+        """The family of a response that turns out to have so many classes."""
+        return self
+
+    @property
+    def has_classes(self) -> bool:
+        return self.response in ("binary", "classes")
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset(["coefficients", "likelihood"] if self.likelihood else ["coefficients"])
+
+    def coefficient_scale(self, classes: tuple[str, ...]) -> str | None:
+        """A sentence on what a coefficient changes, where that is not the response itself."""
+        return None
+
+    @property
+    def scoring_deviance(self) -> Deviance | None:
+        """What `metric = deviance` computes. Families that share it can be compared by it."""
+        return None
+
+    @property
+    def scoring_note(self) -> str | None:
+        """What the reader must know of `scoring_deviance`."""
+        return None
+
+
+AnyFamily = TypeVar("AnyFamily", bound=Family, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Target(Generic[AnyFamily]):
+    """The response and its family. Classes are numbered from 0."""
+
+    family: AnyFamily
+    y: Floats
+    # What predictions are scored against. It differs from `y` where there is a `transform`.
+    observed: Floats
+    classes: tuple[str, ...] = ()
+    transform: Transform | None = None
+
+    @cached_property
+    def spread(self) -> float:
+        return float(self.observed.std())
+
+    @property
+    def predicted(self) -> Predicted:
+        if not self.family.has_classes:
+            return "numbers"
+        return "more classes" if len(self.classes) > 2 else "two classes"
+
+    @property
+    def width(self) -> int:
+        """How many numbers a prediction must give for each row."""
+        return max(1, len(self.classes) - 1)
+
+    def response(self, sample: Sample) -> Floats:
+        return self.y if sample.response is None else sample.response
+
+
+AnyTarget: TypeAlias = Target[Family]

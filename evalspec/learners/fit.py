@@ -1,0 +1,163 @@
+"""What a learner has learned from one sample, as a short list of questions.
+
+Every fit predicts. The other answers are None unless a kind of model has them, and whatever needs
+one (`aic`, a standard error, a figure) asks for it here and knows nothing of the model.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.design.encoding import Design
+from evalspec.expressions.evaluate import Values
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.inference import Inference
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.resampling.samples import Sample
+from evalspec.results.common import Outcome, Residuals, Trace
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A fit's account of its own sample."""
+
+    log_likelihood: float
+    parameters: float
+    n: float  # The sample size that BIC and AICc count.
+    has_dispersion: bool = False  # AICc counts it beside the `parameters`.
+    is_perfect: bool = False  # Then the likelihood is infinite, but for rounding.
+    deviance: float = np.nan
+    # Of the response, for the R² of least squares.
+    total_squares: float = np.nan  # About the mean.
+    raw_squares: float = np.nan  # About zero.
+
+    def r2(self, centred: bool, adjusted: bool = False) -> float:
+        """As in R, a model with no intercept is measured against zero, not against the mean."""
+        unexplained = np.float64(self.deviance) / (
+            self.total_squares if centred else self.raw_squares
+        )
+        if not adjusted:
+            return float(1 - unexplained)
+        df = self.n - self.parameters  # A penalised fit may leave none.
+        return float(1 - unexplained * (self.n - centred) / df) if df > 0 else np.nan
+
+
+class Coefficients(NamedTuple):
+    names: list[str]
+    values: Floats  # NaN for one that is aliased.
+    terms: list[str | None]  # The label of each one's term; None for an intercept or its like.
+
+
+class Remark(NamedTuple):
+    """Something that the reader must know of a fit. Those of several fits make one note.
+
+    The `template` may hold `{where}`, which names the fits; `{names}`, those of them all; and
+    `{figure}`, the least of theirs.
+    """
+
+    code: str
+    template: str
+    names: tuple[str, ...] = ()
+    figure: float = np.nan
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    """A fit in brief: small enough to keep for thousands of candidates."""
+
+    parameters: float | None
+    selected: tuple[str, ...] | None
+    penalty: float | None
+    is_perfect: bool
+    separated: bool
+    remarks: tuple[Remark, ...]
+
+
+def _no_trace() -> None:
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(ABC):
+    target: AnyTarget
+    sample: Sample
+    parameters: float | None  # None for a model whose size is not a count.
+    # Whether the likelihood rises without end, so that the estimates do not exist.
+    separated: bool = field(default=False, kw_only=True)
+    # A procedure's findings: the labels of its terms in use, its penalty, and its way there.
+    selected: tuple[str, ...] | None = field(default=None, kw_only=True)
+    penalty: float | None = field(default=None, kw_only=True)
+    trace: Callable[[], Trace | None] = field(default=_no_trace, kw_only=True, repr=False)
+
+    @property
+    @abstractmethod
+    def design(self) -> Design:
+        """The terms whose inputs `predict` needs."""
+
+    @abstractmethod
+    def predict(self, rows: NewRows) -> Prediction:
+        """On the scale of `target.observed`. A row that lacks an input is NaN."""
+
+    def predict_at(self, positions: Ints) -> Prediction:
+        """For rows of the statement, whether or not they are in the sample."""
+        return self.predict(NewRows.of(self.design, positions))
+
+    @property
+    def likelihood(self) -> Likelihood | None:
+        return None
+
+    @property
+    def is_perfect(self) -> bool:
+        return False
+
+    @property
+    def coefficients(self) -> Coefficients | None:
+        return None
+
+    def aligned(self, reference: "Fit") -> Floats:
+        """The coefficients in the places of another fit's; NaN for one that cannot be estimated.
+
+        A term that a procedure leaves out has the coefficient 0.
+        """
+        own, wanted = self.coefficients, reference.coefficients
+        assert own is not None and wanted is not None
+        found = dict(zip(own.names, own.values, strict=True))
+        absent = np.nan if self.selected is None else 0.0
+        return np.array([found.get(name, absent) for name in wanted.names])
+
+    @property
+    def inference(self) -> Inference | None:
+        """It takes the terms as fixed beforehand, and so ignores any search."""
+        return None
+
+    def explained(self) -> float:
+        """R², or the share of the null model's deviance that the fit explains."""
+        return np.nan
+
+    def statistics(self) -> dict[str, float]:
+        """The figures that `fit` reports beside those of the likelihood."""
+        return {}
+
+    def residuals(self) -> Residuals | None:
+        return None
+
+    def score_series(self) -> Iterator[Floats]:
+        """Values of the rows whose serial dependence would affect the estimates."""
+        return iter(())
+
+    def remarks(self) -> Iterator[Remark]:
+        return iter(())
+
+    def library_model(
+        self, outcome: Outcome, covariance: Floats | None, inputs_of: Callable[[Any], Values]
+    ) -> Any:
+        """What the user gets as `result.model`: statsmodels' results, or a fitted estimator."""
+        return None
+
+    def summary(self) -> FitSummary:
+        findings = self.selected, self.penalty, self.is_perfect, self.separated
+        return FitSummary(self.parameters, *findings, tuple(self.remarks()))

@@ -1,0 +1,64 @@
+"""The covariance and the scores of a linear model, from statsmodels in an orthonormal basis."""
+
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.learners.inference import Inference
+from evalspec.learners.linear.predictor import LinearPredictor
+from evalspec.learners.linear.space import Space, space_of, statsmodels_fit
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.solvers.basis import Basis
+
+
+class LinearInference(Inference):
+    def __init__(self, fit: LinearPredictor) -> None:
+        self._fit, self._space = fit, _space_of_kept(fit)
+        self.estimates = fit.as_written()[:, np.isin(fit.columns, fit.kept)].ravel()
+        self.df = fit.sample.n - fit.parameters if fit.target.family.has_dispersion else np.inf
+        found = statsmodels_fit(self._space, fit.target, fit.theta, fit.slopes)
+        self.dispersion = found.dispersion
+        self._inverse_information = found.covariance / found.dispersion
+        # Coordinates × estimates, with a block for each linear predictor.
+        one = fit.matrix.unscale(self._space.basis.to_columns.T)[:, fit.kept]
+        self._to_written = np.kron(np.eye(len(fit.slopes)), one)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return self.dispersion * self._to_written.T @ self._inverse_information @ self._to_written
+
+    @cached_property
+    def influence(self) -> Floats:
+        q = self._space.orthonormal()
+        scores = (self.score_residuals[:, :, None] * q[:, None]).reshape(len(q), -1)
+        return scores @ (self._inverse_information @ self._to_written)
+
+    @cached_property
+    def score_residuals(self) -> Floats:
+        return self._fit.scores().T
+
+    @cached_property
+    def leverages(self) -> Floats | None:
+        fit, q = self._fit, self._space.orthonormal()
+        if fit.target.family.predictors > 1:
+            return None
+        information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
+        weights = information * fit.sample.pick(fit.sample.weights)
+        return weights * np.vecdot(q @ self._inverse_information, q)
+
+    def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
+        slopes = self._fit.slopes
+        steps = np.linalg.solve(self._to_written.T, estimates - self.estimates)
+        moves = steps.reshape(len(slopes), -1) @ self._space.basis.to_columns.T
+        return self._fit.predict_with(slopes + moves, rows)
+
+
+def _space_of_kept(fit: LinearPredictor) -> Space:
+    matrix, kept = fit.matrix, fit.kept
+    if len(kept) == matrix.values.shape[1]:
+        return space_of(matrix)
+    own = Basis.of(matrix.values[:, kept], fit.sample.weights)
+    places = kept[:, None] == np.arange(matrix.values.shape[1])
+    basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
+    return Space(matrix, basis, fit.columns, kept)

@@ -1,0 +1,166 @@
+"""A fitted linear predictor, however its terms were picked: its means and its likelihood."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints, take_rows
+from evalspec.design.encoding import Design
+from evalspec.design.matrix import Matrix
+from evalspec.learners.fit import Coefficients, Fit, Likelihood
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.resampling.samples import RowSets
+from evalspec.solvers.distribution import gaussian_likelihood
+
+_PERFECT = 1e-20  # Of the response's sum of squares. Less is rounding error.
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPredictor(Fit):
+    target: GlmTarget
+    parameters: float
+    matrix: Matrix
+    slopes: Floats  # Predictors × the matrix's columns; 0 for a column that is not in use.
+    columns: Ints  # Those that are reported,
+    kept: Ints  # and those of them that are not aliased.
+    theta: float | None = None
+    rss: float | None = None  # Where least squares knows it without a pass over the rows.
+
+    @property
+    def design(self) -> Design:
+        return self.matrix.encoding.design
+
+    def linear(self, rows: Ints | slice) -> Floats:
+        """Predictors × rows."""
+        return _linear(self.slopes, self.matrix, rows)
+
+    @property
+    def own_linear(self) -> Floats:
+        """Predictors × the rows that are present in the sample."""
+        return self.linear(slice(None))[:, self.sample.present]
+
+    def predict_at(self, positions: Ints) -> Prediction:
+        return Prediction(self._mean(self.linear(positions)), self.matrix.unseen[positions])
+
+    def predict(self, rows: NewRows) -> Prediction:
+        return self.predict_with(self.slopes, rows)
+
+    def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
+        matrix = self.matrix.on(rows.inputs, rows.n)
+        return Prediction(self._mean(_linear(slopes, matrix, slice(None))), matrix.unseen)
+
+    def _mean(self, eta: Floats) -> Floats:
+        family, transform = self.target.family, self.target.transform
+        mean = family.mean(eta)
+        if self.separated and family.has_classes:
+            return self._without_absent_classes(mean)
+        if transform is None:
+            return mean
+        return transform.smeared(mean, self.y - self.means, self.sample.pick(self.sample.weights))
+
+    def _without_absent_classes(self, mean: Floats) -> Floats:
+        seen = np.unique(self.target.y[self.sample.present])
+        if mean.ndim == 1:
+            return mean * 0 + seen[0] if len(seen) == 1 else mean
+        mean = mean * np.isin(np.arange(mean.shape[1]), seen)
+        return mean / mean.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The fitted means of `target.y`, for the rows that are present in the sample."""
+        return self.target.family.mean(self.own_linear)
+
+    def scores(self) -> Floats:
+        """Predictors × the sample's rows: the weighted score with respect to the predictor."""
+        by_row = self.target.family.derivatives(self.y, self.own_linear, self.theta)[0]
+        return by_row * self.sample.pick(self.sample.weights)
+
+    @cached_property
+    def deviance(self) -> float:
+        if self.rss is not None:
+            return self.rss
+        losses = self.target.family.deviance(self.y, self.means, self.theta)
+        return float(self.sample.pick(self.sample.weights) @ losses)
+
+    @property
+    def is_perfect(self) -> bool:
+        return self.target.family.has_dispersion and self.deviance <= _PERFECT * self._squares[0]
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        family, sample, transform = self.target.family, self.sample, self.target.transform
+        counts = sample.pick(sample.counts)
+        if self.rss is not None:
+            value = gaussian_likelihood(self.rss, sample.n, sample.log_weights)
+        else:
+            weights = sample.pick(sample.weights) / counts
+            value = family.log_likelihood(self.y, self.means, counts, weights, self.theta)
+        if transform:
+            value += float(counts @ transform.log_jacobian(sample.pick(self.target.observed)))
+        counted = self.parameters, sample.n, family.has_dispersion
+        return Likelihood(float(value), *counted, self.is_perfect, self.deviance, *self._squares)
+
+    @property
+    def y(self) -> Floats:
+        """The response on the rows that are present in the sample."""
+        return self.sample.pick(self.target.response(self.sample))
+
+    @property
+    def _squares(self) -> tuple[float, float]:
+        """The response's sums of squares about its mean, and about zero."""
+        key = "squares", self.target, *(f.key for f in self.matrix.encoding.design.offsets)
+        return self.sample.cache.get(key, self._sum_squares)
+
+    def _sum_squares(self) -> tuple[float, float]:
+        family, y, weights = self.target.family, self.y, self.sample.pick(self.sample.weights)
+        if family.is_least_squares and self.matrix.offset is not None:
+            y = y - self.sample.pick(self.matrix.offset)
+        centre = weights @ y / weights.sum()
+        squares = weights @ (y - centre) ** 2
+        if family.has_dispersion:  # In the units of the deviance.
+            squares /= family.variance(np.array(centre), self.theta)
+        return float(squares), float(squares + weights.sum() * centre**2)
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        """For many classes, a set for each class against the first."""
+        encoding, terms = self.matrix.encoding, [*(t.label for t in self.design.terms), None]
+        names = [encoding.names[column] for column in self.columns]
+        owners = [terms[encoding.term_of_column[column]] for column in self.columns]
+        if len(self.slopes) > 1:
+            names = [f"{level}: {name}" for level in self.target.classes[1:] for name in names]
+        return Coefficients(names, self.as_written().ravel(), owners * len(self.slopes))
+
+    def as_written(self) -> Floats:
+        """Predictors × reported columns, for the terms as written; NaN where one is aliased."""
+        found = self.matrix.unscale(self.slopes)[:, self.columns]
+        is_whole = len(self.kept) == len(self.columns)
+        return found if is_whole else np.where(np.isin(self.columns, self.kept), found, np.nan)
+
+
+def _linear(slopes: Floats, matrix: Matrix, rows: Ints | slice) -> Floats:
+    values = matrix.values[rows] if isinstance(rows, slice) else take_rows(matrix.values, rows)
+    eta = slopes @ values.T
+    return eta if matrix.offset is None else eta + matrix.offset[rows]
+
+
+def predictions(matrix: Matrix, target: GlmTarget, slopes: Floats, rows: RowSets) -> Floats:
+    """The means that each of several fits to one matrix gives its own set of rows, end to end."""
+    eta = _products(slopes, matrix.values, rows)
+    return target.family.mean(eta if matrix.offset is None else eta + rows.pick(matrix.offset))
+
+
+def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
+    """Predictors × rows."""
+    if len(rows.positions) * 4 > len(rows) * len(values):
+        # The sets cover so much of the table that picking rows costs more than it saves.
+        every = slopes.transpose(1, 0, 2) @ values.T
+        if len(rows.positions) == every[0].size and rows.is_ascending:
+            return every.reshape(len(every), -1)
+        return every[:, rows.owners, rows.positions]
+    picked = rows.pick(values).T
+    if len(rows.positions) < 64 * len(rows):
+        return np.einsum("imj,ji->mi", slopes[rows.owners], picked)
+    return np.hstack([own @ picked[:, rows.part(index)] for index, own in enumerate(slopes)])

@@ -1,0 +1,57 @@
+"""The rows that a fit is asked about, and what it says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.encoding import Design
+from evalspec.expressions import tree
+from evalspec.expressions.evaluate import Values
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Any rows, as the values of a design's inputs."""
+
+    inputs: Values
+    n: int
+
+    @classmethod
+    def of(cls, design: Design, positions: Ints) -> "NewRows":
+        """Some of the statement's own rows."""
+        keys = (each.key for each in tree.inputs_of(design.values))
+        return cls({key: design.inputs[key].take(positions) for key in keys}, len(positions))
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Each array has an entry for each row."""
+
+    # The mean, or the probability of the event; for more than two classes, a column for each.
+    centre: Floats
+    unseen: Bools | None = None  # Whether the row has a level that the training rows lacked.
+
+    @classmethod
+    def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
+        """The rows of all, end to end."""
+        if len(parts) == 1:
+            return parts[0]
+        sizes = [len(each.centre) for each in parts]
+        fields = {name: [getattr(each, name) for each in parts] for name in vars(parts[0])}
+        return cls(**{name: _end_to_end(arrays, sizes) for name, arrays in fields.items()})
+
+
+def _end_to_end(arrays: list[Any], sizes: list[int]) -> Any:
+    """A part that is None stands for zeros, unless all are."""
+    known = next((each for each in arrays if each is not None), None)
+    if known is None:
+        return None
+    return np.concatenate(
+        [
+            np.zeros((size, *known.shape[1:]), known.dtype) if each is None else each
+            for each, size in zip(arrays, sizes, strict=True)
+        ]
+    )
