@@ -15,7 +15,7 @@ from scipy import stats
 import evalspec
 from evalspec.learners.linear import moments as bootstrap_moments
 from evalspec.resampling.intervals import INTERVALS, Evidence
-from evalspec.workers.job import Job
+from evalspec.workers.work import Work
 
 N = 90
 SCHEMES = [
@@ -320,9 +320,9 @@ def test_replicates_depend_on_neither_the_workers_nor_the_reps(spec):
 )
 def test_a_copy_in_another_process_gives_the_same_bytes(spec, monkeypatch):
     spec = f"bootstrap {spec} reps = 60"
-    here, run_here = evalspec.run(spec, DATA).to_json(), Job.run
+    here, run_here = evalspec.run(spec, DATA).to_json(), Work.run
 
-    monkeypatch.setattr(Job, "run", lambda job, chunk: run_here(loads(dumps(job)), chunk))
+    monkeypatch.setattr(Work, "run", lambda job, chunk: run_here(loads(dumps(job)), chunk))
 
     assert evalspec.run(spec, DATA, jobs=1).to_json() == here
 
