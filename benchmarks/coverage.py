@@ -19,7 +19,7 @@ from scipy import signal, stats
 
 import evalspec
 from evalspec.arrays import Floats
-from evalspec.results.bootstrap import BootstrapResult
+from evalspec.statements.bootstrap.result import BootstrapResult
 
 REPS = 2000
 SEEDS = 200

@@ -14,7 +14,7 @@ import pandas as pd
 
 import evalspec
 from evalspec.arrays import Floats
-from evalspec.results.compare import CompareResult
+from evalspec.statements.compare.result import CompareResult
 
 ROWS, PREDICTORS = 100, 50
 PROCEDURES = ("top(., 5)", "forward(., 5)", "lasso(.)")

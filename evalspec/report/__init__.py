@@ -13,10 +13,10 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from evalspec.errors import counted
-from evalspec.report.blocks import Figure
+from evalspec.presentation.blocks import Figure
+from evalspec.presentation.prose import with_backticks, written
 from evalspec.report.document import foot_of, items_of, parts_of
 from evalspec.report.json_format import to_json
-from evalspec.report.prose import with_backticks, written
 from evalspec.results.findings import AnyResult, Expectation, Findings
 
 if TYPE_CHECKING:

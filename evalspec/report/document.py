@@ -7,19 +7,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from evalspec.errors import counted, listed
-from evalspec.report import (
-    bootstrap_blocks,
-    compare_tables,
-    compare_verdict,
-    estimates,
-    fit_blocks,
-    methods,
-    model_figures,
-    prediction_figures,
-    score_figures,
-    scores,
-)
-from evalspec.report.blocks import (
+from evalspec.presentation import estimates, model_figures
+from evalspec.presentation.blocks import (
     Answer,
     Block,
     Claim,
@@ -34,12 +23,25 @@ from evalspec.report.blocks import (
     Text,
     Verdict,
 )
-from evalspec.report.prose import from_backticks, name, names, sentence, written, written_lines
-from evalspec.results.bootstrap import BootstrapResult
+from evalspec.presentation.prose import (
+    from_backticks,
+    name,
+    names,
+    sentence,
+    written,
+    written_lines,
+)
+from evalspec.report import methods
 from evalspec.results.common import PARTS
-from evalspec.results.compare import CompareResult
 from evalspec.results.findings import AnyResult, Expectation, Findings, Paragraph, Section
-from evalspec.results.fit import FitResult
+from evalspec.statements.bootstrap import blocks as bootstrap_blocks
+from evalspec.statements.bootstrap.result import BootstrapResult
+from evalspec.statements.compare import prediction_figures, score_figures, scores
+from evalspec.statements.compare import tables as compare_tables
+from evalspec.statements.compare import verdict as compare_verdict
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.fit import blocks as fit_blocks
+from evalspec.statements.fit.result import FitResult
 
 _LIBRARIES = ("evalspec", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "patsy")
 _LONGEST_STATEMENT = 600

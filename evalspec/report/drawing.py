@@ -14,9 +14,19 @@ from matplotlib.axis import Axis as Ruler
 from matplotlib.figure import Figure
 
 from evalspec.host import ignoring_warnings
-from evalspec.report.charts import Axis, Band, Chart, Histogram, Layer, Line, Points, Ranges, Rule
-from evalspec.report.numbers import exact
-from evalspec.report.prose import plain, shortened, told_apart
+from evalspec.presentation.charts import (
+    Axis,
+    Band,
+    Chart,
+    Histogram,
+    Layer,
+    Line,
+    Points,
+    Ranges,
+    Rule,
+)
+from evalspec.presentation.numbers import exact
+from evalspec.presentation.prose import plain, shortened, told_apart
 
 # Stands for the colour of the text around the figure.
 INK = "#010101"

@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from evalspec.report.prose import plain, runs, with_backticks
+from evalspec.presentation.prose import plain, runs, with_backticks
 
 # An underscore inside a word means nothing to Markdown; a sign at the start of a line may.
 _MARKDOWN_SIGN = re.compile(

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.report.blocks import Sentence
+from evalspec.presentation.blocks import Sentence
+from evalspec.presentation.prose import with_backticks
 from evalspec.report.document import parts_of
-from evalspec.report.prose import with_backticks
-from evalspec.results.bootstrap import BootstrapResult
-from evalspec.results.compare import Candidate, CompareResult, Measure, Score
 from evalspec.results.findings import AnyResult, Expectation, Findings
-from evalspec.results.fit import FitResult
+from evalspec.statements.bootstrap.result import BootstrapResult
+from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
+from evalspec.statements.fit.result import FitResult
 
 FORMAT = 1
 Record = dict[str, Any]

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from evalspec.errors import counted, listed
-from evalspec.report.bootstrap_blocks import interval_words
-from evalspec.report.numbers import known, level
-from evalspec.report.prose import from_backticks, name, names
-from evalspec.report.scores import measure_words, metric_words
-from evalspec.report.wording import rows_used
-from evalspec.results.bootstrap import BootstrapResult
+from evalspec.presentation.numbers import known, level
+from evalspec.presentation.prose import from_backticks, name, names
+from evalspec.presentation.wording import rows_used
 from evalspec.results.common import Result
-from evalspec.results.compare import CompareResult
-from evalspec.results.fit import FitResult
+from evalspec.statements.bootstrap.blocks import interval_words
+from evalspec.statements.bootstrap.result import BootstrapResult
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.compare.scores import measure_words, metric_words
+from evalspec.statements.fit.result import FitResult
 
 _LONGEST_LIST = 80
 

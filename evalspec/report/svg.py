@@ -4,9 +4,9 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from evalspec.report.blocks import Figure
+from evalspec.presentation.blocks import Figure
+from evalspec.presentation.prose import plain
 from evalspec.report.drawing import INK, draw
-from evalspec.report.prose import plain
 
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _COORDINATES = ("d", "x", "y", "width", "height", "transform")

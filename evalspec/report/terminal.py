@@ -7,8 +7,8 @@ from itertools import groupby, zip_longest
 from markupsafe import Markup
 
 from evalspec.host import keeping_random_state
-from evalspec.report.blocks import Column, Table
-from evalspec.report.prose import plain, runs, with_backticks
+from evalspec.presentation.blocks import Column, Table
+from evalspec.presentation.prose import plain, runs, with_backticks
 
 with keeping_random_state():
     from rich.align import AlignMethod

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from evalspec.errors import Span
-from evalspec.results.bootstrap import BootstrapResult
-from evalspec.results.compare import CompareResult
-from evalspec.results.fit import FitResult
+from evalspec.statements.bootstrap.result import BootstrapResult
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.fit.result import FitResult
 
 AnyResult: TypeAlias = FitResult | CompareResult | BootstrapResult
 

@@ -13,9 +13,9 @@ from evalspec.expressions.functions import FUNCTIONS
 from evalspec.plan.criteria.table import CRITERIA
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import Dataset, View
-from evalspec.results.compare import CompareResult
 from evalspec.results.findings import AnyResult, Expectation
-from evalspec.results.fit import FitResult
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.fit.result import FitResult
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import as_call, constant, match_arguments
 from evalspec.syntax.nodes import Node

@@ -5,11 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.report import Report
-from evalspec.results.bootstrap import BootstrapResult, Estimate
 from evalspec.results.common import Curves, FinalModel, Note, Outcome, Trace
-from evalspec.results.compare import Candidate, CompareResult, Lead, Measure, Predictions, Score
 from evalspec.results.findings import Findings, TableRecord
-from evalspec.results.fit import Coefficient, FitResult, Residuals
+from evalspec.statements.bootstrap.result import BootstrapResult, Estimate
+from evalspec.statements.compare.result import (
+    Candidate,
+    CompareResult,
+    Lead,
+    Measure,
+    Predictions,
+    Score,
+)
+from evalspec.statements.fit.result import Coefficient, FitResult, Residuals
 
 LINEAR = Outcome("y", "gaussian", "linear regression")
 LOGISTIC = Outcome("sick", "binomial", "logistic regression", ("no", "yes"))

@@ -11,8 +11,8 @@ from report.made_up import bootstrap, comparison, fit, report, scored
 from sklearn import calibration, metrics
 
 import evalspec
-from evalspec.report import prediction_figures, score_figures
-from evalspec.report.charts import Line, cloud
+from evalspec.presentation.charts import Line, cloud
+from evalspec.statements.compare import prediction_figures, score_figures
 
 
 def captions(result):

@@ -15,12 +15,12 @@ from report.made_up import bootstrap, comparison, fit, report, scored, with_cand
 from rich.cells import cell_len
 
 from evalspec.errors import SourceText, Span
-from evalspec.report.prose import from_backticks, runs
-from evalspec.results.bootstrap import Estimate
+from evalspec.presentation.prose import from_backticks, runs
 from evalspec.results.common import Note
-from evalspec.results.compare import Score
 from evalspec.results.findings import Expectation, Paragraph, Section
-from evalspec.results.fit import Coefficient
+from evalspec.statements.bootstrap.result import Estimate
+from evalspec.statements.compare.result import Score
+from evalspec.statements.fit.result import Coefficient
 
 NO_FIGURES = ("verdict", "table", "methods")
 AWKWARD = [

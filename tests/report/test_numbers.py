@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalspec.report.blocks import number_column
-from evalspec.report.numbers import exact, number, p_value
+from evalspec.presentation.blocks import number_column
+from evalspec.presentation.numbers import exact, number, p_value
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from report import made_up
 from report.made_up import bootstrap, comparison, fit, scored, with_candidate
 
-from evalspec.results.bootstrap import Estimate
-from evalspec.results.compare import Lead, Score
-from evalspec.results.fit import Coefficient
+from evalspec.statements.bootstrap.result import Estimate
+from evalspec.statements.compare.result import Lead, Score
+from evalspec.statements.fit.result import Coefficient
 
 PLAIN = comparison()
 CV, AIC = PLAIN.measures

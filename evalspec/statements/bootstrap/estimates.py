@@ -11,9 +11,9 @@ from evalspec.errors import listed
 from evalspec.resampling.dependence import block_shortfall, unit_shortfall
 from evalspec.resampling.intervals import INTERVALS, Evidence
 from evalspec.resampling.samplers import Blocks, Independent, Sampler
-from evalspec.results.bootstrap import Estimate
 from evalspec.results.common import Note
 from evalspec.statements.bootstrap.replicates import Jackknife, Replicates
+from evalspec.statements.bootstrap.result import Estimate
 
 _MOST_FAILED = 0.1
 _FEW_VALUES = 50

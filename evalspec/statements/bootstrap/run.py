@@ -13,12 +13,12 @@ from evalspec.resampling.dependence import block_length, strongest_correlation
 from evalspec.resampling.intervals import INTERVALS
 from evalspec.resampling.samplers import Blocks, Errors, Sampler, original
 from evalspec.resampling.units import Units
-from evalspec.results.bootstrap import BootstrapResult
 from evalspec.results.common import Note
 from evalspec.statements.bootstrap.estimates import Estimator, Label
 from evalspec.statements.bootstrap.model import ModelStatistics
 from evalspec.statements.bootstrap.plan import BootstrapPlan
 from evalspec.statements.bootstrap.replicates import jackknife, replicate
+from evalspec.statements.bootstrap.result import BootstrapResult
 from evalspec.statements.bootstrap.schemes import Resampling
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
 from evalspec.statements.bootstrap.subject import ColumnStatistics, Subject

@@ -14,8 +14,8 @@ from evalspec.errors import EvalspecError
 from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Tested
 from evalspec.resampling.samples import RowSets
-from evalspec.results.compare import Predictions
 from evalspec.statements.compare.plan import ComparePlan
+from evalspec.statements.compare.result import Predictions
 from evalspec.workers import one_blas_thread
 
 

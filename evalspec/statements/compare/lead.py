@@ -12,9 +12,9 @@ from evalspec.criteria.ranking import TIE, Standings
 from evalspec.criteria.scoring import Record
 from evalspec.errors import counted, listed
 from evalspec.results.common import Note, finite
-from evalspec.results.compare import SIGNIFICANCE, Lead
 from evalspec.statements.compare.held_out import HeldOut
 from evalspec.statements.compare.plan import ComparePlan, Heading
+from evalspec.statements.compare.result import SIGNIFICANCE, Lead
 
 _FEW_ROWS = 3
 _LEAST_ROWS = 30  # Among fewer, any three rows count for much.

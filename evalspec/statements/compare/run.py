@@ -16,7 +16,6 @@ from evalspec.learners.learner import Learner
 from evalspec.plan.candidates import Entry
 from evalspec.plan.rows.frame import heading
 from evalspec.results.common import finite
-from evalspec.results.compare import Candidate, CompareResult, Measure, Score
 from evalspec.statements.compare.held_out import HeldOut
 from evalspec.statements.compare.lead import (
     dependence_notes,
@@ -26,6 +25,7 @@ from evalspec.statements.compare.lead import (
     outlier_notes,
 )
 from evalspec.statements.compare.plan import ComparePlan, Heading
+from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
 from evalspec.statements.final import Finalist, final_model
 from evalspec.statements.notes import date_notes, notes_on
 from evalspec.workers import Workers

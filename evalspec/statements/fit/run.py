@@ -9,10 +9,10 @@ from evalspec.learners.inference import Inference
 from evalspec.plan.binding import make_learner
 from evalspec.plan.rows.frame import heading
 from evalspec.results.common import Note, finite
-from evalspec.results.fit import Coefficient, FitResult
 from evalspec.statements import standard_errors
 from evalspec.statements.final import Finalist, final_model, fit_to_all
 from evalspec.statements.fit.plan import FitPlan
+from evalspec.statements.fit.result import Coefficient, FitResult
 from evalspec.statements.notes import date_notes, notes_on, reading_notes
 from evalspec.statements.standard_errors import Uncertainty
 from evalspec.workers import Workers

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from evalspec.report.numbers import NOISE, known, place_of, steady
-from evalspec.report.prose import from_backticks, name
-from evalspec.results.compare import Candidate, CompareResult, Measure, Score
+from evalspec.presentation.numbers import NOISE, known, place_of, steady
+from evalspec.presentation.prose import from_backticks, name
+from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
 
 
 def settled(result: CompareResult) -> CompareResult:

@@ -4,10 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from evalspec.errors import counted, listed
-from evalspec.report.blocks import Sentence
-from evalspec.report.numbers import NOISE, in_words, known, number, p_clause, percent, place_of
-from evalspec.report.prose import from_backticks, name, names, sentence
-from evalspec.report.scores import (
+from evalspec.presentation.blocks import Sentence
+from evalspec.presentation.numbers import (
+    NOISE,
+    in_words,
+    known,
+    number,
+    p_clause,
+    percent,
+    place_of,
+)
+from evalspec.presentation.prose import from_backticks, name, names, sentence
+from evalspec.presentation.wording import event, kept_terms
+from evalspec.statements.compare.result import SIGNIFICANCE, CompareResult, Lead
+from evalspec.statements.compare.scores import (
     criterion_words,
     measure_words,
     metric_words,
@@ -15,8 +25,6 @@ from evalspec.report.scores import (
     score_place,
     simplest_measure,
 )
-from evalspec.report.wording import event, kept_terms
-from evalspec.results.compare import SIGNIFICANCE, CompareResult, Lead
 
 _MOST_REASONS = 5
 

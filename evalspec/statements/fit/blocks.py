@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evalspec.report import estimates
-from evalspec.report.blocks import Row, Sentence, Table, number_column
-from evalspec.report.numbers import known, level, number, p_value, percent, to_place
-from evalspec.report.prose import from_backticks, name, sentence
-from evalspec.report.wording import event, kept_terms, rows_used, shown
-from evalspec.results.fit import Coefficient, FitResult
+from evalspec.presentation import estimates
+from evalspec.presentation.blocks import Row, Sentence, Table, number_column
+from evalspec.presentation.numbers import known, level, number, p_value, percent, to_place
+from evalspec.presentation.prose import from_backticks, name, sentence
+from evalspec.presentation.wording import event, kept_terms, rows_used, shown
+from evalspec.statements.fit.result import Coefficient, FitResult
 
 # A label, and the last place shown; None for three digits.
 _STATISTICS = {

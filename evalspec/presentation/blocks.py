@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import ClassVar, Literal, TypeAlias
 
-from evalspec.report.charts import Chart
+from evalspec.presentation.charts import Chart
 
 _WRAPPED = 42  # Longer texts take several lines.
 

@@ -3,10 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from evalspec.errors import listed
-from evalspec.report.blocks import Cell, Column, Row, Table, number_column
-from evalspec.report.numbers import MISSING, exact, known, percent, scientific, to_place, unit_of
-from evalspec.report.prose import name, written
-from evalspec.report.scores import (
+from evalspec.presentation.blocks import Cell, Column, Row, Table, number_column
+from evalspec.presentation.numbers import (
+    MISSING,
+    exact,
+    known,
+    percent,
+    scientific,
+    to_place,
+    unit_of,
+)
+from evalspec.presentation.prose import name, written
+from evalspec.presentation.wording import rows_used, shown
+from evalspec.statements.compare.result import Candidate, CompareResult
+from evalspec.statements.compare.scores import (
     column,
     criterion_words,
     metric_words,
@@ -15,8 +25,6 @@ from evalspec.report.scores import (
     simplest_measure,
     typical_score,
 )
-from evalspec.report.wording import rows_used, shown
-from evalspec.results.compare import Candidate, CompareResult
 
 _WINNER, _SIMPLEST, _BLIND = "★", "◇", "†"
 _ALL_UP_TO, _BEST_FEW = 40, 20

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evalspec.errors import counted
-from evalspec.report.blocks import Sentence
-from evalspec.report.prose import name, names
+from evalspec.presentation.blocks import Sentence
+from evalspec.presentation.prose import name, names
 from evalspec.results.common import Outcome, Result
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.report.blocks import Figure, Row, Table, number_column
-from evalspec.report.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
-from evalspec.report.numbers import percent
-from evalspec.report.prose import name
-from evalspec.report.scores import criterion_words
-from evalspec.results.compare import CompareResult, Predictions
+from evalspec.presentation.blocks import Figure, Row, Table, number_column
+from evalspec.presentation.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
+from evalspec.presentation.numbers import percent
+from evalspec.presentation.prose import name
+from evalspec.statements.compare.result import CompareResult, Predictions
+from evalspec.statements.compare.scores import criterion_words
 
 _ROC_POINTS = 200
 _MOST_CLASSES = 10

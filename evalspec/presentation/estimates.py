@@ -1,21 +1,37 @@
-"""What the reports of `fit` and `bootstrap` share: estimates, each with an interval."""
+"""Sentences, columns and a figure for estimates that each have an interval."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from evalspec.report.blocks import Column, Figure, Sentence, number_column
-from evalspec.report.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
-from evalspec.report.numbers import exact, known, level, number, place_of, steady, to_place
-from evalspec.report.prose import name, names
-from evalspec.report.wording import how_many
-from evalspec.results.bootstrap import Estimate
-from evalspec.results.fit import Coefficient
+from evalspec.presentation.blocks import Column, Figure, Sentence, number_column
+from evalspec.presentation.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
+from evalspec.presentation.numbers import exact, known, level, number, place_of, steady, to_place
+from evalspec.presentation.prose import name, names
+from evalspec.presentation.wording import how_many
 
-Estimated = TypeVar("Estimated", Coefficient, Estimate)
+
+class Uncertain(Protocol):
+    """A named estimate, with what is known of its standard error and its interval."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def estimate(self) -> float | None: ...
+    @property
+    def se(self) -> float | None: ...
+    @property
+    def lower(self) -> float | None: ...
+    @property
+    def upper(self) -> float | None: ...
+
+
+Estimated = TypeVar("Estimated", bound=Uncertain)
 MOST_ROWS = 60
 MOST_SPELLED_OUT = 3
 

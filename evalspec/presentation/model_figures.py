@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 
 from evalspec.errors import listed
-from evalspec.report.blocks import Figure
-from evalspec.report.charts import (
+from evalspec.presentation.blocks import Figure
+from evalspec.presentation.charts import (
     COLOURS,
     MOST_CATEGORIES,
     Axis,
@@ -20,8 +20,8 @@ from evalspec.report.charts import (
     cloud,
     padded,
 )
-from evalspec.report.numbers import exact, percent, steady
-from evalspec.report.prose import from_backticks, name, names, sentence
+from evalspec.presentation.numbers import exact, percent, steady
+from evalspec.presentation.prose import from_backticks, name, names, sentence
 from evalspec.results.common import Curves, Residuals, Result, Trace
 
 _MOST_CURVES = 5

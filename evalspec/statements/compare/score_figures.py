@@ -10,8 +10,8 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.errors import listed
-from evalspec.report.blocks import Figure
-from evalspec.report.charts import (
+from evalspec.presentation.blocks import Figure
+from evalspec.presentation.charts import (
     COLOURS,
     MOST_CATEGORIES,
     Arrow,
@@ -24,9 +24,15 @@ from evalspec.report.charts import (
     floats,
     padded,
 )
-from evalspec.report.prose import name, sentence, written
-from evalspec.report.scores import column, criterion_words, measure_words, metric_words, ranking
-from evalspec.results.compare import CompareResult
+from evalspec.presentation.prose import name, sentence, written
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.compare.scores import (
+    column,
+    criterion_words,
+    measure_words,
+    metric_words,
+    ranking,
+)
 
 _MOST_POINTS = 400
 _MOST_MARKERS = 30

@@ -7,15 +7,15 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.errors import counted, listed
-from evalspec.report import estimates
-from evalspec.report.blocks import Cell, Column, Figure, Row, Sentence, Table, number_column
-from evalspec.report.charts import Axis, Band, Chart, Histogram, Layer, Rule
-from evalspec.report.estimates import figure_of, has_interval, interval_of
-from evalspec.report.model_figures import selection_figure
-from evalspec.report.numbers import known, level, number, percent, steady
-from evalspec.report.prose import from_backticks, name, names
-from evalspec.report.wording import event, how_many, kept_terms, rows_used, shown
-from evalspec.results.bootstrap import BootstrapResult, Estimate
+from evalspec.presentation import estimates
+from evalspec.presentation.blocks import Cell, Column, Figure, Row, Sentence, Table, number_column
+from evalspec.presentation.charts import Axis, Band, Chart, Histogram, Layer, Rule
+from evalspec.presentation.estimates import figure_of, has_interval, interval_of
+from evalspec.presentation.model_figures import selection_figure
+from evalspec.presentation.numbers import known, level, number, percent, steady
+from evalspec.presentation.prose import from_backticks, name, names
+from evalspec.presentation.wording import event, how_many, kept_terms, rows_used, shown
+from evalspec.statements.bootstrap.result import BootstrapResult, Estimate
 
 _STABLE_SHARE = 0.8
 _MOST_HISTOGRAMS = 4
