@@ -25,14 +25,32 @@ from evalspec.learners.prediction import Prediction
 from evalspec.learners.scorer import FitPath, PathFits, Ranking
 from evalspec.resampling.samples import RowSets, Sample, batch_size
 
-TIE = 1e-10
+TIE = 1e-10  # Scores this close, as a share of their size, differ by rounding alone.
 _UNCOUNTED = 1e18  # A model whose size is not a count is never the simpler of two.
 
 
-def _size(record: Record) -> float:
+def _parameters(record: Record) -> float:
     if record.failure or record.summary is None:
         return np.nan
     return _UNCOUNTED if record.summary.parameters is None else record.summary.parameters
+
+
+def _best(losses: Floats, complexities: Floats) -> int | None:
+    """The lowest loss, and the simplest of those that tie. NaN is out of the running."""
+    if np.isnan(losses).all():
+        return None
+    least = np.nanmin(losses)
+    limit = least if np.isinf(least) else least + TIE * abs(least)
+    return int(np.where(losses <= limit, complexities, np.inf).argmin())
+
+
+def _by_one_se_rule(losses: Floats, errors: Floats, complexities: Floats) -> int | None:
+    """The simplest within one standard error of the best; of those, the best."""
+    best = _best(losses, complexities)
+    if best is None or np.isnan(errors[best]):
+        return None
+    least = complexities[losses <= losses[best] + errors[best]].min()
+    return _best(np.where(complexities == least, losses, np.nan), complexities)
 
 
 @dataclass(frozen=True)
@@ -47,9 +65,11 @@ class Standings:
     def of(
         cls, records: Sequence[Record], criterion: Criterion, index: int, metric: int
     ) -> "Standings":
-        sizes = np.array([_size(each) for each in records])
+        parameters = np.array([_parameters(each) for each in records])
         return cls(
-            [each.assessments[index][metric] for each in records], sizes, criterion.better(metric)
+            [each.assessments[index][metric] for each in records],
+            parameters,
+            criterion.better(metric),
         )
 
     @cached_property
@@ -64,30 +84,16 @@ class Standings:
 
     @cached_property
     def best(self) -> int | None:
-        return self._best_of(self.losses)
+        return _best(self.losses, self.parameters)
 
     @property
     def runner_up(self) -> int | None:
-        return self._best_of(
-            np.where(np.arange(len(self.losses)) == self.best, np.nan, self.losses)
-        )
-
-    def _best_of(self, losses: Floats) -> int | None:
-        if np.isnan(losses).all():
-            return None
-        least = np.nanmin(losses)
-        return self._simplest_up_to(losses, least if np.isinf(least) else least + TIE * abs(least))
+        others = np.where(np.arange(len(self.losses)) == self.best, np.nan, self.losses)
+        return _best(others, self.parameters)
 
     @property
     def simplest(self) -> int | None:
-        """The fewest parameters within one standard error of the best; of those, the best."""
-        if self.best is None or np.isnan(error := self.errors[self.best]):
-            return None
-        fewest = self.parameters[self._simplest_up_to(self.losses, self.losses[self.best] + error)]
-        return self._best_of(np.where(self.parameters == fewest, self.losses, np.nan))
-
-    def _simplest_up_to(self, losses: Floats, limit: float) -> int:
-        return int(np.where(losses <= limit, self.parameters, np.inf).argmin())
+        return _by_one_se_rule(self.losses, self.errors, self.parameters)
 
     @cached_property
     def errors(self) -> Floats:
@@ -100,10 +106,10 @@ class Standings:
         return self._errors(spread) if spread else np.full(len(self.assessments), np.nan)
 
     def _errors(self, rival: Spread | None) -> Floats:
-        found = np.full(len(self.assessments), np.nan)
+        errors = np.full(len(self.assessments), np.nan)
         if spreads := {i: each.spread for i, each in enumerate(self.assessments) if each.spread}:
-            found[list(spreads)] = errors_of(list(spreads.values()), rival)
-        return found
+            errors[list(spreads)] = errors_of(list(spreads.values()), rival)
+        return errors
 
 
 @dataclass(frozen=True)
@@ -146,12 +152,13 @@ class InnerScorer:
                 weights.append(rescaling * rows.totals(sample.weights))
         totals, folds = np.hstack(sums), np.concatenate(weights)
         values = totals.sum(axis=1) / folds.sum()
-        if not np.isfinite(values).any():
-            raise FitError(f"no penalty has a score by `{self.label}`")
         errors = np.sqrt(variance_of_mean((totals / folds)[:, None], folds[None]))
-        # The path starts at its simplest, so the first that is near enough is the one.
-        best = int((values <= np.nanmin(values) * (1 + TIE)).argmax())
-        return Ranking(values, errors, best, int((values <= values[best] + errors[best]).argmax()))
+        losses = np.where(np.isfinite(values), values, np.nan)
+        steps = np.arange(len(values), dtype=float)  # The path starts at its simplest.
+        best, simplest = _best(losses, steps), _by_one_se_rule(losses, errors, steps)
+        if best is None:
+            raise FitError(f"no penalty has a score by `{self.label}`")
+        return Ranking(values, errors, best, best if simplest is None else simplest)
 
     def _path_losses(
         self, path: PathFits, target: AnyTarget, sample: Sample, rows: RowSets
@@ -160,8 +167,8 @@ class InnerScorer:
         (metric,) = self.criterion.metrics
         scored = tested_in(sample, target, rows, Prediction(rows.pick(target.observed)))
         losses = path.predict(rows)
-        for own in losses:
-            own[:] = scored.weights * metric.loss(scored._replace(predicted=own))
+        for step in losses:
+            step[:] = scored.weights * metric.loss(scored._replace(predicted=step))
         return rows.sums(losses)
 
 

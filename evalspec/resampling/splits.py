@@ -49,7 +49,7 @@ class Splitter(Hashable, Protocol):
 
 
 @dataclass(frozen=True)
-class Units:
+class SplitUnits:
     """What must not be parted: times, else groups, else rows."""
 
     noun: str
@@ -58,7 +58,7 @@ class Units:
     count: int
 
     @classmethod
-    def of(cls, sample: Sample) -> "Units":
+    def of(cls, sample: Sample) -> "SplitUnits":
         rows, positions = sample.rows, sample.positions
         for noun, labels in (("distinct time", rows.times), ("group", rows.groups)):
             if labels is not None:
@@ -66,7 +66,7 @@ class Units:
         return cls("row", positions, np.arange(len(positions)), len(positions))
 
     @classmethod
-    def labelled(cls, noun: str, positions: Ints, labels: Ints) -> "Units":
+    def labelled(cls, noun: str, positions: Ints, labels: Ints) -> "SplitUnits":
         distinct, of_row = numbered(labels.take(positions))
         return cls(noun, positions, of_row, len(distinct))
 
@@ -99,7 +99,7 @@ class KFold:
     gap: int = 0
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
-        units = Units.of(sample)
+        units = SplitUnits.of(sample)
         is_timed = sample.rows.times is not None
         most = units.count // 2 if is_timed else units.count
         folds = self.folds or max(2, min(DEFAULT_FOLDS, most))
@@ -130,14 +130,14 @@ class GivenFolds:
     labels: Ints = field(repr=False)
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
-        units = Units.labelled("fold", sample.positions, self.labels)
+        units = SplitUnits.labelled("fold", sample.positions, self.labels)
         return _each_in_turn(units)
 
 
 @dataclass(frozen=True)
 class LeaveOneOut:
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
-        return _each_in_turn(Units.of(sample))
+        return _each_in_turn(SplitUnits.of(sample))
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class Holdout:
     share: float
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
-        units = Units.of(sample)
+        units = SplitUnits.of(sample)
         size = max(1, ceil(round(self.share * units.count, 9)))
         if size >= units.count:
             total = counted(units.count, units.noun)
@@ -160,13 +160,13 @@ class Holdout:
         return Splits(sets, sets)
 
 
-def _each_in_turn(units: Units) -> Splits:
+def _each_in_turn(units: SplitUnits) -> Splits:
     if units.count < 2:
         raise FitError(f"leaving out one {units.noun} at a time needs two, and there is only 1")
     return units.partition(np.arange(units.count), units.count)
 
 
-def _windows(times: Units, starts: range, width: int, gap: int) -> Splits:
+def _windows(times: SplitUnits, starts: range, width: int, gap: int) -> Splits:
     if starts[0] <= gap:
         raise FitError(
             f"a gap of {gap:,} leaves nothing to train on: the first window has "

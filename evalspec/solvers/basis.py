@@ -14,7 +14,7 @@ _WELL_CONDITIONED = 1e5  # Then a Gram matrix loses at most five digits.
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class OrthonormalBasis:
     """`values @ to_columns` is orthonormal under the weights that the basis was made with."""
 
     triangle: Floats  # Any matrix with the Gram matrix of the values.
@@ -23,7 +23,7 @@ class Basis:
     condition: float  # Of the Gram matrix.
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats) -> "Basis":
+    def of(cls, values: Floats, weights: Floats) -> "OrthonormalBasis":
         rows, width = values.shape
         # More columns than rows are certain to be aliased, and their Gram matrix may be huge.
         gram = weighted_gram(values, weights) if width <= rows else np.zeros((1, 1))
@@ -52,7 +52,7 @@ class Basis:
     def gram(self) -> Floats:
         return self.triangle.T @ self.triangle
 
-    def part(self, columns: Ints) -> "Basis":
+    def part(self, columns: Ints) -> "OrthonormalBasis":
         """The basis of all the kept columns, or of some of a well-conditioned basis's.
 
         The `triangle` and `condition` stay those of all the columns.

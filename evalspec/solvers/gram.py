@@ -5,14 +5,17 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks, inner
+from evalspec.arrays import Bools, Floats, blocks, take_rows
+from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import RowSets, Sample, Samples
-from evalspec.resampling.units import pairwise_products
+from evalspec.resampling.units import Features, Products, Units, pairwise_products
 from evalspec.spreading import in_parts
 
 _PRODUCT_CELLS = 2**21  # More are as slow to read from memory as to make again.
-_BLOCK_CELLS = 2**16
-_NARROW = 14
+_UNIT_PRODUCT_CELLS = 8_000_000  # A bootstrap's thousands of resamples repay storing more.
+_WIDEST = 100  # Columns. Beyond this, each sample's products are quicker to make than to share.
+_BLOCK_CELLS = 2**16  # Fits the CPU's cache.
+_NARROW = 14  # Columns. Up to here, BLAS's symmetric product is slower than its general one.
 # Cholesky alone would accept a fifth of the folds that are exactly singular.
 LEAST_EIGENVALUE = 1e-6
 
@@ -26,21 +29,21 @@ class Grams:
         self._values, self._last, self._of_all_rows = values, last, of_all_rows
         self._width = values.shape[1] + (last is not None)
         products = len(values) * self._width * (self._width + 1) // 2
-        self._keeps_products = self._width <= 100 and products <= _PRODUCT_CELLS
+        self._keeps_products = self._width <= _WIDEST and products <= _PRODUCT_CELLS
         self.nbytes = 8 * (len(values) * self._width + products * self._keeps_products)
 
     def weighted(self, weights: Floats, rows: slice = slice(None)) -> Floats:
         """One Gram matrix for each row of `weights`, which are those of these `rows`."""
         count, width = len(weights), self._width
         if count > 3 and self._keeps_products and width < 4 * count:
-            return inner(weights, self._products[:, rows])[:, pair_numbers(width)]
+            return (weights @ self._products[:, rows].T)[:, pair_numbers(width)]
         columns = self.columns[:, rows]
-        if count < 3 or not 0 < width <= min(2 * count + 4, 100):
+        if count < 3 or not 0 < width <= min(2 * count + 4, _WIDEST):
             return np.stack([weighted_gram(columns.T, each) for each in weights])
         # So many samples repay making the products anew, a block of rows at a time.
         sums = np.zeros((count, width * (width + 1) // 2))
         for some in blocks(columns.shape[1], max(256, 2 * _BLOCK_CELLS // width**2)):
-            sums += inner(weights[:, some], pairwise_products(columns[:, some]))
+            sums += weights[:, some] @ pairwise_products(columns[:, some]).T
         return sums[:, pair_numbers(width)]
 
     def of(self, samples: Samples) -> Floats:
@@ -53,13 +56,10 @@ class Grams:
         total, removed = self.total(samples.base), samples.removed
         if removed is None:
             return np.broadcast_to(total, (len(samples), *total.shape))
-        return total - self.over(removed, samples.base)
-
-    def over(self, rows: RowSets, sample: Sample) -> Floats:
-        """One Gram matrix for each set of the sample's rows."""
-        return rows.cache.get((self, sample), lambda: self.within(rows, sample.weights))
+        return total - self.within(removed, samples.base.weights)
 
     def within(self, rows: RowSets, weights: Floats) -> Floats:
+        """One Gram matrix for each set of rows."""
         # Folds interleave, so together they read each part of the matrix once.
         width, count = self._width, self._values.shape[1]
         grams = np.zeros((len(rows), width, width))
@@ -106,6 +106,30 @@ class Grams:
         return pairwise_products(self.columns)
 
 
+class UnitGrams:
+    """Computes A′WA for a bootstrap's resamples, from products summed within units beforehand."""
+
+    def __init__(self, units: Units, columns: Floats) -> None:
+        self.columns, width = columns, len(columns)  # A, transposed.
+        self._products: Features | None = None
+        cells = units.count * width * (width + 1) // 2
+        self.is_stored = width <= _WIDEST and cells <= _UNIT_PRODUCT_CELLS
+        if self.is_stored:
+            pairs = zip(*np.triu_indices(width), strict=True)
+            self._products = Features(units, (columns[i] * columns[j] for i, j in pairs))
+        elif width <= _WIDEST and units.count == units.rows:
+            self._products = Products(units, columns)
+
+    def of(self, batch: Batch) -> Floats:
+        if self._products is not None:
+            return batch.totals(self._products)[:, pair_numbers(len(self.columns))]
+        return np.stack([self._of_one(one.counts()[0]) for _, one in batch.parts(1)])
+
+    def _of_one(self, counts: Floats) -> Floats:
+        drawn = np.flatnonzero(counts > 0)
+        return weighted_gram(take_rows(self.columns.T, drawn), counts[drawn])
+
+
 @lru_cache(maxsize=16)
 def pair_numbers(width: int) -> np.ndarray:
     """Where each entry of a symmetric matrix stands in the order of `triu_indices`."""
@@ -137,8 +161,7 @@ def gram_of(columns: Floats, weights: Floats) -> Floats:
     if least == 1 == weights.max() and width > _NARROW // 2:
         return columns @ columns.mT  # A matrix times its own transpose takes BLAS half the work.
     if least < 0 or width <= _NARROW:
-        weighted = columns * weights[..., None, :]
-        return inner(weighted, columns) if columns.ndim == 2 else weighted @ columns.mT
+        return (columns * weights[..., None, :]) @ columns.mT
     columns = columns * np.sqrt(weights)[..., None, :]
     return columns @ columns.mT
 

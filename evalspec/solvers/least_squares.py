@@ -1,12 +1,19 @@
 """Least squares for many samples, and for any subset of the columns, from shared moments."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, solve_each
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.resampling.batches import Batch
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
-from evalspec.solvers.basis import Basis
-from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, is_regular
+from evalspec.resampling.units import Units
+from evalspec.solvers.basis import OrthonormalBasis
+from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, UnitGrams
+from evalspec.solvers.normal_equations import MinimumNorm, NormalEquations
+
+_SOLVED_CELLS = 2**21  # Of the Gram matrices that are held at once.
 
 
 class LeastSquares:
@@ -17,8 +24,8 @@ class LeastSquares:
     `columns` are all that the basis keeps, or some of those of a well-conditioned one.
     """
 
-    def __init__(self, values: Floats, basis: Basis, y: Floats, weights: Floats) -> None:
-        self._values, self._basis, self._y = values, basis, y
+    def __init__(self, values: Floats, basis: OrthonormalBasis, y: Floats, weights: Floats) -> None:
+        self._values, self._basis, self._y, self._weights = values, basis, y, weights
         solution, self._residuals = np.zeros(basis.rank), y
         for _ in range(2):  # The second pass removes what rounding left in the columns' span.
             step = (weights * self._residuals).dot(values) @ basis.to_columns
@@ -27,8 +34,6 @@ class LeastSquares:
         self._slopes = basis.to_columns @ solution
         self._rss = float((weights * self._residuals).dot(self._residuals))
         self._is_direct = basis.is_well_conditioned
-        # The columns' own moments are less exact, so a sample must be further from singular.
-        self._least = LEAST_EIGENVALUE * (basis.condition if self._is_direct else 1)
         self._cache = Cache()
         self.nbytes = Grams(values, y).nbytes - self._is_direct * values.nbytes
 
@@ -36,7 +41,10 @@ class LeastSquares:
         """The slopes of the fit on these columns, and its residual sum of squares."""
         if self._are_all(columns):
             return self._slopes, self._rss
-        slopes = self._refitted(self._basis.gram, np.zeros(len(self._slopes)), columns)
+        # The residuals of all rows are orthogonal to the columns.
+        crossed, regular = np.zeros((1, len(self._slopes))), np.ones(1, dtype=bool)
+        equations = NormalEquations(self._basis.gram[None], crossed, self._basis, regular)
+        slopes = self._refitted(equations, columns)[0][0]
         gap = self._basis.triangle @ (self._slopes - slopes)
         return slopes, self._rss + float(gap @ gap)
 
@@ -44,58 +52,65 @@ class LeastSquares:
         self, samples: Samples, responses: Floats | None, columns: Ints
     ) -> tuple[Floats, Bools]:
         """Each sample's slopes on these columns, and whether they hold. `responses` replace y."""
-        grams, crossed = self._moments(samples)
+        equations = self._equations(samples)
         if responses is not None:
-            crossed = crossed + self._in_z((samples.weights * (responses - self._y)) @ self._values)
-        regular = self._regular(samples, columns)
-        if regular.all():
-            return self._refitted(grams, crossed, columns), regular
-        slopes = np.zeros((len(samples), len(self._slopes)))
-        slopes[regular] = self._refitted(grams[regular], crossed[regular], columns)
-        return slopes, regular
+            change = self._in_z((samples.weights * (responses - self._y)) @ self._values)
+            equations = replace(equations, crossed=equations.crossed + change)
+        return self._refitted(equations, columns)
+
+    def unit_grams(self, units: Units) -> UnitGrams:
+        """The moments that a bootstrap adds up: those of the orthonormal basis, and of e."""
+
+        def make() -> UnitGrams:
+            columns = np.empty((self._basis.rank + 1, units.rows))
+            columns[:-1], columns[-1] = self._basis.orthonormal(self._values).T, self._residuals
+            columns *= np.sqrt(self._weights)
+            return UnitGrams(units, columns)
+
+        return self._cache.get(units, make)
+
+    def resampled(self, batch: Batch, contrasts: Floats) -> MinimumNorm:
+        """How far each resample moves the fit, in the basis, as `contrasts` are."""
+        grams, solutions = self.unit_grams(batch.units), []
+        for _, part in batch.parts(max(1, _SOLVED_CELLS // len(grams.columns) ** 2)):
+            moments = grams.of(part)
+            equations = NormalEquations.of_moments(moments)
+            solutions.append(equations.solve_any_rank(moments[:, -1, -1], contrasts))
+        return MinimumNorm._make(map(np.concatenate, zip(*solutions, strict=True)))
+
+    def perturbed(self, units: Units, errors: Floats) -> Floats:
+        """How far each row of weighted `errors`, in the residuals' place, moves the fit."""
+        # Unlike `@`, `dot` lets other threads run even where its result is small.
+        return errors.dot(self.unit_grams(units).columns[:-1].T)
 
     def left_out(self, sample: Sample, columns: Ints) -> Floats | None:
         """Each row's residual from the fit without it; NaN where no such fit is determined."""
         slopes, regular = self.solve(sample.alone, None, columns)
         if not regular[0]:
             return None
-        turn = self._to_orthonormal(columns)
-        gram = turn.T @ self._moments(sample.alone)[0][0] @ turn
+        turn = self._basis.part(columns).to_columns if self._is_direct else np.eye(len(columns))
+        gram = turn.T @ self._equations(sample.alone).grams[0] @ turn
         white = self._from_z(np.linalg.inv(np.linalg.cholesky(gram)) @ turn.T) @ self._values.T
         slack = 1 - sample.weights * np.einsum("ji,ji->i", white, white)
         residuals = self._residuals + self._values @ (self._slopes - slopes[0])
         return residuals / np.where(slack > LEAST_EIGENVALUE, slack, np.nan)
 
-    def _refitted(self, grams: Floats, crossed: Floats, columns: Ints) -> Floats:
-        """The slopes that these moments give. The other columns' effects join the residuals."""
+    def _refitted(self, equations: NormalEquations, columns: Ints) -> tuple[Floats, Bools]:
+        """The slopes, and whether they hold. The other columns' effects join the residuals."""
         if self._are_all(columns):
-            return self._slopes + self._from_z(solve_each(grams, crossed))
+            return self._slopes + self._from_z(equations.solve()), equations.is_regular
         others = self._slopes.copy()
         others[columns] = 0
-        own = grams.take(columns, axis=-2)
-        pulls = own @ others + crossed.take(columns, axis=-1)
-        steps = solve_each(own.take(columns, axis=-1), pulls)
-        slopes = np.zeros(grams.shape[:-1])
-        slopes[..., columns] = self._slopes[columns] + steps
-        return slopes
+        steps, regular = equations.solve_part(columns, others)
+        slopes = np.zeros(equations.crossed.shape)
+        slopes[:, columns] = self._slopes[columns] + steps
+        return slopes, regular
 
-    def _regular(self, samples: Samples, columns: Ints) -> Bools:
-        def judged(columns: Ints) -> Bools:
-            turn = self._to_orthonormal(columns)
-            return is_regular(turn.T @ self._moments(samples)[0] @ turn, self._least)
-
-        regular = samples.cache.get(("regular", self), lambda: judged(self._basis.kept))
-        # Any part of a regular space is regular, and a part of a singular one may be.
-        return regular if self._are_all(columns) or regular.all() else judged(columns)
-
-    def _moments(self, samples: Samples) -> tuple[Floats, Floats]:
-        """Each sample's Z′WZ and Z′We."""
-
-        def parted() -> tuple[Floats, Floats]:
-            both = self._grams.of(samples)
-            return both[:, :-1, :-1].copy(), both[:, :-1, -1].copy()
-
-        return samples.cache.get(("moments", self), parted)
+    def _equations(self, samples: Samples) -> NormalEquations:
+        basis = self._basis if self._is_direct else None
+        return samples.cache.get(
+            self, lambda: NormalEquations.of_moments(self._grams.of(samples), basis)
+        )
 
     @property
     def _grams(self) -> Grams:
@@ -112,10 +127,6 @@ class LeastSquares:
 
     def _are_all(self, columns: Ints) -> bool:
         return len(columns) == self._basis.rank
-
-    def _to_orthonormal(self, columns: Ints) -> Floats:
-        """Z times this is an orthonormal basis of the columns."""
-        return self._basis.part(columns).to_columns if self._is_direct else np.eye(len(columns))
 
     def _in_z(self, values: Floats) -> Floats:
         """Rows of the columns, or sums of them, as those of Z."""

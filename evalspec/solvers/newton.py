@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks, inner, solve_each
+from evalspec.arrays import Bools, Floats, blocks, solve_each
 from evalspec.errors import FitError
 from evalspec.resampling.samples import Samples
 from evalspec.solvers.distribution import Distribution, Theta
@@ -21,7 +21,6 @@ _WIDE, _FAR, _BRISK = 32, 0.3, 0.25
 _SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
 _MOST_STEPS = 300
-_STRIDE, _FEW_ROWS = 16, 1000
 _CACHED_CELLS = 2**17
 _FLAT = 1e-9  # Information this small may mean that the likelihood has no peak.
 
@@ -49,26 +48,6 @@ class Newton:
     @cached_property
     def solution(self) -> Solution:
         """The fit under the weights given. Raises `FitError` if it fails."""
-        return self._from_a_few_rows() or self._from_cold()
-
-    def _from_a_few_rows(self) -> Solution | None:
-        """On a large table, the long first steps can be taken on some of the rows."""
-        is_large = len(self.y) >= _STRIDE * max(_FEW_ROWS, 50 * self.q.shape[1])
-        if not is_large or self.family.link.name == "cauchit":  # That may have several peaks.
-            return None
-        some = slice(None, None, _STRIDE)
-        offset = None if self.offset is None else self.offset[some]
-        q, weights = np.asfortranarray(self.q[some]), _STRIDE * self.weights[some]
-        few = Newton(q, self.y[some].copy(), offset, weights, self.family)
-        found = few._first_step()
-        for each, enough in ((few, _NEAR), (self, _SETTLED)):
-            fits, solved = each.refit(each.weights[None], found, enough)
-            if not solved[0]:
-                return None
-            found = Solution(fits.coefficients[0], fits.theta)
-        return found
-
-    def _from_cold(self) -> Solution:
         start = self._first_step()
         thetas = ThetaSteps(self.y, self.weights[None]) if self.family.has_theta else None
         found, cleared = Solution(start.coefficients[None], start.theta), False
@@ -95,7 +74,6 @@ class Newton:
         self,
         weights: Floats,
         start: Solution | None = None,
-        enough: float = _SETTLED,
         information: Floats | None = None,
     ) -> tuple[Solution, Bools]:
         """A fit for each row of `weights`, from `start` or `solution`, and whether it settled.
@@ -124,7 +102,7 @@ class Newton:
                 sizes = np.maximum(sizes, change)
             # What is left to go, if the steps keep shrinking at their present rate.
             left = sizes * np.minimum(1, sizes / earlier) if done else sizes
-            settled = left < enough
+            settled = left < _SETTLED
             ended = active[settled]
             solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
             if self.family.link.name == "inverse":  # Its score has roots at negative means too.
@@ -173,7 +151,7 @@ class Newton:
         for rows in blocks(n, max(4096, _CACHED_CELLS // (count * predictors + 1))):
             eta, own = self.predictors(at.coefficients, rows), weights[:, None, rows]
             score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
-            scores += inner((score * own).reshape(len(scores), -1), self.grams.columns[:, rows])
+            scores += (score * own).reshape(len(scores), -1) @ self.grams.columns[:, rows].T
             if informs:
                 grams += self.grams.weighted((information * own).reshape(len(grams), -1), rows)
         if predictors > 1:

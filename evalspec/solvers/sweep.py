@@ -1,7 +1,8 @@
 """Least squares on any subset of the columns, for many samples, by sweeping their moments.
 
 Sweeping a column moves it into or out of the regression at the cost of one outer product. The
-swept matrix then shows, for every other column, what moving that one would do.
+swept matrix then shows, for every other column, what moving that one would do. A search needs
+that for every term at every step, which solving each subset's normal equations would not give.
 """
 
 import numpy as np

@@ -5,8 +5,14 @@ import pytest
 
 from evalspec.resampling.batches import Omitted
 from evalspec.resampling.draws import multinomial, resample
-from evalspec.resampling.samplers import Blocks, Errors, Independent
+from evalspec.resampling.samplers import (
+    CircularBlocks,
+    Independent,
+    SignedResiduals,
+    StationaryBlocks,
+)
 from evalspec.resampling.samples import Rows, Sample, generator
+from evalspec.resampling.schemes import SCHEMES
 from evalspec.resampling.units import Features, Products, Units
 
 GROUPS = np.random.default_rng(0).permutation(np.arange(60) % 13)
@@ -59,7 +65,7 @@ def test_each_stratum_keeps_its_size(rows, strata):
 @pytest.mark.parametrize("scheme", ["blocks", "circular", "stationary"])
 @pytest.mark.parametrize("length", [2, 7, 49])
 def test_runs_add_up_to_the_data_and_only_two_schemes_wrap(scheme, length):
-    runs = Blocks(Units(50), scheme, length).draw(300, generator(0))
+    runs = SCHEMES[scheme].sampler(Units(50), length).draw(300, generator(0))
 
     laid_out = [
         np.bincount(np.concatenate(list(map(np.arange, starts, stops))) % 50, minlength=50)
@@ -71,7 +77,7 @@ def test_runs_add_up_to_the_data_and_only_two_schemes_wrap(scheme, length):
 
 
 def test_stationary_runs_have_geometric_lengths():
-    runs = Blocks(Units(100_000), "stationary", 8).draw(4, generator(0))
+    runs = StationaryBlocks(Units(100_000), 8).draw(4, generator(0))
 
     lengths = (runs.stops - runs.starts)[:, :10_000]
     assert lengths.mean() == pytest.approx(8, rel=0.02)
@@ -81,7 +87,7 @@ def test_stationary_runs_have_geometric_lengths():
 def test_wild_errors_keep_their_rows_and_take_either_sign():
     residuals = np.arange(1.0, 14)
 
-    errors = Errors(Units(13), "wild", residuals).draw(4000, generator(0)).errors
+    errors = SignedResiduals(Units(13), residuals).draw(4000, generator(0)).errors
 
     assert (np.abs(errors) == residuals).all()
     assert np.abs(np.sign(errors).mean(axis=0)).max() < 0.06
@@ -91,8 +97,8 @@ def batches():
     rng, times = generator(0), Units.labelled(np.sort(GROUPS))
     yield Independent.of(Units(60), GROUPS).draw(9, rng)
     yield Independent.of(Units.labelled(GROUPS), GROUPS % 2).draw(9, rng)
-    yield Blocks(Units(60), "stationary", 6).draw(9, rng)
-    yield Blocks(times, "circular", 3).draw(9, rng)
+    yield StationaryBlocks(Units(60), 6).draw(9, rng)
+    yield CircularBlocks(times, 3).draw(9, rng)
     yield Omitted(Units(60), Units.labelled(GROUPS), np.arange(13))
     yield Omitted(Units.labelled(GROUPS), Units(13), np.arange(13))
 

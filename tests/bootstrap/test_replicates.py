@@ -13,8 +13,8 @@ from cloudpickle import dumps, loads
 from scipy import stats
 
 import evalspec
-from evalspec.learners.linear import moments as bootstrap_moments
 from evalspec.resampling.intervals import INTERVALS, Evidence
+from evalspec.solvers import gram
 from evalspec.workers.work import Work
 
 N = 90
@@ -94,7 +94,7 @@ def test_statistics_of_columns(scheme):
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("stored", [8_000_000, 0])
 def test_weighted_least_squares(scheme, stored, monkeypatch):
-    monkeypatch.setattr(bootstrap_moments, "_STORED_CELLS", stored)
+    monkeypatch.setattr(gram, "_UNIT_PRODUCT_CELLS", stored)
 
     result = run(f"bootstrap coef, r2 from y ~ x * z {scheme} reps = 8, weights = w")
 

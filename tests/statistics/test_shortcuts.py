@@ -5,12 +5,11 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from running import estimates, least_squares, notes, random_table
 from tables_for_models import codes, result, scores, simulated
 
-from evalspec.arrays import inner, numbered
-from evalspec.resampling.samples import Rows, RowSets, Sample
+from evalspec.arrays import numbered
+from evalspec.resampling.samples import RowSets
 from evalspec.solvers.gram import Grams
 
 
@@ -41,7 +40,7 @@ def test_pooled_candidates_score_as_a_loop_however_close_the_fit(noise, far_out)
 
 @pytest.mark.parametrize("side", ["poly(x, 1..3) + kind", "forward(x + z + kind, 1..2)"])
 @pytest.mark.parametrize("by", ["cv(4)", "cv(3, repeats = 3)", "holdout(0.3, repeats = 2)"])
-def test_the_listed_predictions_are_those_behind_a_score_from_moments(side, by):
+def test_the_listed_predictions_are_those_behind_the_score(side, by):
     found = result(f"compare y ~ {side} by {by}", simulated(n=120))
 
     lines = found.held_out
@@ -49,7 +48,7 @@ def test_the_listed_predictions_are_those_behind_a_score_from_moments(side, by):
     assert errors.to_numpy() == pytest.approx(found.table[by].to_numpy(), rel=1e-10)
 
 
-def test_predictions_are_whole_where_only_some_batches_of_folds_could_use_moments():
+def test_predictions_are_whole_where_one_batch_of_folds_has_a_singular_one():
     rng = np.random.default_rng(0)
     n = 240_000  # So many rows take more than one batch.
     table = pd.DataFrame({"x": rng.normal(size=n), "rare": 0.0, "fold": np.arange(n) % 10})
@@ -70,34 +69,6 @@ def test_resampled_criteria_agree_with_refitting_each_resample(side, by):
     assert scores(spec, table) == pytest.approx(scores(spec, table, engine="statsmodels"), rel=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("formula", "family"),
-    [
-        ("event ~ x + z", sm.families.Binomial()),
-        ("event ~ x + z as binomial(probit)", sm.families.Binomial(sm.families.links.Probit())),
-        ("count ~ x + z as poisson", sm.families.Poisson()),
-        ("amount ~ x + z as gamma", sm.families.Gamma(sm.families.links.Log())),
-    ],
-)
-def test_a_large_table_ends_at_the_optimum_though_it_starts_on_a_few_rows(formula, family):
-    table = simulated(n=20_000)
-    found = result(f"compare {formula} by aic", table)
-
-    design = sm.add_constant(table[["x", "z"]])
-    expected = sm.GLM(table[formula.split()[0]], design, family).fit(tol=1e-13).fittedvalues
-    assert np.abs(found.predict(table) / expected - 1).max() < 1e-6
-
-
-def test_a_level_that_the_few_rows_lack_is_still_fitted_and_its_separation_still_seen():
-    table = simulated(n=20_000).assign(rare=0.0)
-    table.loc[[1, 2, 3, 4], ["rare", "event"]] = [[1, 1], [1, 1], [1, 1], [1, 0]]
-    expected = sm.Logit(table.event, sm.add_constant(table[["x", "rare"]])).fit(disp=False).params
-
-    assert estimates(result("fit event ~ x + rare", table)) == pytest.approx(expected.tolist())
-    table.loc[4, "event"] = 1
-    assert "separation" in codes(result("fit event ~ x + rare", table))
-
-
 @pytest.mark.parametrize("unit", [1e-140, 1, 1e140])
 def test_a_spline_of_two_values_keeps_the_one_column_that_is_not_zero(unit):
     table = simulated().assign(x=lambda table: table.event * unit)
@@ -115,20 +86,11 @@ def test_the_gram_matrices_of_uneven_sets_of_rows(seed):
     values, weights = np.asfortranarray(rng.normal(size=(n, width))), rng.uniform(0, 2, n) ** seed
     sets = [rng.choice(n, size) for size in (1, 20_000, *rng.integers(1, 3000, 12))]
 
-    sample = Sample.everything(Rows(np.arange(n), weights))
-    found = Grams(values[:, 1:], values[:, 0]).over(RowSets.of(sets), sample)
+    found = Grams(values[:, 1:], values[:, 0]).within(RowSets.of(sets), weights)
 
     for gram, rows in zip(found, sets, strict=True):
         own = np.roll(values[rows], -1, axis=1)
         assert gram == pytest.approx(own.T * weights[rows] @ own, abs=1e-8)
-
-
-@pytest.mark.parametrize("shape", [(0, 3, 900), (1, 1, 5), (7, 7, 9001), (8, 66, 14_003)])
-def test_a_stacked_product_is_the_plain_one(shape):
-    rng = np.random.default_rng(0)
-    left, right = (rng.normal(size=(count, shape[2] + 9))[:, 9:] for count in shape[:2])
-
-    assert inner(left, right) == pytest.approx(np.einsum("ik,jk->ij", left, right), abs=1e-9)
 
 
 @pytest.mark.parametrize("shift", [0, -40, 0.1, 1e15, 1e17])
@@ -156,7 +118,7 @@ def test_an_inverse_link_never_settles_on_a_negative_mean():
     rng = np.random.default_rng(11)
     x = rng.uniform(0, 1, 20_000)
     table = pd.DataFrame({"x": x, "y": rng.gamma(2, 0.5, len(x)) / (1 - x / 2)})
-    table.loc[5] = 3, 1000  # Not among the few rows that a large table starts on.
+    table.loc[5] = 3, 1000  # The other rows' fit gives this one a negative mean.
 
     means = result("fit y ~ x as gamma(inverse)", table).predict(table)
 

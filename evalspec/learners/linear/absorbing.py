@@ -19,7 +19,8 @@ from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import Model
 from evalspec.resampling.samples import Sample
-from evalspec.solvers.gram import is_regular, weighted_gram
+from evalspec.solvers.gram import weighted_gram
+from evalspec.solvers.normal_equations import NormalEquations
 
 _LEAST = 1e-4  # These columns are not orthonormal, so their moments have fewer digits to spare.
 
@@ -65,18 +66,20 @@ class Absorbing(Learner):
             (weights / np.where(seen, totals, 1)[codes], codes, np.arange(len(y) + 1))
         )
         means, level_y = averaging @ values, averaging @ y
-        within = (weighted_gram(values, weights) - (means.T * totals) @ means)[1:, 1:]
-        if sample.n <= parameters or not is_regular(within[None] / totals.sum(), _LEAST)[0]:
+        # The intercept, which is first, is absorbed with the levels.
+        within = (weighted_gram(values, weights) - (means.T * totals) @ means)[None, 1:, 1:]
+        crossed = ((weights * (y - level_y[codes])) @ values)[None, 1:]
+        equations = NormalEquations.of(within / totals.sum(), crossed / totals.sum(), least=_LEAST)
+        if sample.n <= parameters or not equations.is_regular[0]:
             return None
 
-        slopes = np.zeros(values.shape[1])
-        slopes[1:] = np.linalg.solve(within, ((weights * (y - level_y[codes])) @ values)[1:])
+        slopes = np.r_[0, equations.solve()[0]]
         effects: Floats = level_y - means @ slopes
         effects[~seen] = effects @ sums_by(codes, sample.counts) / sample.n
         absorbed = replace(matrix, unseen=matrix.unseen | ~seen[codes])
         every = np.arange(values.shape[1])
-        found = absorbed, slopes[None], every, every
-        return _AbsorbedFit(self.target, sample, parameters, *found, shifts=effects[codes])
+        predictor = absorbed, slopes[None], every, every
+        return _AbsorbedFit(self.target, sample, parameters, *predictor, shifts=effects[codes])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

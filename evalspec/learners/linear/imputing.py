@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalspec.arrays import Floats, inner, solve_each
+from evalspec.arrays import Floats
 from evalspec.design.encoding import Design
 from evalspec.design.terms import Term
 from evalspec.expressions.tree import Apply
@@ -18,7 +18,8 @@ from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import BatchedFits, Model, fit_space, space_if_any
 from evalspec.learners.linear.space import Space
 from evalspec.resampling.samples import RowSets, Sample, Samples
-from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, is_regular
+from evalspec.solvers.gram import Grams
+from evalspec.solvers.normal_equations import NormalEquations
 
 _WIDEST = 150  # Beyond this, the moments of a batch of resamples take too much memory.
 
@@ -78,8 +79,8 @@ class _Gaps:
 
     def shifts(self, samples: Samples) -> Floats:
         """Samples × filled columns: how far each one's own mean is from that of all rows."""
-        present = samples.sizes[:, None] - inner(samples.counts, self.marks.T)
-        return inner(samples.counts, self._from_fill.T) / present
+        present = samples.sizes[:, None] - samples.counts @ self.marks
+        return samples.counts @ self._from_fill / present
 
 
 class _ImputedFits(BatchedFits):
@@ -90,15 +91,15 @@ class _ImputedFits(BatchedFits):
         gaps = space.sample.cache.get((space, target, _Gaps), lambda: _Gaps(space, target))
         shifts, width = gaps.shifts(samples), len(gaps.slopes)
         # Takes the columns, the indicators and the residuals to the sample's own of each.
-        own = np.zeros((len(samples), width + len(gaps.columns) + 1, width + 1))
-        own[:, :width, :width], own[:, -1, -1] = np.eye(width), 1
-        own[:, np.arange(width, own.shape[1] - 1), gaps.columns] = shifts
-        own[:, width:-1, -1] = -shifts * gaps.slopes[gaps.columns]
-        moments, turn = own.mT @ gaps.grams.of(samples) @ own, space.whole.to_columns
-        grams, crossed = moments[:, :-1, :-1], moments[:, :-1, -1]
-        solved = is_regular(turn.T @ grams @ turn, LEAST_EIGENVALUE * space.whole.condition)
-        self.slopes[solved, 0] = gaps.slopes + solve_each(grams[solved], crossed[solved])
-        self.solved, self._marks = solved, gaps.marks
+        to_sample = np.zeros((len(samples), width + len(gaps.columns) + 1, width + 1))
+        to_sample[:, :width, :width], to_sample[:, -1, -1] = np.eye(width), 1
+        to_sample[:, np.arange(width, to_sample.shape[1] - 1), gaps.columns] = shifts
+        to_sample[:, width:-1, -1] = -shifts * gaps.slopes[gaps.columns]
+        equations = NormalEquations.of_moments(
+            to_sample.mT @ gaps.grams.of(samples) @ to_sample, space.whole
+        )
+        self.slopes[:, 0] = gaps.slopes + equations.solve()
+        self.solved, self._marks = equations.is_regular, gaps.marks
         self._lifts = shifts * self.slopes[:, 0, gaps.columns]
 
     def _fit(self, index: int) -> LinearFit:

@@ -9,7 +9,7 @@ from evalspec.learners.inference import Inference
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.space import Space, space_of, statsmodels_fit
 from evalspec.learners.prediction import NewRows, Prediction
-from evalspec.solvers.basis import Basis
+from evalspec.solvers.basis import OrthonormalBasis
 
 
 class LinearInference(Inference):
@@ -58,7 +58,7 @@ def _space_of_kept(fit: LinearPredictor) -> Space:
     matrix, kept = fit.matrix, fit.kept
     if len(kept) == matrix.values.shape[1]:
         return space_of(matrix)
-    own = Basis.of(matrix.values[:, kept], fit.sample.weights)
+    own = OrthonormalBasis.of(matrix.values[:, kept], fit.sample.weights)
     places = kept[:, None] == np.arange(matrix.values.shape[1])
-    basis = Basis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
+    basis = OrthonormalBasis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)
     return Space(matrix, basis, fit.columns, kept)

@@ -26,8 +26,9 @@ class Linearised:
         self.estimates = fitted.coefficients.values
         self.is_known = ~np.isnan(self.estimates)
         # Takes a change of coordinates to the change in the coefficients that are not aliased.
-        own = space.matrix.unscale(space.basis.to_columns.T)[:, fitted.columns]
-        self.to_reported = np.kron(np.eye(self.family.predictors), own)[:, self.is_known]
+        unscaled = space.matrix.unscale(space.basis.to_columns.T)[:, fitted.columns]
+        each_predictor = np.kron(np.eye(self.family.predictors), unscaled)
+        self.to_reported: Floats = each_predictor[:, self.is_known].astype(float, copy=False)
 
     def moved(self, steps: Floats) -> Floats:
         """The reported coefficients, after each of `steps` from the fit's coordinates."""

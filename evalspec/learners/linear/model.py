@@ -59,8 +59,10 @@ class Model(Learner):
         assert isinstance(fit, LinearFit)
         if fit.separated or not len(fit.kept):
             return Shortcuts()
-        linearised = Linearised(space_for(self.design, fit.sample), fit)
-        return LinearShortcuts(linearised, units, self.design.is_shared and self.is_by_moments)
+        space = space_for(self.design, fit.sample)
+        has_one_matrix = self.design.is_shared and self.is_by_moments
+        solver = space.least_squares(self.target) if has_one_matrix else None
+        return LinearShortcuts(Linearised(space, fit), units, solver)
 
     def shares_work(self, rows: int) -> bool:
         return self.is_batched

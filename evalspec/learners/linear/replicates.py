@@ -4,7 +4,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.learners.linear.predictor import LinearPredictor
-from evalspec.solvers.basis import Basis
+from evalspec.solvers.basis import OrthonormalBasis
 
 _INVOLVED = 1e-6
 
@@ -34,7 +34,9 @@ def _inestimable(fitted: LinearPredictor, always_aliased: set[object]) -> Ints:
         [each not in always_aliased for each in _meanings(fitted, fitted.columns)]
     )
     columns = fitted.columns[places]
-    null = Basis.of(matrix.values[present][:, columns], fitted.sample.weights[present]).null_space()
+    null = OrthonormalBasis.of(
+        matrix.values[present][:, columns], fitted.sample.weights[present]
+    ).null_space()
     involved = np.abs(null).max(axis=0, initial=0) > _INVOLVED
     if matrix.encoding.design.intercept:
         # A constant column is all zero here, and its tie to the intercept is in its centre.

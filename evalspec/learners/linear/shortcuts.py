@@ -1,35 +1,44 @@
 """What a plain linear model spares a bootstrap."""
 
+from functools import cached_property
+
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
 from evalspec.learners.linear.linearised import Linearised
-from evalspec.learners.linear.moments import Moments
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.batches import Batch, Perturbed
-from evalspec.resampling.units import Units
+from evalspec.resampling.units import Features, Units
+from evalspec.solvers.least_squares import LeastSquares
 
 _FEWEST_FOR_ONE_STEP = 500  # Rows. With fewer, one Newton step is not near enough to a refit.
+_CONSTANT = 1e-13  # A response that varies by less, as a share of its squares, has no R².
 
 
 class LinearShortcuts(Shortcuts):
-    def __init__(self, linearised: Linearised, units: Units, by_moments: bool) -> None:
-        self._linearised, self._units = linearised, units
-        self._moments = Moments(linearised, units) if by_moments else None
-        self.is_quick = bool(self._moments and self._moments.is_quick)
+    """`solver` is given where every resample is least squares on the matrix of all rows."""
+
+    def __init__(self, linearised: Linearised, units: Units, solver: LeastSquares | None) -> None:
+        self._linearised, self._units, self._solver = linearised, units, solver
+        self.is_quick = solver is not None and solver.unit_grams(units).is_stored
 
     def solve(self, batch: Batch, wanted: tuple[str, ...]) -> tuple[Floats, Bools] | None:
-        if self._moments is None:
+        solver, linearised = self._solver, self._linearised
+        if solver is None:
             return None
         if isinstance(batch, Perturbed):
             if wanted != ("coef",):
                 return None
-            return self._moments.perturbed(batch.errors), np.ones(len(batch), dtype=bool)
-        coefficients, squares, holds = self._moments.solve(batch)
-        found = {"coef": coefficients}
+            steps = solver.perturbed(self._units, batch.errors)
+            return linearised.moved(steps), np.ones(len(batch), dtype=bool)
+        steps, rss, is_estimable, holds = solver.resampled(batch, linearised.to_reported)
+        statistics = {"coef": linearised.moved(steps)}
+        if not is_estimable.all():
+            statistics["coef"][:, linearised.is_known] += np.where(is_estimable, 0, np.nan)
+            holds &= is_estimable[:, self._is_continuous].all(axis=1)
         if "r2" in wanted:
-            found["r2"] = 1 - squares / self._moments.total_squares(batch)
-        return np.column_stack([found[each] for each in wanted]), holds
+            statistics["r2"] = 1 - rss / self._total_squares(batch)
+        return np.column_stack([statistics[each] for each in wanted]), holds
 
     def without(self, pieces: Units) -> Floats | None:
         family, units = self._linearised.family, self._units
@@ -44,3 +53,24 @@ class LinearShortcuts(Shortcuts):
     @property
     def leverages(self) -> Floats:
         return self._linearised.leverages
+
+    @cached_property
+    def _is_continuous(self) -> Bools:
+        """Which known coefficients' columns could, without an outlier, merely look constant."""
+        fitted = self._linearised.fitted
+        some = fitted.matrix.values[:: self._units.rows // 1000 + 1, fitted.columns]
+        is_tied = (some == np.sort(some, axis=0)[len(some) // 2]).mean(axis=0) >= 0.5
+        return ~is_tied[self._linearised.is_known]
+
+    def _total_squares(self, batch: Batch) -> Floats:
+        """Each resample's sum of squares about its mean, or about zero without an intercept."""
+        weight, total, squares = batch.totals(self._response).T
+        about_mean = squares - self._linearised.fitted.design.intercept * total**2 / weight
+        return np.where(about_mean > _CONSTANT * squares, about_mean, np.nan)
+
+    @cached_property
+    def _response(self) -> Features:
+        fitted, weights = self._linearised.fitted, self._linearised.weights
+        y = fitted.target.y - (0 if fitted.matrix.offset is None else fitted.matrix.offset)
+        y -= fitted.design.intercept * np.average(y, weights=weights)
+        return Features(self._units, [weights, weights * y, weights * y * y])

@@ -12,7 +12,7 @@ from evalspec.learners.linear import with_statsmodels
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.with_statsmodels import Estimates, Problem
 from evalspec.resampling.samples import Sample
-from evalspec.solvers.basis import Basis
+from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.least_squares import LeastSquares
 from evalspec.solvers.newton import Newton
 
@@ -22,7 +22,7 @@ class Space:
     """Some columns of a matrix. One that lies within a `parent` needs only the parent's moments."""
 
     matrix: Matrix
-    whole: Basis  # Of all the columns, over the matrix's sample.
+    whole: OrthonormalBasis  # Of all the columns, over the matrix's sample.
     columns: Ints
     kept: Ints  # Those that are not aliased, in ascending order.
     parent: "Space | None" = None
@@ -36,7 +36,7 @@ class Space:
         return 0 if self.parent else self.matrix.nbytes
 
     @cached_property
-    def basis(self) -> Basis:
+    def basis(self) -> OrthonormalBasis:
         return self.whole.part(self.kept)
 
     def within(self, columns: Ints) -> "Space":
@@ -83,7 +83,7 @@ def space_of(matrix: Matrix) -> Space:
 
 
 def _space(matrix: Matrix) -> Space:
-    basis = Basis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
+    basis = OrthonormalBasis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)
 
 

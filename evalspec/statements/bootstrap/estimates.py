@@ -8,9 +8,8 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats
 from evalspec.errors import listed
-from evalspec.resampling.dependence import block_shortfall, unit_shortfall
 from evalspec.resampling.intervals import INTERVALS, Evidence
-from evalspec.resampling.samplers import Blocks, Independent, Sampler
+from evalspec.resampling.samplers import Sampler
 from evalspec.results.common import Note
 from evalspec.statements.bootstrap.replicates import Jackknife, Replicates
 from evalspec.statements.bootstrap.result import Estimate
@@ -91,13 +90,7 @@ class Estimator:
             return replace(evidence, scale=self.scales[index], scales=own)
         if (jackknife := self.jackknife) is None:
             return evidence
-        sampler, influence = self.sampler, jackknife.influence[:, index]
-        if isinstance(sampler, Blocks):
-            size = jackknife.piece_size
-            shortfall = block_shortfall(influence, lambda lags: sampler.kernel(lags * size))
-        else:
-            strata = len(sampler.sizes) if isinstance(sampler, Independent) else 1
-            shortfall = unit_shortfall(influence, sampler.units.count, strata)
+        shortfall = self.sampler.shortfall(jackknife.influence[:, index], jackknife.piece_size)
         return replace(evidence, acceleration=jackknife.acceleration(index), shortfall=shortfall)
 
     def _with_interval(self, found: Estimate, evidence: Evidence) -> Estimate:

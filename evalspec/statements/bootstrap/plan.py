@@ -58,7 +58,7 @@ def plan_bootstrap(statement: nodes.Bootstrap, catalog: Catalog) -> BootstrapPla
 
 
 def _interval(setting: Setting, statistics: OfColumns | OfModel, resampling: Resampling) -> str:
-    has_blocks = resampling.scheme.draws == "runs"
+    has_blocks = not resampling.scheme.is_independent
     if "ci" not in setting.options:
         is_few = resampling.noun == "group" and resampling.independent.units.count < _MANY_GROUPS
         return "calibrated" if has_blocks or is_few else "bca"

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
 from evalspec.resampling.batches import Drawn, Omitted, Runs
-from evalspec.resampling.samplers import Blocks, Independent, Sampler
+from evalspec.resampling.samplers import Sampler
 from evalspec.resampling.samples import generator
 from evalspec.resampling.units import Units
 from evalspec.statements.bootstrap.subject import MOST_PIECES, Subject
@@ -88,7 +88,6 @@ class Jackknife:
 
 def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -> Jackknife:
     units = sampler.units
-    strata = sampler.strata if isinstance(sampler, Independent) else np.zeros(units.count, np.intp)
     pieces = _pieces(sampler, MOST_PIECES, seed)
     values = subject.jackknife(pieces)
     if values is None:
@@ -103,7 +102,7 @@ def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -
         values = np.concatenate(list(workers.map(_leave_out, shared, chunks, "jackknife")))
 
     # A piece's stratum is that of its first unit: few pieces reach into the next.
-    within = Units.labelled(numbered(strata[_firsts(pieces)])[1])
+    within = Units.labelled(numbered(sampler.strata[_firsts(pieces)])[1])
     moves = (subject.estimates - values).T
     is_known = ~np.isnan(moves)
     # Rounding error is no influence.
@@ -123,14 +122,10 @@ def _pieces(sampler: Sampler, most: int, seed: int) -> Units:
     count = sampler.units.count
     if count <= most:
         return Units(count)
-    piece_of_place = np.arange(count) * most // count
-    if isinstance(sampler, Blocks):
-        return Units(most, piece_of_place)
-    order = generator(seed, "jackknife").permutation(count)
-    if isinstance(sampler, Independent) and len(sampler.sizes) > 1:
-        order = order[np.argsort(sampler.strata[order], kind="stable")]
-    of_unit = np.empty_like(order)
-    of_unit[order] = piece_of_place
+    of_unit = np.empty(count, dtype=np.intp)
+    of_unit[sampler.jackknife_order(generator(seed, "jackknife"))] = (
+        np.arange(count) * most // count
+    )
     return Units(most, of_unit)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.expressions import tree
 from evalspec.plan.rows.frame import heading
-from evalspec.resampling.dependence import block_length, strongest_correlation
+from evalspec.resampling.dependence import strongest_correlation
 from evalspec.resampling.intervals import INTERVALS
-from evalspec.resampling.samplers import Blocks, Errors, Sampler, original
+from evalspec.resampling.samplers import Sampler
 from evalspec.resampling.units import Units
 from evalspec.results.common import Note
 from evalspec.statements.bootstrap.estimates import Estimator, Label
@@ -26,8 +26,8 @@ from evalspec.statements.final import Finalist, final_model, fit_to_all
 from evalspec.statements.notes import notes_on
 from evalspec.workers import Workers
 
-_FEW_PARTS = 10
-_MOST_STRATA_TESTED = 5
+_FEW_PARTS = 10  # With fewer units or blocks, the resamples vary too little.
+_MOST_STRATA_TESTED = 5  # The largest ones, since a small stratum cannot show a correlation.
 
 # A subject, a label for each of its statistics, its notes, and its own fields of the result.
 _Prepared = tuple[Subject, list[Label], list[Note], dict[str, Any]]
@@ -40,11 +40,11 @@ def run_bootstrap(plan: BootstrapPlan, workers: Workers) -> BootstrapResult:
         if isinstance(statistics, OfModel)
         else _of_columns(statistics, units)
     )
-    sampler = _sampler(plan.resampling, subject)
+    sampler = plan.resampling.sampler(subject)
     estimator = _estimator(plan, subject, sampler, labels, workers)
     estimates = tuple(estimator.estimate(index, label) for index, label in enumerate(labels))
     notes += [*estimator.notes(), *_scheme_notes(plan.resampling, subject, sampler)]
-    length = sampler.length if isinstance(sampler, Blocks) else None
+    length = sampler.block_length
     frame = statistics.frame
     if length:  # Blocks keep the table's order, whether or not a time is declared.
         frame = replace(frame, notes=tuple(n for n in frame.notes if n.code != "lag-without-time"))
@@ -116,18 +116,6 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
     return subject, [label for each in statistics.wanted for label in labels[each]], notes, fields
 
 
-def _sampler(resampling: Resampling, subject: Subject) -> Sampler:
-    units, name = resampling.independent.units, resampling.name
-    if resampling.scheme.draws == "units":
-        return resampling.independent
-    if resampling.scheme.draws == "errors":
-        assert isinstance(subject, ModelStatistics)
-        return Errors(units, name, subject.residuals())
-    series = (units.sum(np.nan_to_num(each)) for each in subject.series())
-    lengths = (block_length(each, name == "stationary") for each in series)
-    return Blocks(units, name, resampling.length or max(lengths, default=1))
-
-
 def _estimator(
     plan: BootstrapPlan, subject: Subject, sampler: Sampler, labels: list[Label], workers: Workers
 ) -> Estimator:
@@ -135,7 +123,7 @@ def _estimator(
     replicates = replicate(subject, sampler, plan.reps, seed, studentizes, workers)
     influence = scales = None
     if studentizes:
-        scales = subject.standard_errors(original(sampler), subject.estimates[None])[0]
+        scales = subject.standard_errors(sampler.original(), subject.estimates[None])[0]
     if INTERVALS[plan.interval].needs_jackknife and any(each.kind == "value" for each in labels):
         influence = jackknife(subject, sampler, seed, workers)
     return Estimator(
@@ -145,8 +133,8 @@ def _estimator(
 
 def _scheme_notes(resampling: Resampling, subject: Subject, sampler: Sampler) -> Iterator[Note]:
     noun, parts = resampling.noun, sampler.units.count
-    if isinstance(sampler, Blocks):
-        noun, parts = "block", -(-parts // sampler.length)
+    if length := sampler.block_length:
+        noun, parts = "block", -(-parts // length)
     if parts < _FEW_PARTS:
         message = f"A resample is made of only {counted(parts, noun)}, so the standard errors "
         yield Note("few-units", f"{message}are likely too small, and the intervals are rough.")
@@ -177,13 +165,7 @@ def _serial_correlation(resampling: Resampling, subject: Subject) -> float | Non
 def _in_words(plan: BootstrapPlan, length: int | None) -> str:
     resampling, group = plan.resampling, plan.setting.structure.group
     units = f"whole groups of `{group.label}`" if group else "whole rows"
-    size = counted(length or 0, resampling.noun)
-    words = {
-        "strata": f"resampling {units} within each value of `{resampling.strata}`",
-        "blocks": f"resampling overlapping blocks of {size}",
-        "circular": f"resampling circular blocks of {size}",
-        "stationary": f"resampling stationary blocks of {size} on average",
-        "residuals": "resampling residuals",
-        "wild": "giving each residual a random sign",
-    }.get(resampling.name, f"resampling {units}")
+    words = resampling.scheme.methods.format(
+        units=units, column=resampling.strata, length=counted(length or 0, resampling.noun)
+    )
     return f"{words} (the Politis-White length)" if length and not resampling.length else words

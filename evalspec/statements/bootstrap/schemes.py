@@ -8,13 +8,13 @@ from evalspec.errors import EvalspecError, Span, counted
 from evalspec.plan.names.datasets import Declared, Structure
 from evalspec.plan.rows.frame import in_order_of_appearance
 from evalspec.plan.rows.setting import Setting, declared
-from evalspec.resampling.samplers import Independent
-from evalspec.resampling.schemes import SCHEMES, Scheme
+from evalspec.resampling.samplers import Independent, Sampler, SamplerInputs
+from evalspec.resampling.schemes import SCHEMES, ModelNeed, Scheme
 from evalspec.resampling.units import Units
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
 from evalspec.syntax.arguments import as_call, look_up, match_arguments, whole_number
 
-_FEWEST_UNITS = 5
+_FEWEST_UNITS = 5  # Of groups, or of a series. Fewer give too few different resamples.
 _GROUP_HINT = "declare `with group = column`, and whole groups are resampled"
 _IN_OTHER_TOOLS = dict.fromkeys(["group", "cluster", "clusters"], _GROUP_HINT)
 
@@ -44,6 +44,9 @@ class Resampling:
         argument = self.strata or self.length
         return f"{self.name}({argument})" if argument else self.name
 
+    def sampler(self, subject: SamplerInputs) -> Sampler:
+        return self.scheme.sampler.fitted(self.independent, self.length, subject)
+
 
 def read_scheme(setting: Setting) -> WrittenScheme:
     structure, given = setting.structure, setting.statement.clause("by")
@@ -65,16 +68,15 @@ def read_scheme(setting: Setting) -> WrittenScheme:
 
 
 def _check_structure(name: str, structure: Structure, span: Span) -> None:
-    if structure.time:
-        if SCHEMES[name].draws != "runs":
-            message = f"`{name}` would ignore the order of `time = {structure.time.label}`"
-            hint = "leave `by` out for stationary blocks, or write `by blocks(length)`"
-            raise EvalspecError(message, span, hint)
-    elif structure.group:
-        if name not in ("groups", "strata"):
-            message = f"`{name}` would break up the groups of `group = {structure.group.label}`"
-            raise EvalspecError(message, span, "leave `by` out, and whole groups are resampled")
-    elif name == "groups":
+    scheme = SCHEMES[name]
+    if structure.time and "time" not in scheme.respects:
+        message = f"`{name}` would ignore the order of `time = {structure.time.label}`"
+        hint = "leave `by` out for stationary blocks, or write `by blocks(length)`"
+        raise EvalspecError(message, span, hint)
+    if structure.group and "group" not in scheme.respects:
+        message = f"`{name}` would break up the groups of `group = {structure.group.label}`"
+        raise EvalspecError(message, span, "leave `by` out, and whole groups are resampled")
+    if scheme.needs_group and not structure.group:
         raise EvalspecError("no `group` is declared", span, _GROUP_HINT)
 
 
@@ -85,8 +87,8 @@ def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> 
         noun, units = "group", Units.labelled(rows.groups)
     elif rows.times is not None and rows.times[-1] + 1 < len(rows):
         noun, units = "time", Units.labelled(rows.times)
-    draws = SCHEMES[written.name].draws
-    fewest = 2 if noun == "row" and draws != "runs" else _FEWEST_UNITS
+    scheme = SCHEMES[written.name]
+    fewest = 2 if noun == "row" and scheme.is_independent else _FEWEST_UNITS
     if units.count < fewest:
         message = f"resampling needs at least {fewest} {noun}s, and the data has {units.count}"
         hint = "to keep each one's size in every resample, write `by strata(…)` in place of `group`"
@@ -96,8 +98,8 @@ def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> 
         raise EvalspecError(
             message, span, f"write `by {written.name}` to let the data set the length"
         )
-    if draws == "errors":
-        _check_linear(written, statistics)
+    if scheme.needs_model:
+        _check_model(written, scheme.needs_model, statistics)
     independent = Independent.of(units)
     if written.strata:
         independent = _stratified(units, written.strata, statistics, noun, span)
@@ -105,13 +107,13 @@ def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> 
     return Resampling(written.name, strata, written.length, noun, independent)
 
 
-def _check_linear(written: WrittenScheme, statistics: OfColumns | OfModel) -> None:
+def _check_model(written: WrittenScheme, need: ModelNeed, statistics: OfColumns | OfModel) -> None:
     if isinstance(statistics, OfColumns):
-        message = f"`{written.name}` needs a formula, whose residuals it resamples"
+        message = f"`{written.name}` needs a formula, {need.use}"
         raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
     response = statistics.entry.response
-    if "least squares" not in statistics.entry.offers:
-        message = f"`{written.name}` is for gaussian models, and this is {response.outcome.family}"
+    if need.offer not in statistics.entry.offers:
+        message = f"`{written.name}` is for {need.models}, and this is {response.outcome.family}"
         raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
 
 
@@ -119,12 +121,12 @@ def _stratified(
     units: Units, strata: Declared, statistics: OfColumns | OfModel, noun: str, span: Span
 ) -> Independent:
     labels = in_order_of_appearance(statistics.frame.column(strata.value).values)
-    found = Independent.of(units, labels)
-    if (strays := found.strata[found.units.of(np.arange(len(labels)))] != labels).any():
+    stratified = Independent.of(units, labels)
+    if (strays := stratified.strata[stratified.units.of(np.arange(len(labels)))] != labels).any():
         place = statistics.frame.locate(int(strays.argmax()))
         message = f"`{strata.label}` differs within the group of {place}, so strata would split it"
         raise EvalspecError(message, span, "leave `by` out, and whole groups are resampled")
-    if 2 * (found.sizes == 1).sum() > units.count:
+    if 2 * (stratified.sizes == 1).sum() > units.count:
         message = f"most {noun}s are alone in their stratum of `{strata.label}`, and cannot vary"
         raise EvalspecError(message, span, "stratify by a column of a few categories")
-    return found
+    return stratified

@@ -39,6 +39,10 @@ class Subject(ABC):
     def series(self) -> Iterator[Floats]:
         """Values of the rows through whose serial dependence the statistics would be affected."""
 
+    def residuals(self) -> Floats:
+        """A model's residuals. The planner lets no scheme ask another subject for them."""
+        raise NotImplementedError
+
     def jackknife(self, pieces: Units) -> Floats | None:
         """The values without each piece, where a formula gives them."""
         return None
