@@ -5,29 +5,24 @@ from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from evalspec.errors import EvalspecError, SourceText, listed, pointing_at, suggest
 from evalspec.host import room_to_recurse
 from evalspec.limits import LimitError
+from evalspec.plan.names.hints import UnknownFunctionError
 from evalspec.plan.rows.catalog import Catalog, OutsideData
 from evalspec.plan.rows.declarations import declare_data, declare_let, declare_statistic
 from evalspec.results.common import Note, Result
-from evalspec.results.findings import AnyResult, Findings, Item, Paragraph, Section
+from evalspec.results.findings import Finding, Findings, Paragraph, Section
 from evalspec.statements import claims
-from evalspec.statements.bootstrap.plan import BootstrapPlan, plan_bootstrap
-from evalspec.statements.bootstrap.run import run_bootstrap
-from evalspec.statements.bootstrap.statistics import OfColumns
-from evalspec.statements.compare.plan import ComparePlan, plan_compare
-from evalspec.statements.compare.run import run_compare
-from evalspec.statements.fit.plan import FitPlan, plan_fit
-from evalspec.statements.fit.run import run_fit
+from evalspec.statements.kind import Above, PlannedStep
+from evalspec.statements.table import STATEMENTS, check_clauses
 from evalspec.syntax import nodes, parse_value
+from evalspec.vocabulary import words
 from evalspec.workers import Workers, one_blas_thread
-
-Plan: TypeAlias = FitPlan | ComparePlan | BootstrapPlan
 
 ENGINES = ("auto", "statsmodels")
 
@@ -55,9 +50,8 @@ class Session:
         self._seed_is_fixed = seed is not None
         self._folder = folder
         self._workers = Workers(jobs, scheduler)
-        self._last: AnyResult | None = None
-        self._last_kind: str | None = None
-        self._last_terms: Callable[[], list[str]] = list
+        self._last: PlannedStep[Any, Any] | None = None  # What a claim speaks of.
+        self._last_model: PlannedStep[Any, Any] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -74,28 +68,28 @@ class Session:
     def check(self, spec: nodes.Spec) -> list[str]:
         """The plan, in words. Nothing is fitted."""
         lines = []
-        for statement, plan in self._plan(spec, self._folder):
-            if plan is not None:
-                lines.append(f"line {statement.span.line}: {type(statement).__name__.lower()}")
-                lines += (f"  {line}" for line in plan.describe())
+        for statement, step in self._plan(spec, self._folder):
+            if step and isinstance(statement, nodes.Analysis):
+                lines.append(f"line {statement.span.line}: {statement.word}")
+                lines += (f"  {line}" for line in step.plan.describe())
         return lines
 
     @room_to_recurse()
     def run(self, spec: nodes.Spec, folder: Path | None = None) -> Findings:
-        title, items = None, list[Item]()
-        for statement, plan in self._plan(spec, folder or self._folder):
+        title, items = None, list[Finding]()
+        for statement, step in self._plan(spec, folder or self._folder):
             match statement:
                 case nodes.Prose("title", text):
                     title = text
                 case nodes.Prose(word, text):
                     items.append(Section(text) if word == "section" else Paragraph(text))
                 case nodes.Expect():
-                    items.append(claims.judge(statement, self._last, self._last_terms))
-            if plan is not None:
-                with _working_on(statement), one_blas_thread(), self._workers.helping():
-                    self._last = self._with_outside_note(self._execute(plan))
-                self._last_terms = _terms_of(plan)
-                items.append(self._last)
+                    items.append(claims.judge(statement, step))
+                case nodes.Analysis() if step:
+                    with _working_on(statement), one_blas_thread(), self._workers.helping():
+                        result = step.kind.run(step.plan, self._workers)
+                    step.result = self._with_outside_note(result)
+                    items.append(step.result)
         seeds = tuple(dict.fromkeys(item.seed for item in items if isinstance(item, Result)))
         tables = tuple(self._catalog.used.values())
         return Findings(title, tuple(items), spec.source.text, seeds, tables)
@@ -103,11 +97,14 @@ class Session:
     @room_to_recurse()
     def value(self, source: SourceText) -> str:
         """A value of the last result, for a sentence."""
-        return claims.spell(parse_value(source), self._last, self._last_terms)
+        return claims.spell(parse_value(source), self._last)
 
     def _plan(
         self, spec: nodes.Spec, folder: Path | None
-    ) -> list[tuple[nodes.Statement, Plan | None]]:
+    ) -> list[tuple[nodes.Statement, PlannedStep[Any, Any] | None]]:
+        """Each statement with its step: its own, or for an `expect` the one that it speaks of."""
+        for statement in spec.statements:
+            check_clauses(statement)
         titles = [each for each in spec.statements if getattr(each, "word", None) == "title"]
         if len(titles) > 1:
             raise EvalspecError(
@@ -124,17 +121,19 @@ class Session:
                         planned.append((statement, self._plan_one(statement, folder)))
         return planned
 
-    def _plan_one(self, statement: nodes.Statement, folder: Path | None) -> Plan | None:
+    def _plan_one(
+        self, statement: nodes.Statement, folder: Path | None
+    ) -> PlannedStep[Any, Any] | None:
         catalog = self._catalog
-        if isinstance(statement, nodes.Analysis):
-            self._last_kind = type(statement).__name__.lower()
         match statement:
-            case nodes.Fit():
-                return plan_fit(statement, catalog)
-            case nodes.Compare():
-                return plan_compare(statement, catalog)
-            case nodes.Bootstrap():
-                return plan_bootstrap(statement, catalog)
+            case nodes.Analysis(word):
+                kind = STATEMENTS[word]
+                self._last = PlannedStep(
+                    kind, kind.plan(statement, Above(catalog, self._last_model))
+                )
+                if kind.leaves_model:
+                    self._last_model = self._last
+                return self._last
             case nodes.Seed(seed) if not self._seed_is_fixed:
                 catalog.seed = seed
             case nodes.Data():
@@ -142,17 +141,11 @@ class Session:
             case nodes.Statistic():
                 declare_statistic(statement, catalog)
             case nodes.Expect():
-                claims.check_names(statement.parts[0], self._last_kind)
+                claims.check_names(statement.parts[0], self._last)
+                return self._last
         return None
 
-    def _execute(self, plan: Plan) -> AnyResult:
-        if isinstance(plan, FitPlan):
-            return run_fit(plan, self._workers)
-        if isinstance(plan, ComparePlan):
-            return run_compare(plan, self._workers)
-        return run_bootstrap(plan, self._workers)
-
-    def _with_outside_note(self, result: AnyResult) -> AnyResult:
+    def _with_outside_note(self, result: Result) -> Result:
         if not (unused := self._catalog.unused_files):
             return result
         message = (
@@ -168,6 +161,8 @@ def _working_on(statement: nodes.Statement) -> Iterator[None]:
     with pointing_at(statement.span), np.errstate(all="ignore"):
         try:
             yield
+        except UnknownFunctionError as error:
+            raise error.explained(words()) from None
         except MemoryError:
             hint = "use fewer rows, columns or levels, or fewer `--jobs`"
             raise EvalspecError("this needs more memory than there is", hint=hint) from None
@@ -192,11 +187,3 @@ def _checks_of_lets() -> Iterator[list[tuple[nodes.Let, Callable[[], None]]]]:
             check()
     if later:
         raise later
-
-
-def _terms_of(plan: Plan) -> Callable[[], list[str]]:
-    """Lists the terms of the statement's formulas, which `selected` may be asked about."""
-    subject = plan.statistics if isinstance(plan, BootstrapPlan) else plan
-    entries = () if isinstance(subject, OfColumns) else subject.candidates.entries
-    sides = [entry.recipe.side for entry in entries]
-    return lambda: list(dict.fromkeys(term.label for side in sides for term in side.terms))

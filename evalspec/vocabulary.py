@@ -15,11 +15,8 @@ from evalspec.plan.names.binder import COLUMN_FUNCTIONS
 from evalspec.plan.recipes.procedures import PROCEDURES
 from evalspec.plan.rows.setting import STRUCTURE_OPTIONS
 from evalspec.resampling.schemes import SCHEMES
-from evalspec.statements.bootstrap.plan import BOOTSTRAP_OPTIONS
-from evalspec.statements.bootstrap.statistics import MODEL_STATISTICS
-from evalspec.statements.compare.plan import COMPARE_OPTIONS
-from evalspec.statements.fit.plan import FIT_OPTIONS
-from evalspec.syntax.mistakes import CLAUSES, OPERATORS, STATEMENTS
+from evalspec.statements.table import STATEMENTS
+from evalspec.syntax.grammar import CLAUSES, OPERATORS, statement_words
 from evalspec.tables import READ_OPTIONS
 
 
@@ -28,6 +25,8 @@ def meanings() -> dict[str, dict[str, str]]:
     def described(table: Mapping[str, Any]) -> dict[str, str]:
         return {name: record.description for name, record in table.items()}
 
+    kinds = STATEMENTS.values()
+    options = {name: meaning for kind in kinds for name, meaning in kind.options.items()}
     show = {"show": "the parts of a result, in order: verdict, table, figures, methods"}
     return {
         "functions": described(FUNCTIONS) | COLUMN_FUNCTIONS,
@@ -40,19 +39,14 @@ def meanings() -> dict[str, dict[str, str]]:
         "criteria": described(CRITERIA),
         "metrics": described(METRICS),
         "schemes": described(SCHEMES),
-        "statistics": MODEL_STATISTICS,
-        "options": STRUCTURE_OPTIONS
-        | show
-        | FIT_OPTIONS
-        | COMPARE_OPTIONS
-        | BOOTSTRAP_OPTIONS
-        | READ_OPTIONS,
+        **{name: dict(table) for kind in kinds for name, table in kind.vocabularies.items()},
+        "options": STRUCTURE_OPTIONS | show | options | READ_OPTIONS,
     }
 
 
 @cache
 def words() -> dict[str, tuple[str, ...]]:
-    found = {kind: tuple(table) for kind, table in meanings().items()}
-    found["functions"] += found.pop("summaries") + found.pop("draws")
-    found["procedures"] += found.pop("learners")
-    return {"statements": STATEMENTS, "clauses": CLAUSES, "operators": OPERATORS} | found
+    by_kind = {kind: tuple(table) for kind, table in meanings().items()}
+    by_kind["functions"] += by_kind.pop("summaries") + by_kind.pop("draws")
+    by_kind["procedures"] += by_kind.pop("learners")
+    return {"statements": statement_words(), "clauses": CLAUSES, "operators": OPERATORS} | by_kind

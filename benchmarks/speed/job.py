@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 import evalspec
-from evalspec.results.findings import AnyResult
+from evalspec.results.common import Result
 
 # Relative tolerances. Peers keep their own default stopping rules, so even equal splits do not
 # give equal digits. Two standard errors from 2,000 resamples each differ by about 2.2%.
@@ -36,7 +36,7 @@ class RPeer:
     packages: tuple[str, ...] = ()
 
 
-def figures(result: AnyResult) -> ArrayLike:
+def figures(result: Result) -> ArrayLike:
     """What the peers must reproduce: scores, standard errors or coefficients."""
     if result.kind == "compare":
         return result.table.drop(columns="parameters")

@@ -16,6 +16,7 @@ from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, FitError, Span
 from evalspec.expressions.tree import Expr
 from evalspec.learners.learner import Learner, Unfit
+from evalspec.learners.linear.pooling import absorbing, pooled
 from evalspec.learners.scorer import Scorer
 from evalspec.learners.table import LEARNERS
 from evalspec.plan.candidates import Candidates, Entry
@@ -131,6 +132,17 @@ def make_learner(entry: Entry, candidates: Candidates, frozen: bool = False) -> 
         return entry.recipe.learner(context)
     except FitError as error:
         return Unfit(target, str(error))
+
+
+def make_rivals(candidates: Candidates, may_absorb: bool) -> list[Learner]:
+    """A learner for each candidate, sharing what work they can.
+
+    With `may_absorb`, a fit may leave out the effects of a category that has many levels.
+    """
+    learners = [make_learner(entry, candidates) for entry in candidates.entries]
+    if may_absorb and candidates.catalog.engine == "auto":
+        learners = [absorbing(each) for each in learners]
+    return pooled(learners)
 
 
 def _expand(formulas: Sequence[Node], family: Sequence[Node], span: Span) -> list[_Written]:

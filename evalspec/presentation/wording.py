@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalspec.errors import counted
+from evalspec.errors import counted, listed
 from evalspec.presentation.blocks import Sentence
 from evalspec.presentation.prose import name, names
 from evalspec.results.common import Outcome, Result
@@ -29,6 +29,17 @@ def rows_used(result: Result) -> str:
     if result.table_name == f"rows({result.rows})":
         return part + counted(result.rows, "simulated row")
     return f"{part}the {counted(result.rows, 'row')} of {name(result.table_name)}"
+
+
+def structure(result: Result) -> Iterator[str]:
+    """The declared columns, for a paragraph of methods."""
+    declared = {
+        "grouped by": result.group,
+        "ordered by": result.time,
+        "weighted by": result.weights,
+    }
+    if parts := [f"{verb} {name(column)}" for verb, column in declared.items() if column]:
+        yield f"Rows were {listed(parts)}."
 
 
 def shown(count: int, total: int, noun: str, which: str) -> str:

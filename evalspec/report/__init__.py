@@ -1,4 +1,8 @@
-"""Results become blocks of plain data, and templates turn the blocks into each format."""
+"""Results become blocks of plain data, and templates turn the blocks into each format.
+
+Pygments imports this package, for its lexer, whatever it is to highlight. So the modules that bring
+in the planner, Jinja2 or matplotlib are imported only where they are used.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +19,8 @@ from markupsafe import Markup
 from evalspec.errors import counted
 from evalspec.presentation.blocks import Figure
 from evalspec.presentation.prose import with_backticks, written
-from evalspec.report.document import foot_of, items_of, parts_of
-from evalspec.report.json_format import to_json
-from evalspec.results.findings import AnyResult, Expectation, Findings
+from evalspec.results.common import Result
+from evalspec.results.findings import Expectation, Findings
 
 if TYPE_CHECKING:
     from evalspec.report.rendering import Format
@@ -29,17 +32,19 @@ Link: TypeAlias = Callable[[str], str]
 class Report:
     """What a spec found.
 
-    `results` has one result for each `fit`, `compare` and `bootstrap`, and `unmet` each false
+    `results` has one result for each analysis, such as a `fit`, and `unmet` each false
     `expect`. Wherever a method takes `templates`, the files of that folder replace our own.
     """
 
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
-        self.results = [item for item in findings.items if isinstance(item, AnyResult)]
+        self.results = [item for item in findings.items if isinstance(item, Result)]
         self.unmet = [i for i in findings.items if isinstance(i, Expectation) and not i.holds]
 
     def to_json(self) -> str:
         """Every figure at full precision, with the verdict's sentences."""
+        from evalspec.report.json_format import to_json
+
         return to_json(self.findings)
 
     def to_text(self, color: bool = False, templates: Folder = None) -> str:
@@ -72,6 +77,8 @@ class Report:
         return self.html_fragment(f"e{digest[:6]}")
 
     def __repr__(self) -> str:
+        from evalspec.report.document import parts_of
+
         head = f"evalspec report of {counted(len(self.results), 'result')}"
         if self.unmet:
             head += f" and {counted(len(self.unmet), 'false claim')}"
@@ -94,7 +101,7 @@ class Report:
         image: Callable[[Figure], Markup] | None,
         **values: object,
     ) -> str:
-        # Imported here, so that a run that wants only the results does not wait for Jinja2.
+        from evalspec.report.document import foot_of, items_of
         from evalspec.report.rendering import render
 
         findings, with_figures = self.findings, image is not None
@@ -117,7 +124,7 @@ def _inliner(prefix: str) -> Callable[[Figure], Markup]:
     stem, numbers = re.sub(r"[^\w-]", "-", prefix), itertools.count(1)
 
     def image(figure: Figure) -> Markup:
-        from evalspec.report import svg  # Imports matplotlib.
+        from evalspec.report import svg
 
         return Markup(svg.inline(figure, f"{stem}-{next(numbers)}"))
 
@@ -128,7 +135,7 @@ def _linker(link: Link) -> Callable[[Figure], Markup]:
     """A function that has a figure saved, and gives its address."""
 
     def image(figure: Figure) -> Markup:
-        from evalspec.report import svg  # Imports matplotlib.
+        from evalspec.report import svg
 
         return Markup(quote(link(svg.stand_alone(figure)), safe="/%:"))
 

@@ -3,11 +3,10 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib.metadata import version
 
 from evalspec.errors import counted, listed
-from evalspec.presentation import estimates, model_figures
 from evalspec.presentation.blocks import (
     Answer,
     Block,
@@ -23,102 +22,26 @@ from evalspec.presentation.blocks import (
     Text,
     Verdict,
 )
+from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import (
     from_backticks,
     name,
-    names,
     sentence,
     written,
     written_lines,
 )
-from evalspec.report import methods
-from evalspec.results.common import PARTS
-from evalspec.results.findings import AnyResult, Expectation, Findings, Paragraph, Section
-from evalspec.statements.bootstrap import blocks as bootstrap_blocks
-from evalspec.statements.bootstrap.result import BootstrapResult
-from evalspec.statements.compare import prediction_figures, score_figures, scores
-from evalspec.statements.compare import tables as compare_tables
-from evalspec.statements.compare import verdict as compare_verdict
-from evalspec.statements.compare.result import CompareResult
-from evalspec.statements.fit import blocks as fit_blocks
-from evalspec.statements.fit.result import FitResult
+from evalspec.results.common import PARTS, Result
+from evalspec.results.findings import Expectation, Findings, Paragraph, Section
+from evalspec.statements.table import STATEMENTS
 
 _LIBRARIES = ("evalspec", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "patsy")
 _LONGEST_STATEMENT = 600
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What can be said of a result. Each part is worked out only as it is read, and only once."""
-
-    heading: str
-    verdict: Iterator[Sentence]
-    notes: list[Sentence]
-    tables: Iterator[Table]
-    figures: Iterator[Figure | Table]
-    methods: Iterator[str]
-
-
-def parts_of(result: AnyResult) -> Parts:
+def parts_of(result: Result) -> Parts:
+    parts = STATEMENTS[result.kind].parts_of(result)
     notes = [Sentence(note.code, sentence(from_backticks(note.message))) for note in result.notes]
-    match result:
-        case CompareResult():
-            result = scores.settled(result)
-            models = "Models" if len(result.candidates) > 1 else "A model"
-            return Parts(
-                f"{models} of {name(result.response)}",
-                compare_verdict.verdict(result),
-                [*notes, *compare_verdict.failures(result)],
-                compare_tables.tables(result),
-                _compare_figures(result),
-                methods.of_compare(result),
-            )
-        case FitResult():
-            result = fit_blocks.settled(result)
-            return Parts(
-                f"Fit of {name(result.outcome.response)}",
-                fit_blocks.verdict(result),
-                notes,
-                fit_blocks.tables(result),
-                _fit_figures(result),
-                methods.of_fit(result),
-            )
-        case BootstrapResult():
-            result = bootstrap_blocks.settled(result)
-            subject = names([each.name for each in result.estimates], most=2)
-            if result.columns and len(result.estimates) == 1:
-                subject += f" from {names(result.columns, most=3)}"
-            if result.outcome:
-                subject = f"a model of {name(result.outcome.response)}"
-            return Parts(
-                f"Bootstrap of {subject}",
-                bootstrap_blocks.verdict(result),
-                notes,
-                bootstrap_blocks.tables(result),
-                bootstrap_blocks.figures(result),
-                methods.of_bootstrap(result),
-            )
-
-
-def _compare_figures(result: CompareResult) -> Iterator[Figure | Table]:
-    yield from score_figures.figures(result)
-    yield from model_figures.final_figures(result)
-    winner = result.winner
-    # Where every training set chose alike, as under ridge, the table has said all.
-    if winner.agreement and any(0 < share < 1 for share in winner.agreement.values()):
-        yield from model_figures.selection_figure(
-            winner.agreement, winner.selected, "training sets"
-        )
-    yield from prediction_figures.blocks(result)
-
-
-def _fit_figures(result: FitResult) -> Iterator[Figure]:
-    yield from estimates.coefficient_figure(result.coefficients, result.level)
-    yield from model_figures.final_figures(result)
-    if not fit_blocks.is_perfect(result) and (residuals := result.residuals()):
-        yield from model_figures.residual_figures(residuals)
-        if result.time:
-            yield model_figures.residual_series(residuals, result.time)
+    return replace(parts, notes=[*notes, *parts.notes])
 
 
 def items_of(findings: Findings, with_figures: bool) -> Iterator[Item]:

@@ -5,11 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from evalspec.errors import Span
-from evalspec.statements.bootstrap.result import BootstrapResult
-from evalspec.statements.compare.result import CompareResult
-from evalspec.statements.fit.result import FitResult
-
-AnyResult: TypeAlias = FitResult | CompareResult | BootstrapResult
+from evalspec.results.common import Result
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Expectation:
     span: Span
 
 
-Item: TypeAlias = Section | Paragraph | Expectation | AnyResult
+Finding: TypeAlias = Section | Paragraph | Expectation | Result
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class TableRecord:
 @dataclass(frozen=True)
 class Findings:
     title: str | None
-    items: tuple[Item, ...]
+    items: tuple[Finding, ...]
     spec: str
     seeds: tuple[int, ...]  # Each seed that a result used.
     tables: tuple[TableRecord, ...]

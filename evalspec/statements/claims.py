@@ -1,73 +1,66 @@
 """The values of a result that `expect` and a page's sentences can name."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from evalspec.column import Column
 from evalspec.errors import EvalspecError, listed, suggest
 from evalspec.expressions.functions import FUNCTIONS
-from evalspec.plan.criteria.table import CRITERIA
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import Dataset, View
-from evalspec.results.findings import AnyResult, Expectation
-from evalspec.statements.compare.result import CompareResult
-from evalspec.statements.fit.result import FitResult
+from evalspec.results.findings import Expectation
+from evalspec.statements.kind import PlannedStep
+from evalspec.statements.table import STATEMENTS
+from evalspec.statements.values import Scalar, bare_name, without_spaces
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import as_call, constant, match_arguments
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
-from evalspec.tables import loose
 
-Value: TypeAlias = float | str | bool | None
-Terms: TypeAlias = Callable[[], list[str]]  # The labels of those in the statement's formulas.
-
-_OF_ANY = ("rows", "rows_used", "selected")
-_OF_ESTIMATES = ("estimate", "se", "lower", "upper")
-_OF_FITS = ("aic", "bic", "r2", "adj_r2", "sigma", "deviance", "log_likelihood", "theta", "penalty")
-NAMES = {
-    "compare": (*_OF_ANY, "best", "parameters", "error_rate", "leaked", *CRITERIA),
-    "fit": (*_OF_ANY, *_OF_ESTIMATES, "p", "parameters", *_OF_FITS),
-    "bootstrap": (*_OF_ANY, *_OF_ESTIMATES, "bias", "reps", "unique_share"),
-}
+_OF_ANY_RESULT = ("rows", "rows_used")
 _NO_TABLE = Dataset("a claim", None, np.arange(1))
 
 
-def check_names(node: Node, kind: str | None) -> None:
-    """Refuses what no result of this kind has, before anything is computed."""
-    if kind is None:
-        hint = "put it after a `fit`, `compare` or `bootstrap`"
-        raise EvalspecError("there is no result above this", node.span, hint)
+def check_names(node: Node, step: PlannedStep[Any, Any] | None) -> None:
+    """Refuses what no result of the step's kind has, before anything is computed."""
+    if step is None:
+        raise _no_result(node)
+    word, known = step.kind.word, (*_OF_ANY_RESULT, *step.kind.value_names)
     name = node.name if isinstance(node, nodes.Call) else node
     if not isinstance(name, nodes.Name) or (node is not name and name.text in FUNCTIONS):
         for part in node.parts:
-            check_names(part, kind)
-    elif name.text not in NAMES[kind]:
-        hint = suggest(name.text, NAMES[kind], "it has")
+            check_names(part, step)
+    elif name.text not in known:
+        hint = suggest(name.text, known, "it has")
         if re.search(r"best\b[^=]*[=!]=\s*\Z", name.span.source.text[: name.span.start][-80:]):
             hint = f"a label goes in quotes: `{written(nodes.Text(written(node), span=node.span))}`"
-        raise EvalspecError(f"the result of `{kind}` has no value `{name.text}`", name.span, hint)
+        raise EvalspecError(f"the result of `{word}` has no value `{name.text}`", name.span, hint)
 
 
-def judge(statement: nodes.Expect, result: AnyResult | None, terms: Terms) -> Expectation:
-    assert result is not None
-    claim, reader = statement.parts[0], _Reader(result, terms)
-    column = reader.evaluate(claim)
+def _no_result(node: Node) -> EvalspecError:
+    analyses = listed([f"`{word}`" for word in STATEMENTS], last="or")
+    return EvalspecError("there is no result above this", node.span, f"put it after a {analyses}")
+
+
+def judge(statement: nodes.Expect, step: PlannedStep[Any, Any] | None) -> Expectation:
+    claim = statement.parts[0]
+    reader = _Reader(claim, step)
+    column = reader.evaluate()
     if column is not None and column.kind != "boolean":
         hint = f"compare it with something, as in `{written(claim)} < 1`"
         raise EvalspecError("`expect` needs a claim that is true or false", claim.span, hint)
-    found = [f"`{name}` {_is(value)}" for name, value in reader.found.items()]
+    found = [f"`{name}` {_is(value)}" for name, value in reader.values_read.items()]
     holds = column is not None and bool(column.values[0] == 1)
     return Expectation(written(claim), holds, f"{listed(found)}." if found else "", statement.span)
 
 
-def spell(node: Node, result: AnyResult | None, terms: Terms) -> str:
-    check_names(node, result.kind if result else None)
-    assert result is not None
-    column = _Reader(result, terms).evaluate(node)
+def spell(node: Node, step: PlannedStep[Any, Any] | None) -> str:
+    """The value as it is to stand in a sentence."""
+    check_names(node, step)
+    column = _Reader(node, step).evaluate()
     if column is None or not np.isfinite(value := column.values[0]):
         raise EvalspecError(f"`{written(node)}` has no value", node.span, "see the result's notes")
     if column.kind != "number":
@@ -83,7 +76,7 @@ def _rounded(value: float, digits: int) -> str:
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
 
 
-def _is(value: Value) -> str:
+def _is(value: Scalar) -> str:
     if value is None:
         return "has no value"
     if isinstance(value, bool):
@@ -98,13 +91,15 @@ class _NoValueError(Exception):
 class _Reader:
     """Puts a result's values in place of their names, which leaves plain arithmetic."""
 
-    def __init__(self, result: AnyResult, terms: Terms) -> None:
-        self._result, self._terms = result, terms
-        self.found: dict[str, Value] = {}
+    def __init__(self, expression: Node, step: PlannedStep[Any, Any] | None) -> None:
+        if step is None or step.result is None:
+            raise _no_result(expression)
+        self._expression, self._step = expression, step
+        self.values_read: dict[str, Scalar] = {}
 
-    def evaluate(self, node: Node) -> Column | None:
+    def evaluate(self) -> Column | None:
         try:
-            return self._column(self._filled(node))
+            return self._column(self._filled(self._expression))
         except _NoValueError:
             return None
 
@@ -114,16 +109,18 @@ class _Reader:
     def _filled(self, node: Node) -> Node:
         if isinstance(node, nodes.Chain) and node.operators == ("~=",):
             return self._nearly(node)
-        if isinstance(node, nodes.Text) and isinstance(self._result, CompareResult):
-            same = (
-                c.label for c in self._result.candidates if _tight(c.label) == _tight(node.value)
+        if isinstance(node, nodes.Text):
+            labels, wanted = (
+                self._step.kind.labels_of(self._step.result),
+                without_spaces(node.value),
             )
+            same = (label for label in labels if without_spaces(label) == wanted)
             return replace(node, value=next(same, node.value))
         if isinstance(node, nodes.Name) or (
             isinstance(node, nodes.Call) and node.name.text not in FUNCTIONS
         ):
-            value = _value(as_call(node, "value"), self._result, self._terms)
-            self.found[written(node)] = value
+            value = self._value(as_call(node, "value"))
+            self.values_read[written(node)] = value
             if value is None:
                 raise _NoValueError
             if isinstance(value, bool):
@@ -131,6 +128,12 @@ class _Reader:
             kind = nodes.Text if isinstance(value, str) else nodes.Number
             return kind(str(value), span=node.span)
         return replace(node, parts=tuple(map(self._filled, node.parts)))
+
+    def _value(self, call: nodes.Call) -> Scalar:
+        step = self._step
+        if call.name.text in _OF_ANY_RESULT:
+            return getattr(step.result, bare_name(call))
+        return step.kind.value_of(call, step.plan, step.result)
 
     def _nearly(self, chain: nodes.Chain) -> Node:
         """Equal to within half a unit of the last digit written."""
@@ -148,95 +151,3 @@ class _Reader:
             )
         is_near = abs(float(column.values[0]) - target) <= unit * 0.5 * (1 + 1e-9)
         return nodes.Boolean(bool(is_near), span=chain.span)
-
-
-def _tight(label: str) -> str:
-    return "".join(label.split())
-
-
-def _value(call: nodes.Call, result: AnyResult, terms: Terms) -> Value:
-    name = call.name.text
-    if name == "selected":
-        return _selected(call, result, terms())
-    if isinstance(result, CompareResult) and name not in _OF_ANY:
-        return _of_comparison(call, result)
-    if name in (*_OF_ESTIMATES, "p", "bias") and not isinstance(result, CompareResult):
-        rows = result.coefficients if isinstance(result, FitResult) else result.estimates
-        return getattr(_pick(call, call.parts, rows, lambda each: each.name, "estimate"), name)
-    if call.parts:
-        raise EvalspecError(f"`{name}` takes no argument", call.span, f"write `{name}` alone")
-    if isinstance(result, FitResult) and name in _OF_FITS:
-        return result.statistics.get(name)
-    return getattr(result, name)
-
-
-def _selected(call: nodes.Call, result: AnyResult, terms: list[str]) -> Value:
-    selected = result.winner.selected if isinstance(result, CompareResult) else result.selected
-    if len(call.parts) != 1:
-        raise EvalspecError("`selected` needs one term", call.span, 'write `selected("x1")`')
-    if selected is None:
-        hint = "it needs a procedure, such as `forward(…)` or `lasso(…)`"
-        raise EvalspecError("this model selects no terms", call.span, hint)
-    # A misspelled term is refused, or `not selected("…")` would hold for ever.
-    return (
-        _pick(call, call.parts, list(dict.fromkeys([*selected, *terms])), str, "term") in selected
-    )
-
-
-def _of_comparison(call: nodes.Call, result: CompareResult) -> Value:
-    """Text names a candidate; any other argument narrows down the criterion."""
-    name = call.name.text
-    labels = [part for part in call.parts if isinstance(part, nodes.Text)]
-    others = tuple(part for part in call.parts if not isinstance(part, nodes.Text))
-    if name == "best":
-        criterion = match_arguments(call, optional=["criterion"]).get("criterion")
-        best = result.measures[_measure(criterion, result) if criterion else result.deciding].best
-        return None if best is None else result.candidates[best].label
-    candidate = result.winner
-    if labels:
-        candidate = _pick(call, labels, result.candidates, lambda each: each.label, "candidate")
-    if name == "parameters":
-        return candidate.parameters
-    if name in CRITERIA:
-        return candidate.scores[_measure(replace(call, parts=others), result)].value
-    score = candidate.scores[_measure(others[0], result) if others else result.deciding]
-    return getattr(score, name)
-
-
-def _measure(node: Node, result: CompareResult) -> int:
-    """The first measure that has all that `node` says of it: `cv`, `cv(5)`, `cv(metric = mae)`."""
-    call, text = as_call(node, "criterion"), _tight(_text(node))
-    wanted = {written(part) for part in call.parts}
-    for index, measure in enumerate(result.measures):
-        own = {*measure.criterion.partition("(")[2][:-1].split(", "), f"metric = {measure.metric}"}
-        if (measure.name == call.name.text and wanted <= own) or text == _tight(measure.label):
-            return index
-    labels = listed([f"`{measure.label}`" for measure in result.measures])
-    message = f"the comparison above has no criterion `{_text(node).removesuffix('()')}`"
-    raise EvalspecError(message, node.span, f"it has {labels}")
-
-
-def _pick(
-    call: nodes.Call,
-    given: Sequence[Node],
-    rows: Sequence[Any],
-    name: Callable[[Any], str],
-    what: str,
-) -> Any:
-    names = [name(row) for row in rows]
-    if len(given) != 1:
-        if len(rows) == 1 and not given:
-            return rows[0]
-        hint = f'name one, as in `{call.name.text}("{names[-1]}")`' if names else "add a term"
-        raise EvalspecError(f"the result has {len(rows):,} {what}s", call.span, hint)
-    wanted = _text(given[0])
-    for fold in (str, _tight, loose):
-        if len(same := [row for row in rows if fold(name(row)) == fold(wanted)]) == 1:
-            return same[0]
-    raise EvalspecError(
-        f"no {what} named `{wanted}`", given[0].span, suggest(wanted, names, "there are")
-    )
-
-
-def _text(node: Node) -> str:
-    return node.value if isinstance(node, nodes.Text) else written(node)

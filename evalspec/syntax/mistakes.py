@@ -6,16 +6,10 @@ from difflib import get_close_matches
 from lark import UnexpectedInput
 
 from evalspec.errors import EvalspecError, SourceText, Span, listed
-
-STATEMENTS = (
-    *("title", "section", "note", "seed", "data", "let", "statistic"),
-    *("fit", "compare", "bootstrap", "expect"),
-)
-CLAUSES = ("by", "from", "using", "where", "as", "with", "vs")
-OPERATORS = ("and", "or", "not", "in")
+from evalspec.syntax.grammar import CLAUSES, OPERATORS, statement_words
 
 # What people bring from R, Python and word processors, by the text at which parsing stops.
-_HABITS = {
+_BORROWED_SYNTAX = {
     r"[“”‘’„«»]": "that is a curly quote; use a straight one, \" or '",
     r"[−–—]": "that is a dash; use the plain minus, `-`",
     r"<-": "write `let name = value`",
@@ -61,11 +55,6 @@ _EXPECTED = {
     "STRING": "text in quotes",
 }
 _TOKEN = re.compile(r"<-|<>|//|%%|%in%|[\w.]+|[=!<>]=|&&|\|\||\S")
-# An operator that ends a line, so that the next statement's keyword was taken for its operand.
-_DANGLING = re.compile(
-    rf"([-+*/^~:,=<>(]|\b(?:{'|'.join(CLAUSES + OPERATORS + STATEMENTS)}))"
-    rf"(?:[ \t]*(?:#[^\n]*)?\r?\n)+[ \t]*(?:{'|'.join(STATEMENTS)})[ \t]+\Z"
-)
 
 
 def explain(error: UnexpectedInput, source: SourceText) -> EvalspecError:
@@ -80,7 +69,7 @@ def explain(error: UnexpectedInput, source: SourceText) -> EvalspecError:
     start = error.pos_in_stream or 0
     if start and text[start - 1 : start + 1] in ("<>", "//"):
         start -= 1
-    if dangling := _DANGLING.search(text, max(0, start - 500), start):
+    if dangling := _dangling_operator().search(text, max(0, start - 500), start):
         span = Span(source, *dangling.span(1))
         return EvalspecError(
             f"nothing follows `{span.text}`", span, "finish the line, or remove it"
@@ -89,6 +78,15 @@ def explain(error: UnexpectedInput, source: SourceText) -> EvalspecError:
     span = Span(source, start, found.end() if found else start + 1)
     hint = _by_opening(span) or _way_out(span, expected)
     return EvalspecError(f"unexpected `{span.text[:60]}`", span, hint)
+
+
+def _dangling_operator() -> re.Pattern[str]:
+    """One that ends a line, so that the next statement's keyword was taken for its operand."""
+    statements = statement_words()
+    return re.compile(
+        rf"([-+*/^~:,=<>(]|\b(?:{'|'.join(CLAUSES + OPERATORS + statements)}))"
+        rf"(?:[ \t]*(?:#[^\n]*)?\r?\n)+[ \t]*(?:{'|'.join(statements)})[ \t]+\Z"
+    )
 
 
 def _by_opening(span: Span) -> str | None:
@@ -101,10 +99,11 @@ def _by_opening(span: Span) -> str | None:
 def _way_out(span: Span, expected: set[str]) -> str:
     word, text = span.text, span.source.text
     before, after = text[: span.start].rstrip(" \t"), text[span.end :]
-    starts_statement = "_FIT" in expected and (not before or before[-1] in "\n;")
+    may_end = "_LET" in expected  # Whatever comes before is a whole statement.
+    starts_statement = may_end and (not before or before[-1] in "\n;")
     if word in "\"'" and word in after:
         return _expecting(expected)
-    for pattern, advice in _HABITS.items():
+    for pattern, advice in _BORROWED_SYNTAX.items():
         if re.fullmatch(pattern, word):
             return advice
     if word == "=" and "COMPARISON" in expected:
@@ -123,16 +122,16 @@ def _way_out(span: Span, expected: set[str]) -> str:
         return f"options go after `with`: `with {word} = …`"
     if word == "," and re.search(r"\bin\s*\([^()]*\Z", before[-200:]):
         return "a list takes square brackets: `x in [a, b]`"
-    if word == "," and "_FIT" in expected:
+    if word == "," and may_end:
         return "join terms with `+` and formulas with `vs`; no comma comes before a clause"
-    keywords = STATEMENTS + CLAUSES + OPERATORS if "_FIT" in expected else CLAUSES + OPERATORS
+    keywords = (statement_words() if may_end else ()) + CLAUSES + OPERATORS
     close = get_close_matches(word.lower(), keywords, n=1, cutoff=0.7)
     if close and close[0] != word:
         return f"did you mean `{close[0]}`? Keywords are written in lower case"
     if starts_statement and re.match(r"\s*(=(?!=)|<-)", after):
         return f'write `let {word} = …` for a column, or `data {word} = "file"` for a table'
     if starts_statement:
-        return f"a statement starts with {listed(STATEMENTS, most=12, last='or')}"
+        return f"a statement starts with {listed(statement_words(), most=20, last='or')}"
     if re.match(r"\w", word) and "PLUS" in expected and "NAME" not in expected and not close:
         return "an operator is missing before it; an unusual name goes in `backticks`"
     if re.search(

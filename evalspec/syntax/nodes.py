@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from evalspec.errors import EvalspecError, SourceText, Span
 
@@ -182,26 +181,15 @@ class Statistic(Statement):
 
 
 @dataclass(frozen=True)
-class Fit(Statement):
-    """Its one part is a formula."""
+class Analysis(Statement):
+    """A statement that has a result, such as `fit`. Its parts stand before its clauses."""
 
-
-@dataclass(frozen=True)
-class Compare(Statement):
-    """Its parts are formulas."""
-
-
-@dataclass(frozen=True)
-class Bootstrap(Statement):
-    """Its parts are statistics."""
+    word: str
 
 
 @dataclass(frozen=True)
 class Expect(Statement):
     """Its one part is the claim."""
-
-
-Analysis: TypeAlias = Fit | Compare | Bootstrap
 
 
 @dataclass(frozen=True)

@@ -3,27 +3,20 @@
 import re
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-from lark import Lark, Token, UnexpectedInput, v_args
+from lark import Token, UnexpectedInput, v_args
 from lark.exceptions import VisitError
 from lark.tree import Meta
 from lark.visitors import Transformer_NonRecursive
 
 from evalspec import limits
-from evalspec.errors import EvalspecError, SourceText, Span, listed
+from evalspec.errors import EvalspecError, SourceText, Span
 from evalspec.syntax import nodes
+from evalspec.syntax.grammar import lalr_parser
 from evalspec.syntax.mistakes import explain
 from evalspec.syntax.nodes import Node
 
-_CLAUSES = {
-    "data": ("where", "with"),
-    "fit": ("using", "where", "as", "with"),
-    "compare": ("by", "using", "where", "as", "with"),
-    "bootstrap": ("from", "by", "using", "where", "as", "with"),
-}
 _BOOLEANS = {"true": True, "TRUE": True, "false": False, "FALSE": False}
 _TEXT = re.compile(r"""#[^\r\n]*|"[^"]*"|'[^']*'|`[^`\n]*`""")
 _BRACKET = re.compile(r"[][(){}]")
@@ -44,7 +37,7 @@ def _parse(source: SourceText, start: str) -> Any:
     limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
     _check_nesting(source)
     try:
-        found = _Builder(source).transform(_parser().parse(source.text, start=start))
+        found = _Builder(source).transform(lalr_parser().parse(source.text, start=start))
     except UnexpectedInput as error:
         raise explain(error, source) from None
     except VisitError as error:
@@ -52,12 +45,6 @@ def _parse(source: SourceText, start: str) -> Any:
     for node in found:
         _check_towers(node)
     return found
-
-
-@cache
-def _parser() -> Lark:
-    grammar = (files("evalspec.grammars") / "evalspec.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["spec", "value"], propagate_positions=True)
 
 
 def _check_nesting(source: SourceText) -> None:
@@ -113,7 +100,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     def data(self, meta: Meta, children: list[Any]) -> Node:
         name, *rest = children
-        return nodes.Data(name, **self._statement("data", meta, rest))
+        return nodes.Data(name, **self._statement(meta, rest))
 
     def let(self, meta: Meta, children: list[Any]) -> Node:
         name, numbers, body = children
@@ -123,21 +110,16 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         name, *parameters, body = children
         return nodes.Statistic(name, tuple(parameters), parts=(body,), span=self._span(meta))
 
-    def fit(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Fit(**self._statement("fit", meta, children))
-
-    def compare(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Compare(**self._statement("compare", meta, children))
-
-    def bootstrap(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Bootstrap(**self._statement("bootstrap", meta, children))
+    def analysis(self, meta: Meta, children: list[Any]) -> Node:
+        word, *rest = children
+        return nodes.Analysis(str(word), **self._statement(meta, rest))
 
     def expect(self, meta: Meta, children: list[Node]) -> Node:
         return nodes.Expect(parts=tuple(children), span=self._span(meta))
 
-    def _statement(self, word: str, meta: Meta, children: list[Node]) -> dict[str, Any]:
+    def _statement(self, meta: Meta, children: list[Node]) -> dict[str, Any]:
         clauses = tuple(child for child in children if isinstance(child, nodes.Clause))
-        _check_clauses(word, clauses)
+        _refuse_repeats(clauses)
         parts = tuple(children[: len(children) - len(clauses)])
         return {"parts": parts, "clauses": clauses, "span": self._span(meta)}
 
@@ -215,14 +197,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         return nodes.Text(children[0][1:-1], span=self._span(meta))
 
 
-def _check_clauses(statement: str, clauses: tuple[nodes.Clause, ...]) -> None:
+def _refuse_repeats(clauses: tuple[nodes.Clause, ...]) -> None:
     seen = set()
     for clause in clauses:
-        if clause.word not in _CLAUSES[statement]:
-            takes = listed([f"`{word}`" for word in _CLAUSES[statement]])
-            others = [f"`{other}`" for other, words in _CLAUSES.items() if clause.word in words]
-            hint = f"it takes {takes}; `{clause.word}` belongs to {listed(others)}"
-            raise EvalspecError(f"`{statement}` takes no `{clause.word}`", clause.span, hint)
         if clause.word in seen:
             joint = "`and`" if clause.word == "where" else "a comma"
             hint = f"keep one; to give several things, join them with {joint}"

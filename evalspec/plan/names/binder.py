@@ -150,7 +150,7 @@ class Binder:
         if name in COLUMN_FUNCTIONS:
             return self._of_column(call)
         if name not in FUNCTIONS:
-            raise hints.unknown_function(call.name, self.statistics)
+            raise hints.UnknownFunctionError(call.name, self.statistics)
         function = FUNCTIONS[name]
         given = match_arguments(call, function.parameters, function.optional)
         parts = [given[each] for each in function.parameters + function.optional if each in given]

@@ -1,6 +1,6 @@
 """Messages for first mistakes, most of which are R's or Python's way of saying something."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 from evalspec.errors import EvalspecError, Span, listed, suggest
@@ -110,20 +110,29 @@ def unknown_column(name: nodes.Name, table: str, names: Sequence[str]) -> Evalsp
     return EvalspecError(f"no column named `{name.text}` in {table}", name.span, hint)
 
 
-def unknown_function(name: nodes.Name, statistics: Iterable[str]) -> EvalspecError:
-    from evalspec.vocabulary import words  # It reads every table, and so imports this module.
+class UnknownFunctionError(EvalspecError):
+    """Its hint needs every word of the language, and only the session has those."""
 
-    text, known = name.text, words()
-    if text in known["terms"] + known["procedures"]:
-        hint = "it can stand only among the terms of a formula, not inside arithmetic"
-        return EvalspecError(f"`{text}` is not a function of numbers", name.span, hint)
-    if text in known["criteria"]:
-        hint = f"put it after the formula: `compare y ~ x by {text}`"
-        return EvalspecError(f"`{text}` is a criterion, not a function", name.span, hint)
-    ours = [*known["functions"], *known["terms"], *known["procedures"], *statistics]
-    last = text.rpartition(".")[2]  # Of `np.log`, or of `x.mean`.
-    hint = _FUNCTIONS.get(text) or _FUNCTIONS.get(last) or suggest(last, ours, "functions include")
-    return EvalspecError(f"unknown function `{text}`", name.span, hint)
+    def __init__(self, name: nodes.Name, statistics: Iterable[str]) -> None:
+        super().__init__(f"unknown function `{name.text}`", name.span)
+        self._name, self._statistics = name.text, tuple(statistics)
+
+    def explained(self, words: Mapping[str, tuple[str, ...]]) -> EvalspecError:
+        """The error with its way out. `words` are those of each vocabulary."""
+        name, among_terms = self._name, words["terms"] + words["procedures"]
+        if name in among_terms:
+            hint = "it can stand only among the terms of a formula, not inside arithmetic"
+            return EvalspecError(f"`{name}` is not a function of numbers", self.span, hint)
+        if name in words["criteria"]:
+            hint = f"put it after the formula: `compare y ~ x by {name}`"
+            return EvalspecError(f"`{name}` is a criterion, not a function", self.span, hint)
+        last = name.rpartition(".")[2]  # Of `np.log`, or of `x.mean`.
+        nearest = suggest(
+            last, [*words["functions"], *among_terms, *self._statistics], "functions include"
+        )
+        return EvalspecError(
+            self.message, self.span, _FUNCTIONS.get(name) or _FUNCTIONS.get(last) or nearest
+        )
 
 
 def absent_values(texts: Sequence[str], levels: Sequence[str], span: Span) -> Note | None:

@@ -99,8 +99,8 @@ class Catalog:
     def named(self, name: nodes.Name) -> Dataset:
         return self._using(self._find(name))
 
-    def dataset_for(self, statement: nodes.Statement) -> Dataset:
-        return self._using(self._choose(statement))
+    def dataset_for(self, statement: nodes.Statement, columns: Sequence[Node] = ()) -> Dataset:
+        return self._using(self._choose(statement, columns))
 
     def _using(self, dataset: Dataset) -> Dataset:
         if not len(dataset):
@@ -124,7 +124,7 @@ class Catalog:
         hint = suggest(name.text, known, "the named tables are") if known else hint
         raise EvalspecError(f"no table named `{name.text}`", name.span, hint)
 
-    def _choose(self, statement: nodes.Statement) -> Dataset:
+    def _choose(self, statement: nodes.Statement, columns: Sequence[Node]) -> Dataset:
         if using := statement.clause("using"):
             assert isinstance(using[0], nodes.Name)
             return self._find(using[0])
@@ -133,7 +133,7 @@ class Catalog:
         if not self._outside:
             hint = 'put `data "file.csv"` above it, or give a table with `--data` or `data=`'
             raise EvalspecError("this statement has no table", statement.span, hint)
-        outside = self._outside[0] if len(self._outside) == 1 else self._holding(statement)
+        outside = self._outside[0] if len(self._outside) == 1 else self._holding(statement, columns)
         outside.is_used = True
         return self._dataset_of(outside)
 
@@ -141,9 +141,9 @@ class Catalog:
         """An empty DataFrame elsewhere in a notebook must not fail a spec."""
         return not (isinstance(outside.given, pd.DataFrame) and outside.given.empty)
 
-    def _holding(self, statement: nodes.Statement) -> _Outside:
+    def _holding(self, statement: nodes.Statement, columns: Sequence[Node]) -> _Outside:
         """The one table from outside that has all the statement's columns."""
-        wanted = _column_names(statement)
+        wanted = _column_names(statement, columns)
         lacking = {
             outside: [name for name in wanted if not _has(self._dataset_of(outside), name)]
             for outside in [*filter(self._is_table, self._outside)] or self._outside
@@ -177,15 +177,16 @@ def _has(dataset: Dataset, name: nodes.Name) -> bool:
         return True
 
 
-def _column_names(statement: nodes.Statement) -> list[nodes.Name]:
-    # A bare name after `bootstrap` or `by` is a statistic, a criterion or a scheme.
-    is_bootstrap = isinstance(statement, nodes.Bootstrap)
+def _column_names(statement: nodes.Statement, columns: Sequence[Node]) -> list[nodes.Name]:
+    # A bare name after an analysis's word, or after `by`, is a statistic, a criterion or a scheme.
+    is_analysis = isinstance(statement, nodes.Analysis)
     pending: list[Node] = [
-        *(part for part in statement.parts if not (is_bootstrap and isinstance(part, nodes.Name))),
+        *(part for part in statement.parts if not (is_analysis and isinstance(part, nodes.Name))),
         *(part for word in ("from", "where", "with") for part in statement.clause(word)),
+        *columns,
     ]
     for call in statement.clause("by"):
-        pending += (part for part in call.parts if is_bootstrap or isinstance(part, nodes.Keyword))
+        pending += (part for part in call.parts if isinstance(part, nodes.Keyword))
     found: list[nodes.Name] = []
     while pending:
         node = pending.pop()

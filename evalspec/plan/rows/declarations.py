@@ -150,7 +150,7 @@ def declare_statistic(statement: nodes.Statistic, catalog: Catalog) -> None:
         if call.text == name:
             hint = "a statistic can use only those above it"
             raise EvalspecError(f"statistic `{name}` uses itself", call.span, hint)
-        raise hints.unknown_function(call, catalog.statistics)
+        raise hints.UnknownFunctionError(call, catalog.statistics)
     size = sum(1 for _ in statement.parts[0].walk())
     size += sum(above[call.text].size for call in calls if call.text in above)
     catalog.statistics[name] = Definition(statement, above, size)

@@ -1,6 +1,6 @@
-"""What `fit`, `compare` and `bootstrap` share: a table, a filter, a structure and options."""
+"""What every analysis has: a table, a filter, a structure and options."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +26,7 @@ STRUCTURE_OPTIONS = {
 
 @dataclass(frozen=True)
 class Setting:
-    statement: nodes.Statement
+    statement: nodes.Analysis
     binder: Binder
     view: View
     passes: Bools  # The rows that the statement's `where` keeps.
@@ -44,12 +44,18 @@ class Setting:
 
 
 def bind_setting(
-    statement: nodes.Statement, catalog: Catalog, own: Collection[str] = ()
+    statement: nodes.Analysis,
+    catalog: Catalog,
+    own: Collection[str] = (),
+    columns: Sequence[Node] = (),
 ) -> Setting:
-    """`own` are the options that only this kind of statement takes."""
-    dataset = catalog.dataset_for(statement)
+    """`own` are the options that only this kind of statement takes.
+
+    `columns` are those that it names in a way of its own, by which too its table is found.
+    """
+    dataset = catalog.dataset_for(statement, columns)
     binder = catalog.binder(dataset)
-    owner = f"`{type(statement).__name__.lower()}`"
+    owner = f"`{statement.word}`"
     options = match_options(statement.clause("with"), [*own, *STRUCTURE_OPTIONS, "show"], owner)
     view = View(dataset, bind_structure(options, binder))
     where = statement.clause("where")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted, listed
-from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.setting import Setting, bind_setting
 from evalspec.resampling.intervals import INTERVALS
 from evalspec.statements.bootstrap.schemes import Resampling, bind_resampling, read_scheme
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel, bind_statistics
+from evalspec.statements.kind import Above
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import look_up, name_of, share, whole_number
 
@@ -40,15 +40,19 @@ class BootstrapPlan:
         return [*lines, f"{100 * self.level:g}% {self.interval} intervals"]
 
 
-def plan_bootstrap(statement: nodes.Bootstrap, catalog: Catalog) -> BootstrapPlan:
-    setting = bind_setting(statement, catalog, BOOTSTRAP_OPTIONS)
+def plan_bootstrap(statement: nodes.Analysis, above: Above) -> BootstrapPlan:
+    arguments = (part for call in statement.clause("by") for part in call.parts)
+    columns = [part for part in arguments if not isinstance(part, nodes.Keyword)]
+    setting = bind_setting(statement, above.catalog, BOOTSTRAP_OPTIONS, columns)
     options, reps = setting.options, 2000
     if "reps" in options:
         reps = whole_number(options["reps"], "`reps`", least=2)
         limits.REPS.check(reps, options["reps"].span)
     level = share(options["level"], "`level`") if "level" in options else 0.95
     scheme = read_scheme(setting)
-    statistics = bind_statistics(setting, catalog, [scheme.strata.value] if scheme.strata else [])
+    statistics = bind_statistics(
+        setting, above.catalog, [scheme.strata.value] if scheme.strata else []
+    )
     resampling = bind_resampling(scheme, statistics)
     limits.REPLICATES.check(reps * statistics.width, statement.span)
     if isinstance(statistics, OfModel):

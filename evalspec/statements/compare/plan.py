@@ -6,15 +6,14 @@ from evalspec import limits
 from evalspec.criteria.criterion import Criterion
 from evalspec.errors import EvalspecError
 from evalspec.learners.learner import Learner
-from evalspec.learners.linear.pooling import absorbing, pooled
 from evalspec.metrics import METRICS
-from evalspec.plan.binding import bind_candidates, make_learner
+from evalspec.plan.binding import bind_candidates, make_rivals
 from evalspec.plan.candidates import Candidates
 from evalspec.plan.criteria.table import bind_criterion
-from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.results.common import Note
+from evalspec.statements.kind import Above
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import flag
 from evalspec.syntax.nodes import Node
@@ -55,10 +54,10 @@ class ComparePlan:
         return [*self.candidates.describe(), *lines]
 
 
-def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
-    setting = bind_setting(statement, catalog, COMPARE_OPTIONS)
+def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
+    setting = bind_setting(statement, above.catalog, COMPARE_OPTIONS)
     show_leak = "show_leak" in setting.options and flag(setting.options["show_leak"], "`show_leak`")
-    candidates = bind_candidates(statement.parts, setting, catalog)
+    candidates = bind_candidates(statement.parts, setting, above.catalog)
     bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
     asked: list[Node] = list(statement.clause("by") or bare.values())
     if not statement.clause("by") and len(candidates.likelihoods) != 1:
@@ -91,11 +90,9 @@ def plan_compare(statement: nodes.Compare, catalog: Catalog) -> ComparePlan:
         criteria[heading.criterion] = replace(
             criterion, metrics=(*criterion.metrics, METRICS["error"])
         )
-    learners = [make_learner(entry, candidates) for entry in candidates.entries]
     # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
-    if catalog.engine == "auto" and not {each.name for each in criteria} & {"test", "loo"}:
-        learners = [absorbing(each) for each in learners]
-    learners = pooled(learners)
+    may_absorb = not {each.name for each in criteria} & {"test", "loo"}
+    learners = make_rivals(candidates, may_absorb)
     return ComparePlan(candidates, learners, criteria, headings, deciding, show_leak)
 
 

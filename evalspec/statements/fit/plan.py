@@ -6,8 +6,8 @@ from evalspec.errors import EvalspecError
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, make_learner, only_entry
 from evalspec.plan.candidates import Candidates, Entry
-from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.setting import bind_setting
+from evalspec.statements.kind import Above
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import share
 
@@ -25,10 +25,10 @@ class FitPlan:
         return self.candidates.describe()
 
 
-def plan_fit(statement: nodes.Fit, catalog: Catalog) -> FitPlan:
-    setting = bind_setting(statement, catalog, FIT_OPTIONS)
+def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
+    setting = bind_setting(statement, above.catalog, FIT_OPTIONS)
     level = share(setting.options["level"], "`level`") if "level" in setting.options else 0.95
-    candidates = bind_candidates(statement.parts, setting, catalog)
+    candidates = bind_candidates(statement.parts, setting, above.catalog)
     entry, rows = only_entry(candidates, "fit"), candidates.frame.rows
     for option, labels in (("group", rows.groups), ("time", rows.times)):
         if labels is not None and not labels.any():

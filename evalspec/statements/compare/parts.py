@@ -1,0 +1,91 @@
+"""The report of a `compare`: its heading, its figures and its paragraph of methods."""
+
+from collections.abc import Iterator
+
+from evalspec.errors import counted, listed
+from evalspec.presentation import model_figures
+from evalspec.presentation.blocks import Figure, Table
+from evalspec.presentation.numbers import known
+from evalspec.presentation.parts import Parts
+from evalspec.presentation.prose import from_backticks, name, names
+from evalspec.presentation.wording import rows_used, structure
+from evalspec.statements.compare import prediction_figures, score_figures
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.compare.scores import measure_words, metric_words, settled
+from evalspec.statements.compare.tables import tables
+from evalspec.statements.compare.verdict import failures, verdict
+
+_LONGEST_LIST = 80  # Characters of labels. A longer list is given by its ends.
+
+
+def parts_of(result: CompareResult) -> Parts:
+    result = settled(result)
+    models = "Models" if len(result.candidates) > 1 else "A model"
+    return Parts(
+        heading=f"{models} of {name(result.response)}",
+        verdict=verdict(result),
+        tables=tables(result),
+        figures=_figures(result),
+        methods=_methods(result),
+        notes=list(failures(result)),
+    )
+
+
+def _figures(result: CompareResult) -> Iterator[Figure | Table]:
+    yield from score_figures.figures(result)
+    yield from model_figures.final_figures(result)
+    winner = result.winner
+    # Where every training set chose alike, as under ridge, the table has said all.
+    if winner.agreement and any(0 < share < 1 for share in winner.agreement.values()):
+        yield from model_figures.selection_figure(
+            winner.agreement, winner.selected, "training sets"
+        )
+    yield from prediction_figures.blocks(result)
+
+
+def _methods(result: CompareResult) -> Iterator[str]:
+    candidates, count = result.candidates, len(result.candidates)
+    kinds = _distinct([from_backticks(each.outcome.description) for each in candidates])
+    labels = [each.label for each in candidates]
+    which = names(labels)
+    if count > 2 and sum(len(label) + 2 for label in labels) > _LONGEST_LIST:
+        which = f"from {name(labels[0])} to {name(labels[-1])}"
+    yield (
+        f"We {'compared' if count > 1 else 'assessed'} {counted(count, 'model')} of "
+        f"{name(result.response)} ({which}), "
+        f"fitted by {kinds} to {rows_used(result)}."
+    )
+    yield from structure(result)
+    yield f"{'Each model' if count > 1 else 'The model'} was scored by {_criteria(result)}."
+    held_out = any(measure.held_out for measure in result.measures)
+    if held_out and count > 1:
+        yield "All models were scored on the same splits."
+    if procedures := [from_backticks(each.procedure) for each in candidates if each.procedure]:
+        again = ", repeated within every training set" if held_out else ""
+        yield f"Terms were chosen or shrunk by {_distinct(procedures)}{again}."
+    if result.lead:
+        text = f"The winner was picked by {measure_words(result, result.measures[result.deciding])}"
+        if known(result.lead.p):
+            text += (
+                ", and its lead over the runner-up was judged by a two-sided paired t test of "
+                "held-out errors, corrected for the overlap of the training sets"
+            )
+        yield f"{text}."
+    if held_out:
+        yield f"The random seed was {result.seed}."
+
+
+def _criteria(result: CompareResult) -> str:
+    metrics: dict[str, list[str]] = {}
+    for measure in result.measures:
+        of_criterion = metrics.setdefault(from_backticks(measure.description + measure.details), [])
+        if measure.metric:
+            of_criterion.append(metric_words(measure))
+    phrases = [f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()]
+    if len(phrases) > 1 and any("," in each for each in phrases):
+        return f"{'; '.join(phrases[:-1])}; and {phrases[-1]}"
+    return listed(phrases)
+
+
+def _distinct(phrases: list[str]) -> str:
+    return listed(list(dict.fromkeys(phrases)), most=4)

@@ -1,0 +1,61 @@
+"""The values of a `compare` that a claim can name."""
+
+from dataclasses import replace
+
+from evalspec.errors import EvalspecError, listed
+from evalspec.plan.criteria.table import CRITERIA
+from evalspec.statements.compare.plan import ComparePlan
+from evalspec.statements.compare.result import CompareResult
+from evalspec.statements.values import (
+    Scalar,
+    is_selected,
+    pick,
+    text_of,
+    without_spaces,
+)
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import as_call, match_arguments
+from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
+
+VALUE_NAMES = ("selected", "best", "parameters", "error_rate", "leaked", *CRITERIA)
+
+
+def value_of(call: nodes.Call, plan: ComparePlan, result: CompareResult) -> Scalar:
+    """Text names a candidate; any other argument narrows down the criterion."""
+    name = call.name.text
+    if name == "selected":
+        return is_selected(call, result.winner.selected, plan.candidates.entries)
+    labels = [part for part in call.parts if isinstance(part, nodes.Text)]
+    others = tuple(part for part in call.parts if not isinstance(part, nodes.Text))
+    if name == "best":
+        criterion = match_arguments(call, optional=["criterion"]).get("criterion")
+        best = result.measures[_measure(criterion, result) if criterion else result.deciding].best
+        return None if best is None else result.candidates[best].label
+    candidate = result.winner
+    if labels:
+        candidate = pick(call, labels, result.candidates, lambda each: each.label, "candidate")
+    if name == "parameters":
+        return candidate.parameters
+    if name in CRITERIA:
+        return candidate.scores[_measure(replace(call, parts=others), result)].value
+    score = candidate.scores[_measure(others[0], result) if others else result.deciding]
+    return getattr(score, name)
+
+
+def _measure(node: Node, result: CompareResult) -> int:
+    """The first measure that has all that `node` says of it: `cv`, `cv(5)`, `cv(metric = mae)`."""
+    call, text = as_call(node, "criterion"), without_spaces(text_of(node))
+    wanted = {written(part) for part in call.parts}
+    for index, measure in enumerate(result.measures):
+        arguments = {
+            *measure.criterion.partition("(")[2][:-1].split(", "),
+            f"metric = {measure.metric}",
+        }
+        if (measure.name == call.name.text and wanted <= arguments) or text == without_spaces(
+            measure.label
+        ):
+            return index
+    labels = listed([f"`{measure.label}`" for measure in result.measures])
+    message = f"the comparison above has no criterion `{text_of(node).removesuffix('()')}`"
+    raise EvalspecError(message, node.span, f"it has {labels}")

@@ -1,0 +1,42 @@
+"""The report of a `fit`: its heading, its figures and its paragraph of methods."""
+
+from collections.abc import Iterator
+
+from evalspec.presentation import estimates, model_figures
+from evalspec.presentation.blocks import Figure
+from evalspec.presentation.numbers import level
+from evalspec.presentation.parts import Parts
+from evalspec.presentation.prose import from_backticks, name
+from evalspec.presentation.wording import rows_used, structure
+from evalspec.statements.fit import blocks
+from evalspec.statements.fit.result import FitResult
+
+
+def parts_of(result: FitResult) -> Parts:
+    result = blocks.settled(result)
+    return Parts(
+        heading=f"Fit of {name(result.outcome.response)}",
+        verdict=blocks.verdict(result),
+        tables=blocks.tables(result),
+        figures=_figures(result),
+        methods=_methods(result),
+    )
+
+
+def _figures(result: FitResult) -> Iterator[Figure]:
+    yield from estimates.coefficient_figure(result.coefficients, result.level)
+    yield from model_figures.final_figures(result)
+    if not blocks.is_perfect(result) and (residuals := result.residuals()):
+        yield from model_figures.residual_figures(residuals)
+        if result.time:
+            yield model_figures.residual_series(residuals, result.time)
+
+
+def _methods(result: FitResult) -> Iterator[str]:
+    model = from_backticks(result.outcome.description)
+    yield f"We fitted {name(result.formula)} by {model} to {rows_used(result)}."
+    yield from structure(result)
+    if result.procedure:
+        yield f"Terms were chosen or shrunk by {from_backticks(result.procedure)}."
+    if result.errors:
+        yield f"We report {level(result.level)} intervals, from {from_backticks(result.errors)}."

@@ -1,0 +1,27 @@
+"""The grammar as lark reads it, and the keywords that it defines."""
+
+from functools import cache
+from importlib.resources import files
+
+from lark import Lark
+
+CLAUSES = ("by", "from", "using", "where", "as", "with", "vs")
+OPERATORS = ("and", "or", "not", "in")
+
+
+@cache
+def lalr_parser() -> Lark:
+    grammar = (files("evalspec.grammars") / "evalspec.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", start=["spec", "value"], propagate_positions=True)
+
+
+@cache
+def statement_words() -> tuple[str, ...]:
+    """The words that start a statement.
+
+    Those of analyses come from the grammar and not from their records, so that a syntax error does
+    not wait for pandas.
+    """
+    rules = (rule for rule in lalr_parser().rules if rule.origin.name == "analysis")
+    analyses = dict.fromkeys(rule.expansion[0].name.lower() for rule in rules)
+    return ("title", "section", "note", "seed", "data", "let", "statistic", *analyses, "expect")
