@@ -38,10 +38,10 @@ def test_a_fit_is_the_optimum_and_counts_its_effective_parameters(columns, mix, 
     scales = np.sqrt(shares @ (x - shares @ x) ** 2)
     mean, scaled = MEANS[family](intercept + x @ slopes), np.r_[intercept, slopes * scales]
     design, penalties = np.c_[np.ones(50), x / scales], np.r_[0, 0, [0.01] * (columns - 1)]
-    pull = shares * (table.y.to_numpy() - mean) @ design - penalties * (1 - mix) * scaled
+    gradient = shares * (table.y.to_numpy() - mean) @ design - penalties * (1 - mix) * scaled
     used = scaled != 0
-    assert pull[used] == pytest.approx((penalties * mix * np.sign(scaled))[used], abs=1e-8)
-    assert (np.abs(pull[~used]) <= 0.01 * mix + 1e-8).all()
+    assert gradient[used] == pytest.approx((penalties * mix * np.sign(scaled))[used], abs=1e-8)
+    assert (np.abs(gradient[~used]) <= 0.01 * mix + 1e-8).all()
     information = design[:, used].T * (shares * VARIANCES[family](mean)) @ design[:, used]
     hat = np.linalg.solve(information + np.diag(penalties[used] * (1 - mix)), information)
     assert found.parameters == pytest.approx(np.trace(hat), rel=1e-6)

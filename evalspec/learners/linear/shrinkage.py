@@ -18,9 +18,9 @@ from evalspec.learners.linear.screening import offered
 from evalspec.learners.linear.submodels import fit_columns
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Trace
+from evalspec.solvers.elastic_net import ElasticNet
 from evalspec.solvers.paths import Penalised, is_wide
 from evalspec.solvers.proximal import Loss
-from evalspec.solvers.quadratic import Penalty
 from evalspec.solvers.sweep import Sweeps
 
 _EXTREME = 12  # A linear predictor beyond this may be the sign of separation.
@@ -44,8 +44,8 @@ class _Problem(NamedTuple):
         slopes[..., 0] += regression.centre
         return slopes
 
-    def freedom(self, slopes: Floats, penalty: float) -> Floats:
-        return self.penalised.freedom(np.nan_to_num(slopes[:, self.columns]), penalty)
+    def df(self, slopes: Floats, penalty: float) -> Floats:
+        return self.penalised.df(np.nan_to_num(slopes[:, self.columns]), penalty)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Shrinkage(Procedure):
 
     def _shrunk(self, cohort: Cohort, index: int) -> LinearFit:
         problem, sample, matrix = self.problem(cohort), cohort[index], cohort.regression.matrix
-        free = problem.columns[~problem.penalised.penalty.applies]
+        free = problem.columns[~problem.penalised.net.is_penalised]
         need_more_rows_than(problem.estimable[index, free].sum(), sample)
         penalties = tuple(sorted({self.penalty, *self.rivals} - {0}, reverse=True))
         key = self.scope.key, self.mix, penalties
@@ -76,10 +76,10 @@ class Shrinkage(Procedure):
         slopes = path[:, penalties.index(self.penalty)]
         if np.isnan(slopes[index]).any():
             raise FitError(f"the fit with penalty {self.penalty:g} did not converge")
-        sizes = cohort.cache.get((key, self.penalty), lambda: problem.freedom(slopes, self.penalty))
+        df = cohort.cache.get((key, self.penalty), lambda: problem.df(slopes, self.penalty))
         every, kept = np.arange(slopes.shape[1]), problem.estimable[index].nonzero()[0]
-        own = slopes[[index]]
-        fitted = LinearFit(self.target, sample, float(sizes[index]), matrix, own, every, kept)
+        chosen = slopes[[index]]
+        fitted = LinearFit(self.target, sample, float(df[index]), matrix, chosen, every, kept)
         return replace(fitted, separated=True) if _is_separated(fitted, free) else fitted
 
     def _unshrunk(self, cohort: Cohort, index: int) -> LinearFit:
@@ -102,7 +102,7 @@ class Shrinkage(Procedure):
 
     def trace(self, cohort: Cohort, index: int, penalties: Floats, chosen: int) -> Trace:
         one = self.problem(cohort if len(cohort) == 1 else cohort.only([index]))
-        shown = one.penalised.penalty.applies
+        shown = one.penalised.net.is_penalised
         coefficients = one.path(penalties, rough=True)[0][:, one.columns[shown]]
         scaled = coefficients * np.sqrt(one.cohort.variances[0, one.columns[shown]])
         names = cohort.regression.matrix.encoding.names
@@ -128,7 +128,7 @@ class Shrinkage(Procedure):
         estimable = cohort.variances > 0
         estimable[:, is_free] = _unaliased(cohort, np.flatnonzero(is_free))
         scales = np.where(is_free, 1, np.sqrt(cohort.variances))
-        reach = 1 / np.where(wanted & estimable, scales, np.inf)
+        inverse_scale = 1 / np.where(wanted & estimable, scales, np.inf)
         values = (
             regression.values if len(columns) == len(is_free) else regression.values[:, columns]
         )
@@ -139,8 +139,8 @@ class Shrinkage(Procedure):
                 both = cohort.moments(columns)
                 moments = both[:, :-1, :-1], regression.unit * both[:, :-1, -1]
         loss = Loss(family, values, y, offset, cohort.shares)
-        penalty = Penalty(~is_free[columns], reach[:, columns], self.mix)
-        return _Problem(cohort, columns, Penalised(loss, penalty, moments), estimable)
+        net = ElasticNet(~is_free[columns], inverse_scale[:, columns], self.mix)
+        return _Problem(cohort, columns, Penalised(loss, net, moments), estimable)
 
 
 def _is_separated(fitted: LinearFit, free: Ints) -> bool:

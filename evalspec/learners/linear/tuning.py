@@ -74,8 +74,8 @@ class _PathFits:
     def predict(self, rows: RowSets) -> Floats:
         eta = np.empty((self._steps, len(rows.positions)))
         for fold, (cohort, index) in enumerate(self._members):
-            matrix, own = cohort.regression.matrix, eta[:, rows.part(fold)]
-            np.matmul(self._paths[cohort][index], take_rows(matrix.values, rows[fold]).T, out=own)
+            matrix, part = cohort.regression.matrix, eta[:, rows.part(fold)]
+            np.matmul(self._paths[cohort][index], take_rows(matrix.values, rows[fold]).T, out=part)
             if matrix.offset is not None:
-                own += matrix.offset[rows[fold]]
+                part += matrix.offset[rows[fold]]
         return eta if self._family.is_least_squares else self._family.link.inverse(eta)
