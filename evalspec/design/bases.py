@@ -138,7 +138,7 @@ def _need_distinct(x: Floats, least: int, what: str) -> None:
 
 
 @dataclass(frozen=True)
-class Basis:
+class BasisKind:
     description: str
     size: str  # The name of the argument that gives its number of columns.
     least: int
@@ -146,19 +146,19 @@ class Basis:
 
 
 BASES = {
-    "poly": Basis(
+    "poly": BasisKind(
         "R's orthogonal polynomial; with `raw = true`, reported as powers of x",
         "degree",
         1,
         Polynomial.learn,
     ),
-    "ns": Basis(
+    "ns": BasisKind(
         "R's natural cubic spline, with knots at quantiles",
         "df",
         1,
         lambda x, counts, df: Spline.learn(x, counts, df, natural=True),
     ),
-    "bs": Basis(
+    "bs": BasisKind(
         "R's cubic B-spline, with knots at quantiles",
         "df",
         3,

@@ -43,7 +43,7 @@ def _computed(expr: Expr, known: Values, fetch: Callable[[Expr], Column]) -> Col
             return Column(expr.kind, np.array(value, dtype=np.float64))
         case tree.Apply(function):
             return _apply(function, [evaluate(p, known, fetch) for p in expr.parts], expr.kind)
-        case tree.Chain(operators):
+        case tree.Operation(operators):
             total = evaluate(expr.parts[0], known, fetch)
             for operator, part in zip(operators, expr.parts[1:], strict=True):
                 total = _apply(operator, [total, evaluate(part, known, fetch)], expr.kind)

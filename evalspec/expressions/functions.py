@@ -112,7 +112,7 @@ OPERATORS = {
 
 
 @dataclass(frozen=True)
-class Distribution:
+class RandomVariate:
     description: str
     parameters: tuple[str, ...]
     needs: str
@@ -121,28 +121,28 @@ class Distribution:
 
 
 DISTRIBUTIONS = {
-    "normal": Distribution(
+    "normal": RandomVariate(
         "normal draws",
         ("mean", "sd"),
         "an sd of at least 0",
         lambda mean, sd: sd >= 0,
         lambda rng, mean, sd: mean + sd * rng.standard_normal(len(mean)),
     ),
-    "uniform": Distribution(
+    "uniform": RandomVariate(
         "uniform draws",
         ("low", "high"),
         "`low` to be at most `high`",
         lambda low, high: low <= high,
         lambda rng, low, high: low + (high - low) * rng.random(len(low)),
     ),
-    "bernoulli": Distribution(
+    "bernoulli": RandomVariate(
         "1 with probability p, else 0",
         ("p",),
         "a probability from 0 to 1",
         lambda p: (p >= 0) & (p <= 1),
         lambda rng, p: rng.random(len(p)) < p,
     ),
-    "poisson": Distribution(
+    "poisson": RandomVariate(
         "Poisson counts",
         ("rate",),
         "a rate from 0 to 1e15",

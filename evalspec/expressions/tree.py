@@ -88,7 +88,7 @@ class Apply(Expr):
 
 
 @dataclass(frozen=True, eq=False)
-class Chain(Expr):
+class Operation(Expr):
     """Parts combined from left to right."""
 
     operators: tuple[str, ...]

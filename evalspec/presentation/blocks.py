@@ -47,7 +47,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     label: str
     cells: Sequence[Cell]
     group: str = ""  # A heading over neighbouring columns.
@@ -62,17 +62,17 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     kind: ClassVar[str] = "table"
 
     caption: str
     stub: str  # The heading over the rows' labels.
     rows: Sequence[Row]
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     footnotes: Sequence[str] = ()
 
     @property
-    def groups(self) -> list[tuple[str, list[Column]]]:
+    def groups(self) -> list[tuple[str, list[TableColumn]]]:
         return [(label, list(run)) for label, run in groupby(self.columns, lambda c: c.group)]
 
     @property
@@ -99,7 +99,7 @@ class Figures:
     figures: Sequence[Figure]
 
 
-Block: TypeAlias = Verdict | Notes | Methods | Table | Figures
+Block: TypeAlias = Verdict | Notes | Methods | TableBlock | Figures
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Text:
+class TextBlock:
     kind: Literal["section", "paragraph"]
     text: str
 
@@ -128,7 +128,7 @@ class Claim:
     text: str
 
 
-Item: TypeAlias = Answer | Text | Claim
+Item: TypeAlias = Answer | TextBlock | Claim
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def number_column(
     group: str = "",
     minor: bool = False,
     strong: int | None = None,
-) -> Column:
+) -> TableColumn:
     """A column whose decimal points line up, and in which the cell at `strong` stands out."""
     cells = [Cell(text, row == strong) for row, text in enumerate(texts)]
     widest = max((_fraction(text) for text in texts if "e" not in text), key=len, default="")
@@ -154,7 +154,7 @@ def number_column(
         else cell
         for cell in cells
     ]
-    return Column(label, padded, group, "minor" if minor else "number")
+    return TableColumn(label, padded, group, "minor" if minor else "number")
 
 
 def _fraction(text: str) -> str:

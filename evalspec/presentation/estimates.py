@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from evalspec.presentation.blocks import Column, Figure, Sentence, number_column
+from evalspec.presentation.blocks import Figure, Sentence, TableColumn, number_column
 from evalspec.presentation.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
 from evalspec.presentation.numbers import exact, known, level, number, place_of, steady, to_place
 from evalspec.presentation.prose import name, names
@@ -39,28 +39,30 @@ MOST_SPELLED_OUT = 3
 def without_noise(estimates: Sequence[Estimated]) -> tuple[Estimated, ...]:
     """The estimates, with zero for what is only rounding error, as in a perfect fit."""
     sizes = [abs(each.estimate) if known(each.estimate) else 0.0 for each in estimates]
-    steadies = [size for each, size in zip(estimates, sizes, strict=True) if _is_fixed(each, size)]
-    # Beside an estimate that does not vary, a zero comes out as a speck with a speck's error.
-    scale = max(steadies, default=0.0)
+    fixed_sizes = [
+        size for each, size in zip(estimates, sizes, strict=True) if _is_fixed(each, size)
+    ]
+    # Beside an estimate that does not vary, a true zero and its error are rounding error.
+    scale = max(fixed_sizes, default=0.0)
 
-    def settle(each: Estimated) -> Estimated:
+    def zeroed(each: Estimated) -> Estimated:
         if not _is_fixed(each, scale):
             return each
-        specks: dict[str, Any] = {
+        zeros: dict[str, Any] = {
             field: 0.0
             for field, value in vars(each).items()
-            if field != "p" and isinstance(value, float) and abs(value) <= _speck(scale)
+            if field != "p" and isinstance(value, float) and abs(value) <= _rounding_error(scale)
         }
-        return replace(each, **specks)
+        return replace(each, **zeros)
 
-    return tuple(map(settle, estimates))
+    return tuple(map(zeroed, estimates))
 
 
 def _is_fixed(each: Estimated, scale: float) -> bool:
-    return known(each.se) and each.se <= _speck(scale)
+    return known(each.se) and each.se <= _rounding_error(scale)
 
 
-def _speck(scale: float) -> float:
+def _rounding_error(scale: float) -> float:
     # Capped, since the mean of a timestamp has a real error that is a tiny share of it.
     return min(1e-12 * scale, 1e-7)
 
@@ -114,7 +116,7 @@ def clear_of_zero(coefficients: Sequence[Estimated], share: float) -> Iterator[S
         yield Sentence("coefficients", f"{text}: {names(clear, most=5)}." if clear else f"{text}.")
 
 
-def estimate_columns(estimates: Sequence[Estimated], share: float) -> Iterator[Column]:
+def estimate_columns(estimates: Sequence[Estimated], share: float) -> Iterator[TableColumn]:
     for field in ("estimate", "se", "bias", "lower", "upper"):
         values = [getattr(each, field, None) for each in estimates]
         if field == "estimate" or any(map(known, values)):

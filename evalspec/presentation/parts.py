@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from evalspec.presentation.blocks import Figure, Sentence, Table
+from evalspec.presentation.blocks import Figure, Sentence, TableBlock
 
 JsonObject: TypeAlias = dict[str, Any]
 
@@ -15,8 +15,8 @@ class Parts:
 
     heading: str
     verdict: Iterator[Sentence]  # The first sentence answers the question.
-    tables: Iterator[Table]
-    figures: Iterator[Figure | Table]
+    tables: Iterator[TableBlock]
+    figures: Iterator[Figure | TableBlock]
     methods: Iterator[str]
     notes: Sequence[Sentence] = ()  # Any that follow the result's own.
 

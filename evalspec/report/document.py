@@ -18,8 +18,8 @@ from evalspec.presentation.blocks import (
     Methods,
     Notes,
     Sentence,
-    Table,
-    Text,
+    TableBlock,
+    TextBlock,
     Verdict,
 )
 from evalspec.presentation.parts import Parts
@@ -50,10 +50,10 @@ def items_of(findings: Findings, with_figures: bool) -> Iterator[Item]:
         match item:
             case Section():
                 in_section = True
-                yield Text("section", written(item.text))
+                yield TextBlock("section", written(item.text))
             case Paragraph():
                 for paragraph in re.split(r"\n\s*\n", item.text.strip()):
-                    yield Text("paragraph", written(paragraph))
+                    yield TextBlock("paragraph", written(paragraph))
             case Expectation():
                 yield _claim(item)
             case _:
@@ -80,7 +80,7 @@ def _blocks(parts: Parts, show: tuple[str, ...] | None, with_figures: bool) -> I
             blocks = list(parts.figures)
             if figures := [block for block in blocks if isinstance(block, Figure)]:
                 yield Figures(figures)
-            yield from (block for block in blocks if isinstance(block, Table))
+            yield from (block for block in blocks if isinstance(block, TableBlock))
 
 
 def _statement(text: str) -> str:

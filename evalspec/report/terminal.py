@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 from markupsafe import Markup
 
 from evalspec.host import keeping_random_state
-from evalspec.presentation.blocks import Column, Table
+from evalspec.presentation.blocks import TableBlock, TableColumn
 from evalspec.presentation.prose import plain, runs, with_backticks
 
 with keeping_random_state():
@@ -17,7 +17,10 @@ with keeping_random_state():
     from rich.text import Text
 
 WIDTH = 80
-_WIDEST_STUB, _WIDEST_HEADING, _WIDEST_TEXT, _GAP = 34, 18, 32, 2
+_WIDEST_STUB = 34  # Longer labels wrap, which leaves over half of a line for the figures.
+_WIDEST_HEADING = 18  # A longer one wraps, and does not widen its columns.
+_WIDEST_TEXT = 32  # So that a column of text fits beside the widest stub.
+_GAP = 2  # Spaces between columns.
 _CONSOLE = Console(file=io.StringIO())  # Rich needs one to look up styles; it prints nothing.
 
 _Slot = tuple[Text, int, AlignMethod]  # A cell's text, its width and its alignment.
@@ -31,7 +34,7 @@ def wrap(prose: str, color: bool, style: str = "", lead: str = "") -> Markup:
     return _printed(list(_lines(slots, gap=0)), color)
 
 
-def grid(table: Table, color: bool) -> Markup:
+def grid(table: TableBlock, color: bool) -> Markup:
     """A table; one that is too wide comes in parts, each with the rows' labels."""
     labels = (table.stub, *(row.label for row in table.rows))
     stub = min(_WIDEST_STUB, max(cell_len(plain(label)) for label in labels))
@@ -42,9 +45,9 @@ def grid(table: Table, color: bool) -> Markup:
     return _printed(lines[1:], color)
 
 
-def _parts(table: Table, room: int) -> Iterator[list[Column]]:
+def _parts(table: TableBlock, room: int) -> Iterator[list[TableColumn]]:
     """Runs of columns that fit the room, which break between groups where they can."""
-    part: list[Column] = []
+    part: list[TableColumn] = []
     for _, columns in table.groups:
         for run in [columns] if _span(columns) <= room else [[each] for each in columns]:
             if part and _span(part + run) > room:
@@ -54,25 +57,27 @@ def _parts(table: Table, room: int) -> Iterator[list[Column]]:
     yield part
 
 
-def _widths(columns: Sequence[Column]) -> list[int]:
+def _widths(columns: Sequence[TableColumn]) -> list[int]:
     widths: list[int] = []
     for group, run in groupby(columns, lambda column: column.group):
-        own = [_width(column) for column in run]
-        own[0] += max(0, min(len(group), _WIDEST_HEADING) - sum(own) - _GAP * (len(own) - 1))
-        widths += own
+        in_group = [_width(column) for column in run]
+        in_group[0] += max(
+            0, min(len(group), _WIDEST_HEADING) - sum(in_group) - _GAP * (len(in_group) - 1)
+        )
+        widths += in_group
     return widths
 
 
-def _width(column: Column) -> int:
+def _width(column: TableColumn) -> int:
     cells = [cell_len(plain(cell.text)) + len(cell.padding) for cell in column.cells]
     return min(_WIDEST_TEXT, max([min(cell_len(plain(column.label)), _WIDEST_HEADING), *cells]))
 
 
-def _span(columns: Sequence[Column]) -> int:
+def _span(columns: Sequence[TableColumn]) -> int:
     return sum(_widths(columns)) + _GAP * len(columns)
 
 
-def _part(table: Table, columns: list[Column], stub: int, room: int) -> Iterator[Text]:
+def _part(table: TableBlock, columns: list[TableColumn], stub: int, room: int) -> Iterator[Text]:
     widths = _widths(columns)
     if columns and columns[-1].role == "text":
         longest = max(cell_len(plain(cell.text)) for cell in columns[-1].cells)
@@ -98,14 +103,14 @@ def _part(table: Table, columns: list[Column], stub: int, room: int) -> Iterator
         yield from line(row.mark, Text(plain(row.label), "bold" * row.winner), slots(cells))
 
 
-def _spanners(columns: list[Column], widths: list[int]) -> Iterator[_Slot]:
+def _spanners(columns: list[TableColumn], widths: list[int]) -> Iterator[_Slot]:
     for label, run in groupby(zip(columns, widths, strict=True), lambda pair: pair[0].group):
         width = sum(width + _GAP for _, width in run) - _GAP
         has_room = label and cell_len(label) + 4 <= width
         yield Text(f" {label} ".center(width, "─") if has_room else label), width, "center"
 
 
-def _cell(column: Column, row: int) -> Text:
+def _cell(column: TableColumn, row: int) -> Text:
     cell = column.cells[row]
     style = "bold" if cell.strong else "dim" * (column.role == "minor")
     return Text(plain(cell.text) + " " * len(cell.padding), style)

@@ -52,9 +52,11 @@ def judge(statement: nodes.Expect, step: PlannedStep[Any, Any] | None) -> Expect
     if column is not None and column.kind != "boolean":
         hint = f"compare it with something, as in `{written(claim)} < 1`"
         raise EvalspecError("`expect` needs a claim that is true or false", claim.span, hint)
-    found = [f"`{name}` {_is(value)}" for name, value in reader.values_read.items()]
+    readings = [f"`{name}` {_is(value)}" for name, value in reader.values_read.items()]
     holds = column is not None and bool(column.values[0] == 1)
-    return Expectation(written(claim), holds, f"{listed(found)}." if found else "", statement.span)
+    return Expectation(
+        written(claim), holds, f"{listed(readings)}." if readings else "", statement.span
+    )
 
 
 def spell(node: Node, step: PlannedStep[Any, Any] | None) -> str:

@@ -74,8 +74,8 @@ def explain(error: UnexpectedInput, source: SourceText) -> EvalspecError:
         return EvalspecError(
             f"nothing follows `{span.text}`", span, "finish the line, or remove it"
         )
-    found = _TOKEN.match(text, start)
-    span = Span(source, start, found.end() if found else start + 1)
+    word = _TOKEN.match(text, start)
+    span = Span(source, start, word.end() if word else start + 1)
     hint = _by_opening(span) or _way_out(span, expected)
     return EvalspecError(f"unexpected `{span.text[:60]}`", span, hint)
 

@@ -37,24 +37,24 @@ def _parse(source: SourceText, start: str) -> Any:
     limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
     _check_nesting(source)
     try:
-        found = _Builder(source).transform(lalr_parser().parse(source.text, start=start))
+        roots = _Builder(source).transform(lalr_parser().parse(source.text, start=start))
     except UnexpectedInput as error:
         raise explain(error, source) from None
     except VisitError as error:
         raise error.orig_exc from None
-    for node in found:
+    for node in roots:
         _check_towers(node)
-    return found
+    return roots
 
 
 def _check_nesting(source: SourceText) -> None:
     """What can be seen without parsing, which takes half a minute for the largest spec."""
-    code = _TEXT.sub(lambda found: "_" * len(found[0]), source.text)
+    code = _TEXT.sub(lambda match: "_" * len(match[0]), source.text)
     depth = deepest = place = 0
-    for found in _BRACKET.finditer(code):
-        depth += 1 if found[0] in "([{" else -1
+    for match in _BRACKET.finditer(code):
+        depth += 1 if match[0] in "([{" else -1
         if depth > deepest:
-            deepest, place = depth, found.start()
+            deepest, place = depth, match.start()
     limits.NESTING.check(deepest, Span(source, place, place + 1))
     if tower := _PLAIN_TOWER.search(code):
         limits.NESTING.check(len(_STOREY.findall(tower[0])), Span(source, *tower.span()))

@@ -4,7 +4,11 @@ from evalspec.syntax import nodes
 from evalspec.syntax.nodes import Node
 
 _PRECEDENCE = {"or": 1, "and": 2, "+": 5, "-": 5, "*": 6, "/": 6, ":": 7, "^": 9}
-_NOT, _COMPARISON, _SIGN, _ATOM = 3, 4, 8, 10
+# The places, on the same scale, of what is no chain of those operators.
+_NOT = 3
+_COMPARISON = 4
+_SIGN = 8
+_ATOM = 10
 
 
 def written(node: Node) -> str:
@@ -47,13 +51,13 @@ def _joined(node: Node, separator: str) -> str:
 
 
 def _chain(chain: nodes.Chain) -> str:
-    own = _precedence(chain)
+    precedence = _precedence(chain)
     first, *rest = chain.parts
-    pieces = [_operand(first, own + (own in (_COMPARISON, _PRECEDENCE["^"])))]
+    pieces = [_operand(first, precedence + (precedence in (_COMPARISON, _PRECEDENCE["^"])))]
     for operator, part in zip(chain.operators, rest, strict=True):
         # `a + (b + c)` needs no brackets, which keeps `a + {b + c, d}` readable.
         is_plain_sum = operator == "+" and set(getattr(part, "operators", "?")) == {"+"}
-        least = _SIGN if operator == "^" else own + (not is_plain_sum)
+        least = _SIGN if operator == "^" else precedence + (not is_plain_sum)
         pieces += [operator if operator in ":^" else f" {operator} ", _operand(part, least)]
     return "".join(pieces)
 

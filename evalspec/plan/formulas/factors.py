@@ -60,7 +60,7 @@ class Factors:
         value = self._varying(node)
         if name == "I" and isinstance(value, tree.Source | tree.Defined) and value.kind == "number":
             # As in R, `I(x)` is another term than `x`.
-            value = tree.Chain(("*",), parts=(value, tree.Constant(1.0)))
+            value = tree.Operation(("*",), parts=(value, tree.Constant(1.0)))
         label = node.text if isinstance(node, nodes.Name) else written(node)
         return _plain(f"({label})" if isinstance(node, nodes.Chain) else label, value)
 

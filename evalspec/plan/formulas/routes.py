@@ -46,7 +46,7 @@ def _last_steps(expr: Expr) -> tuple[Expr, list[Step]] | None:
             return inner, [Step("log"), Step("multiply", 1 / base)]
         case tree.Apply(name) if name in _SIMPLE:
             return inner, _SIMPLE[name]
-        case tree.Chain(operators) if operators[0] in "+-*/^":
+        case tree.Operation(operators) if operators[0] in "+-*/^":
             return inner, _arithmetic(operators, constants, varying[0])
     return None
 

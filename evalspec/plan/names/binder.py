@@ -63,7 +63,7 @@ class Binder:
         if expr.kind == "number" and expr.by_row:
             values = View(self.dataset).value(expr).values
             if np.isin(values[np.isfinite(values)], (0, 1)).all():
-                return tree.Chain(("!=",), kind="boolean", parts=(expr, tree.Constant(0.0)))
+                return tree.Operation(("!=",), kind="boolean", parts=(expr, tree.Constant(0.0)))
         return kinds.require(expr, "boolean", node, "a condition")
 
     def column(self, name: nodes.Name) -> Expr:
@@ -72,12 +72,12 @@ class Binder:
 
     def column_name(self, name: nodes.Name) -> str:
         with pointing_at(name.span):
-            found = match_name(name.text, self.dataset.names)
-        if found is None:
+            matched = match_name(name.text, self.dataset.names)
+        if matched is None:
             raise hints.unknown_column(name, self.dataset.name, self.dataset.names)
-        if found != name.text:
-            self.remarks.matched[name.text] = found
-        return found
+        if matched != name.text:
+            self.remarks.matched[name.text] = matched
+        return matched
 
     def columns_between(self, node: nodes.NameRange) -> tuple[str, ...]:
         names = self.dataset.names
@@ -104,7 +104,7 @@ class Binder:
                 return tree.Apply("negative", parts=(value,)) if sign == "-" else value
             case nodes.Chain(("and" | "or", *_) as operators):
                 conditions = tuple(map(self.bind_condition, node.parts))
-                return tree.Chain(operators, kind="boolean", parts=conditions)
+                return tree.Operation(operators, kind="boolean", parts=conditions)
             case nodes.Chain(("in",)):
                 return self._membership(*node.parts)
             case nodes.Chain(operators) if operators[0] not in (":", "~="):
@@ -188,7 +188,7 @@ class Binder:
             raise EvalspecError(f"a summary cannot stand inside `{name}`", call.span, hint)
         steps = self._steps(self._as_number(given["k"])) if "k" in given else 1
         lagged = tree.Lag(steps, kind=value.kind, parts=(value,)) if steps else value
-        return lagged if name == "lag" else tree.Chain(("-",), parts=(value, lagged))
+        return lagged if name == "lag" else tree.Operation(("-",), parts=(value, lagged))
 
     def _steps(self, node: Node) -> int:
         if number(node, "a lag") < 0:
@@ -237,8 +237,8 @@ class Binder:
         filters = {name: self._filters([node]) for name, node in given.items()}
         conditions = {
             name: condition
-            for name, own in [*filters.items(), (None, self._filters(closing))]
-            if (condition := _all_of(own))
+            for name, conditions in [*filters.items(), (None, self._filters(closing))]
+            if (condition := _all_of(conditions))
         }
         given = match_arguments(self._unfiltered(call), parameters)
         arguments = {name: self.bind(node) for name, node in given.items()}
@@ -273,7 +273,7 @@ def _all_of(conditions: Sequence[Expr]) -> Expr | None:
     parts = tuple({each.key: each for each in conditions}.values())
     if len(parts) < 2:
         return parts[0] if parts else None
-    return tree.Chain(("and",) * (len(parts) - 1), kind="boolean", parts=parts)
+    return tree.Operation(("and",) * (len(parts) - 1), kind="boolean", parts=parts)
 
 
 def imputed(value: Expr, is_category: bool) -> Expr:

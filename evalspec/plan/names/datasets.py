@@ -123,10 +123,10 @@ class View:
     def _cached(self, expr: Expr) -> Column:
         is_fixed = isinstance(expr, tree.Source | tree.Draw)
         key = None if is_fixed else self._order_key
-        found = self.dataset.cache.setdefault(expr.key, {})
-        if key not in found:
-            found[key] = self._compute(expr)
-        return found[key]
+        by_structure = self.dataset.cache.setdefault(expr.key, {})
+        if key not in by_structure:
+            by_structure[key] = self._compute(expr)
+        return by_structure[key]
 
     def _compute(self, expr: Expr) -> Column:
         match expr:
@@ -175,8 +175,8 @@ class View:
         accepted = np.isfinite(parameters).all(axis=0) & distribution.accepts(*parameters)
         if (wrong := present & ~accepted).any():
             row = int(wrong.argmax())
-            found = ", ".join(f"{value:g}" for value in parameters[:, row])
-            message = f"`{draw.distribution}` needs {distribution.needs}, and gets ({found})"
+            given = ", ".join(f"{value:g}" for value in parameters[:, row])
+            message = f"`{draw.distribution}` needs {distribution.needs}, and gets ({given})"
             hint = f"its arguments are {listed(distribution.parameters)}"
             raise EvalspecError(f"{message} in {self.dataset.locate(row)}", hint=hint)
         with np.errstate(all="ignore"):
@@ -189,7 +189,7 @@ class ForeignView(View):
 
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
         super().__init__(replace(dataset, cache={}), structure or home.structure)
-        self._home, self._own = home, View(dataset)
+        self._home, self._foreign = home, View(dataset)
         # Only a lag needs these columns, and it will ask for them.
         lacking = {
             option: None
@@ -200,7 +200,7 @@ class ForeignView(View):
         self.structure = replace(self.structure, **lacking)
 
     def _unordered(self) -> View:
-        return ForeignView(self._own.dataset, self._home, Structure())
+        return ForeignView(self._foreign.dataset, self._home, Structure())
 
     def _compute(self, expr: Expr) -> Column:
         match expr:
@@ -208,8 +208,8 @@ class ForeignView(View):
                 return evaluate(expr, {}, self._home._cached)
             case tree.Source(name):
                 return self._same_kind(self._source(name), expr, name)
-            case tree.Defined(name) if found := self._ready_made(expr):
-                return self._same_kind(found, expr, name)
+            case tree.Defined(name) if column := self._ready_made(expr):
+                return self._same_kind(column, expr, name)
             case tree.Defined(name) if _draws(expr):
                 raise self._lacks(name)
             case tree.Draw():
@@ -218,26 +218,28 @@ class ForeignView(View):
         return super()._compute(expr)
 
     def _source(self, name: str) -> Column:
-        own = self._own.dataset
+        foreign = self._foreign.dataset
         # Where a `let` replaces it at home, what is wanted is the column that went into it.
         is_replaced = name in self._home.dataset.lets
-        if is_replaced and own.table and (found := match_name(name, own.table.names)):
-            return self._own.value(tree.Source(found, kind=own.table.column(found).kind))
-        if found := match_name(name, own.names):
-            return self._own.value(own.column(found))
+        if is_replaced and foreign.table and (matched := match_name(name, foreign.table.names)):
+            return self._foreign.value(
+                tree.Source(matched, kind=foreign.table.column(matched).kind)
+            )
+        if matched := match_name(name, foreign.names):
+            return self._foreign.value(foreign.column(matched))
         raise self._lacks(name)
 
     def _ready_made(self, let: tree.Defined) -> Column | None:
         """The other table's own column of that name, unless the `let` must be computed."""
-        own, home = self._own.dataset, self._home.dataset
-        name = match_name(let.name, own.names)
+        foreign, home = self._foreign.dataset, self._home.dataset
+        name = match_name(let.name, foreign.names)
         if name is None or let.learns or home.lets.get(let.name) is not let:
             return None
         if name != let.name and name in home.names:
             return None
-        if name not in own.lets and home.table and loose(name) in map(loose, home.table.names):
+        if name not in foreign.lets and home.table and loose(name) in map(loose, home.table.names):
             return None
-        return self._own.value(own.column(name))
+        return self._foreign.value(foreign.column(name))
 
     def _same_kind(self, column: Column, expr: Expr, name: str) -> Column:
         present = ~np.isnan(column.values)

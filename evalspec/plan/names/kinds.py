@@ -50,7 +50,7 @@ def chain(node: nodes.Chain, parts: Sequence[Expr]) -> Expr:
         signs = (1 if sign == "+" else -1 for sign in ("+", *node.operators))
         dates = sum(sign for sign, part in zip(signs, parts, strict=True) if part.kind == "date")
         kind = "date" if dates == 1 else kind
-    return tree.Chain(node.operators, kind=kind, parts=tuple(parts))
+    return tree.Operation(node.operators, kind=kind, parts=tuple(parts))
 
 
 def comparable(left: Expr, right: Expr, node: Node) -> tuple[Expr, Expr]:
@@ -94,11 +94,13 @@ def applied(name: str, parts: Sequence[Expr], sources: Sequence[Node]) -> Expr:
 
 def either(condition: Expr, *branches: Expr | None, span: Span) -> Expr:
     """An `ifelse`, with None for a branch that is `NA`."""
-    found = list(dict.fromkeys(branch.kind for branch in branches if branch))
-    if len(found) > 1 and set(found) != {"number", "boolean"}:
-        message = f"`ifelse` would give {_PLURALS[found[0]]} or else {_PLURALS[found[1]]}"
+    branch_kinds = list(dict.fromkeys(branch.kind for branch in branches if branch))
+    if len(branch_kinds) > 1 and set(branch_kinds) != {"number", "boolean"}:
+        message = (
+            f"`ifelse` would give {_PLURALS[branch_kinds[0]]} or else {_PLURALS[branch_kinds[1]]}"
+        )
         raise EvalspecError(message, span, "make both of one kind")
-    kind = found[0] if len(found) == 1 else "number"
+    kind = branch_kinds[0] if len(branch_kinds) == 1 else "number"
     parts = (branch or tree.Constant(math.nan, kind=kind) for branch in branches)
     return tree.Apply("ifelse", kind=kind, parts=(condition, *parts))
 

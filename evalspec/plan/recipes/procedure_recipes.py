@@ -190,6 +190,11 @@ class ChooseRecipe(Recipe):
         return RightSide(tuple(terms.values()), intercept, tuple(offsets.values()))
 
     @property
+    def noun(self) -> str | None:
+        nouns = {option.noun for option in self.options}
+        return nouns.pop() if len(nouns) == 1 else "chosen model"
+
+    @property
     def procedure(self) -> str:
         return f"a choice among {counted(len(self.options), 'candidate')} by `{written(self.by)}`"
 

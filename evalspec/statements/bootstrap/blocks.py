@@ -8,7 +8,15 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.errors import counted, listed
 from evalspec.presentation import estimates
-from evalspec.presentation.blocks import Cell, Column, Figure, Row, Sentence, Table, number_column
+from evalspec.presentation.blocks import (
+    Cell,
+    Figure,
+    Row,
+    Sentence,
+    TableBlock,
+    TableColumn,
+    number_column,
+)
 from evalspec.presentation.charts import Axis, Band, Chart, Histogram, Layer, Rule
 from evalspec.presentation.estimates import figure_of, has_interval, interval_of
 from evalspec.presentation.model_figures import selection_figure
@@ -22,7 +30,7 @@ _MOST_HISTOGRAMS = 4
 _MONTE_CARLO = {"se": "se_error", "lower": "lower_error", "upper": "upper_error"}
 
 
-def settled(result: BootstrapResult) -> BootstrapResult:
+def without_rounding_error(result: BootstrapResult) -> BootstrapResult:
     """The result with zero for what is only rounding error."""
     if result.formula:
         return replace(result, estimates=estimates.without_noise(result.estimates))
@@ -85,7 +93,7 @@ def _shares(result: BootstrapResult) -> list[Estimate]:
     return sorted(shares, key=lambda each: -steady(each.estimate or 0))
 
 
-def tables(result: BootstrapResult) -> Iterator[Table]:
+def tables(result: BootstrapResult) -> Iterator[TableBlock]:
     scheme = f"{counted(result.reps, 'replicate')}, {from_backticks(result.scheme_description)}."
     if known(result.unique_share):
         scheme += f" A resample holds {percent(result.unique_share, 1)} of the rows on average."
@@ -95,14 +103,14 @@ def tables(result: BootstrapResult) -> Iterator[Table]:
         yield _share_table(result, shares, scheme)
 
 
-def _value_table(result: BootstrapResult, values: list[Estimate], scheme: str) -> Table:
+def _value_table(result: BootstrapResult, values: list[Estimate], scheme: str) -> TableBlock:
     kept = estimates.strongest(values, estimates.MOST_ROWS)
     columns = list(estimates.estimate_columns(kept, result.level))
     footnotes = [scheme]
     kinds = list(dict.fromkeys(each.interval for each in kept if each.interval))
     if len(kinds) > 1:
         cells = [Cell(each.interval or "") for each in kept]
-        columns.append(Column("kind", cells, columns[-1].group, "minor"))
+        columns.append(TableColumn("kind", cells, columns[-1].group, "minor"))
     key = ["se: standard error."]
     if kinds:
         key.append(f"Intervals: {interval_words(result)}.")
@@ -113,37 +121,37 @@ def _value_table(result: BootstrapResult, values: list[Estimate], scheme: str) -
         footnotes.append(shown(len(kept), len(values), "estimates", "furthest from zero"))
     rows = [Row(name(each.name)) for each in kept]
     columns += [*noise, *_failed_column(kept)]
-    return Table(f"Estimates from {rows_used(result)}", "Statistic", rows, columns, footnotes)
+    return TableBlock(f"Estimates from {rows_used(result)}", "Statistic", rows, columns, footnotes)
 
 
 def interval_words(result: BootstrapResult) -> str:
     return listed([from_backticks(words) for words in result.interval_descriptions.values()])
 
 
-def _monte_carlo_columns(kept: list[Estimate]) -> Iterator[Column]:
+def _monte_carlo_columns(kept: list[Estimate]) -> Iterator[TableColumn]:
     for label, field in _MONTE_CARLO.items():
         if any(known(getattr(each, field)) for each in kept):
             texts = [number(getattr(each, field), digits=1) for each in kept]
             yield number_column(label, texts, "Monte Carlo error", minor=True)
 
 
-def _failed_column(kept: list[Estimate]) -> Iterator[Column]:
+def _failed_column(kept: list[Estimate]) -> Iterator[TableColumn]:
     if any(each.failed for each in kept):
         yield number_column("failed replicates", [f"{each.failed:,}" for each in kept])
 
 
-def _share_table(result: BootstrapResult, shares: list[Estimate], scheme: str) -> Table:
+def _share_table(result: BootstrapResult, shares: list[Estimate], scheme: str) -> TableBlock:
     kept = shares[: estimates.MOST_ROWS]
     columns = [number_column("picked in", [percent(each.estimate) for each in kept])]
     if result.selected is not None:
         cells = [Cell("kept" if each.name in result.selected else "") for each in kept]
-        columns.append(Column("on all rows", cells))
+        columns.append(TableColumn("on all rows", cells))
     footnotes = [scheme]
     if len(kept) < len(shares):
         footnotes.append(shown(len(kept), len(shares), "terms", "most often picked"))
     rows = [Row(name(each.name)) for each in kept]
     caption = f"Selection in resamples of {rows_used(result)}"
-    return Table(caption, "Term", rows, [*columns, *_failed_column(kept)], footnotes)
+    return TableBlock(caption, "Term", rows, [*columns, *_failed_column(kept)], footnotes)
 
 
 def figures(result: BootstrapResult) -> Iterator[Figure]:
@@ -163,8 +171,8 @@ def _distribution(each: Estimate, draws: Floats, share: float) -> Figure:
     marks = [value for value in (each.lower, each.upper, each.estimate) if known(value)]
     # A ratio can have draws so far out that all the others would fall into one bar.
     low, high = np.quantile(draws, [0.02, 0.98])
-    reach = (high - low) or np.inf
-    inside = draws[(draws >= min([low - reach, *marks])) & (draws <= max([high + reach, *marks]))]
+    spread = (high - low) or np.inf
+    inside = draws[(draws >= min([low - spread, *marks])) & (draws <= max([high + spread, *marks]))]
     bars = int(np.clip(np.sqrt(len(inside)), 5, 40))
     # Counted from the least, since values as large as timestamps leave too few digits for bins.
     heights, edges = np.histogram(inside - inside.min(), bars)

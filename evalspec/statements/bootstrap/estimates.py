@@ -44,7 +44,7 @@ class Label:
 
 
 @dataclass
-class Estimator:
+class Summariser:
     """Turns each column of `replicates` into an estimate, and gathers the notes that they need."""
 
     originals: Floats

@@ -12,7 +12,7 @@ from evalspec.statements.bootstrap.result import BootstrapResult
 
 
 def parts_of(result: BootstrapResult) -> Parts:
-    result = blocks.settled(result)
+    result = blocks.without_rounding_error(result)
     subject = names([each.name for each in result.estimates], most=2)
     if result.columns and len(result.estimates) == 1:
         subject += f" from {names(result.columns, most=3)}"

@@ -14,7 +14,7 @@ from evalspec.resampling.intervals import INTERVALS
 from evalspec.resampling.samplers import Sampler
 from evalspec.resampling.units import Units
 from evalspec.results.common import Note
-from evalspec.statements.bootstrap.estimates import Estimator, Label
+from evalspec.statements.bootstrap.estimates import Label, Summariser
 from evalspec.statements.bootstrap.model import ModelStatistics
 from evalspec.statements.bootstrap.plan import BootstrapPlan
 from evalspec.statements.bootstrap.replicates import jackknife, replicate
@@ -118,7 +118,7 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
 
 def _estimator(
     plan: BootstrapPlan, subject: Subject, sampler: Sampler, labels: list[Label], workers: Workers
-) -> Estimator:
+) -> Summariser:
     seed, studentizes = plan.setting.seed, plan.interval == "studentized"
     replicates = replicate(subject, sampler, plan.reps, seed, studentizes, workers)
     influence = scales = None
@@ -126,7 +126,7 @@ def _estimator(
         scales = subject.standard_errors(sampler.original(), subject.estimates[None])[0]
     if INTERVALS[plan.interval].needs_jackknife and any(each.kind == "value" for each in labels):
         influence = jackknife(subject, sampler, seed, workers)
-    return Estimator(
+    return Summariser(
         subject.estimates, replicates, sampler, plan.level, plan.interval, influence, scales
     )
 

@@ -87,7 +87,9 @@ class ColumnStatistics(Subject):
     def _row_errors(self) -> "ColumnStatistics":
         """sd/√n for each mean, which needs only totals."""
         errors = [
-            tree.Chain(("/",), parts=(replace(mean, name="sd"), tree.Apply("sqrt", parts=(size,))))
+            tree.Operation(
+                ("/",), parts=(replace(mean, name="sd"), tree.Apply("sqrt", parts=(size,)))
+            )
             for mean, size in zip(self._means, self._sizes.statistics.exprs, strict=True)
         ]
         return ColumnStatistics(errors, self.statistics.inputs, self.units)

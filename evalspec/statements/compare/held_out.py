@@ -72,8 +72,8 @@ class HeldOut:
         headings = self.plan.headings
         for measure in (self.plan.deciding, *range(len(headings))):
             if self.has(headings[measure].criterion):
-                found = self.tested(self.winner, headings[measure].criterion)
-                return Predictions(measure, found.observed, found.predicted, found.weights)
+                tested = self.tested(self.winner, headings[measure].criterion)
+                return Predictions(measure, tested.observed, tested.predicted, tested.weights)
         return None
 
     def listing(self) -> pd.DataFrame:
@@ -89,7 +89,7 @@ class HeldOut:
         return pd.concat(parts, ignore_index=True)
 
     def _lines(self, candidate: int, index: int) -> pd.DataFrame:
-        entry, found = self.plan.candidates.entries[candidate], self.tested(candidate, index)
+        entry, tested = self.plan.candidates.entries[candidate], self.tested(candidate, index)
         repeats, folds = self._repeats_and_folds(index)
         classes = np.array(entry.response.outcome.classes)
         columns = {
@@ -98,15 +98,16 @@ class HeldOut:
             "repeat": repeats + 1,
             "fold": folds + 1,
             "row": self.numbers(index),
-            "observed": found.observed,
-            "predicted": found.predicted,
+            "observed": tested.observed,
+            "predicted": tested.predicted,
         }
-        if found.predicted.ndim == 2:
-            columns["observed"] = classes[found.observed.astype(np.intp)]
-            columns["predicted"] = classes[found.predicted.argmax(axis=1)]
+        if tested.predicted.ndim == 2:
+            columns["observed"] = classes[tested.observed.astype(np.intp)]
+            columns["predicted"] = classes[tested.predicted.argmax(axis=1)]
             columns |= {
-                f"p({name})": own for name, own in zip(classes, found.predicted.T, strict=True)
+                f"p({name})": probabilities
+                for name, probabilities in zip(classes, tested.predicted.T, strict=True)
             }
         if self.plan.candidates.frame.rows.weights is not None:
-            columns["weight"] = found.weights
+            columns["weight"] = tested.weights
         return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")

@@ -87,9 +87,9 @@ def outlier_notes(
     # Among classes, a few rows hold most of the loss whenever a class is rare.
     if not measures or plan.candidates.frame.rows.classes is not None:
         return []
-    heading, own = plan.headings[measures[0]], standings[measures[0]]
+    heading, standing = plan.headings[measures[0]], standings[measures[0]]
     labels, rows = [], set[int]()
-    for candidate in islice(_erratic(own), _MOST_EXAMINED):
+    for candidate in islice(_erratic(standing), _MOST_EXAMINED):
         if not held_out.is_kept(candidate, heading.criterion):
             continue
         losses = _row_losses(plan, heading, held_out, candidate)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from evalspec.errors import counted, listed
 from evalspec.presentation import model_figures
-from evalspec.presentation.blocks import Figure, Table
+from evalspec.presentation.blocks import Figure, TableBlock
 from evalspec.presentation.numbers import known
 from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name, names
 from evalspec.presentation.wording import rows_used, structure
 from evalspec.statements.compare import prediction_figures, score_figures
 from evalspec.statements.compare.result import CompareResult
-from evalspec.statements.compare.scores import measure_words, metric_words, settled
+from evalspec.statements.compare.scores import measure_words, metric_words, without_rounding_error
 from evalspec.statements.compare.tables import tables
 from evalspec.statements.compare.verdict import failures, verdict
 
@@ -19,7 +19,7 @@ _LONGEST_LIST = 80  # Characters of labels. A longer list is given by its ends.
 
 
 def parts_of(result: CompareResult) -> Parts:
-    result = settled(result)
+    result = without_rounding_error(result)
     models = "Models" if len(result.candidates) > 1 else "A model"
     return Parts(
         heading=f"{models} of {name(result.response)}",
@@ -31,7 +31,7 @@ def parts_of(result: CompareResult) -> Parts:
     )
 
 
-def _figures(result: CompareResult) -> Iterator[Figure | Table]:
+def _figures(result: CompareResult) -> Iterator[Figure | TableBlock]:
     yield from score_figures.figures(result)
     yield from model_figures.final_figures(result)
     winner = result.winner

@@ -105,7 +105,7 @@ def _why_in_sample_cannot_decide(candidates: Candidates) -> str | None:
 
 
 def _headings(criteria: list[Criterion], asked: list[Node]) -> list[Heading]:
-    found: dict[str, Heading] = {}
+    by_label: dict[str, Heading] = {}
     for index, (criterion, node) in enumerate(zip(criteria, asked, strict=True)):
         names_metric = any(
             isinstance(part, nodes.Keyword) and part.name.text == "metric" for part in node.parts
@@ -115,8 +115,8 @@ def _headings(criteria: list[Criterion], asked: list[Node]) -> list[Heading]:
             if metric and names_metric:
                 opening = f"{label[:-1]}, " if label.endswith(")") else f"{label}("
                 label = f"{opening}metric = {metric.name})"
-            if label in found:
+            if label in by_label:
                 raise EvalspecError(f"`{label}` is asked for twice", node.span, "keep one")
             is_default_for_classes = metric and metric.name == "logloss" and not names_metric
-            found[label] = Heading(index, place, label, 1 if is_default_for_classes else None)
-    return list(found.values())
+            by_label[label] = Heading(index, place, label, 1 if is_default_for_classes else None)
+    return list(by_label.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.presentation.blocks import Figure, Row, Table, number_column
+from evalspec.presentation.blocks import Figure, Row, TableBlock, number_column
 from evalspec.presentation.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
 from evalspec.presentation.numbers import percent
 from evalspec.presentation.prose import name
@@ -19,7 +19,7 @@ _SHARE = (-0.02, 1.02)
 _DIAGONAL = Line([0, 1], [0, 1], None)
 
 
-def blocks(result: CompareResult) -> Iterator[Figure | Table]:
+def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
     predictions = result.predictions()
     if predictions is None or not len(predictions.observed):
         return
@@ -149,7 +149,7 @@ def _confusion(
     classes: tuple[str, ...],
     shown: Ints,
     source: str,
-) -> Table:
+) -> TableBlock:
     size = len(classes)
     counts = np.bincount(observed * size + predicted, weights, size * size).reshape(size, size)
 
@@ -167,4 +167,4 @@ def _confusion(
     if len(shown) < size:
         footnotes.append(f"Of {size:,} classes, these are the {len(shown)} commonest.")
     rows = [Row(name(classes[at])) for at in shown]
-    return Table("Confusion table", "Observed", rows, columns, footnotes)
+    return TableBlock("Confusion table", "Observed", rows, columns, footnotes)

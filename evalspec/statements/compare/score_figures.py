@@ -120,11 +120,11 @@ def _limits(series: list[_Series], drawn: Ints, sign: int) -> tuple[float, float
     bests = np.fmin.reduce(losses, axis=1, keepdims=True)
     worst_best = np.nanmax(bests)
     noise = max(np.nan_to_num(each.errors[each.best]) for each in series)
-    reach = 8 * max(np.nanquantile(losses - bests, 0.5, method="higher"), noise)
+    margin = 8 * max(np.nanquantile(losses - bests, 0.5, method="higher"), noise)
     if noise > 0:
-        reach = min(reach, max(20 * abs(worst_best), 3 * noise))
-    is_wild = 0 < 2 * reach < np.nanmax(losses) - worst_best
-    inside = losses <= worst_best + (reach if is_wild else np.inf)
+        margin = min(margin, max(20 * abs(worst_best), 3 * noise))
+    is_wild = 0 < 2 * margin < np.nanmax(losses) - worst_best
+    inside = losses <= worst_best + (margin if is_wild else np.inf)
     # Long error bars may run off the scale, rather than squeeze the points.
     bars = np.minimum(errors[inside], max(2 * noise, np.ptp(losses[inside]) / 4))
     low, high = padded((losses[inside] - bars).min(), (losses[inside] + bars).max(), 0.1)

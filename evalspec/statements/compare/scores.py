@@ -7,14 +7,14 @@ from evalspec.presentation.prose import from_backticks, name
 from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
 
 
-def settled(result: CompareResult) -> CompareResult:
+def without_rounding_error(result: CompareResult) -> CompareResult:
     """The result with zero for what is only rounding error, such as a perfect fit's errors."""
-    candidates = tuple(_settled(each, result.measures) for each in result.candidates)
+    candidates = tuple(_zeroed(each, result.measures) for each in result.candidates)
     return replace(result, candidates=candidates)
 
 
-def _settled(candidate: Candidate, measures: tuple[Measure, ...]) -> Candidate:
-    def settle(score: Score, measure: Measure) -> Score:
+def _zeroed(candidate: Candidate, measures: tuple[Measure, ...]) -> Candidate:
+    def zeroed(score: Score, measure: Measure) -> Score:
         if not known(score.value):
             return score
         # Where higher is better the score is a share, such as R², and so on the scale of 1.
@@ -23,7 +23,7 @@ def _settled(candidate: Candidate, measures: tuple[Measure, ...]) -> Candidate:
         figures = {key: getattr(score, key) for key in ("value", "se", "distance", "distance_se")}
         return replace(score, **{k: 0.0 for k, v in figures.items() if known(v) and abs(v) < floor})
 
-    return replace(candidate, scores=tuple(map(settle, candidate.scores, measures)))
+    return replace(candidate, scores=tuple(map(zeroed, candidate.scores, measures)))
 
 
 def column(result: CompareResult, measure: int) -> list[Score]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalspec.errors import listed
-from evalspec.presentation.blocks import Cell, Column, Row, Table, number_column
+from evalspec.presentation.blocks import Cell, Row, TableBlock, TableColumn, number_column
 from evalspec.presentation.numbers import (
     MISSING,
     exact,
@@ -26,20 +26,24 @@ from evalspec.statements.compare.scores import (
     typical_score,
 )
 
-_WINNER, _SIMPLEST, _BLIND = "★", "◇", "†"
-_ALL_UP_TO, _BEST_FEW = 40, 20
-_MOST_SELECTIONS, _MOST_TERMS = 6, 20
+_WINNER = "★"
+_SIMPLEST = "◇"
+_IGNORES_SEARCH = "†"
+_ALL_UP_TO = 40  # Candidates. More would not fit on a screen.
+_BEST_FEW = 20  # Those that are listed where there are more.
+_MOST_SELECTIONS = 6  # Each takes several lines, for its terms.
+_MOST_TERMS = 20  # Beyond this, the count says more than the names.
 _LONGEST_LABEL = 600  # More than in a sentence, since here like labels must be told apart.
 
 
-def tables(result: CompareResult) -> Iterator[Table]:
+def tables(result: CompareResult) -> Iterator[TableBlock]:
     yield _scores(result)
     ranked = [result.candidates[position] for position in ranking(result, result.deciding)]
     if choosers := [each for each in ranked if each.selected is not None or known(each.penalty)]:
         yield _selections(choosers)
 
 
-def _scores(result: CompareResult) -> Table:
+def _scores(result: CompareResult) -> TableBlock:
     positions = _positions(result)
     candidates = [result.candidates[position] for position in positions]
     rows = [_row(result, position) for position in positions]
@@ -50,7 +54,7 @@ def _scores(result: CompareResult) -> Table:
     if len(positions) < len(result.candidates):
         which = "that rank highest or that a criterion singles out"
         footnotes.append(shown(len(positions), len(result.candidates), "models", which))
-    return Table(f"Scores on {rows_used(result)}", "Model", rows, columns, footnotes)
+    return TableBlock(f"Scores on {rows_used(result)}", "Model", rows, columns, footnotes)
 
 
 def _positions(result: CompareResult) -> Sequence[int]:
@@ -77,7 +81,9 @@ def _size(parameters: float | None) -> str:
     return to_place(parameters, -1).removesuffix(".0")
 
 
-def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -> Iterator[Column]:
+def _measure_columns(
+    result: CompareResult, at: int, positions: Sequence[int]
+) -> Iterator[TableColumn]:
     measure, every = result.measures[at], column(result, at)
     scores = [every[position] for position in positions]
     has_rivals = len(result.candidates) > 1 and measure.best is not None
@@ -88,7 +94,7 @@ def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -
     ):
         place -= 1  # So that a narrow lead does not look like a tie.
     unit, unit_name = unit_of(typical, place)
-    group = written(measure.criterion) + (_BLIND if measure.ignores_search else "")
+    group = written(measure.criterion) + (_IGNORES_SEARCH if measure.ignores_search else "")
     if sum(each.criterion == measure.criterion for each in result.measures) > 1:
         group += f" {measure.metric}"
     group += f", {unit_name}s" if unit else ""
@@ -120,15 +126,15 @@ def _measure_columns(result: CompareResult, at: int, positions: Sequence[int]) -
             yield number_column(label, texts, group, minor, best if label == "Δ" else None)
 
 
-def _key(result: CompareResult, rows: list[Row], columns: list[Column]) -> Iterator[str]:
+def _key(result: CompareResult, rows: list[Row], columns: list[TableColumn]) -> Iterator[str]:
     """What each sign and heading of the table means."""
     used = {row.mark for row in rows} | {each.label for each in columns}
     if any(measure.ignores_search for measure in result.measures):
-        used.add(_BLIND)
+        used.add(_IGNORES_SEARCH)
     meanings = {
         _WINNER: f"{_WINNER} The winner.",
         _SIMPLEST: f"{_SIMPLEST} The simplest within one standard error.",
-        _BLIND: f"{_BLIND} Ignores the search.",
+        _IGNORES_SEARCH: f"{_IGNORES_SEARCH} Ignores the search.",
         "k": "k: parameters.",
         "se": "se: standard error.",
         "Δ": "Δ: distance from the best.",
@@ -149,20 +155,22 @@ def _key(result: CompareResult, rows: list[Row], columns: list[Column]) -> Itera
         yield f"Lower is better{f', except for {listed(sorted(set(higher)))}' if higher else ''}."
 
 
-def _selections(choosers: list[Candidate]) -> Table:
+def _selections(choosers: list[Candidate]) -> TableBlock:
     best = choosers[:_MOST_SELECTIONS]
     columns = []
     if any(known(each.penalty) for each in best):
         columns.append(number_column("penalty", [exact(each.penalty, 3) for each in best]))
     footnotes = []
     if any(each.selected is not None for each in best):
-        columns.append(Column("terms kept", [Cell(_terms(each)) for each in best], role="text"))
+        columns.append(
+            TableColumn("terms kept", [Cell(_terms(each)) for each in best], role="text")
+        )
     if any(each.agreement and each.selected for each in best):
         footnotes.append("Beside each term is the share of training sets that chose it too.")
     if len(best) < len(choosers):
         footnotes.append(shown(len(best), len(choosers), "such models", "that rank highest"))
     rows = [Row(name(each.label)) for each in best]
-    return Table("What was chosen on all rows", "Model", rows, columns, footnotes)
+    return TableBlock("What was chosen on all rows", "Model", rows, columns, footnotes)
 
 
 def _terms(candidate: Candidate) -> str:

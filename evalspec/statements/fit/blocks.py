@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalspec.presentation import estimates
-from evalspec.presentation.blocks import Row, Sentence, Table, number_column
+from evalspec.presentation.blocks import Row, Sentence, TableBlock, number_column
 from evalspec.presentation.numbers import known, level, number, p_value, percent, to_place
 from evalspec.presentation.prose import from_backticks, name, sentence
 from evalspec.presentation.wording import event, kept_terms, rows_used, shown
@@ -31,7 +31,7 @@ def is_perfect(result: FitResult) -> bool:
     return known(r2) and r2 > 1 - 1e-15 and not has_errors
 
 
-def settled(result: FitResult) -> FitResult:
+def without_rounding_error(result: FitResult) -> FitResult:
     """The result with zero for what is only rounding error."""
     if not is_perfect(result):
         return result
@@ -57,6 +57,9 @@ def verdict(result: FitResult) -> Iterator[Sentence]:
             interval = f"{level(result.level)} interval {estimates.interval_of(each)}"
             text = f"The coefficient of {name(each.name)} is {value} ({interval})."
             yield Sentence("coefficient", text)
+    if not result.coefficients:
+        advice = f"To see how well it predicts, write {name('compare')} in place of {name('fit')}."
+        yield Sentence("no-coefficients", advice)
     yield from event(result.outcome)
 
 
@@ -72,10 +75,20 @@ def _overall(result: FitResult) -> Sentence:
             if known(sigma := statistics.get("sigma")):
                 text += f", with a residual standard deviation of {number(sigma)}"
             return Sentence("fit", f"{text}.")
+    if not result.coefficients:
+        return Sentence("fit", f"{model} of {response} has no coefficients to report.")
     return Sentence("fit", f"{model} of {response} was fitted to {rows_used(result)}.")
 
 
-def tables(result: FitResult) -> Iterator[Table]:
+def tables(result: FitResult) -> Iterator[TableBlock]:
+    if result.coefficients:
+        yield _coefficient_table(result)
+    elif figures := _fit_statistics(result):
+        rows, column = list(map(Row, figures)), number_column("value", list(figures.values()))
+        yield TableBlock(f"Fit to {rows_used(result)}", "Statistic", rows, [column])
+
+
+def _coefficient_table(result: FitResult) -> TableBlock:
     kept = estimates.strongest(result.coefficients, estimates.MOST_ROWS)
     if len(kept) < len(result.coefficients):
         kept = [each for each in kept if each.estimate]
@@ -84,18 +97,21 @@ def tables(result: FitResult) -> Iterator[Table]:
         columns.append(number_column("p", [p_value(each.p) for each in kept]))
     rows = [Row(name(each.name)) for each in kept]
     caption = f"Coefficients from {rows_used(result)}"
-    yield Table(caption, "Term", rows, columns, list(_footnotes(result, len(kept))))
+    return TableBlock(caption, "Term", rows, columns, list(_footnotes(result, len(kept))))
+
+
+def _fit_statistics(result: FitResult) -> dict[str, str]:
+    return {
+        label: number(value) if place is None else to_place(value, place)
+        for key, (label, place) in _STATISTICS.items()
+        if known(value := result.statistics.get(key))
+    }
 
 
 def _footnotes(result: FitResult, count: int) -> Iterator[str]:
     if result.outcome.scale:
         yield from_backticks(result.outcome.scale)
-    figures = [
-        f"{label} {number(value) if place is None else to_place(value, place)}"
-        for key, (label, place) in _STATISTICS.items()
-        if known(value := result.statistics.get(key))
-    ]
-    if figures:
+    if figures := [f"{label} {text}" for label, text in _fit_statistics(result).items()]:
         yield f"Fit: {'; '.join(figures)}."
     if result.errors:
         yield f"se: {from_backticks(result.errors)}."

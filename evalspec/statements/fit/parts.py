@@ -13,7 +13,7 @@ from evalspec.statements.fit.result import FitResult
 
 
 def parts_of(result: FitResult) -> Parts:
-    result = blocks.settled(result)
+    result = blocks.without_rounding_error(result)
     return Parts(
         heading=f"Fit of {name(result.outcome.response)}",
         verdict=blocks.verdict(result),
@@ -34,7 +34,10 @@ def _figures(result: FitResult) -> Iterator[Figure]:
 
 def _methods(result: FitResult) -> Iterator[str]:
     model = from_backticks(result.outcome.description)
-    yield f"We fitted {name(result.formula)} by {model} to {rows_used(result)}."
+    if result.coefficients:
+        yield f"We fitted {name(result.formula)} by {model} to {rows_used(result)}."
+    else:
+        yield f"We used the {model} {name(result.formula)} on {rows_used(result)}."
     yield from structure(result)
     if result.procedure:
         yield f"Terms were chosen or shrunk by {from_backticks(result.procedure)}."

@@ -43,7 +43,7 @@ class FitResult(Result):
     @property
     def table(self) -> pd.DataFrame:
         columns = {
-            own.name: [getattr(each, own.name) for each in self.coefficients]
-            for own in fields(Coefficient)
+            figure.name: [getattr(each, figure.name) for each in self.coefficients]
+            for figure in fields(Coefficient)
         }
         return data_frame("name", columns.pop("name"), columns)

@@ -24,7 +24,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     notes = notes_on({entry.label: fitted.remarks()}, named=False)
     notes += date_notes(candidates) + reading_notes(fitted)
     uncertainty = None
-    if entry.recipe.procedure:
+    if entry.recipe.procedure and fitted.coefficients:
         message = (
             "Standard errors and p-values would ignore the selection or shrinkage, so none are "
             "given. Use `bootstrap coef from …` or `bootstrap selection from …`."
