@@ -13,12 +13,12 @@ Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
 Array = TypeVar("Array", Floats, Ints)
 
-_FEW = 1000
+_FEW = 1000  # So few values are sorted as quickly as they are counted.
 _SMALL_RESULT, _SHORTEST = 500, 256
 
 
 def take_rows(values: Array, rows: Ints) -> Array:
-    """`values[rows]`, several times as fast, and stored column by column as `values` must be."""
+    """Returns `values[rows]`, several times as fast. Both are stored column by column."""
     return values.T.take(rows, axis=-1).T
 
 

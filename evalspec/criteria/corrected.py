@@ -25,7 +25,7 @@ from evalspec.resampling.draws import resample
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, generator
 
 _PAIRS = 4_000_000  # Of a response with a prediction, for the no-information error.
-_SMALL_BATCH = 16
+_SMALL_BATCH = 16  # Resamples. Fewer at a time would spend longer in Python than in NumPy.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,18 +51,18 @@ class Resampled(Criterion):
         streams = ((at, generator(self.seed, "resamples", at)) for at in piece)
         counts = [resample(sample, min(piece.step, piece.stop - at), rng) for at, rng in streams]
         training = Samples(sample, drawn=np.concatenate(counts, dtype=np.float64))
-        found: list[Floats | FitError] = []
+        sums: list[Floats | FitError] = []
         for learner in learners:
             try:
                 with numerical_failures():
-                    found.append(self._on_fits(learner.fit_many(training)))
+                    sums.append(self._on_fits(learner.fit_many(training)))
             except FitError as error:
-                found.append(error)
+                sums.append(error)
         training.cache.clear()
-        return found
+        return sums
 
     def _on_fits(self, fits: Fits) -> Floats:
-        """The sums of each metric."""
+        """Returns each metric's sums over these resamples."""
         sample, count = fits.samples.base, len(fits)
         every = sample.cache.get(("every", count), lambda: RowSets.of([sample.positions] * count))
         scored = tested_in(sample, fits.learner.target, every, fits.predict(every))
@@ -73,22 +73,22 @@ class Resampled(Criterion):
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
         """`drawn` has each resample's weights, and `scored` each one's rows, end to end."""
 
-    def gather(self, so_far: Floats | None, found: Floats) -> Floats:
-        return found if so_far is None else np.add(so_far, found, out=so_far)
+    def gather(self, so_far: Floats | None, sums: Floats) -> Floats:
+        return sums if so_far is None else np.add(so_far, sums, out=so_far)
 
     def on_all_rows(self, fitted: Fit) -> tuple[Floats, float, Floats]:
         rows = own_rows(fitted)
         variance = variance_of(rows.observed, rows.weights)
-        return mean_losses(self.metrics, rows), variance, self._blind_losses(rows)
+        return mean_losses(self.metrics, rows), variance, self._no_information_losses(rows)
 
-    def _blind_losses(self, rows: Tested) -> Floats:
+    def _no_information_losses(self, rows: Tested) -> Floats:
         return np.zeros(len(self.metrics))
 
     def assess(self, whole: Any, gathered: Floats, sample: Sample) -> list[Assessment]:
-        apparent, variance, blind = whole
+        apparent, variance, gamma = whole
         weights = sample.weights[sample.present]
         losses = (
-            self._corrected(*each, weights) for each in zip(apparent, blind, gathered, strict=True)
+            self._corrected(*each, weights) for each in zip(apparent, gamma, gathered, strict=True)
         )
         return [
             Assessment(float(metric.finish(loss, variance)))
@@ -96,7 +96,8 @@ class Resampled(Criterion):
         ]
 
     @abstractmethod
-    def _corrected(self, apparent: float, blind: float, sums: Floats, weights: Floats) -> float: ...
+    def _corrected(self, apparent: float, gamma: float, sums: Floats, weights: Floats) -> float:
+        """Returns the corrected loss. `gamma` is the no-information loss."""
 
 
 def _rotations(values: Floats) -> Floats:
@@ -105,13 +106,16 @@ def _rotations(values: Floats) -> Floats:
 
 
 def _losses(metric: Metric, scored: Tested, weights: Floats) -> Floats:
-    """Resamples × rows, as `weights` are. NaN for a resample whose rows cannot be ranked."""
+    """Returns the losses, as resamples × rows. They are NaN where the rows cannot be ranked."""
     if not metric.ranks:
         return metric.loss(scored).reshape(weights.shape)
     n = weights.shape[1]
     parts = (scored.take(slice(start, start + n)) for start in range(0, weights.size, n))
     return np.array(
-        [metric.loss(part._replace(weights=own)) for part, own in zip(parts, weights, strict=True)]
+        [
+            metric.loss(part._replace(weights=each))
+            for part, each in zip(parts, weights, strict=True)
+        ]
     )
 
 
@@ -120,13 +124,13 @@ class Optimism(Resampled):
     """The training error, plus how much worse a resample's fit does on all rows than on its own."""
 
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
-        every, own = (
+        on_all, on_drawn = (
             (weights * _losses(metric, scored, weights)).sum(axis=1) / weights.sum(axis=1)
             for weights in (scored.weights.reshape(drawn.shape), drawn)
         )
-        return np.array([np.nansum(every - own), np.isfinite(every - own).sum()])
+        return np.array([np.nansum(on_all - on_drawn), np.isfinite(on_all - on_drawn).sum()])
 
-    def _corrected(self, apparent: float, blind: float, sums: Floats, weights: Floats) -> float:
+    def _corrected(self, apparent: float, gamma: float, sums: Floats, weights: Floats) -> float:
         return apparent + sums[0] / sums[1]
 
 
@@ -144,7 +148,7 @@ class Boot632(Resampled):
         is_out &= ~np.isnan(losses)
         return np.array([np.where(is_out, losses, 0).sum(axis=0), is_out.sum(axis=0)])
 
-    def _blind_losses(self, rows: Tested) -> Floats:
+    def _no_information_losses(self, rows: Tested) -> Floats:
         """The loss if responses were paired with predictions at random.
 
         Every pairing is a rotation of the responses. A large table takes evenly spaced ones.
@@ -162,11 +166,11 @@ class Boot632(Resampled):
             total += weights.sum()
         return sums / total
 
-    def _corrected(self, apparent: float, blind: float, sums: Floats, weights: Floats) -> float:
+    def _corrected(self, apparent: float, gamma: float, sums: Floats, weights: Floats) -> float:
         losses, times_out = sums
         weights = weights * (times_out > 0)
         left_out = weights @ (losses / times_out.clip(min=1)) / weights.sum()
-        capped = min(left_out, blind)
-        overfitting = (capped - apparent) / (blind - apparent) if capped > apparent else 0.0
+        capped = min(left_out, gamma)
+        overfitting = (capped - apparent) / (gamma - apparent) if capped > apparent else 0.0
         extra = 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
         return 0.368 * apparent + 0.632 * left_out + (capped - apparent) * extra

@@ -16,8 +16,8 @@ from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.samples import Rows, RowSets, Sample
 
-_EXACT = 1e-10
-_CACHED_CELLS = 2**16
+_EXACT = 1e-10  # An error this small, as a share of the response's spread, is rounding.
+_CACHED_CELLS = 2**16  # Fits the CPU's cache.
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,17 @@ class Spread:
 
 def errors_of(spreads: Sequence[Spread], rival: Spread | None = None) -> Floats:
     """The standard errors of scores on the same parts, or the corrected ones of their distances."""
-    found, first = np.full(len(spreads), np.nan), spreads[0]
+    variances, first = np.full(len(spreads), np.nan), spreads[0]
     if not first.df:
-        return found
+        return variances
     for some in blocks(len(spreads), 1 + _CACHED_CELLS // first.losses.size):
         losses = np.array([each.losses for each in spreads[some]])
-        found[some] = variance_of_mean(losses - rival.losses if rival else losses, first.weights)
+        gaps = losses - rival.losses if rival else losses
+        variances[some] = variance_of_mean(gaps, first.weights)
     slopes = np.array([each.slope for each in spreads])
     if rival is None:
-        return np.sqrt(found) * slopes
-    return np.sqrt(found * first.inflation) * (slopes + rival.slope) / 2
+        return np.sqrt(variances) * slopes
+    return np.sqrt(variances * first.inflation) * (slopes + rival.slope) / 2
 
 
 def variance_of_mean(losses: Floats, weights: Floats) -> Floats:
@@ -91,13 +92,13 @@ class Criterion(ABC):
         """Each learner's findings on one piece, or its `FitError`."""
         raise NotImplementedError
 
-    def gather(self, so_far: Any, found: Any) -> Any:
+    def gather(self, so_far: Any, findings: Any) -> Any:
         """Adds one piece's findings to those before it, which at first are None."""
         raise NotImplementedError
 
     @abstractmethod
     def assess(self, whole: Any, gathered: Any, sample: Sample) -> list[Assessment]:
-        """One for each metric, or just one for a criterion that takes none."""
+        """Returns a score for each metric, or just one for a criterion that takes none."""
 
     def fits(self, sample: Sample) -> int:
         """How many times each candidate is fitted."""

@@ -123,10 +123,10 @@ class CrossValidation(Criterion):
             rows.cache.clear()
 
     def on_piece(self, piece: Piece, learners: Sequence[Learner], sample: Sample) -> list[Any]:
-        found: list[Tally | FitError | None] = [
+        findings: list[Tally | FitError | None] = [
             self._by_formula(piece, learner, sample) for learner in learners
         ]
-        tallies = {index: Tally() for index, each in enumerate(found) if each is None}
+        tallies = {index: Tally() for index, each in enumerate(findings) if each is None}
         # Batches are outermost, since the learners share what is cached in each.
         for training, rows in self.batches(piece, sample) if tallies else ():
             for index, tally in list(tallies.items()):
@@ -134,11 +134,11 @@ class CrossValidation(Criterion):
                     with numerical_failures():
                         prediction = tally.watch(learners[index].fit_many(training), rows)
                     self._score(tally, sample, learners[index].target, rows, prediction)
-                    found[index] = tally
+                    findings[index] = tally
                 except FitError as error:
-                    found[index] = error
+                    findings[index] = error
                     del tallies[index]
-        return found
+        return findings
 
     def _by_formula(
         self, piece: Piece, learner: Learner, sample: Sample
@@ -155,9 +155,8 @@ class CrossValidation(Criterion):
                 centre = every[rows.positions]
                 for index in np.flatnonzero(np.isnan(centre)).tolist():
                     one = rows.between(index, index + 1)
-                    centre[index] = tally.watch(learner.fit_many(Samples(sample, one)), one).centre[
-                        0
-                    ]
+                    refit = learner.fit_many(Samples(sample, one))
+                    centre[index] = tally.watch(refit, one).centre[0]
             self._score(tally, sample, learner.target, rows, Prediction(centre))
         except FitError as error:
             return error
@@ -195,8 +194,8 @@ class CrossValidation(Criterion):
             return 1.0
         return rows.totals(sample.counts) / rows.totals(sample.weights)
 
-    def gather(self, so_far: Tally | None, found: Tally) -> Tally:
-        return found if so_far is None else so_far.add(found)
+    def gather(self, so_far: Tally | None, findings: Tally) -> Tally:
+        return findings if so_far is None else so_far.add(findings)
 
     def assess(self, whole: Any, gathered: Tally, sample: Sample) -> list[Assessment]:
         splits = self.splits(sample, 0)
@@ -209,8 +208,8 @@ class CrossValidation(Criterion):
         count, total, squares = gathered.moments
         variance = squares / count - (total / count) ** 2 if count else np.nan
         return [
-            from_parts(metric, own, weights, variance, inflation)
-            for metric, own in zip(self.metrics, sums, strict=True)
+            from_parts(metric, metric_sums, weights, variance, inflation)
+            for metric, metric_sums in zip(self.metrics, sums, strict=True)
         ]
 
 
@@ -246,8 +245,8 @@ class OtherTable(Criterion):
         inflation = 1 + len(self.rows) / fitted.sample.n
         sums = (sums_by(parts, scored.weights * each.loss(scored)) for each in self.metrics)
         return [
-            from_parts(metric, own[None], weights, variance, inflation)
-            for metric, own in zip(self.metrics, sums, strict=True)
+            from_parts(metric, metric_sums[None], weights, variance, inflation)
+            for metric, metric_sums in zip(self.metrics, sums, strict=True)
         ]
 
     def assess(self, whole: list[Assessment], gathered: Any, sample: Sample) -> list[Assessment]:

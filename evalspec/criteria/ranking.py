@@ -163,7 +163,7 @@ class InnerScorer:
     def _path_losses(
         self, path: PathFits, target: AnyTarget, sample: Sample, rows: RowSets
     ) -> Floats:
-        """Steps × folds: the sums of the weighted losses."""
+        """Returns the sums of the weighted losses, as steps × folds."""
         (metric,) = self.criterion.metrics
         scored = tested_in(sample, target, rows, Prediction(rows.pick(target.observed)))
         losses = path.predict(rows)

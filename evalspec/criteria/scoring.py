@@ -75,13 +75,13 @@ def score(
     # A lone piece mostly waits for the fits to all rows.
     results = run(work_on, job, chunks, is_light=len(chunks) <= 2 or _are_small(job, len(pieces)))
     for chunk, findings in zip(chunks, results, strict=True):
-        for record, found in zip(records[chunk.learners], findings, strict=True):
+        for record, finding in zip(records[chunk.learners], findings, strict=True):
             if chunk.criterion is None:
-                vars(record).update(vars(found))
+                vars(record).update(vars(finding))
             elif not isinstance(so_far := record.gathered.get(chunk.criterion), FitError):
                 gather = job.criteria[chunk.criterion].gather
-                is_failure = isinstance(found, FitError)
-                record.gathered[chunk.criterion] = found if is_failure else gather(so_far, found)
+                gathered = finding if isinstance(finding, FitError) else gather(so_far, finding)
+                record.gathered[chunk.criterion] = gathered
     with np.errstate(all="ignore"):
         for record in records:
             record.assessments = [_assess(job, record, index) for index in range(len(job.criteria))]
@@ -121,9 +121,9 @@ def _on_all_rows(job: ScoringJob, learner: Learner) -> Record:
 def _assess(job: ScoringJob, record: Record, index: int) -> list[Assessment]:
     criterion = job.criteria[index]
     if record.whole:
-        found = record.whole[index], record.gathered.get(index)
-        errors = [each for each in found if isinstance(each, FitError)]
+        findings = record.whole[index], record.gathered.get(index)
+        errors = [each for each in findings if isinstance(each, FitError)]
         if not errors:
-            return criterion.assess(*found, job.sample)
+            return criterion.assess(*findings, job.sample)
         record.failure = record.failure or f"in `{criterion.label}`, {errors[0]}"
     return [Assessment(np.nan)] * max(1, len(criterion.metrics))

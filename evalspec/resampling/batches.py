@@ -13,7 +13,7 @@ from evalspec.resampling.draws import tally
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Units, running_sums
 
-_CACHED_CELLS = 2**17
+_CACHED_CELLS = 2**17  # Fits the CPU's cache.
 MOST_CELLS = 2**22  # Of the counts of runs, which take several wide arrays to work out.
 
 
@@ -28,7 +28,7 @@ class Batch(ABC):
     def __getitem__(self, samples: Ints | slice) -> Self: ...
 
     def totals(self, features: Features) -> Floats:
-        """Samples × features: the sum of each row's count times its feature."""
+        """Returns each sample's total of each feature, with rows counted as often as drawn."""
         counts, totals = self.unit_counts(), np.zeros((len(self), features.count))
         # A part at a time, so that the counts are still in the CPU's cache once they are floats.
         step = max(256, _CACHED_CELLS // max(len(self), features.count))
@@ -38,7 +38,7 @@ class Batch(ABC):
 
     @abstractmethod
     def unit_counts(self, units: Ints | None = None) -> NDArray[Any]:
-        """Samples × units: the counts of those given, or of all."""
+        """Returns how often each sample holds each of these units, or each of all."""
 
     @property
     def has_single_rows(self) -> bool:
@@ -54,7 +54,7 @@ class Batch(ABC):
         return self[samples].unit_counts(self.units.of(rows))
 
     def counts(self) -> Floats:
-        """Samples × rows."""
+        """Returns how often each sample holds each row."""
         counts, of_row = self.unit_counts().astype(np.float64), self.units.of_row
         return counts if of_row is None else counts.take(of_row, axis=1)
 

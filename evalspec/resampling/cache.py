@@ -48,11 +48,11 @@ class Cache:
         for entry in list(entries.values()):
             _clear_within(entry.value)
 
-    def _make_room(self, key: Hashable, size: int) -> None:
-        if size < _BUDGET // 10_000:
+    def _make_room(self, key: Hashable, nbytes: int) -> None:
+        if nbytes < _BUDGET // 10_000:
             return
         with self._lock:
-            self._sizes[key] = size
+            self._sizes[key] = nbytes
             # The newest few always stay: one fit needs them together, however large they are.
             while len(self._sizes) > 5 and sum(self._sizes.values()) > _BUDGET:
                 oldest = next(iter(self._sizes))

@@ -8,9 +8,9 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 
 _STRONG = 0.2  # From here on, ignoring a correlation leaves a mean's standard error 18% short.
-_FALSE_ALARMS = 0.005
-_LONGEST_TESTED = 10_000
-_MOST_PERSISTENT = 0.97
+_FALSE_ALARMS = 0.005  # The chance of a warning where all the series are independent.
+_LONGEST_TESTED = 10_000  # Rows. So many are ample to show a strong correlation.
+_MOST_PERSISTENT = 0.97  # Nearer to a unit root, the correction grows without bound.
 
 
 def strongest_correlation(series: Iterable[Floats], parts: Sequence[Ints]) -> float | None:
@@ -19,7 +19,7 @@ def strongest_correlation(series: Iterable[Floats], parts: Sequence[Ints]) -> fl
     Each is tested within each of `parts`, which are sets of rows, and its NaNs are skipped. The
     correlation is that of ranks, so that two outliers side by side do not pass for one.
     """
-    found, tests = [], 0
+    correlations, tests = [], 0
     for each in series:
         for part in parts:
             values = each[part[:_LONGEST_TESTED]]
@@ -27,9 +27,9 @@ def strongest_correlation(series: Iterable[Floats], parts: Sequence[Ints]) -> fl
             tests += 1
             # Ranking takes a sort, which the plain correlation nearly always spares.
             if len(values) >= 10 and _lag_one(values) > _STRONG / 4:
-                found.append((_lag_one(_ranks(values)), len(values)))
+                correlations.append((_lag_one(_ranks(values)), len(values)))
     bar = -NormalDist().inv_cdf(_FALSE_ALARMS / max(1, tests))
-    return max((r for r, n in found if r > max(_STRONG, bar / np.sqrt(n))), default=None)
+    return max((r for r, n in correlations if r > max(_STRONG, bar / np.sqrt(n))), default=None)
 
 
 def _ranks(values: Floats) -> Floats:
@@ -72,12 +72,12 @@ def unit_shortfall(influence: Floats, units: int, strata: int) -> tuple[float, f
     """How far a bootstrap of independent units falls short, and its degrees of freedom.
 
     Its variance divides by the units, not by those less the means. And it is the noisier, the
-    more a few units dominate the statistic's `influence`: the freedom is Satterthwaite's.
+    more a few units dominate the statistic's `influence`: the df are Satterthwaite's.
     """
     squares = (influence / (np.abs(influence).max() or 1)) ** 2
     noise, spare = len(squares) * squares.var(), max(1, units - strata)
-    freedom = min(spare, 2 * squares.sum() ** 2 / noise) if noise > 0 else spare
-    return float(np.sqrt(units / spare)), max(2.0, float(freedom))
+    df = min(spare, 2 * squares.sum() ** 2 / noise) if noise > 0 else spare
+    return float(np.sqrt(units / spare)), max(2.0, float(df))
 
 
 def block_shortfall(influence: Floats, kernel: Callable[[Floats], Floats]) -> tuple[float, float]:
@@ -88,14 +88,14 @@ def block_shortfall(influence: Floats, kernel: Callable[[Floats], Floats]) -> tu
     `influence` series. `kernel` gives the share of the covariance at each lag that blocks keep.
     """
     n = len(influence)
-    found = _lag_one(influence)
+    observed = _lag_one(influence)
     # A sample's correlation is too low by about (1 + 4φ)/n.
-    phi = float(np.clip(found + (1 + 4 * found) / n, 0, _MOST_PERSISTENT))
+    phi = float(np.clip(observed + (1 + 4 * observed) / n, 0, _MOST_PERSISTENT))
     lags = np.arange(1.0, n)
     pairs, kept, correlations = 1 - lags / n, kernel(lags), phi**lags
     true = 1 + 2 * pairs @ correlations
     seen = 1 - true / n + 2 * (pairs * kept) @ (correlations - true / n)
     # The variance estimate is as noisy as a mean of this many squares.
     smoothed = np.r_[kept[::-1], 1, kept]
-    freedom = n / max(smoothed @ smoothed, (1 + phi**2) / (1 - phi**2) + 2 / (1 - phi**2))
-    return float(np.sqrt(true / seen)), max(2.0, float(freedom))
+    df = n / max(smoothed @ smoothed, (1 + phi**2) / (1 - phi**2) + 2 / (1 - phi**2))
+    return float(np.sqrt(true / seen)), max(2.0, float(df))

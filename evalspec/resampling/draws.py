@@ -12,11 +12,11 @@ from evalspec.resampling.samples import Sample
 Tally: TypeAlias = NDArray[np.integer[Any]]  # Samples × units, as narrow as is convenient.
 
 _MANY_UNITS = 1000  # From here on, Poisson counts are the quicker way.
-_CACHED_CELLS = 2**19
+_CACHED_CELLS = 2**19  # Fits the CPU's cache.
 
 
 def resample(sample: Sample, count: int, rng: np.random.Generator) -> NDArray[Any]:
-    """Counts, `count` × rows: the sample's rows, or its whole groups, drawn with replacement.
+    """Draws the sample's rows, or its whole groups, and returns the counts as `count` × rows.
 
     A row or a group that the sample holds twice is twice as likely to be drawn.
     """

@@ -56,13 +56,13 @@ class Evidence:
         return float(unit and unit * np.std(self.deviations / unit, ddof=1))
 
     @cached_property
-    def pull_on_se(self) -> Floats:
+    def influence_on_se(self) -> Floats:
         """Each draw's influence on the standard error, in standard errors."""
         return (self.deviations / (self.se or 1)) ** 2 / 2
 
     @property
     def se_error(self) -> float:
-        return self.se * _error_of_mean(self.pull_on_se)
+        return self.se * _error_of_mean(self.influence_on_se)
 
 
 @dataclass(frozen=True)
@@ -87,18 +87,20 @@ def _quantile(ordered: Floats, share: float) -> float:
     return float(below + (wanted - low) / (high - low) * (above - below))
 
 
-def _end_at(ordered: Floats, share: float, doubt: float | None = None) -> End:
-    """`doubt` is the Monte Carlo error of the share of draws that lie below the end."""
+def _end_at(ordered: Floats, share: float, share_error: float | None = None) -> End:
+    """`share_error` is the Monte Carlo error of the share of draws that lie below the end."""
     count = len(ordered)
-    doubt = max(np.sqrt(share * (1 - share) / count) if doubt is None else doubt, 1 / count)
+    if share_error is None:
+        share_error = np.sqrt(share * (1 - share) / count)
+    share_error = max(share_error, 1 / count)
     outermost = 1 / (count + 1)
     # The slope is taken on the normal scale, where a tail is nearly straight.
     z, edge = _NORMAL.inv_cdf(np.clip(share, outermost, 1 - outermost)), -_NORMAL.inv_cdf(outermost)
-    doubt /= _NORMAL.pdf(z)
-    low, high = np.clip([z - 2 * doubt, z + 2 * doubt], -edge, edge)
+    share_error /= _NORMAL.pdf(z)
+    low, high = np.clip([z - 2 * share_error, z + 2 * share_error], -edge, edge)
     rise = _quantile(ordered, _NORMAL.cdf(high)) - _quantile(ordered, _NORMAL.cdf(low))
     is_extreme = min(share, 1 - share) <= outermost
-    return End(_quantile(ordered, share), float(rise / (high - low) * doubt), is_extreme)
+    return End(_quantile(ordered, share), float(rise / (high - low) * share_error), is_extreme)
 
 
 def _percentile(evidence: Evidence, tail: float) -> End:
@@ -112,7 +114,7 @@ def _basic(evidence: Evidence, tail: float) -> End:
 
 def _normal(evidence: Evidence, tail: float) -> End:
     z, se = _NORMAL.inv_cdf(tail), evidence.se
-    error = se * _error_of_mean(z * evidence.pull_on_se - evidence.deviations / se)
+    error = se * _error_of_mean(z * evidence.influence_on_se - evidence.deviations / se)
     return End(evidence.estimate - evidence.bias + z * se, error)
 
 
@@ -121,16 +123,16 @@ def _bca(evidence: Evidence, tail: float) -> End | None:
     below = np.where(np.abs(gaps) <= evidence.tolerance, 0.5, gaps < 0)
     if not 0 < below.mean() < 1:
         return None
-    centre = _NORMAL.inv_cdf(below.mean())
-    shifted = centre + _NORMAL.inv_cdf(tail)
-    if not (room := 1 - acceleration * shifted) > 0:
+    z0 = _NORMAL.inv_cdf(below.mean())
+    shifted = z0 + _NORMAL.inv_cdf(tail)
+    if not (denominator := 1 - acceleration * shifted) > 0:
         return None
-    z = centre + shifted / room
+    z = z0 + shifted / denominator
     share = _NORMAL.cdf(z)
     # The same draws give the bias correction, so it moves with the seed too.
-    pull = _NORMAL.pdf(z) * (1 + room**-2) / _NORMAL.pdf(centre) * below
+    via_bias = _NORMAL.pdf(z) * (1 + denominator**-2) / _NORMAL.pdf(z0) * below
     is_beneath = np.arange(len(gaps)) < share * len(gaps)
-    return _end_at(evidence.ordered, share, _error_of_mean(pull - is_beneath))
+    return _end_at(evidence.ordered, share, _error_of_mean(via_bias - is_beneath))
 
 
 def _studentized(evidence: Evidence, tail: float) -> End | None:
@@ -148,8 +150,8 @@ def _studentized(evidence: Evidence, tail: float) -> End | None:
 def _calibrated(evidence: Evidence, tail: float) -> End | None:
     from scipy.special import stdtrit
 
-    factor, freedom = evidence.shortfall
-    ordered, wanted = evidence.ordered, factor * stdtrit(freedom, tail)
+    factor, df = evidence.shortfall
+    ordered, wanted = evidence.ordered, factor * stdtrit(df, tail)
     if not np.isfinite(wanted):
         return None
     # Past the last few draws, the tail is continued as a normal one would go on.

@@ -50,7 +50,7 @@ class Sample:
 
     @cached_property
     def positions(self) -> Ints:
-        """Of the rows that count."""
+        """The positions of the rows that count."""
         return np.flatnonzero(self.counts > 0)
 
     @cached_property
@@ -122,8 +122,7 @@ class RowSets:
 
     def totals(self, values: Floats) -> Floats:
         """Each set's total of an array that has a value for every row of the statement."""
-        picked = self.pick(values)
-        return self.cache.get(("totals", id(values)), lambda: self.sums(picked))
+        return self.sums(self.pick(values))
 
     def abreast(self, most: int) -> Iterator[tuple[Ints, Ints, Bools]]:
         """Passes down all the sets together, about `most` rows at a time.
@@ -231,7 +230,7 @@ def batch_size(rows: int) -> int:
 
 
 def moments_batch_size(rows: int, width: int) -> int:
-    """The same for samples that need only their moments, as many as take a few milliseconds."""
+    """How many samples to take at once where they need only moments: a few milliseconds' work."""
     return max(batch_size(rows), min(512, 2**21 // rows, 2**31 // (rows * width**2)))
 
 

@@ -11,7 +11,7 @@ from evalspec.arrays import Ints, numbered
 from evalspec.errors import FitError, counted
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
-DEFAULT_FOLDS = 10
+DEFAULT_FOLDS = 10  # The usual balance of bias against variance (Kohavi, 1995).
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ class Units:
 
     @classmethod
     def labelled(cls, labels: Ints) -> "Units":
-        is_own = np.array_equal(labels, np.arange(len(labels)))
-        return cls(int(labels.max()) + 1, None if is_own else labels)
+        are_rows = np.array_equal(labels, np.arange(len(labels)))
+        return cls(int(labels.max()) + 1, None if are_rows else labels)
 
     @property
     def rows(self) -> int:
@@ -60,7 +60,7 @@ class Features:
 
     @cached_property
     def running(self) -> Floats:
-        """`running_sums`, as places × features."""
+        """The running sums of the features, as places × features."""
         # NumPy takes rows of four numbers twice as fast as rows of three.
         padded = np.pad(self.values, ((0, self.count == 3), (0, 0)))
         return np.ascontiguousarray(running_sums(padded).T)
@@ -83,7 +83,7 @@ class Products(Features):
 
 
 def pairwise_products(columns: Floats) -> Floats:
-    """Pairs × rows, from columns × rows, in the order of `triu_indices`."""
+    """Returns the product of each pair of columns, in the order of `triu_indices`."""
     width, start = len(columns), 0
     products = np.empty((width * (width + 1) // 2, columns.shape[1]))
     for index, column in enumerate(columns):
@@ -93,5 +93,5 @@ def pairwise_products(columns: Floats) -> Floats:
 
 
 def running_sums(values: Floats) -> Floats:
-    """Along the last axis, from zero and twice around, so that a run may wrap."""
+    """Sums along the last axis, from zero and twice around, so that a run may wrap."""
     return np.concatenate([np.zeros_like(values[..., :1]), values, values], axis=-1).cumsum(-1)

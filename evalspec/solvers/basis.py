@@ -27,8 +27,9 @@ class OrthonormalBasis:
         rows, width = values.shape
         # More columns than rows are certain to be aliased, and their Gram matrix may be huge.
         gram = weighted_gram(values, weights) if width <= rows else np.zeros((1, 1))
-        sizes = np.linalg.eigvalsh(gram)
-        condition = 1.0 if not len(sizes) else sizes[-1] / sizes[0] if sizes[0] > 0 else np.inf
+        eigenvalues = np.linalg.eigvalsh(gram)
+        least, greatest = eigenvalues[[0, -1]] if len(eigenvalues) else (1.0, 1.0)
+        condition = greatest / least if least > 0 else np.inf
         if condition < _WELL_CONDITIONED:
             upper = triangle = np.linalg.cholesky(gram).T.astype(float, copy=False)
             kept = np.arange(len(gram))
@@ -65,20 +66,20 @@ class OrthonormalBasis:
 
     def orthonormal(self, values: Floats) -> Floats:
         """`values @ to_columns`, stored column by column."""
-        found = np.empty((self.rank, len(values)))
+        transposed = np.empty((self.rank, len(values)))
 
         def fill(rows: slice) -> None:
-            np.matmul(self.to_columns.T, values.T[:, rows], out=found[:, rows])
+            np.matmul(self.to_columns.T, values.T[:, rows], out=transposed[:, rows])
 
         in_parts(fill, len(values), 2 * self.to_columns.size)
-        return found.T
+        return transposed.T
 
     def coordinates(self, slopes: Floats) -> Floats:
         """The inverse of `to_columns`, along the last axis."""
         return slopes @ self.triangle.T @ (self.triangle @ self.to_columns)
 
     def null_space(self) -> Floats:
-        """A row for each aliased column: coefficients whose combination of columns is zero."""
+        """Returns, for each aliased column, coefficients that combine the columns to zero."""
         aliased = np.setdiff1d(np.arange(len(self.to_columns)), self.kept)
         orthonormal = self.triangle @ self.to_columns
         directions = -(self.to_columns @ (orthonormal.T @ self.triangle[:, aliased])).T
@@ -102,15 +103,15 @@ def _householder(values: Floats, weights: Floats) -> Floats:
 
 def independent_columns(values: Floats) -> Ints:
     """The columns that earlier ones do not explain."""
-    found = np.empty((min(values.shape), len(values)))
+    directions = np.empty((min(values.shape), len(values)))
     keep: Bools = np.zeros(values.shape[1], dtype=bool)
     rank = 0
     for index, column in enumerate(values.T):
         rest = column
         for _ in range(2):  # Once is not enough to keep the directions orthogonal.
-            rest = rest - (found[:rank] @ rest) @ found[:rank]
+            rest = rest - (directions[:rank] @ rest) @ directions[:rank]
         length = np.sqrt(rest @ rest)
-        if rank < len(found) and length > ALIASED * np.sqrt(column @ column):
-            found[rank], keep[index] = rest / length, True
+        if rank < len(directions) and length > ALIASED * np.sqrt(column @ column):
+            directions[rank], keep[index] = rest / length, True
             rank += 1
     return np.flatnonzero(keep)

@@ -9,8 +9,8 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, blocks
 from evalspec.solvers.distribution import Distribution
 
-_CELLS = 2**16
-_NEW = 1e-8  # A column with less than this share of its own may be aliased.
+_CELLS = 2**16  # Fits the CPU's cache.
+_NEW = 1e-8  # A column with less than this share unexplained may be aliased.
 _MARGIN = 8  # Times the gain that the next step promises.
 _TRUSTED = 0.6  # Where the curvature has fallen below this share, the promise is no guide.
 
@@ -32,18 +32,18 @@ class Neighbourhood:
         score, information = family.derivatives(y, eta, theta)
         self._score, self._information = score * weights, information * weights
         gram = (used * self._information) @ used.T
-        sizes, axes = np.linalg.eigh(gram)
-        self.is_regular = not len(sizes) or sizes[0] > _NEW * sizes[-1]
-        self._whitening = axes / np.sqrt(sizes.clip(min=1e-300))
+        eigenvalues, axes = np.linalg.eigh(gram)
+        self.is_regular = not len(eigenvalues) or eigenvalues[0] > _NEW * eigenvalues[-1]
+        self._whitening = axes / np.sqrt(eigenvalues.clip(min=1e-300))
         self._basis = self._whitening.T @ used  # Orthonormal under the information.
 
     def additions(self, columns: Floats) -> Bools:
-        """For the rows of `columns`."""
+        """Returns which rows of `columns` could be the best to add."""
         overlap = columns @ (self._basis * self._information).T
         whole = np.einsum("ji,ji,i->j", columns, columns, self._information)
-        own = whole - np.einsum("jk,jk->j", overlap, overlap)
-        is_new = own > _NEW * whole
-        lengths = np.sqrt(np.where(is_new, own, np.inf))
+        unexplained = whole - np.einsum("jk,jk->j", overlap, overlap)
+        is_new = unexplained > _NEW * whole
+        lengths = np.sqrt(np.where(is_new, unexplained, np.inf))
         steps = (columns @ self._score) / lengths
         if self._family.is_least_squares:
             return ~is_new | (steps**2 >= (1 - 1e-6) * (steps**2).max())
@@ -54,7 +54,7 @@ class Neighbourhood:
         return ~is_new | _contending(*np.hstack(ranges))
 
     def removals(self, which: Bools, slopes: Floats) -> Bools:
-        """For some of the columns in use, which have these slopes."""
+        """Returns which of some columns in use, with these slopes, could be the best to drop."""
         lengths = np.linalg.norm(self._whitening[which], axis=1)
         axes, steps = self._whitening[which] / lengths[:, None], -slopes / lengths
         ranges = [self._range(axes[p] @ self._basis, steps[p], -1) for p in self._parts(len(axes))]

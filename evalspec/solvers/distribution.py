@@ -10,6 +10,7 @@ from evalspec.arrays import Floats
 from evalspec.solvers.links import Link
 
 Theta: TypeAlias = Floats | float | None  # The negative binomial's shape.
+# A chance is kept this far from 0 and 1, where its variance vanishes.
 _EPSILON = float(np.finfo(float).eps)
 
 

@@ -84,11 +84,11 @@ class Grams:
         return self._of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
 
     def _one(self, weights: Floats) -> Floats:
-        own = weighted_gram(self._values, weights)
+        of_values = weighted_gram(self._values, weights)
         if self._last is None:
-            return own
+            return of_values
         gram, weighted = np.empty((self._width, self._width)), weights * self._last
-        gram[:-1, :-1], gram[-1, -1] = own, weighted.dot(self._last)
+        gram[:-1, :-1], gram[-1, -1] = of_values, weighted.dot(self._last)
         gram[-1, :-1] = gram[:-1, -1] = weighted.dot(self._values)
         return gram
 
@@ -140,7 +140,7 @@ def pair_numbers(width: int) -> np.ndarray:
 
 
 def weighted_gram(values: Floats, weights: Floats) -> Floats:
-    """A′WA."""
+    """Returns A′WA, where W is the diagonal matrix of the weights."""
     cost = values.shape[1] ** 2
     first, *others = in_parts(lambda rows: _blocked(values[rows], weights[rows]), len(values), cost)
     return sum(others, first)
@@ -170,14 +170,14 @@ def is_regular(grams: Floats, least: float = LEAST_EIGENVALUE) -> Bools:
     """Which Gram matrices, in an orthonormal basis, can be solved without losing digits."""
     # Near a multiple of the identity, as most are, the eigenvalues are near that multiple.
     width = grams.shape[-1]
-    size = np.einsum("bii->b", grams) / max(1, width)
-    spread = np.sqrt((np.einsum("bij,bij->b", grams, grams) - width * size**2).clip(min=0))
-    floor = least * np.maximum(1, size + spread)
-    regular = size - spread > floor
+    mean = np.einsum("bii->b", grams) / max(1, width)
+    spread = np.sqrt((np.einsum("bij,bij->b", grams, grams) - width * mean**2).clip(min=0))
+    floor = least * np.maximum(1, mean + spread)
+    regular = mean - spread > floor
     if width and (doubtful := ~regular & np.isfinite(spread)).any():
         with suppress(np.linalg.LinAlgError):  # Several times as quick, where all of them pass.
             np.linalg.cholesky(grams[doubtful] - floor[doubtful, None, None] * np.eye(width))
             return regular | doubtful
-        values = np.linalg.eigvalsh(grams[doubtful])
-        regular[doubtful] = values[:, 0] >= least * np.maximum(1, values[:, -1])
+        eigenvalues = np.linalg.eigvalsh(grams[doubtful])
+        regular[doubtful] = eigenvalues[:, 0] >= least * np.maximum(1, eigenvalues[:, -1])
     return regular | (width == 0)

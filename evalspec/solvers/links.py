@@ -81,8 +81,9 @@ def _cloglog_likelihood(y: Floats, eta: Floats) -> Floats:
 
 def _cloglog_derivatives(y: Floats, eta: Floats) -> tuple[Floats, Floats]:
     rate = np.exp(eta.clip(-_FAR, _FAR))
-    pull, push = rate / np.expm1(rate), (1 - y) * rate
-    return y * pull - push, y * pull * np.maximum(pull + rate - 1, 0) + push
+    event, no_event = rate / np.expm1(rate), (1 - y) * rate
+    information = y * event * np.maximum(event + rate - 1, 0) + no_event
+    return y * event - no_event, information
 
 
 IDENTITY = Link("identity", "Identity", np.positive, np.positive, lambda eta, mu: np.ones_like(mu))

@@ -14,14 +14,15 @@ from evalspec.solvers.separation import is_separated
 from evalspec.solvers.theta import ThetaSteps
 
 # Steps are measured by how far they move the linear predictor, as a root mean square.
-_SETTLED = 1e-11
+_SETTLED = 1e-11  # A step this short changes no digit that is reported.
 _NEAR = 1e-3  # Closer than this, the information matrix need not be computed again.
-# From this many columns it costs as much as many steps, and is kept while they shrink briskly.
-_WIDE, _FAR, _BRISK = 32, 0.3, 0.25
+_WIDE = 32  # From this many columns it costs as much as many steps, so it is kept for longer:
+_FAR = 0.3  # until a step is this long,
+_BRISK = 0.25  # or is more than this share of the step before it.
 _SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
-_MOST_STEPS = 300
-_CACHED_CELLS = 2**17
+_MOST_STEPS = 300  # Far beyond R's limit, for the links that converge only linearly.
+_CACHED_CELLS = 2**17  # Fits the CPU's cache.
 _FLAT = 1e-9  # Information this small may mean that the likelihood has no peak.
 
 
@@ -50,24 +51,25 @@ class Newton:
         """The fit under the weights given. Raises `FitError` if it fails."""
         start = self._first_step()
         thetas = ThetaSteps(self.y, self.weights[None]) if self.family.has_theta else None
-        found, cleared = Solution(start.coefficients[None], start.theta), False
+        current, cleared = Solution(start.coefficients[None], start.theta), False
         for count in range(1, _MOST_STEPS):
-            score, information = self.derivatives(found, self.weights[None])
-            step = _solve(information, score).reshape(found.coefficients.shape)
-            size = np.linalg.norm(step) / self._unit
-            found = self._descend(found, step) if size > _NEAR**2 else _moved(found, step)
-            if thetas is not None and found.theta is not None:
-                mu = self.family.mean(self.predictors(found.coefficients))
-                theta, change = thetas.step(found.theta, mu, slice(None))
-                found, size = replace(found, theta=theta), max(size, change[0])
-            settled = size < _SETTLED or (count > _PATIENCE and size < 1e3 * _SETTLED)
+            score, information = self.derivatives(current, self.weights[None])
+            step = _solve(information, score).reshape(current.coefficients.shape)
+            step_length = np.linalg.norm(step) / self._unit
+            is_long = step_length > _NEAR**2
+            current = self._descend(current, step) if is_long else _moved(current, step)
+            if thetas is not None and current.theta is not None:
+                mu = self.family.mean(self.predictors(current.coefficients))
+                theta, change = thetas.step(current.theta, mu, slice(None))
+                current, step_length = replace(current, theta=theta), max(step_length, change[0])
+            settled = step_length < _SETTLED or (count > _PATIENCE and step_length < 1e3 * _SETTLED)
             suspect = count == _PATIENCE or (settled and not is_regular(information, _FLAT)[0])
             if suspect and not cleared:
-                if is_separated(self.family, self.q, self.y, (step[0], found.coefficients[0])):
-                    return Solution(found.coefficients[0], found.theta, separated=True)
+                if is_separated(self.family, self.q, self.y, (step[0], current.coefficients[0])):
+                    return Solution(current.coefficients[0], current.theta, separated=True)
                 cleared = True
             if settled:
-                return Solution(found.coefficients[0], found.theta)
+                return Solution(current.coefficients[0], current.theta)
         raise FitError(f"the fit did not converge in {_MOST_STEPS} steps")
 
     def refit(
@@ -86,7 +88,7 @@ class Newton:
         thetas = None if theta is None else ThetaSteps(self.y, weights)
         solved, active = np.zeros(count, dtype=bool), np.arange(count)
         # The first step starts all the samples at one point, where their rows' scores are the same.
-        at, sizes = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
+        at, lengths = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
         is_stale = False
         for done in range(0 if start.separated else 2 * _PATIENCE):
             if information is None or is_stale:
@@ -95,31 +97,31 @@ class Newton:
                 score = self.derivatives(at, weights, informs=False)[0]
             step = _solve(information, score)
             coefficients[active] += step.reshape(len(active), *start.coefficients.shape)
-            earlier, sizes = sizes, np.linalg.norm(step, axis=1) / self._unit
+            earlier, lengths = lengths, np.linalg.norm(step, axis=1) / self._unit
             if thetas is not None and theta is not None:
                 mu = self.family.mean(self.predictors(coefficients[active]))
                 theta[active], change = thetas.step(theta[active], mu, active)
-                sizes = np.maximum(sizes, change)
+                lengths = np.maximum(lengths, change)
             # What is left to go, if the steps keep shrinking at their present rate.
-            left = sizes * np.minimum(1, sizes / earlier) if done else sizes
+            left = lengths * np.minimum(1, lengths / earlier) if done else lengths
             settled = left < _SETTLED
             ended = active[settled]
             solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
             if self.family.link.name == "inverse":  # Its score has roots at negative means too.
                 is_negative = self.predictors(coefficients[ended])[:, 0] <= 0
                 solved[ended] &= ~(is_negative & (weights[settled] > 0)).any(axis=1)
-            going = ~settled & (sizes < 10) & ((done < 10) | (sizes < 100 * _NEAR))
+            going = ~settled & (lengths < 10) & ((done < 10) | (lengths < 100 * _NEAR))
             if not going.any():
                 break
-            is_stale = self._is_stale(sizes[going], earlier[going])
+            is_stale = self._is_stale(lengths[going], earlier[going])
             if not going.all():
                 active, weights = active[going], weights[going]
-                sizes, information = sizes[going], information[going]
+                lengths, information = lengths[going], information[going]
             at = Solution(coefficients[active], None if theta is None else theta[active])
         return Solution(coefficients, theta), solved
 
     def refit_samples(self, samples: Samples) -> tuple[Solution, Bools]:
-        """`refit`. A fold's information is its base's, less that of the rows which it lacks."""
+        """Refits each sample. A fold's information is its base's, less its missing rows'."""
         if samples.removed is None or self.q.shape[1] < _WIDE or self.family.predictors > 1:
             return self.refit(samples.weights)
         eta = self.predictors(self.solution.coefficients[None])[0, 0]
@@ -127,14 +129,14 @@ class Newton:
         information = self.grams.weighted(by_row[None]) - self.grams.within(samples.removed, by_row)
         return self.refit(samples.weights, information=information)
 
-    def _is_stale(self, sizes: Floats, earlier: Floats) -> bool:
-        """Whether new information matrices would repay their cost, after steps of these sizes."""
+    def _is_stale(self, lengths: Floats, earlier: Floats) -> bool:
+        """Whether new information matrices would repay their cost, after steps of these lengths."""
         if self.q.shape[1] < _WIDE:
-            return bool(sizes.max() > _NEAR)
-        return bool(sizes.max() > _FAR or (sizes > _BRISK * earlier).any())
+            return bool(lengths.max() > _NEAR)
+        return bool(lengths.max() > _FAR or (lengths > _BRISK * earlier).any())
 
     def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
-        """Samples × predictors × rows."""
+        """Returns the linear predictors, as samples × predictors × rows."""
         count, predictors, rank = coefficients.shape
         flat = coefficients.reshape(count * predictors, rank) @ self.grams.columns[:, rows]
         eta = flat.reshape(count, predictors, flat.shape[1])
@@ -149,11 +151,11 @@ class Newton:
         scores, grams = np.zeros((count * predictors, rank)), np.zeros((count * pairs, rank, rank))
         # Rows go in blocks, so that each of the many passes over them finds them in the cache.
         for rows in blocks(n, max(4096, _CACHED_CELLS // (count * predictors + 1))):
-            eta, own = self.predictors(at.coefficients, rows), weights[:, None, rows]
+            eta, block = self.predictors(at.coefficients, rows), weights[:, None, rows]
             score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
-            scores += (score * own).reshape(len(scores), -1) @ self.grams.columns[:, rows].T
+            scores += (score * block).reshape(len(scores), -1) @ self.grams.columns[:, rows].T
             if informs:
-                grams += self.grams.weighted((information * own).reshape(len(grams), -1), rows)
+                grams += self.grams.weighted((information * block).reshape(len(grams), -1), rows)
         if predictors > 1:
             grams = grams.reshape(count, pairs, rank, rank)[:, pair_numbers(predictors)]
             grams = grams.transpose(0, 1, 3, 2, 4)
@@ -161,7 +163,7 @@ class Newton:
         return scores.reshape(count, width), grams.reshape(count, width, width)
 
     def _first_step(self) -> Solution:
-        """As in R: weighted least squares on a predictor guessed from the responses."""
+        """Starts as R does, by weighted least squares on a predictor guessed from y."""
         if self.family.predictors > 1:
             return Solution(np.zeros((self.family.predictors, self.q.shape[1])))
         guess, theta = (
@@ -173,16 +175,16 @@ class Newton:
         target = (self.weights * (information * unexplained + score)) @ self.q
         return Solution(_solve(self.grams.weighted(self.weights * information), target), theta)
 
-    def _descend(self, found: Solution, step: Floats) -> Solution:
+    def _descend(self, current: Solution, step: Floats) -> Solution:
         """Takes the step, halved until the deviance does not rise."""
-        eta = self.predictors(found.coefficients)
-        reach = np.abs(self.predictors(found.coefficients + step) - eta).max(initial=0)
-        if reach < _SAFE and self.family.link.name == self.family.canonical:
-            return _moved(found, step)
-        ceiling = self._deviance(eta, found.theta) * (1 + 1e-10) + 1e-12
+        eta = self.predictors(current.coefficients)
+        largest_move = np.abs(self.predictors(current.coefficients + step) - eta).max(initial=0)
+        if largest_move < _SAFE and self.family.link.name == self.family.canonical:
+            return _moved(current, step)
+        ceiling = self._deviance(eta, current.theta) * (1 + 1e-10) + 1e-12
         for _ in range(40):
-            moved = _moved(found, step)
-            if self._deviance(self.predictors(moved.coefficients), found.theta) <= ceiling:
+            moved = _moved(current, step)
+            if self._deviance(self.predictors(moved.coefficients), current.theta) <= ceiling:
                 return moved
             step = step / 2
         raise FitError("the fit did not converge: no step improves its likelihood")
@@ -191,8 +193,8 @@ class Newton:
         return float(self.weights @ self.family.objective(self.y, eta[0], theta))
 
 
-def _moved(found: Solution, step: Floats) -> Solution:
-    return Solution(found.coefficients + step, found.theta)
+def _moved(current: Solution, step: Floats) -> Solution:
+    return Solution(current.coefficients + step, current.theta)
 
 
 def _deep(theta: Theta) -> Theta:

@@ -11,7 +11,7 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.solvers.distribution import Distribution
 
-_SLACK = 1e-9
+_SLACK = 1e-9  # A loss this small, as a share of the greatest gain, is rounding error.
 
 
 def is_separated(family: Distribution, q: Floats, y: Floats, guesses: Sequence[Floats]) -> bool:

@@ -19,7 +19,7 @@ from evalspec.solvers.sweep import ALIASED
 _CELLS = 2**18  # Branches are followed in batches that fit the CPU's cache.
 _MOST_BOUNDED = 400  # Columns. Wider searches are for a few terms, and simply try them all.
 _RIDGE = 1e-9  # Makes aliased columns invertible. It raises a bound by less than `_SLACK`.
-_SLACK = 1e-5
+_SLACK = 1e-5  # Taken off a bound that needed the ridge, so that it stays a lower bound.
 _LATER = 1e-14  # The handicap of each place in the written order, which settles exact ties.
 
 

@@ -11,7 +11,7 @@ from evalspec.arrays import Bools, Floats, Ints
 
 ALIASED = 1e-10  # Of a column's variance. Moments cannot tell less than this from nothing.
 _SHAKY = 1e-6  # After a pivot this small, coefficients have lost too many digits to report.
-_TIED = 1e-6
+_TIED = 1e-6  # An aliased column with a smaller coefficient on another does not depend on it.
 
 
 class Sweeps:
@@ -44,7 +44,7 @@ class Sweeps:
             self._sweep_first(pending)
 
     def moved(self, blocks: Ints) -> tuple[Floats, Ints]:
-        """The RSS and the rank, samples × blocks, if one block of columns went in or out.
+        """Returns the RSS and the rank, as samples × blocks, if one block went in or out.
 
         `blocks` has a row of columns for each, and each is wanted whole or not at all.
         """

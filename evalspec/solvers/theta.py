@@ -23,14 +23,14 @@ class ThetaSteps:
         t, weights, frequencies = theta[:, None], self._weights[samples], self._frequencies[samples]
         total = mu + t
         gap = (mu - self._y) / total
-        slope = _dot(frequencies, digamma(self._values + t) - digamma(t))
-        slope += _dot(weights, gap - np.log1p(mu / t))
-        curve = _dot(frequencies, zeta(2, self._values + t) - zeta(2, t))
-        curve += _dot(weights, (mu / t - gap) / total)
+        score = _dot(frequencies, digamma(self._values + t) - digamma(t))
+        score += _dot(weights, gap - np.log1p(mu / t))
+        curvature = _dot(frequencies, zeta(2, self._values + t) - zeta(2, t))
+        curvature += _dot(weights, (mu / t - gap) / total)
 
         # In log θ, where the likelihood is closer to a parabola.
-        slope, curve = theta * slope, theta**2 * curve + theta * slope
-        move = np.where(curve < 0, -slope / curve, np.sign(slope)).clip(-2, 2)
+        score, curvature = theta * score, theta**2 * curvature + theta * score
+        move = np.where(curvature < 0, -score / curvature, np.sign(score)).clip(-2, 2)
         following = np.minimum(theta * np.exp(move), MOST_THETA)
         change = np.abs(following - theta) / theta / np.maximum(1, theta)
         return following, np.where(change < _SETTLED, 0, change)

@@ -1,9 +1,13 @@
 """Resamples have the distribution that their scheme promises, in whatever form they are held."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
-from evalspec.resampling.batches import Omitted
+import evalspec
+from evalspec.resampling.batches import Drawn, Omitted
 from evalspec.resampling.draws import multinomial, resample
 from evalspec.resampling.samplers import (
     CircularBlocks,
@@ -91,6 +95,27 @@ def test_wild_errors_keep_their_rows_and_take_either_sign():
 
     assert (np.abs(errors) == residuals).all()
     assert np.abs(np.sign(errors).mean(axis=0)).max() < 0.06
+
+
+def test_a_new_scheme_is_one_record(monkeypatch):
+    class FirstRowOnly(Independent):
+        @classmethod
+        def fitted(cls, rows, length, subject):
+            return cls(rows.units, rows.strata)
+
+        def draw(self, count, rng):
+            return Drawn(self.units, np.tile([4, 0, 0, 0], (count, 1)))
+
+    record = replace(SCHEMES["rows"], sampler=FirstRowOnly, methods="repeating one of the {units}")
+    monkeypatch.setitem(SCHEMES, "first", record)
+    table = pd.DataFrame({"x": [7.0, 1, 2, 3], "g": [1, 1, 2, 2]})
+
+    (result,) = evalspec.run("bootstrap mean(x) by first", data=table, jobs=1).results
+
+    assert result.draws == pytest.approx(7)
+    assert result.scheme_description == "repeating one of the whole rows"
+    with pytest.raises(evalspec.EvalspecError, match="`first` would break up the groups"):
+        evalspec.run("bootstrap mean(x) by first with group = g", data=table)
 
 
 def batches():

@@ -53,7 +53,7 @@ class Absorbing(Learner):
         return matrix_for(rest, sample.root if rest.is_shared else sample)
 
     def _absorbed(self, sample: Sample) -> LinearFit | None:
-        """None where the other columns are aliased, among themselves or with the levels."""
+        """Returns the fit, or None if the other columns are aliased, perhaps with the levels."""
         from scipy.sparse import csc_array
 
         matrix, codes, weights = self._others(sample), self._codes, sample.weights

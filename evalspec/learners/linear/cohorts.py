@@ -16,11 +16,11 @@ from evalspec.solvers.gram import Grams, weighted_gram
 from evalspec.solvers.paths import STEPS, is_wide
 
 _CELLS = 2**21  # Of the Gram matrices that are held at once.
-_PATH_CELLS = 2**23
+_PATH_CELLS = 2**23  # Of the penalty paths that are held at once.
 # Where a sample has less than this share of a column's variance, the rows outside it dominate the
 # shared matrix, and would show in its rounding errors.
 _LEAST_VARIANCE = 1e-4
-_LEAST_OWN = 1e-12
+_CONSTANT = 1e-12  # A smaller variance is the rounding error of a constant column.
 
 
 class Regression:
@@ -62,7 +62,7 @@ class Regression:
 
     @cached_property
     def references(self) -> Floats:
-        """Rows × categories: 1 at the reference level, which has no column to speak for it."""
+        """An indicator of each category's reference level, which has no column of its own."""
         encoding = self.matrix.encoding
         marks = [
             coder.codes(encoding.column(factor, len(self.y))) == 0
@@ -109,12 +109,9 @@ class Cohort:
         samples, regression = self.samples, self.regression
         if samples.responses is not None:
             return regression.standardised(samples.responses[self.places])
-        is_own = samples.base.response is None or samples.base is regression.matrix.sample
-        return (
-            regression.y
-            if is_own
-            else regression.standardised(regression.target.response(samples.base))
-        )
+        if samples.base.response is None or samples.base is regression.matrix.sample:
+            return regression.y
+        return regression.standardised(regression.target.response(samples.base))
 
     def moments(self, columns: Ints) -> Floats:
         """Mean cross-products of some columns and, last, the response."""
@@ -154,13 +151,13 @@ class Cohort:
 
     @cached_property
     def variances(self) -> Floats:
-        """Of each column, by 1/n; 0 for a constant one."""
+        """Each column's variance, with the divisor n. It is exactly 0 for a constant column."""
         if self.has_grams:
             squares = np.einsum("bii->bi", self._grams)[:, :-1]
         else:
             squares = self.shares @ self.regression.squares
         variances = squares - self.means**2
-        return np.where(variances > _LEAST_OWN, variances, 0)
+        return np.where(variances > _CONSTANT, variances, 0)
 
     def regular(self) -> "Cohort":
         """The samples for which a matrix of their own would make no difference."""

@@ -10,16 +10,16 @@ from evalspec.learners.linear.greedy import Greedy
 from evalspec.learners.linear.submodels import MomentModels, RefittedModels, Stop, Submodels
 from evalspec.solvers.subsets import SubsetSearch
 
-_TIED = 1e-10  # For each row.
-_LOOK_AHEAD = 15
+_TIED = 1e-10  # For each row. Deviances this close tie, and the earlier terms win.
+_LOOK_AHEAD = 15  # Terms that are ranked beyond the largest size, to make the bounds bite.
 
 
 @dataclass(frozen=True, eq=False)
 class Exhaustive:
     """All of `greedy`'s samples must be offered the same terms.
 
-    Without `sizes`, it finds only the subsets that could be best at `greedy`'s price. `widths` has
-    the most parameters that each term can bring.
+    Without `sizes`, it finds only the subsets that could be best by `greedy`'s criterion. `widths`
+    has the most parameters that each term can bring.
     """
 
     greedy: Greedy
@@ -28,17 +28,17 @@ class Exhaustive:
     sizes: tuple[int, ...] | None
 
     def stops(self) -> list[Stop]:
-        """One for each size that was asked for, and can be fitted."""
+        """Returns the best model of each size that was asked for and can be fitted."""
         members = np.stack([stop.members for stop in self._forward], axis=1)
-        misfits = np.stack([stop.misfit for stop in self._forward], axis=1)
+        deviances = np.stack([stop.deviance for stop in self._forward], axis=1)
         # Where forward selection ran out of rows, so would any other subset.
         reached = (members & self._inside).sum(axis=2) == np.arange(members.shape[1])
-        misfits = np.where(reached, misfits, np.inf)
+        deviances = np.where(reached, deviances, np.inf)
         is_open = len(self._forward) > 2  # The best single term is the first that is taken.
         if is_open and isinstance(self.models, MomentModels):
-            members = self._by_moments(self.models, members, misfits)
+            members = self._by_moments(self.models, members, deviances)
         elif is_open and isinstance(self.models, RefittedModels):
-            self._by_refitting(self.models, members[0], misfits)
+            self._by_refitting(self.models, members[0], deviances)
         sizes = (size for size in self.sizes or range(len(self._forward)))
         return [self.models.stop_at(members[:, size]) for size in sizes if size < members.shape[1]]
 
@@ -66,7 +66,7 @@ class Exhaustive:
 
     @cached_property
     def _order(self) -> Ints:
-        """Important terms first, so that the bounds bite early; margins lead their terms."""
+        """The terms by importance, so that the bounds bite early. Margins lead their terms."""
         stays = np.sum([stop.members.sum(axis=0) for stop in self._walk], axis=0)
         degrees = [len(term.factors) for term in self.greedy.scope.design.terms]
         order = np.lexsort((degrees, -stays))
@@ -81,19 +81,21 @@ class Exhaustive:
         outer, inner = outer[places[inner] >= 0], places[inner[places[inner] >= 0]]
         return [inner[outer == term] for term in self._order]
 
-    def _ceilings(self, misfits: Floats) -> Floats:
+    def _ceilings(self, deviances: Floats) -> Floats:
         """What a subset of each size must beat, given the best so far."""
-        sizes = np.arange(misfits.shape[1])
+        sizes = np.arange(deviances.shape[1])
         if self.sizes:
-            return np.where(np.isin(sizes, self.sizes) & np.isfinite(misfits), misfits, -np.inf)
-        widths, price = np.sort(self.widths[self._inside]), self.greedy.price[:, None]
+            return np.where(np.isin(sizes, self.sizes) & np.isfinite(deviances), deviances, -np.inf)
+        widths, cost = np.sort(self.widths[self._inside]), self.greedy.cost_per_parameter[:, None]
         fewest, most = (
             np.r_[0, each.cumsum()][sizes] for each in (widths.clip(max=1), widths[::-1])
         )
-        best = (misfits + price * most).min(axis=1, keepdims=True)
-        return np.where(np.isfinite(misfits), np.minimum(misfits, best - price * fewest), -np.inf)
+        best = (deviances + cost * most).min(axis=1, keepdims=True)
+        return np.where(
+            np.isfinite(deviances), np.minimum(deviances, best - cost * fewest), -np.inf
+        )
 
-    def _by_moments(self, models: MomentModels, members: Bools, misfits: Floats) -> Bools:
+    def _by_moments(self, models: MomentModels, members: Bools, deviances: Floats) -> Bools:
         models.stop_at(self._start)
         owners, n = models.cohort.regression.owners[models.columns], self.greedy.n[:, None]
         blocks = [np.flatnonzero(owners == term) for term in self._order]
@@ -103,7 +105,7 @@ class Exhaustive:
             np.array([len(block) for block in blocks]),
             self._needs,
             self._order,
-            (np.exp(misfits / n), members[..., self._order]),
+            (np.exp(deviances / n), members[..., self._order]),
             lambda rss: self._rss_ceilings(rss, n),
         )
         search.run()
@@ -116,17 +118,17 @@ class Exhaustive:
         ceilings = np.exp(ceilings / n)
         return np.where(ceilings > 1e-12, ceilings, -np.inf)
 
-    def _by_refitting(self, models: RefittedModels, members: Bools, misfits: Floats) -> None:
+    def _by_refitting(self, models: RefittedModels, members: Bools, deviances: Floats) -> None:
         """Depth first. No subset of a branch fits better than all its terms together."""
         order, n = self._order, self.greedy.n[0]
-        ceilings, pending = self._ceilings(misfits)[0], [(0, 0, self._start[0], -np.inf, True)]
+        ceilings, pending = self._ceilings(deviances)[0], [(0, 0, self._start[0], -np.inf, True)]
         while pending:
             level, size, taken, bound, has_lost = pending.pop()
             highest = ceilings[size + 1 : size + 1 + len(order) - level].max(initial=-np.inf)
             together = taken.copy()
             together[order[level:]] = True
             if has_lost and bound < highest and self.widths[together].sum() < n / 2:
-                bound = bound if (fit := models.misfit(together)) is None else fit
+                bound = bound if (fit := models.deviance(together)) is None else fit
             if bound >= highest - _TIED * n:
                 continue
             pending.append((level + 1, size, taken, bound, True))
@@ -135,8 +137,8 @@ class Exhaustive:
             size, taken = size + 1, taken.copy()
             taken[order[level]] = True
             pending.append((level + 1, size, taken, bound, False))
-            if bound < ceilings[size] and (fit := models.misfit(taken)) is not None:
+            if bound < ceilings[size] and (fit := models.deviance(taken)) is not None:
                 is_earlier = np.flatnonzero(taken).sum() < np.flatnonzero(members[size]).sum()
-                if fit < misfits[0, size] + _TIED * n * (1 if is_earlier else -1):
-                    misfits[0, size], members[size] = fit, taken
-                    ceilings = self._ceilings(misfits)[0]
+                if fit < deviances[0, size] + _TIED * n * (1 if is_earlier else -1):
+                    deviances[0, size], members[size] = fit, taken
+                    ceilings = self._ceilings(deviances)[0]

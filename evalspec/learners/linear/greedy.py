@@ -19,17 +19,17 @@ class Greedy:
     scope: Scope
     offered: Bools
     n: Floats
-    price: Floats  # Of a parameter.
+    cost_per_parameter: Floats  # 2 for AIC, and log n for BIC.
 
     def walk(
         self, models: Submodels, start: Bools, adds: bool, drops: bool, until: int | None = None
     ) -> list[Stop]:
-        """Every stop on the way: to `until` terms, else until no move lowers the criterion.
+        """Returns every stop on the way to `until` terms, or else to the lowest criterion.
 
         A sample that has arrived stays where it is while the others go on.
         """
         stops = [models.stop_at(start)]
-        going = np.isfinite(stops[0].misfit)
+        going = np.isfinite(stops[0].deviance)
         while True:
             members = stops[-1].members
             if until is not None:
@@ -51,16 +51,16 @@ class Greedy:
         self, models: Submodels, stop: Stop, movable: Bools, forced: bool
     ) -> tuple[Ints, Bools]:
         """Each sample's best term to move, and whether to move it."""
-        misfit, parameters = models.moved(movable)
-        movable = movable & np.isfinite(misfit)
+        deviance, parameters = models.moved(movable)
+        movable = movable & np.isfinite(deviance)
         idle = movable & (parameters == stop.parameters[:, None])
-        priced = misfit + self.price[:, None] * np.where(movable, parameters, 0)
-        scores = np.where(movable & ~idle, priced, np.inf)
+        criteria = deviance + self.cost_per_parameter[:, None] * np.where(movable, parameters, 0)
+        scores = np.where(movable & ~idle, criteria, np.inf)
         least = scores.min(axis=1)
         is_best = scores <= (least + _TIED * self.n)[:, None]
         best_drops = is_best & stop.members
         terms = np.where(best_drops.any(axis=1), best_drops.argmax(axis=1), is_best.argmax(axis=1))
-        current = stop.misfit + self.price * stop.parameters
+        current = stop.deviance + self.cost_per_parameter * stop.parameters
         moves = np.isfinite(least) & (forced | (least < current - _WORTHWHILE))
 
         # A term that brings no column of its own is the first to go, and the last to come.

@@ -48,8 +48,8 @@ class Imputing(Model):
         return True
 
     def fit_many(self, samples: Samples) -> Fits:
-        has_own_rows = samples.removed is not None or samples.drawn is not None
-        if has_own_rows and samples.responses is None and samples.base.response is None:
+        rows_differ = samples.removed is not None or samples.drawn is not None
+        if rows_differ and samples.responses is None and samples.base.response is None:
             space = space_if_any(self.design, samples.base.root)
             if space and space.whole.is_well_conditioned and len(space.kept) <= _WIDEST:
                 return _ImputedFits(self, samples, space)
@@ -78,7 +78,7 @@ class _Gaps:
         self.nbytes = self.grams.nbytes + 2 * self.marks.nbytes
 
     def shifts(self, samples: Samples) -> Floats:
-        """Samples × filled columns: how far each one's own mean is from that of all rows."""
+        """Returns how far each sample's mean of each filled column is from that of all rows."""
         present = samples.sizes[:, None] - samples.counts @ self.marks
         return samples.counts @ self._from_fill / present
 

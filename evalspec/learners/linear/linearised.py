@@ -58,8 +58,8 @@ class Linearised:
         coefficient has a score of zero, and moves nothing.
         """
         scores, leverages, inverse = self._one_row
-        pulls = np.where(1 - leverages > LEAST_EIGENVALUE, scores / (1 - leverages), 0)
-        sums = np.array([pieces.sum(pulls * column) for column in self.q.T])
+        deleted_scores = np.where(1 - leverages > LEAST_EIGENVALUE, scores / (1 - leverages), 0)
+        sums = np.array([pieces.sum(deleted_scores * column) for column in self.q.T])
         return self.moved(-sums.T @ inverse)
 
     def standard_errors(self, batch: Batch, values: Floats, responses: Floats | None) -> Floats:

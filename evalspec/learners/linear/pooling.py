@@ -13,7 +13,7 @@ from evalspec.learners.learner import Learner
 from evalspec.learners.linear.absorbing import Absorbing
 from evalspec.learners.linear.model import Model
 
-_MANY_LEVELS = 64
+_MANY_LEVELS = 64  # With fewer, a category's columns are as quick to build as to absorb.
 _ALWAYS_WORTH_IT = 64  # Columns. A wider pool must not be much wider than its widest member.
 
 
@@ -41,9 +41,9 @@ def absorbing(learner: Learner) -> Learner:
     if not any(term.width is None for term in learner.design.terms):
         return learner
     design, widths = learner.design, Widths(learner.design.inputs)
-    sizes = {term: widths.of([term]) for term in _lone_categories(design)}
-    largest = max(sizes, key=sizes.__getitem__, default=None)
-    if largest is None or sizes[largest] < _MANY_LEVELS or not design.intercept:
+    levels = {term: widths.of([term]) for term in _lone_categories(design)}
+    largest = max(levels, key=levels.__getitem__, default=None)
+    if largest is None or levels[largest] < _MANY_LEVELS or not design.intercept:
         return learner
     return Absorbing(learner, largest, learner.target)
 

@@ -33,12 +33,12 @@ class LinearPredictor(Fit):
         return self.matrix.encoding.design
 
     def linear(self, rows: Ints | slice) -> Floats:
-        """Predictors × rows."""
+        """Returns the linear predictors, as predictors × rows."""
         return _linear(self.slopes, self.matrix, rows)
 
     @property
     def own_linear(self) -> Floats:
-        """Predictors × the rows that are present in the sample."""
+        """The linear predictors of the rows that are present in the sample."""
         return self.linear(slice(None))[:, self.sample.present]
 
     def predict_at(self, positions: Ints) -> Prediction:
@@ -73,7 +73,7 @@ class LinearPredictor(Fit):
         return self.target.family.mean(self.own_linear)
 
     def scores(self) -> Floats:
-        """Predictors × the sample's rows: the weighted score with respect to the predictor."""
+        """Returns each present row's weighted score with respect to each linear predictor."""
         by_row = self.target.family.derivatives(self.y, self.own_linear, self.theta)[0]
         return by_row * self.sample.pick(self.sample.weights)
 
@@ -125,7 +125,7 @@ class LinearPredictor(Fit):
 
     @cached_property
     def coefficients(self) -> Coefficients:
-        """For many classes, a set for each class against the first."""
+        """The coefficients. Many classes have a set for each class against the first."""
         encoding, terms = self.matrix.encoding, [*(t.label for t in self.design.terms), None]
         names = [encoding.names[column] for column in self.columns]
         owners = [terms[encoding.term_of_column[column]] for column in self.columns]
@@ -134,10 +134,14 @@ class LinearPredictor(Fit):
         return Coefficients(names, self.as_written().ravel(), owners * len(self.slopes))
 
     def as_written(self) -> Floats:
-        """Predictors × reported columns, for the terms as written; NaN where one is aliased."""
-        found = self.matrix.unscale(self.slopes)[:, self.columns]
+        """Returns each predictor's coefficients of the terms as written, NaN where aliased."""
+        coefficients = self.matrix.unscale(self.slopes)[:, self.columns]
         is_whole = len(self.kept) == len(self.columns)
-        return found if is_whole else np.where(np.isin(self.columns, self.kept), found, np.nan)
+        return (
+            coefficients
+            if is_whole
+            else np.where(np.isin(self.columns, self.kept), coefficients, np.nan)
+        )
 
 
 def _linear(slopes: Floats, matrix: Matrix, rows: Ints | slice) -> Floats:
@@ -153,7 +157,7 @@ def predictions(matrix: Matrix, target: GlmTarget, slopes: Floats, rows: RowSets
 
 
 def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
-    """Predictors × rows."""
+    """Returns each fit's linear predictors on its set of rows, as predictors × rows."""
     if len(rows.positions) * 4 > len(rows) * len(values):
         # The sets cover so much of the table that picking rows costs more than it saves.
         every = slopes.transpose(1, 0, 2) @ values.T
@@ -163,4 +167,4 @@ def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
     picked = rows.pick(values).T
     if len(rows.positions) < 64 * len(rows):
         return np.einsum("imj,ji->mi", slopes[rows.owners], picked)
-    return np.hstack([own @ picked[:, rows.part(index)] for index, own in enumerate(slopes)])
+    return np.hstack([each @ picked[:, rows.part(index)] for index, each in enumerate(slopes)])

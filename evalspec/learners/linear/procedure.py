@@ -18,7 +18,7 @@ from evalspec.learners.linear.scope import Scope
 from evalspec.learners.prediction import Prediction
 from evalspec.resampling.samples import RowSets, Sample, Samples, moments_batch_size
 
-_FEW_TERMS = 100
+_FEW_TERMS = 100  # With more, one sample is work enough for a batch.
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,17 +6,17 @@ from evalspec.arrays import Floats, Ints
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.solvers.basis import OrthonormalBasis
 
-_INVOLVED = 1e-6
+_INVOLVED = 1e-6  # A smaller part in a direction of the null space is rounding error.
 
 
 def lined_up(fitted: LinearPredictor, reference: LinearPredictor) -> Floats:
-    """Predictors × the reference's columns. One that `fitted` cannot estimate is NaN."""
-    found, wanted = fitted.as_written(), _meanings(reference, reference.columns)
+    """Returns the coefficients of the reference's columns, with NaN for an inestimable one."""
+    coefficients, wanted = fitted.as_written(), _meanings(reference, reference.columns)
     if len(fitted.kept) < len(fitted.columns):
         always_aliased = set(wanted) - set(_meanings(reference, reference.kept))
-        found[:, _inestimable(fitted, always_aliased)] = np.nan
+        coefficients[:, _inestimable(fitted, always_aliased)] = np.nan
     position = {each: index for index, each in enumerate(_meanings(fitted, fitted.columns))}
-    padded = np.hstack([found, np.zeros((len(found), 1))])
+    padded = np.hstack([coefficients, np.zeros((len(coefficients), 1))])
     return padded[:, [position.get(each, -1) for each in wanted]]
 
 
@@ -41,6 +41,6 @@ def _inestimable(fitted: LinearPredictor, always_aliased: set[object]) -> Ints:
     if matrix.encoding.design.intercept:
         # A constant column is all zero here, and its tie to the intercept is in its centre.
         scales = np.where(np.isinf(matrix.scales[columns]), 1, matrix.scales[columns])
-        pulls = np.where(np.abs(null) > _INVOLVED, null, 0) * matrix.centres[columns] / scales
-        involved[0] = (np.abs(pulls.sum(axis=1)) > _INVOLVED * np.abs(pulls).sum(axis=1)).any()
+        shifts = np.where(np.abs(null) > _INVOLVED, null, 0) * matrix.centres[columns] / scales
+        involved[0] = (np.abs(shifts.sum(axis=1)) > _INVOLVED * np.abs(shifts).sum(axis=1)).any()
     return places[involved]

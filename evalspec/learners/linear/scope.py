@@ -70,7 +70,7 @@ class Scope:
         return _marked(members[:, outer], inner, members.shape)
 
     def labels(self, members: Bools) -> tuple[str, ...]:
-        """Of the members that the procedure picked."""
+        """Returns the labels of the members that the procedure picked."""
         return tuple(self._labels[members & self.is_inside])
 
     @cached_property

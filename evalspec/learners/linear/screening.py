@@ -12,7 +12,7 @@ _DIGITS = 12  # Correlations that agree this far tie, and the earlier term wins.
 
 
 def offered(scope: Scope, cohort: Cohort) -> Bools:
-    """Samples × terms: those inside the procedure that its screens let through."""
+    """Returns, for each sample, which of the procedure's terms its screens let through."""
     return _passed(scope.inside, scope, cohort)
 
 
@@ -36,7 +36,7 @@ def _passed(screen: Screen, scope: Scope, cohort: Cohort) -> Bools:
 
 
 def correlations(cohort: Cohort, terms: int) -> Floats:
-    """Samples × terms: the R² of the response on each term alone; -1 for a constant term.
+    """Returns each sample's R² of the response on each term alone, or -1 for a constant term.
 
     For several classes it is Pillai's trace, which for one column is its correlation ratio.
     """
@@ -44,23 +44,20 @@ def correlations(cohort: Cohort, terms: int) -> Floats:
     crossed = _covariances(cohort)
     alone = (crossed**2).sum(axis=1) / np.where(variances > 0, variances, np.inf)
     widths = np.bincount(owners + 1, minlength=terms + 1)[1:]
-    found = np.zeros((len(cohort), terms + 1))
-    found[:, owners] = np.where(variances > 0, alone, -1)
+    r2 = np.zeros((len(cohort), terms + 1))
+    r2[:, owners] = np.where(variances > 0, alone, -1)
     for term in np.flatnonzero(widths > 1):
         columns = np.flatnonzero(owners == term)
-        sizes, axes = np.linalg.eigh(_covariance_matrices(cohort, columns))
+        eigenvalues, axes = np.linalg.eigh(_covariance_matrices(cohort, columns))
         along = ((crossed[..., columns] @ axes) ** 2).sum(axis=1)
-        found[:, term] = (along / np.where(sizes > ALIASED, sizes, np.inf)).sum(axis=1)
-    return np.where(widths > 0, found[:, :-1], -1)
+        r2[:, term] = (along / np.where(eigenvalues > ALIASED, eigenvalues, np.inf)).sum(axis=1)
+    return np.where(widths > 0, r2[:, :-1], -1)
 
 
 def _covariances(cohort: Cohort) -> Floats:
-    """Samples × responses × columns, each response scaled to add its share of the R²."""
-    shares, y, family = (
-        cohort.shares[:, None],
-        cohort.y[..., None, :],
-        cohort.regression.target.family,
-    )
+    """Returns samples × responses × columns, each response scaled to add its share of the R²."""
+    shares, y = cohort.shares[:, None], cohort.y[..., None, :]
+    family = cohort.regression.target.family
     if family.response == "classes":
         y = (y == np.arange(family.predictors + 1)[:, None]).astype(float)
     means = (shares * y).sum(axis=2, keepdims=True)

@@ -24,8 +24,8 @@ from evalspec.solvers.paths import is_wide
 Method: TypeAlias = Literal["top", "forward", "backward", "stepwise", "best_subset"]
 Price: TypeAlias = Literal["aic", "bic"]
 
-_TIED = 1e-10  # For each row.
-_FEW_SUBSET_TERMS = 30
+_TIED = 1e-10  # For each row. Criteria this close differ by rounding, and the smaller model wins.
+_FEW_SUBSET_TERMS = 30  # With more, one sample's branches are work enough for a batch.
 _SIZES_BEYOND = 3  # The trace of a best subset shows this many larger ones.
 
 
@@ -123,8 +123,8 @@ class Search(Procedure):
 
     def _search(self, cohort: Cohort, models: Submodels, choices: Bools) -> _Route:
         n, sizes = cohort.sizes, self._sizes
-        price = np.log(n) if self.by == "bic" else np.full(len(n), 2.0)
-        greedy = Greedy(self.scope, choices, n, price)
+        cost_per_parameter = np.log(n) if self.by == "bic" else np.full(len(n), 2.0)
+        greedy = Greedy(self.scope, choices, n, cost_per_parameter)
         fewest = np.tile(~self.scope.is_inside, (len(n), 1))
         match self.method:
             case "top":
@@ -135,18 +135,16 @@ class Search(Procedure):
                 adds, until = self.method == "stepwise", min(sizes) if sizes else None
                 stops = greedy.walk(models, fewest | choices, adds, True, until)
             case "best_subset":
-                columns = np.bincount(cohort.regression.owners + 1, minlength=choices.shape[1] + 1)[
-                    1:
-                ]
+                owners = cohort.regression.owners
+                columns = np.bincount(owners + 1, minlength=choices.shape[1] + 1)[1:]
                 widths = columns * self.target.family.predictors
-                stops = Exhaustive(greedy, models, widths, sizes).stops() or [
-                    models.stop_at(fewest)
-                ]
+                best = Exhaustive(greedy, models, widths, sizes).stops()
+                stops = best or [models.stop_at(fewest)]
         return _Route(
             stops,
             np.array([(stop.members & choices).sum(axis=1) for stop in stops]).T,
-            np.array([stop.misfit + price * stop.parameters for stop in stops]).T,
-            np.all([stop.is_reliable | np.isinf(stop.misfit) for stop in stops], axis=0),
+            np.array([stop.deviance + cost_per_parameter * stop.parameters for stop in stops]).T,
+            np.all([stop.is_reliable | np.isinf(stop.deviance) for stop in stops], axis=0),
         )
 
     def _trace(self, cohort: Cohort, index: int, fitted: LinearFit, size: int) -> Trace | None:
@@ -164,8 +162,9 @@ class Search(Procedure):
             int(np.searchsorted(steps, search._chosen(route, place, likelihood.n), "right")) - 1
         )
         scores = route.scores[place, steps]
-        price = np.log(likelihood.n) if self.by == "bic" else 2
-        scores += price * likelihood.parameters - 2 * likelihood.log_likelihood - scores[chosen]
+        cost_per_parameter = np.log(likelihood.n) if self.by == "bic" else 2
+        criterion = cost_per_parameter * likelihood.parameters - 2 * likelihood.log_likelihood
+        scores += criterion - scores[chosen]
         sizes = route.sizes[place, steps].astype(float)
         return Trace("terms", sizes, chosen, self.by.upper(), scores) if len(steps) > 1 else None
 

@@ -26,15 +26,15 @@ from evalspec.solvers.sweep import Sweeps
 
 _CLOSE = 1e-8  # Moments cannot rank fits that leave less than this share of the variance.
 _LEAST_EXACT = 1e-3  # Moments give a larger unexplained share to nearly all its digits.
-_PERFECT = -1e4  # The misfit of each row of a perfect fit: below any other's, and finite.
+_PERFECT = -1e4  # The deviance of each row of a perfect fit: below any other's, and finite.
 _SEPARATED = 1e-4  # What is left of a deviance that was falling to zero.
 
 
 class Stop(NamedTuple):
-    """A model for each sample. Its misfit is −2 log L less a constant; infinite if it has none."""
+    """A model for each sample. Its deviance is −2 log L less a constant, or else infinite."""
 
     members: Bools
-    misfit: Floats
+    deviance: Floats
     parameters: Floats
     is_reliable: Bools
     fitted: Callable[[int], LinearFit]
@@ -47,10 +47,10 @@ class Submodels(ABC):
 
     @abstractmethod
     def moved(self, movable: Bools) -> tuple[Floats, Floats]:
-        """The misfit and the parameters if one term went in or out, samples × terms.
+        """Returns the deviance and the parameters, as samples × terms, if one went in or out.
 
-        They mean nothing for a term that is not `movable`. The misfit may be infinite for a move
-        that is sure to be beaten by another of the same size.
+        They mean nothing for a term that is not `movable`. The deviance may be infinite for a
+        move that is sure to be beaten by another of the same size.
         """
 
 
@@ -74,17 +74,17 @@ class MomentModels(Submodels):
             if not is_accurate[index]:
                 return fit_columns(regression.matrix, sample, columns, regression.target)
             need_more_rows_than(len(columns), sample)
-            own = np.zeros((1, len(regression.owners)))
-            own[0, self.columns] = regression.unit * slopes[index]
-            own[0, 0] += regression.centre
+            unscaled = np.zeros((1, len(regression.owners)))
+            unscaled[0, self.columns] = regression.unit * slopes[index]
+            unscaled[0, 0] += regression.centre
             rss = float(shares[index] * regression.unit**2 * sample.total_weight)
             known = rss if shares[index] >= _LEAST_EXACT else None
-            size = len(columns)
-            found = regression.matrix, own, columns, columns
-            return LinearFit(regression.target, sample, size, *found, rss=known)
+            count = len(columns)
+            predictor = regression.matrix, unscaled, columns, columns
+            return LinearFit(regression.target, sample, count, *predictor, rss=known)
 
-        misfit = self._misfit(sweeps.rss[:, None], rank[:, None])[:, 0]
-        return Stop(members, misfit, rank.astype(float), sweeps.rss > _CLOSE, fitted)
+        deviance = self._deviance(sweeps.rss[:, None], rank[:, None])[:, 0]
+        return Stop(members, deviance, rank.astype(float), sweeps.rss > _CLOSE, fitted)
 
     def moved(self, movable: Bools) -> tuple[Floats, Floats]:
         rss = np.repeat(self.sweeps.rss[:, None], movable.shape[1], axis=1)
@@ -92,9 +92,9 @@ class MomentModels(Submodels):
         for terms, blocks in self._blocks:
             if (some := movable[:, terms].any(axis=0)).any():
                 rss[:, terms[some]], rank[:, terms[some]] = self.sweeps.moved(blocks[some])
-        return self._misfit(rss, rank), rank.astype(float)
+        return self._deviance(rss, rank), rank.astype(float)
 
-    def _misfit(self, rss: Floats, rank: Ints) -> Floats:
+    def _deviance(self, rss: Floats, rank: Ints) -> Floats:
         n = self.cohort.sizes[:, None]
         return np.where(rank < n, n * np.log(np.maximum(rss, _CLOSE**2)), np.inf)
 
@@ -120,29 +120,29 @@ class RefittedModels(Submodels):
         self._current: tuple[Bools, LinearFit] | None = None
 
     def stop_at(self, members: Bools) -> Stop:
-        found = self._fit(members[0])
-        if isinstance(found, FitError):
-            raise found
-        fitted, misfit = found
+        outcome = self._fit(members[0])
+        if isinstance(outcome, FitError):
+            raise outcome
+        fitted, deviance = outcome
         self._current = members[0], fitted
         vars(self).pop("_eta", None)
-        figures = np.array([misfit]), np.array([float(fitted.parameters)])
+        figures = np.array([deviance]), np.array([float(fitted.parameters)])
         return Stop(members, *figures, np.ones(1, dtype=bool), lambda _: fitted)
 
     def moved(self, movable: Bools) -> tuple[Floats, Floats]:
         assert self._current is not None
-        misfit, parameters = np.full(movable.shape, np.inf), np.full(movable.shape, np.inf)
+        deviance, parameters = np.full(movable.shape, np.inf), np.full(movable.shape, np.inf)
         for term in np.flatnonzero(self._contending(movable[0])):
             members = self._current[0].copy()
             members[term] ^= True
-            if not isinstance(found := self._fit(members), FitError):
-                misfit[0, term], parameters[0, term] = found[1], found[0].parameters
-        return misfit, parameters
+            if not isinstance(outcome := self._fit(members), FitError):
+                deviance[0, term], parameters[0, term] = outcome[1], outcome[0].parameters
+        return deviance, parameters
 
-    def misfit(self, members: Bools) -> float | None:
-        """None where the model cannot be fitted."""
-        found = self._fit(members)
-        return None if isinstance(found, FitError) else found[1]
+    def deviance(self, members: Bools) -> float | None:
+        """Returns the deviance of these terms, or None where they cannot be fitted."""
+        outcome = self._fit(members)
+        return None if isinstance(outcome, FitError) else outcome[1]
 
     def _fit(self, members: Bools) -> tuple[LinearFit, float] | FitError:
         if (key := np.packbits(members).tobytes()) not in self._known:
@@ -155,14 +155,13 @@ class RefittedModels(Submodels):
     def _fit_anew(self, members: Bools) -> tuple[LinearFit, float]:
         regression, sample = self._regression, self._sample
         if not self._scope.keeps_its_coding:
-            fitted = Model(self._scope.part(members), regression.target, self._engine).fit_alone(
-                sample
-            )
-            return fitted, _misfit(fitted)
+            model = Model(self._scope.part(members), regression.target, self._engine)
+            fitted = model.fit_alone(sample)
+            return fitted, _deviance(fitted)
         columns = np.flatnonzero(regression.columns(members))
         with _passing_space(regression.matrix, sample, columns) as space:
-            own = self._continued(space) or fit_space(space, regression.target, self._engine)
-            return _widened(own, regression.matrix, sample, columns), _misfit(own)
+            narrow = self._continued(space) or fit_space(space, regression.target, self._engine)
+            return _widened(narrow, regression.matrix, sample, columns), _deviance(narrow)
 
     def _continued(self, space: Space) -> LinearFit | None:
         """The fit that begins at the current model's, if it settles."""
@@ -176,12 +175,16 @@ class RefittedModels(Submodels):
         unexplained = self._eta if newton.offset is None else self._eta - newton.offset
         theta = None if last.theta is None else np.array([last.theta])
         start = Solution((unexplained * newton.weights) @ newton.q, theta)
-        found, solved = newton.refit(newton.weights[None], start)
+        solution, solved = newton.refit(newton.weights[None], start)
         if not solved[0]:
             return None
-        slopes = found.coefficients[0] @ space.basis.to_columns.T
+        slopes = solution.coefficients[0] @ space.basis.to_columns.T
         return fitted_in(
-            space, target, sample, slopes, None if found.theta is None else float(found.theta[0])
+            space,
+            target,
+            sample,
+            slopes,
+            None if solution.theta is None else float(solution.theta[0]),
         )
 
     def _contending(self, movable: Bools) -> Bools:
@@ -198,16 +201,12 @@ class RefittedModels(Submodels):
         singles = np.flatnonzero(np.r_[is_single, False][owners])
         is_in = members[owners[singles]]
         entering, leaving, contending = singles[~is_in], singles[is_in], movable.copy()
-        if self.misfit(members) in (0, _PERFECT * sample.n):
+        if self.deviance(members) in (0, _PERFECT * sample.n):
             # No term can improve on this fit, so the first that brings a column will do.
-            contending[owners[entering[np.isfinite(regression.matrix.scales[entering])][4:]]] = (
-                False
-            )
+            varying = entering[np.isfinite(regression.matrix.scales[entering])]
+            contending[owners[varying[4:]]] = False
             return contending
-        y, weights = (
-            regression.target.response(sample)[sample.present],
-            sample.weights[sample.present],
-        )
+        y, weights = sample.pick(regression.target.response(sample)), sample.pick(sample.weights)
         near = Neighbourhood(
             family, self._columns[fitted.kept], y, weights, self._eta[0], fitted.theta
         )
@@ -246,14 +245,14 @@ def _passing_space(matrix: Matrix, sample: Sample, columns: Ints) -> Iterator[Sp
         passing.cache.clear()
 
 
-def _widened(own: LinearFit, matrix: Matrix, sample: Sample, columns: Ints) -> LinearFit:
-    slopes = np.zeros((len(own.slopes), matrix.values.shape[1]))
-    slopes[:, columns] = own.slopes
-    kept = columns[own.kept]
-    return replace(own, matrix=matrix, sample=sample, slopes=slopes, columns=columns, kept=kept)
+def _widened(narrow: LinearFit, matrix: Matrix, sample: Sample, columns: Ints) -> LinearFit:
+    slopes = np.zeros((len(narrow.slopes), matrix.values.shape[1]))
+    slopes[:, columns] = narrow.slopes
+    kept = columns[narrow.kept]
+    return replace(narrow, matrix=matrix, sample=sample, slopes=slopes, columns=columns, kept=kept)
 
 
-def _misfit(fitted: LinearFit) -> float:
+def _deviance(fitted: LinearFit) -> float:
     likelihood = fitted.likelihood
     if likelihood.is_perfect:
         return _PERFECT * likelihood.n

@@ -14,8 +14,8 @@ from evalspec.results.common import Note
 from evalspec.statements.bootstrap.replicates import Jackknife, Replicates
 from evalspec.statements.bootstrap.result import Estimate
 
-_MOST_FAILED = 0.1
-_FEW_VALUES = 50
+_MOST_FAILED = 0.1  # If a larger share of the replicates fail, the others may not be typical.
+_FEW_VALUES = 50  # With fewer distinct replicates, an interval's ends move in visible steps.
 
 _NOTES = {
     "no-interval": "There is no interval for {names}: no resample can go beyond the data's least "
@@ -63,54 +63,54 @@ class Summariser:
             return Estimate(label.name, None)
         is_kept = ~np.isnan(draws)
         kept = int(is_kept.sum())
-        found = Estimate(label.name, original, failed=len(draws) - kept)
+        estimate = Estimate(label.name, original, failed=len(draws) - kept)
         if label.kind == "share":
             share = float(draws[is_kept].mean()) if kept else None
-            found = replace(found, estimate=share, is_share=True)
-        is_doubtful = found.failed > _MOST_FAILED * len(draws)
+            estimate = replace(estimate, estimate=share, is_share=True)
+        is_doubtful = estimate.failed > _MOST_FAILED * len(draws)
         if is_doubtful and label.kind != "share":
             self._noted["too-many-failed"].append(label.name)
-        elif found.failed:
+        elif estimate.failed:
             self._noted["replicates-failed"].append(label.name)
-            self._most_failed = max(self._most_failed, found.failed)
+            self._most_failed = max(self._most_failed, estimate.failed)
         if kept < 2 or label.kind == "share":
-            return found
+            return estimate
 
         evidence = self._evidence(index, original, draws, is_kept)
-        found = replace(found, se=evidence.se, bias=evidence.bias, se_error=evidence.se_error)
+        estimate = replace(estimate, se=evidence.se, bias=evidence.bias, se_error=evidence.se_error)
         if label.kind == "extreme":
             self._noted["no-interval"].append(label.name)
-            return found
-        return found if is_doubtful else self._with_interval(found, evidence)
+            return estimate
+        return estimate if is_doubtful else self._with_interval(estimate, evidence)
 
     def _evidence(self, index: int, original: float, draws: Floats, is_kept: Bools) -> Evidence:
         evidence = Evidence(original, draws[is_kept])
         if self.scales is not None and self.replicates.scales is not None:
-            own = self.replicates.scales[is_kept, index]
-            return replace(evidence, scale=self.scales[index], scales=own)
+            scales = self.replicates.scales[is_kept, index]
+            return replace(evidence, scale=self.scales[index], scales=scales)
         if (jackknife := self.jackknife) is None:
             return evidence
         shortfall = self.sampler.shortfall(jackknife.influence[:, index], jackknife.piece_size)
         return replace(evidence, acceleration=jackknife.acceleration(index), shortfall=shortfall)
 
-    def _with_interval(self, found: Estimate, evidence: Evidence) -> Estimate:
+    def _with_interval(self, estimate: Estimate, evidence: Evidence) -> Estimate:
         is_constant = evidence.distinct == 1
         kind = "percentile" if is_constant else self.kind
         ends = INTERVALS[kind].ends(evidence, self.level)
         if ends is None:
-            self._noted["interval-undefined"].append(found.name)
+            self._noted["interval-undefined"].append(estimate.name)
             kind, ends = "percentile", INTERVALS["percentile"].ends(evidence, self.level)
         assert ends is not None
         lower, upper = ends
         if is_constant:
-            self._noted["no-variation"].append(found.name)
+            self._noted["no-variation"].append(estimate.name)
         else:
             if evidence.distinct < min(_FEW_VALUES, len(evidence.draws) / 4):
-                self._noted["few-values"].append(found.name)
+                self._noted["few-values"].append(estimate.name)
             if lower.is_extreme or upper.is_extreme:
-                self._noted["extreme-draws"].append(found.name)
+                self._noted["extreme-draws"].append(estimate.name)
         return replace(
-            found,
+            estimate,
             lower=lower.value,
             upper=upper.value,
             interval=kind,
@@ -119,7 +119,7 @@ class Summariser:
         )
 
     def notes(self) -> list[Note]:
-        """For the estimates made so far."""
+        """Returns the notes on the estimates made so far."""
         facts = {"kind": self.kind, "most": self._most_failed, "reps": len(self.replicates.values)}
         return [
             Note(code, text.format(names=listed([f"`{n}`" for n in names], most=4), **facts))

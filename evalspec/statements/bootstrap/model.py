@@ -25,9 +25,9 @@ class ModelStatistics(Subject):
         self.is_hopeless = fit.separated and fit.selected is None
         self.is_quick = self.is_hopeless or self.shortcuts.is_quick
         self.shares_work = learner.shares_work(units.rows)
-        own = {name: self._statistic(name, fit) for name in wanted}
-        self._widths = {name: len(values) for name, values in own.items()}
-        self.estimates = np.concatenate(list(own.values()))
+        statistics = {name: self._statistic(name, fit) for name in wanted}
+        self._widths = {name: len(values) for name, values in statistics.items()}
+        self.estimates = np.concatenate(list(statistics.values()))
 
     def _statistic(self, name: str, fit: Fit) -> Floats:
         if name == "coef":
@@ -63,18 +63,18 @@ class ModelStatistics(Subject):
         return sample.cache.get(self, lambda: self.fit.predict_at(sample.positions).centre)
 
     def _refitted(self, samples: Samples) -> Floats:
-        fits, found = self.learner.fit_many(samples), []
+        fits, columns = self.learner.fit_many(samples), []
         for name, width in self._widths.items():
             if name == "coef":
-                found.append(fits.coefficients(self.fit))
+                columns.append(fits.coefficients(self.fit))
                 continue
-            found.append(np.full((len(samples), width), np.nan))
+            columns.append(np.full((len(samples), width), np.nan))
             for index, fit in fits.sound():
-                found[-1][index] = self._statistic(name, fit)
-        return np.hstack(found)
+                columns[-1][index] = self._statistic(name, fit)
+        return np.hstack(columns)
 
     def residuals(self) -> Floats:
-        """Scaled to have the variance of the errors, for a weight of 1."""
+        """Returns the residuals, scaled to have the variance of an error whose weight is 1."""
         fit, leverages = self.fit, self.shortcuts.leverages
         slack = 1 - ((fit.parameters or 0) / self.units.rows if leverages is None else leverages)
         residuals = (fit.target.y - self._means) * np.sqrt(fit.sample.weights)

@@ -12,6 +12,7 @@ from evalspec.resampling.units import Units
 from evalspec.statements.bootstrap.subject import MOST_PIECES, Subject
 from evalspec.workers import Workers
 
+# Samples × units. So many take a few milliseconds where only totals are needed.
 _CHUNK_CELLS = 2**21
 _SLOW_CHUNK = 32  # Samples, where each is work enough to be worth sharing out.
 
@@ -24,7 +25,7 @@ class Replicates:
 
 
 @dataclass(frozen=True)
-class _Resampling:
+class _ResamplingJob:
     subject: Subject
     sampler: Sampler
     seed: int
@@ -43,18 +44,18 @@ def replicate(
     values = np.empty((reps, len(subject.estimates)))
     scales = np.empty_like(values) if studentizes else None
     seen = np.zeros(2)
-    shared = _Resampling(subject, sampler, seed, studentizes)
+    shared = _ResamplingJob(subject, sampler, seed, studentizes)
     results = workers.map(_resample, shared, chunks, "resampling")
-    for chunk, (own_values, own_scales, own_seen) in zip(chunks, results, strict=True):
-        values[chunk.start : chunk.stop] = own_values
+    for chunk, (chunk_values, chunk_scales, chunk_seen) in zip(chunks, results, strict=True):
+        values[chunk.start : chunk.stop] = chunk_values
         if scales is not None:
-            scales[chunk.start : chunk.stop] = np.concatenate(own_scales)
-        seen += own_seen
+            scales[chunk.start : chunk.stop] = np.concatenate(chunk_scales)
+        seen += chunk_seen
     share = float(seen[0] / seen[1] / sampler.units.rows) if seen[1] else None
     return Replicates(values, scales, share)
 
 
-def _resample(shared: _Resampling, chunk: range) -> tuple[Floats, list[Floats], Floats]:
+def _resample(shared: _ResamplingJob, chunk: range) -> tuple[Floats, list[Floats], Floats]:
     """The chunk's values and scales; and distinct rows, with the samples that they are from."""
     subject, sampler, size = shared.subject, shared.sampler, shared.sampler.batch_size
     values, scales, seen = [], [], np.zeros(2)
@@ -80,10 +81,10 @@ class Jackknife:
     piece_size: float  # In units.
 
     def acceleration(self, index: int) -> float:
-        """NaN where no piece moves the statistic."""
-        own = self.influence[:, index]
-        own = own / np.abs(own).max()
-        return float((own * own) @ own / (6 * (own @ own) ** 1.5))
+        """Returns the acceleration of a BCa interval, or NaN if no piece moves the statistic."""
+        influence = self.influence[:, index]
+        influence = influence / np.abs(influence).max()
+        return float((influence * influence) @ influence / (6 * (influence @ influence) ** 1.5))
 
 
 def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -> Jackknife:

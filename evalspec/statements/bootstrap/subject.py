@@ -29,7 +29,7 @@ class Subject(ABC):
 
     @abstractmethod
     def replicate(self, batch: Batch) -> Floats:
-        """Samples × statistics, with NaN where a sample gives no value."""
+        """Returns each sample's statistics, with NaN where it gives no value."""
 
     @abstractmethod
     def standard_errors(self, batch: Batch, values: Floats) -> Floats:
