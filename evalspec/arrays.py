@@ -14,7 +14,6 @@ Bools: TypeAlias = NDArray[np.bool_]
 Array = TypeVar("Array", Floats, Ints)
 
 _FEW = 1000  # So few values are sorted as quickly as they are counted.
-_SMALL_RESULT, _SHORTEST = 500, 256
 
 
 def take_rows(values: Array, rows: Ints) -> Array:
@@ -48,20 +47,3 @@ def numbered(values: Array) -> tuple[Array, Ints]:
             occurs = np.bincount(steps) > 0
             return occurs.nonzero()[0] + least, (occurs.cumsum() - 1).take(steps)
     return np.unique(values, return_inverse=True)
-
-
-def inner(left: Floats, right: Floats) -> Floats:
-    """`left @ right.T` for long rows, as a stack of short products.
-
-    BLAS has quicker kernels for those, and `@` lets other threads run only if its result is large.
-    """
-    cells, length = max(1, len(left) * len(right)), left.shape[1]
-    count = min(length // _SHORTEST, max(_SMALL_RESULT // cells + 1, cells * length // 2**19))
-    if count < 2 or cells > 5 * _SMALL_RESULT:
-        return left @ right.T
-    end = length - length % count
-    lefts, rights = (
-        each[:, :end].reshape(len(each), count, end // count) for each in (left, right)
-    )
-    stacked = lefts.transpose(1, 0, 2) @ rights.transpose(1, 2, 0)
-    return stacked.sum(axis=0) + left[:, end:] @ right[:, end:].T

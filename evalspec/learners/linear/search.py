@@ -22,7 +22,7 @@ from evalspec.results.common import Trace
 from evalspec.solvers.paths import is_wide
 
 Method: TypeAlias = Literal["top", "forward", "backward", "stepwise", "best_subset"]
-Price: TypeAlias = Literal["aic", "bic"]
+StopRule: TypeAlias = Literal["aic", "bic"]
 
 _TIED = 1e-10  # For each row. Criteria this close differ by rounding, and the smaller model wins.
 _FEW_SUBSET_TERMS = 30  # With more, one sample's branches are work enough for a batch.
@@ -44,7 +44,7 @@ class Search(Procedure):
 
     method: Method
     k: int | None = None
-    by: Price = "aic"
+    by: StopRule = "aic"
     rivals: tuple[int, ...] = ()  # The k of other candidates, which this one's search also serves.
 
     def fit_member(self, cohort: Cohort, index: int) -> LinearFit:

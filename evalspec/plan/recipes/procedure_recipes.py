@@ -14,7 +14,7 @@ from evalspec.learners.learner import Learner
 from evalspec.learners.linear.glm import Glm, GlmTarget
 from evalspec.learners.linear.pooling import pooled
 from evalspec.learners.linear.scope import Scope, Screen
-from evalspec.learners.linear.search import Method, Price, Search
+from evalspec.learners.linear.search import Method, Search, StopRule
 from evalspec.learners.linear.shrinkage import Shrinkage
 from evalspec.learners.linear.tuning import Tuned
 from evalspec.plan.formulas.algebra import RightSide
@@ -108,7 +108,7 @@ class SearchRecipe(Recipe):
     call: nodes.Call
     method: Method
     k: int | None
-    by: Price
+    by: StopRule
     rivals: set[float]
 
     searches = True

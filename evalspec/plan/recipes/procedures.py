@@ -7,7 +7,7 @@ from typing import cast
 
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted
-from evalspec.learners.linear.search import Method, Price
+from evalspec.learners.linear.search import Method, StopRule
 from evalspec.learners.table import LEARNERS
 from evalspec.plan.formulas.algebra import RightSide
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
@@ -137,7 +137,9 @@ def _search(use: _Use) -> Recipe:
             )
         if k is None or comb(inside.count, k) > limits.SUBSETS:
             limits.SUBSET_TERMS.check(inside.count, use.call.span)
-    return SearchRecipe(inside, use.call, cast(Method, use.name), k, cast(Price, by), use.rivals(k))
+    return SearchRecipe(
+        inside, use.call, cast(Method, use.name), k, cast(StopRule, by), use.rivals(k)
+    )
 
 
 def _shrinkage(use: _Use) -> Recipe:
