@@ -173,6 +173,8 @@ def _fit(
         ):
             beta[:] = np.nan
             return _empty_set(width, _NO_ROOM)
+        if working.tally[0].columns == width:
+            return working
         _bound_gradients(problem, screen, beta, penalty)
         entrants = _entrants(problem, screen.bounds, working.is_seen, beta, problem.mix)
         if not len(entrants):
@@ -185,14 +187,19 @@ def _entrants(
 ) -> Ints:
     """The columns that should join the working set, unpenalised ones first."""
     is_penalised, scale = problem.is_penalised, problem.inverse_scale
-    entrants, count = np.empty(len(beta), np.intp), 0
-    for j in range(len(beta)):
-        if not is_penalised[j] and not is_seen[j] and scale[j] > 0:
+    is_wanted, entrants = np.empty(len(beta), np.bool_), np.empty(len(beta), np.intp)
+    wanted = count = free = 0
+    for j in range(len(beta)):  # Without branches, this loop is vectorised.
+        is_needed = (bounds[j] >= limit) | (beta[j] != 0) | (not is_penalised[j])
+        is_wanted[j] = is_needed & (not is_seen[j]) & (scale[j] > 0)
+        wanted += is_wanted[j]
+    for j in range(len(beta) if wanted else 0):
+        if is_wanted[j]:
             entrants[count], count = j, count + 1
-    for j in range(len(beta)):
-        is_wanted = ((bounds[j] >= limit) | (beta[j] != 0)) & (not is_seen[j])
-        if is_wanted and is_penalised[j] and scale[j] > 0:
-            entrants[count], count = j, count + 1
+            if not is_penalised[j]:
+                for k in range(count - 1, free, -1):
+                    entrants[k] = entrants[k - 1]
+                entrants[free], free = j, free + 1
     return entrants[:count]
 
 
@@ -442,11 +449,19 @@ def _backward(factor: Floats, pivots: Floats, x: Floats, rows: int) -> None:
 @compiled
 def combinations(matrix: Floats, coefficients: Floats) -> Floats:
     """coefficients @ matrix, where most coefficients are zero."""
-    totals = np.zeros((len(coefficients), matrix.shape[1]))
-    for i, total in enumerate(totals):
-        for j in range(len(matrix)):
-            if coefficients[i, j] != 0:
-                _subtract(total, -coefficients[i, j], matrix, j, 0, len(total))
+    totals, used = np.zeros((len(coefficients), matrix.shape[1])), np.empty(len(matrix), np.intp)
+    for i in range(len(totals)):
+        total, beta, count = totals[i], coefficients[i], 0
+        for j in range(len(beta)):
+            used[count], count = j, count + (beta[j] != 0)
+        for k in range(0, count - 3, 4):
+            p, q, r, s = used[k], used[k + 1], used[k + 2], used[k + 3]
+            a, b, c, d = beta[p], beta[q], beta[r], beta[s]
+            for j in range(len(total)):
+                pair = a * matrix[p, j] + b * matrix[q, j]
+                total[j] += pair + c * matrix[r, j] + d * matrix[s, j]
+        for j in used[count - count % 4 : count]:
+            _subtract(total, -beta[j], matrix, j, 0, len(total))
     return totals
 
 

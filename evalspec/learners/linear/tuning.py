@@ -1,5 +1,6 @@
 """Shrinkage whose penalty is picked, from each sample, by scoring a path of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +15,8 @@ from evalspec.learners.linear.shrinkage import Shrinkage
 from evalspec.learners.scorer import Ranking, Scorer
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.results.common import Trace
+
+_GATHERED_CELLS = 2**23  # The most of a matrix that is copied at once: 64 MB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,7 @@ class _PathFits:
     """Rough fits at all the penalties, made for a whole cohort at once."""
 
     def __init__(self, learner: Shrinkage, penalties: Floats, samples: Samples) -> None:
-        self._family, self._base, self._steps = learner.target.family, samples.base, len(penalties)
+        self._family, self._steps = learner.target.family, len(penalties)
         self._members = [learner.member(samples, fold) for fold in range(len(samples))]
         self._paths = {
             cohort: learner.problem(cohort).path(penalties, rough=True)
@@ -73,9 +76,17 @@ class _PathFits:
 
     def predict(self, rows: RowSets) -> Floats:
         eta = np.empty((self._steps, len(rows.positions)))
-        for fold, (cohort, index) in enumerate(self._members):
+        for fold, values in enumerate(self._held_out(rows)):
+            cohort, index = self._members[fold]
             matrix, part = cohort.regression.matrix, eta[:, rows.part(fold)]
-            np.matmul(self._paths[cohort][index], take_rows(matrix.values, rows[fold]).T, out=part)
+            np.matmul(self._paths[cohort][index], values.T, out=part)
             if matrix.offset is not None:
                 part += matrix.offset[rows[fold]]
         return eta if self._family.is_least_squares else self._family.link.inverse(eta)
+
+    def _held_out(self, rows: RowSets) -> Iterator[Floats]:
+        """Each fold's rows of its matrix. Folds interleave, so one pass gathers them quickest."""
+        matrices = [cohort.regression.matrix.values for cohort, _ in self._members]
+        if len(self._paths) == 1 and len(rows.positions) * matrices[0].shape[1] <= _GATHERED_CELLS:
+            return iter(np.split(take_rows(matrices[0], rows.positions), rows.bounds[1:-1]))
+        return (take_rows(values, rows[fold]) for fold, values in enumerate(matrices))
