@@ -1,8 +1,9 @@
-"""Has patsy choose each category's coding and multiply out the columns.
+"""patsy's description of a design: each category's coding, and the columns of each term.
 
 patsy gets term lists and arrays, never formula text, so it evaluates no Python.
 """
 
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import product
@@ -20,31 +21,68 @@ _KEEP_ALL_ROWS = patsy.NAAction(on_NA="raise", NA_types=[])  # "drop" would copy
 
 
 class Coding:
-    """The columns of terms that are given as positions in `shapes`, in an order of patsy's own."""
+    """The `DesignInfo` of terms that are given as positions in `shapes`, in the order given.
 
-    def __init__(self, terms: Sequence[tuple[int, ...]], shapes: Sequence[Shape]) -> None:
-        self._shapes: Mapping[int, Shape] = {i: shapes[i] for term in terms for i in term}
+    A `bare` term is a number that interacts with nothing. It leaves patsy no coding to choose and
+    nothing to multiply, which matters in a design of thousands.
+    """
+
+    def __init__(
+        self, terms: Sequence[tuple[int, ...]], shapes: Sequence[Shape], bare: frozenset[int]
+    ) -> None:
         listed = [patsy.Term([patsy.LookupFactor(str(index)) for index in term]) for term in terms]
+        self._all_shapes = shapes
+        self._shapes = {i: shapes[i] for term in terms for i in term if i not in bare}
+        is_coded = [bare.isdisjoint(term) for term in terms]
+        coded = [term for term, own in zip(listed, is_coded, strict=True) if own]
         examples = {str(index): _example(shape) for index, shape in self._shapes.items()}
-        (self._info,) = patsy.design_matrix_builders(
-            [listed], lambda: iter([examples]), 0, _KEEP_ALL_ROWS
-        )
-        self._terms = dict(zip(terms, listed, strict=True))
+        (chosen,) = patsy.design_matrix_builders([coded], lambda: iter([examples]), 0)
+        # patsy would put the categories first, and a report keeps the order that was written.
+        self._coded = _design_info(chosen.factor_infos, {t: chosen.term_codings[t] for t in coded})
 
-    def columns(self, term: tuple[int, ...]) -> list[Parts]:
-        pieces = self._info.term_codings[self._terms[term]]
-        return [parts for piece in pieces for parts in _parts(piece, self._shapes)]
+        factors, codings = dict(chosen.factor_infos), {}
+        for term, positions, own in zip(listed, terms, is_coded, strict=True):
+            if own:
+                codings[term] = chosen.term_codings[term]
+            else:
+                (factor,), width = term.factors, shapes[positions[0]].width
+                factors[factor] = patsy.FactorInfo(factor, "numerical", {}, width)
+                codings[term] = [patsy.SubtermInfo([factor], {}, width)]
+        self._info = _design_info(factors, codings)
 
-    def place(self, term: tuple[int, ...]) -> slice:
-        """Where the term's columns stand in what `build` gives."""
-        return self._info.term_slices[self._terms[term]]
+    @property
+    def places(self) -> list[slice]:
+        """The columns of each term."""
+        return list(self._info.term_slices.values())
+
+    @property
+    def columns(self) -> tuple[Parts, ...]:
+        pieces = (piece for own in self._info.term_codings.values() for piece in own)
+        return tuple(parts for piece in pieces for parts in _parts(piece, self._all_shapes))
 
     def build(self, factors: Sequence[Floats | Ints]) -> Floats:
+        """The columns of the terms that are not bare."""
         data = {str(i): _for_patsy(factors[i], shape) for i, shape in self._shapes.items()}
-        return np.asarray(patsy.build_design_matrices([self._info], data, _KEEP_ALL_ROWS)[0])
+        return np.asarray(patsy.build_design_matrices([self._coded], data, _KEEP_ALL_ROWS)[0])
 
 
-def _parts(piece: Any, shapes: Mapping[int, Shape]) -> list[Parts]:
+def named_design(names: Sequence[str], terms: Mapping[tuple[str, ...], int]) -> Any:
+    """A `DesignInfo` by which statsmodels can test terms, though it cannot build their columns.
+
+    `terms` has the labels of each term's factors, and how many of the columns are its own.
+    """
+    listed = {patsy.Term(map(patsy.LookupFactor, term)): width for term, width in terms.items()}
+    factors = {f: patsy.FactorInfo(f, "numerical", {}, 1) for term in listed for f in term.factors}
+    codings = {term: [patsy.SubtermInfo([], {}, 1)] * width for term, width in listed.items()}
+    return patsy.DesignInfo(names, factors, OrderedDict(codings))
+
+
+def _design_info(factors: dict[Any, Any], codings: dict[Any, list[Any]]) -> Any:
+    width = sum(piece.num_columns for pieces in codings.values() for piece in pieces)
+    return patsy.DesignInfo([f"[{each}]" for each in range(width)], factors, OrderedDict(codings))
+
+
+def _parts(piece: Any, shapes: Sequence[Shape]) -> list[Parts]:
     choices = []
     for factor in piece.factors:
         index = int(factor.name())

@@ -1,4 +1,4 @@
-"""The columns of a design, in the order of its terms."""
+"""The columns of a design, in the order of its terms, as patsy lays them out."""
 
 from __future__ import annotations
 
@@ -25,13 +25,14 @@ class Layout:
     columns: tuple[Parts, ...]  # The intercept has no parts.
     term_of_column: Ints  # -1 for the intercept.
     _bare: dict[int, slice]  # The columns of numbers that interact with nothing, by factor.
-    _coding: Coding | None  # Of all the other terms.
-    _coded: Ints  # The place of each of its columns.
+    _coding: Coding
+    _coded: Ints  # All the other columns, which patsy builds.
 
     def build(self, factors: Callable[[slice], Sequence[Floats | Ints]], n: int) -> Floats:
         """For some rows, `factors` gives each number as a 2-D array, and each category as codes."""
         matrix = np.empty((n, len(self.columns)), order="F")
         matrix[:, self.term_of_column < 0] = 1
+        has_coded = (self.term_of_column[self._coded] >= 0).any()
         every = blocks(n, step := max(2048, _BLOCK_CELLS // max(8, len(self._coded))))
 
         def fill(some: slice) -> None:
@@ -39,7 +40,7 @@ class Layout:
                 own = factors(rows)
                 for index, place in self._bare.items():
                     matrix[rows, place] = own[index]
-                if self._coding:
+                if has_coded:
                     matrix[rows, self._coded] = self._coding.build(own)
 
         in_parts(fill, len(every), PASS * step * len(self.columns))
@@ -51,33 +52,19 @@ def lay_out(
     intercept: bool, terms: tuple[tuple[int, ...], ...], shapes: tuple[Shape, ...]
 ) -> Layout:
     """The columns of terms that are given as positions in `shapes`."""
-    uses = Counter(index for term in terms for index in term)
-    alone = (term[0] for term in terms if len(term) == 1 and uses[term[0]] == 1)
-    numbers = {index for index in alone if not shapes[index].is_category}
-    coding = _coding(intercept, [term for term in terms if term[0] not in numbers], shapes)
-
-    columns: list[Parts] = [()] * intercept
-    owners = [-1] * intercept
-    bare, coded = {}, {0: 0} if intercept else {}
-    for position, term in enumerate(terms):
-        start = len(columns)
-        if coding and term[0] not in numbers:
-            columns += coding.columns(term)
-            coded |= dict(enumerate(range(start, len(columns)), coding.place(term).start))
-        else:
-            columns += [((term[0], part),) for part in range(shapes[term[0]].width)]
-            bare[term[0]] = slice(start, len(columns))
-        owners += [position] * (len(columns) - start)
-    places = np.array([coded[each] for each in sorted(coded)], np.intp)
-    return Layout(tuple(columns), np.array(owners, np.intp), bare, coding, places)
-
-
-def _coding(
-    intercept: bool, terms: list[tuple[int, ...]], shapes: Sequence[Shape]
-) -> Coding | None:
-    if not terms:
-        return None
-    # patsy brings pandas, and the two take longer to import than most specs take to run.
+    # patsy brings pandas, which a spec with no model need not wait for.
     from evalspec.design.coding import Coding
 
-    return Coding([()] * intercept + terms, shapes)
+    uses = Counter(index for term in terms for index in term)
+    alone = (term[0] for term in terms if len(term) == 1 and uses[term[0]] == 1)
+    numbers = frozenset(index for index in alone if not shapes[index].is_category)
+    coding = Coding([()] * intercept + list(terms), shapes, numbers)
+
+    places = coding.places
+    widths = np.array([place.stop - place.start for place in places], np.intp)
+    owners = np.repeat(np.arange(-intercept, len(terms)), widths)
+    pairs = zip(terms, places[intercept:], strict=True)
+    bare = {term[0]: place for term, place in pairs if term[0] in numbers}
+    is_coded = np.array([True] * intercept + [term[0] not in numbers for term in terms], bool)
+    coded = np.flatnonzero(np.repeat(is_coded, widths))
+    return Layout(coding.columns, owners, bare, coding, coded)

@@ -18,7 +18,7 @@ from evalspec.learners.family import AnyTarget
 from evalspec.learners.inference import Inference
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import Sample
-from evalspec.results.common import Outcome, Residuals, Trace
+from evalspec.results.common import Outcome, Residuals, Trace, Uncertainty
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,16 @@ class FitSummary:
     is_perfect: bool
     separated: bool
     remarks: tuple[Remark, ...]
+
+
+@dataclass(frozen=True)
+class Account:
+    """What the report knows of a fit, and `result.model` must say too."""
+
+    outcome: Outcome
+    uncertainty: Uncertainty | None
+    cautions: tuple[str, ...]  # Lines for the foot of its summary.
+    inputs_of: Callable[[Any], Values]  # From a DataFrame of new rows.
 
 
 def _no_trace() -> None:
@@ -152,9 +162,14 @@ class Fit(ABC):
     def remarks(self) -> Iterator[Remark]:
         return iter(())
 
-    def library_model(
-        self, outcome: Outcome, covariance: Floats | None, inputs_of: Callable[[Any], Values]
-    ) -> Any:
+    def finished(self) -> "Fit":
+        """The fit that a report stands on. Where a kernel made this one, statsmodels makes that.
+
+        Raises `FitError` where it cannot.
+        """
+        return self
+
+    def library_model(self, account: Account) -> Any:
         """What the user gets as `result.model`: statsmodels' results, or a fitted estimator."""
         return None
 

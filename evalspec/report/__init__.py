@@ -17,6 +17,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from evalspec.errors import counted
+from evalspec.pickling import Portable
 from evalspec.presentation.blocks import Figure
 from evalspec.presentation.prose import with_backticks, written
 from evalspec.results.common import Result
@@ -29,7 +30,7 @@ Folder: TypeAlias = str | Path | None
 Link: TypeAlias = Callable[[str], str]
 
 
-class Report:
+class Report(Portable):
     """What a spec found.
 
     `results` has one result for each analysis, such as a `fit`, and `unmet` each false

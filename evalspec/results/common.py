@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from evalspec.arrays import Floats
 from evalspec.errors import EvalspecError
+from evalspec.pickling import Portable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,17 +73,29 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class FinalModel:
+class Uncertainty:
+    """Of a fit's coefficients that are not aliased."""
+
+    covariance: Floats
+    df: float  # Of the t distribution; infinite for the normal.
+    description: str
+    is_classical: bool = False
+
+
+class FinalModel(Protocol):
     """A model fitted on all rows. Its parts are computed only when they are asked for."""
 
-    statsmodels: Callable[[], Any]
-    predict: Callable[[pd.DataFrame], pd.Series | pd.DataFrame]
-    curves: Callable[[], Curves | None]
-    trace: Callable[[], Trace | None]
+    def library_model(self) -> Any: ...
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame: ...
+
+    def curves(self) -> Curves | None: ...
+
+    def trace(self) -> Trace | None: ...
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Result(ABC):
+class Result(Portable, ABC):
     kind: ClassVar[str]
 
     statement: str  # As it was written.
@@ -107,7 +120,7 @@ class Result(ABC):
     @cached_property
     def model(self) -> Any:
         """The statsmodels results of the fit or of the winner; None after shrinkage."""
-        return self.final.statsmodels() if self.final else None
+        return self.final.library_model() if self.final else None
 
     def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
         """The mean response, the event's probability, or a column for each of several classes."""

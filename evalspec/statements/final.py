@@ -1,6 +1,8 @@
 """What a user can still ask of a model after the run: predictions, curves, statsmodels' results."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,17 +15,25 @@ from evalspec.errors import EvalspecError, FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
-from evalspec.learners.fit import Fit
+from evalspec.learners.fit import Account, Fit, FitSummary
 from evalspec.learners.learner import Learner, numerical_failures
 from evalspec.learners.prediction import NewRows
 from evalspec.plan.binding import make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.names.datasets import Dataset, ForeignView
-from evalspec.results.common import Curves, FinalModel
+from evalspec.results.common import Curves, Trace, Uncertainty
+from evalspec.statements.standard_errors import uncertainty_of
 from evalspec.tables import from_frame
-from evalspec.workers import one_blas_thread
+from evalspec.workers import Workers, one_blas_thread
 
 _GRID_POINTS = 200
+_QUICK_ROWS = 20_000  # Of a larger table, the winner is fitted when it is asked for.
+_QUICK_PRODUCTS = 1e9  # Rows × parameters². So is one with hundreds of levels, which were absorbed.
+_AFTER_A_SEARCH = (
+    "These rows chose this model. Its standard errors, intervals and p-values",
+    "ignore the search, and so overstate the evidence.",
+)
+_SEPARATED = ("Separation: the likelihood has no peak, so there are no standard errors.",)
 
 
 @dataclass(frozen=True)
@@ -44,85 +54,120 @@ class Finalist:
         with one_blas_thread(), np.errstate(all="ignore"):
             return self.known or self.learner.fit(self.candidates.everything)
 
+    def along(self, x: Expr, grid: Floats) -> Floats:
+        known, predictors = {x.key: Column("number", grid)}, self.fitted.design.values
+        with np.errstate(all="ignore"):
+            inputs = {each.key: evaluate(each, known) for each in tree.inputs_of(predictors)}
+            return self.fitted.predict(NewRows(inputs, len(grid))).centre
+
+
+@dataclass(eq=False)
+class Final:
+    """The model that a result stands on: that of a `fit`, or the winner of a `compare`."""
+
+    finalist: Finalist
+    rivals: tuple[Finalist, ...] = ()  # They only add their curves.
+    is_winner: bool = False  # Of several candidates.
+    _uncertainty: Uncertainty | None = field(default=None, init=False)
+
+    @cached_property
+    def fit(self) -> Fit:
+        """After a search it has only the terms that were kept, so new rows need no others."""
+        finalist, everything = self.finalist, self.finalist.candidates.everything
+        with one_blas_thread(), np.errstate(all="ignore"), failing_as(finalist.entry):
+            fitted = finalist.fitted
+            if self._was_searched:
+                fitted = finalist.learner.settle(everything).fit(everything)
+            return fitted.finished()
+
+    def fit_if_quick(self, summary: FitSummary | None) -> None:
+        """Has statsmodels fit the winner now, unless the user would have to wait for it."""
+        if summary and summary.parameters is not None and summary.penalty is None:
+            rows = len(self.finalist.candidates.frame.rows)
+            if rows <= _QUICK_ROWS and rows * summary.parameters**2 <= _QUICK_PRODUCTS:
+                _ = self.fit
+
+    @property
+    def _was_searched(self) -> bool:
+        fitted = self.finalist.fitted
+        return fitted.selected is not None and fitted.penalty is None
+
+    @property
+    def is_selected(self) -> bool:
+        """Whether these rows picked its terms, which its `uncertainty` ignores."""
+        return self.is_winner or self.finalist.fitted.selected is not None
+
+    def uncertainty(self, workers: Workers | None = None) -> Uncertainty | None:
+        """Of `fit`'s coefficients, under the declared groups and times."""
+        if self._uncertainty is None:
+            with one_blas_thread(), np.errstate(all="ignore"):
+                self._uncertainty = uncertainty_of(self.fit, self._frozen, workers or Workers(1))
+        return self._uncertainty
+
+    def _frozen(self) -> Learner:
+        candidates = self.finalist.candidates
+        learner = make_learner(self.finalist.entry, candidates, frozen=True)
+        return learner.settle(candidates.everything) if self._was_searched else learner
+
+    def library_model(self) -> Any:
+        cautions = _AFTER_A_SEARCH * self.is_selected + _SEPARATED * self.fit.separated
+        outcome = self.finalist.entry.response.outcome
+        account = Account(outcome, self.uncertainty(), cautions, self.inputs_of)
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return self.fit.library_model(account)
+
     def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
         if not isinstance(frame, pd.DataFrame):
             message = f"`predict` takes a pandas DataFrame, not {type(frame).__name__}"
             raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
         with np.errstate(all="ignore"):
-            rows = NewRows(self.inputs_of(frame, self._settled), len(frame))
-            found = self._settled.predict(rows).centre
+            found = self.fit.predict(NewRows(self.inputs_of(frame), len(frame))).centre
         if found.ndim == 2:
-            return pd.DataFrame(found, frame.index, self.entry.response.outcome.classes)
-        return pd.Series(found, frame.index, name=self.candidates.scale.label)
+            return pd.DataFrame(found, frame.index, self.finalist.entry.response.outcome.classes)
+        return pd.Series(found, frame.index, name=self.finalist.candidates.scale.label)
 
-    @cached_property
-    def _settled(self) -> Fit:
-        """After a search, new rows need only the columns that it kept."""
-        if self.fitted.selected is None or self.fitted.penalty is not None:
-            return self.fitted
-        with one_blas_thread():
-            return self.learner.settle(self.candidates.everything).fit(self.candidates.everything)
-
-    def inputs_of(self, frame: pd.DataFrame, fitted: Fit | None = None) -> Values:
+    def inputs_of(self, frame: pd.DataFrame) -> Values:
         table = from_frame(frame, "the new frame")
-        view = ForeignView(
-            Dataset(table.name, table, np.arange(table.rows)), self.candidates.setting.view
+        dataset = Dataset(table.name, table, np.arange(table.rows))
+        view = ForeignView(dataset, self.finalist.candidates.setting.view)
+        return {each.key: view.value(each) for each in tree.inputs_of(self.fit.design.values)}
+
+    def trace(self) -> Trace | None:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return self.finalist.fitted.trace()
+
+    def curves(self) -> Curves | None:
+        candidates, target = self.finalist.candidates, self.finalist.entry.response.target
+        x = _only_column(candidates.predictors)
+        if x is None or target.width > 1:
+            return None
+        values = candidates.frame.column(x).values
+        shown = np.isfinite(values)
+        if not shown.any() or values[shown].min() == values[shown].max():
+            return None
+        grid = np.linspace(values[shown].min(), values[shown].max(), _GRID_POINTS)
+        lines = {each.entry.label: each.along(x, grid) for each in (self.finalist, *self.rivals)}
+        return Curves(
+            x.name, candidates.scale.label, values[shown], target.observed[shown], grid, lines
         )
-        predictors = (fitted or self.fitted).design.values
-        return {each.key: view.value(each) for each in tree.inputs_of(predictors)}
-
-    @property
-    def _predictors(self) -> tuple[Expr, ...]:
-        return self.fitted.design.values
-
-    def along(self, x: Expr, grid: Floats) -> Floats:
-        known = {x.key: Column("number", grid)}
-        with np.errstate(all="ignore"):
-            inputs = {each.key: evaluate(each, known) for each in tree.inputs_of(self._predictors)}
-            return self.fitted.predict(NewRows(inputs, len(grid))).centre
 
 
 def fit_to_all(learner: Learner, entry: Entry, candidates: Candidates) -> Fit:
     """The fit of a statement's only model, without which there is nothing to report."""
+    with failing_as(entry):
+        return learner.fit(candidates.everything)
+
+
+@contextmanager
+def failing_as(entry: Entry) -> Iterator[None]:
+    """Makes a failed fit an error of the whole statement."""
     try:
         with numerical_failures():
-            return learner.fit(candidates.everything)
+            yield
     except FitError as error:
         message = f"`{entry.formula[:200]}` cannot be fitted: {error}"
         hint = "simplify the formula, or leave the rows at fault out with `where`"
         raise EvalspecError(message, hint=hint) from None
-
-
-def final_model(finalists: list[Finalist], covariance: Floats | None = None) -> FinalModel:
-    """The first finalist is the winner; the others only add their curves."""
-    winner = finalists[0]
-
-    def statsmodels() -> Any:
-        with np.errstate(all="ignore"):
-            outcome = winner.entry.response.outcome
-            return winner.fitted.library_model(outcome, covariance, winner.inputs_of)
-
-    def trace() -> Any:
-        with one_blas_thread(), np.errstate(all="ignore"):
-            return winner.fitted.trace()
-
-    return FinalModel(statsmodels, winner.predict, lambda: _curves(finalists), trace)
-
-
-def _curves(finalists: list[Finalist]) -> Curves | None:
-    candidates, target = finalists[0].candidates, finalists[0].entry.response.target
-    x = _only_column(candidates.predictors)
-    if x is None or target.width > 1:
-        return None
-    values = candidates.frame.column(x).values
-    shown = np.isfinite(values)
-    if not shown.any() or values[shown].min() == values[shown].max():
-        return None
-    grid = np.linspace(values[shown].min(), values[shown].max(), _GRID_POINTS)
-    lines = {each.entry.label: each.along(x, grid) for each in finalists}
-    return Curves(
-        x.name, candidates.scale.label, values[shown], target.observed[shown], grid, lines
-    )
 
 
 def _only_column(predictors: list[Expr]) -> tree.Source | tree.Defined | None:

@@ -1,6 +1,6 @@
 """The covariance of a fit's coefficients, as the declared structure demands."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,17 +9,27 @@ from evalspec.learners.fit import Fit
 from evalspec.learners.inference import Inference
 from evalspec.learners.learner import Learner
 from evalspec.resampling.samples import RowSets, Sample, Samples
+from evalspec.results.common import Uncertainty
 from evalspec.workers import Workers
 
 _MOST_CHUNKS = 48
 
 
-@dataclass(frozen=True)
-class Uncertainty:
-    covariance: Floats
-    df: float  # Of the t distribution; infinite for the normal.
-    description: str
-    is_classical: bool = False
+def uncertainty_of(
+    fitted: Fit, frozen: Callable[[], Learner], workers: Workers
+) -> Uncertainty | None:
+    """The one source of standard errors. They take the fit's terms as fixed beforehand.
+
+    `frozen` makes a learner of those terms that keeps the bases and scales of all the rows.
+    """
+    inference, rows = fitted.inference, fitted.sample.rows
+    if inference is None:
+        return None
+    if rows.times is not None:
+        return newey_west(inference, fitted)
+    if rows.groups is not None:
+        return jackknife(frozen(), fitted, workers)
+    return classical(inference)
 
 
 def classical(inference: Inference) -> Uncertainty:

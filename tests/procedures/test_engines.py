@@ -1,8 +1,15 @@
 """Work that is shared between samples gives the answers of fitting each one by itself."""
 
+import re
+
 import numpy as np
 import pytest
 from procedures.sample import SAMPLE, result, scores
+from statsmodels.discrete.discrete_model import MNLogit
+from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.regression.linear_model import OLS, RegressionModel
+
+from evalspec import EvalspecError
 
 TERMS = "x1 + x2 + poly(x3, 2) + g + x1:g"
 SEARCHES = "top(T, 2), forward(T, 1..3), backward(T), stepwise(top(T, 4)), best_subset(T, 2..3)"
@@ -50,3 +57,26 @@ def test_the_engines_score_a_path_of_penalties_alike():
     fast, plain = (result(spec, engine=each).final.trace() for each in ("auto", "statsmodels"))
 
     assert fast.scores == pytest.approx(plain.scores, rel=1e-9)
+
+
+@pytest.mark.parametrize("error", [ValueError, np.linalg.LinAlgError, RuntimeError])
+@pytest.mark.parametrize(
+    "formula", ["y ~ x1", "won ~ x1", "kind ~ x1", "visits ~ x1 as negbin", "y ~ forward(x1..x3)"]
+)
+def test_a_failure_of_statsmodels_is_a_failed_fit(formula, error, monkeypatch):
+    def fail(*_, **__):
+        raise error("disabled")
+
+    for kind in (RegressionModel, GLM, MNLogit):
+        monkeypatch.setattr(kind, "fit", fail)
+
+    with pytest.raises(EvalspecError, match=r"no candidate can be fitted.*statsmodels failed"):
+        result("compare " + re.sub("( as |$)", r" by cv(3)\1", formula, count=1), engine="statsmodels")
+
+
+def test_the_statsmodels_engine_reports_what_statsmodels_finds(monkeypatch):
+    spec, whiten = "compare y ~ x1 by cv(3)", OLS.whiten
+    honest = scores(result(spec, engine="statsmodels"))
+    monkeypatch.setattr(OLS, "whiten", lambda model, x: whiten(model, x) * np.ndim(x))
+
+    assert scores(result(spec, engine="statsmodels")) != pytest.approx(honest)

@@ -37,11 +37,9 @@ def test_the_statsmodels_results_are_for_the_terms_as_written(formula):
     assert list(fit.model.params.index) == list(fit.table.index)
     assert_allclose(fit.model.params, expected["estimate"], rtol=1e-6)
     assert_allclose(fit.model.bse, expected["se"], rtol=1e-6)
-    offset = NEW.width if "offset(width)" in formula else 0
-    assert_allclose(fit.model.predict(NEW) + offset, expected["new"], rtol=1e-6)
-    assert_allclose(
-        fit.model.get_prediction(NEW).predicted_mean + offset, expected["new"], rtol=1e-6
-    )
+    assert_allclose(fit.model.pvalues, expected["p"], rtol=1e-4)
+    assert_allclose(fit.model.predict(NEW), expected["new"], rtol=1e-6)
+    assert_allclose(fit.model.get_prediction(NEW).predicted_mean, expected["new"], rtol=1e-6)
     assert fit.table.index[-1] in str(fit.model.summary())
 
 

@@ -1,6 +1,5 @@
 """Any scikit-learn estimator as a learner."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from evalspec.arrays import Floats
 from evalspec.design.encoding import Design, Encoding
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
-from evalspec.learners.fit import Fit
+from evalspec.learners.fit import Account, Fit
 from evalspec.learners.learner import Learner
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import Sample
@@ -65,5 +64,5 @@ class _EstimatorFit(Fit):
         found[:, self.estimator.classes_.astype(np.intp)] = self.estimator.predict_proba(x)
         return found if len(classes) > 2 else found[:, 1]
 
-    def library_model(self, outcome: Any, covariance: Any, inputs_of: Callable[..., Any]) -> Any:
+    def library_model(self, account: Account) -> Any:
         return self.estimator

@@ -1,30 +1,42 @@
 """A linear predictor as a `Fit`: each answer comes from the module whose job it is."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from evalspec.arrays import Floats
-from evalspec.expressions.evaluate import Values
-from evalspec.learners.fit import Fit, Remark
-from evalspec.learners.inference import Inference
+from evalspec.learners.fit import Account, Fit, Remark
 from evalspec.learners.linear import goodness
-from evalspec.learners.linear.inference import LinearInference
+from evalspec.learners.linear.inference import LinearInference, space_of_kept
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.remarks import remarks_on
 from evalspec.learners.linear.replicates import lined_up
-from evalspec.results.common import Outcome, Residuals
+from evalspec.learners.linear.space import statsmodels_fit
+from evalspec.learners.linear.with_statsmodels import Estimates
+from evalspec.results.common import Residuals
 
 _MOST_SERIES = 20  # Beyond so many columns, more tell little about the rows' dependence.
 
 
 @dataclass(frozen=True, eq=False)
 class LinearFit(LinearPredictor):
+    by_statsmodels: Estimates | None = field(default=None, kw_only=True)
+
+    @property
+    def _is_regular(self) -> bool:
+        return bool(len(self.kept)) and not (self.penalty or self.separated or self.is_perfect)
+
+    def finished(self) -> "LinearFit":
+        if self.by_statsmodels or not self._is_regular:
+            return self
+        slopes, found = statsmodels_fit(space_of_kept(self), self.target, self.theta, self.slopes)
+        return replace(self, slopes=slopes, by_statsmodels=found)
+
     @cached_property
-    def inference(self) -> Inference | None:
-        is_regular = len(self.kept) and not (self.penalty or self.separated or self.is_perfect)
-        return LinearInference(self) if is_regular else None
+    def inference(self) -> LinearInference | None:
+        fit = self.finished()
+        return LinearInference(fit, fit.by_statsmodels) if fit.by_statsmodels else None
 
     def aligned(self, reference: Fit) -> Floats:
         if isinstance(reference, LinearPredictor):
@@ -50,12 +62,10 @@ class LinearFit(LinearPredictor):
     def remarks(self) -> Iterator[Remark]:
         return remarks_on(self)
 
-    def library_model(
-        self, outcome: Outcome, covariance: Floats | None, inputs_of: Callable[[Any], Values]
-    ) -> Any:
-        # It brings pandas, without which a worker process starts much sooner.
+    def library_model(self, account: Account) -> Any:
+        # It brings statsmodels, without which a worker process starts much sooner.
         from evalspec.learners.linear.presentation import as_statsmodels
 
-        if self.penalty is not None:
+        if self.penalty is not None or not len(self.kept):
             return None
-        return as_statsmodels(self, outcome, covariance, inputs_of)
+        return as_statsmodels(self, self.inference, account)

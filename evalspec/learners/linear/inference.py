@@ -7,19 +7,19 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.learners.inference import Inference
 from evalspec.learners.linear.predictor import LinearPredictor
-from evalspec.learners.linear.space import Space, space_of, statsmodels_fit
+from evalspec.learners.linear.space import Space, space_of
+from evalspec.learners.linear.with_statsmodels import Estimates
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.solvers.basis import OrthonormalBasis
 
 
 class LinearInference(Inference):
-    def __init__(self, fit: LinearPredictor) -> None:
-        self._fit, self._space = fit, _space_of_kept(fit)
+    def __init__(self, fit: LinearPredictor, found: Estimates) -> None:
+        self._fit, self._space = fit, space_of_kept(fit)
         self.estimates = fit.as_written()[:, np.isin(fit.columns, fit.kept)].ravel()
         self.df = fit.sample.n - fit.parameters if fit.target.family.has_dispersion else np.inf
-        found = statsmodels_fit(self._space, fit.target, fit.theta, fit.slopes)
-        self.dispersion = found.dispersion
-        self._inverse_information = found.covariance / found.dispersion
+        self.dispersion, self.iterations = found.dispersion, found.iterations
+        self._inverse_information = found.inverse_information
         # Coordinates × estimates, with a block for each linear predictor.
         one = fit.matrix.unscale(self._space.basis.to_columns.T)[:, fit.kept]
         self._to_written = np.kron(np.eye(len(fit.slopes)), one)
@@ -54,10 +54,16 @@ class LinearInference(Inference):
         return self._fit.predict_with(slopes + moves, rows)
 
 
-def _space_of_kept(fit: LinearPredictor) -> Space:
+def space_of_kept(fit: LinearPredictor) -> Space:
+    """The columns that a fit uses, and no others."""
     matrix, kept = fit.matrix, fit.kept
     if len(kept) == matrix.values.shape[1]:
         return space_of(matrix)
+    return fit.sample.cache.get(("kept", matrix, kept.tobytes()), lambda: _narrowed(fit))
+
+
+def _narrowed(fit: LinearPredictor) -> Space:
+    matrix, kept = fit.matrix, fit.kept
     own = OrthonormalBasis.of(matrix.values[:, kept], fit.sample.weights)
     places = kept[:, None] == np.arange(matrix.values.shape[1])
     basis = OrthonormalBasis(own.triangle @ places, kept, places.T @ own.to_columns, own.condition)

@@ -122,8 +122,7 @@ def fit_space(space: Space, target: GlmTarget, engine: str = "auto") -> LinearFi
         theta, separated = None if found.theta is None else float(found.theta[0]), found.separated
         slopes = found.coefficients @ space.basis.to_columns.T
     if engine == "statsmodels" and not separated and len(space.kept):
-        coordinates = statsmodels_fit(space, target, theta, slopes, cold=True).coefficients
-        slopes, rss = coordinates @ space.basis.to_columns.T, None
+        slopes, rss = statsmodels_fit(space, target, theta, slopes, cold=True)[0], None
     return fitted_in(space, target, sample, slopes, theta, separated, rss)
 
 

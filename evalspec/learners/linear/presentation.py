@@ -1,74 +1,100 @@
-"""A fit as statsmodels gives it, for the terms as they were written."""
+"""A fit as statsmodels' results, for the terms as they were written."""
 
-from collections.abc import Callable
-from functools import partial
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evalspec.arrays import Floats
+from evalspec.design.coding import named_design
 from evalspec.expressions.evaluate import Values
-from evalspec.learners.linear import with_statsmodels
+from evalspec.host import ignoring_warnings
+from evalspec.learners.fit import Account
+from evalspec.learners.linear import statsmodels_results as classes
 from evalspec.learners.linear.inference import LinearInference
 from evalspec.learners.linear.predictor import LinearPredictor
-from evalspec.results.common import Outcome
+from evalspec.learners.linear.with_statsmodels import statsmodels_family
+from evalspec.pickling import Portable
+
+
+@dataclass(frozen=True)
+class WrittenTerms(Portable):
+    """What a formula is to statsmodels: it names the terms, and builds them for new rows."""
+
+    fit: LinearPredictor
+    account: Account
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the columns that are not aliased."""
+        encoding = self.fit.matrix.encoding
+        pairs = ((encoding.names[each], encoding.term_of_column[each]) for each in self.fit.kept)
+        return [name if term < 0 else _apart_from_intercept(name) for name, term in pairs]
+
+    def design_info(self) -> Any:
+        terms = self.fit.design.terms
+        labels = [tuple(_apart_from_intercept(f.label) for f in term.factors) for term in terms]
+        owners = self.fit.matrix.encoding.term_of_column[self.fit.kept]
+        return named_design(
+            self.names, Counter(labels[each] if each >= 0 else () for each in owners)
+        )
+
+    def of_frame(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Floats | None]:
+        return self.of_inputs(self.account.inputs_of(frame), frame.index)
+
+    def of_inputs(self, inputs: Values, index: Any) -> tuple[pd.DataFrame, Floats | None]:
+        """The columns, and the offset."""
+        encoding = self.fit.matrix.encoding
+        with np.errstate(all="ignore"):
+            built = encoding.build(inputs, len(index))
+        values: Any = built.values
+        if encoding.to_powers is not None:
+            values = np.linalg.solve(encoding.to_powers, values.T).T
+        return pd.DataFrame(values[:, self.fit.kept], index, self.names), built.offset
+
+
+def _apart_from_intercept(name: str) -> str:
+    """patsy refuses two columns of one name."""
+    return f"`{name}`" if name == "Intercept" else name
 
 
 def as_statsmodels(
-    fitted: LinearPredictor,
-    outcome: Outcome,
-    covariance: Floats | None,
-    inputs_of: Callable[[pd.DataFrame], Values],
+    fit: LinearPredictor, inference: LinearInference | None, account: Account
 ) -> Any:
     """Results whose parameters are the reported coefficients, aliased ones left out.
 
-    statsmodels would lose digits on the columns as written, so it is handed the solution that
-    was found in the orthonormal basis. `covariance` replaces the classical one.
+    They are statsmodels' fit in the orthonormal basis, carried over to the columns as written.
     """
-    family, matrix, rows = fitted.target.family, fitted.matrix, fitted.sample.rows
-    if not len(fitted.kept):
-        return None
-    columns, offset = _as_written(fitted, matrix.encoding.design.inputs, rows.numbers)
-    y = pd.Series(fitted.target.y, rows.numbers, name=outcome.response)
-    if family.is_least_squares and offset is not None:
-        y.name = f"{outcome.response} less the offset"
-    model = with_statsmodels.Problem(family, columns, y, offset, rows.weights, fitted.theta).model()
-    if fitted.separated:
-        results = with_statsmodels.results_of(model, family, maxiter=25)
+    with ignoring_warnings():
+        model = _model(fit, WrittenTerms(fit, account))
+    params = fit.as_written()[:, np.isin(fit.columns, fit.kept)]
+    model.df_model = params.size - len(params) * model.k_constant
+    model.df_resid = len(model.endog) - params.size
+    if inference is None:  # Separated or perfect: as in the report, there are no errors.
+        unscaled = np.full((params.size, params.size), np.nan)
+        solution = classes.Solution(params, unscaled, 1.0, 0, not fit.separated)
     else:
-        inference = LinearInference(fitted)
-        found, classical = inference.estimates, inference.covariance / inference.dispersion
-        results = with_statsmodels.results_at(model, family, found, classical, covariance)
-    for name in ("predict", "get_prediction"):
-        vars(results)[name] = partial(_from_frame, getattr(results, name), fitted, inputs_of)
-    return results
+        unscaled, scale = inference.covariance / inference.dispersion, inference.dispersion
+        solution = classes.Solution(params, unscaled, scale, inference.iterations, True)
+    return model.results_at(solution)
 
 
-def _as_written(
-    fitted: LinearPredictor, inputs: Values, index: Any
-) -> tuple[pd.DataFrame, Floats | None]:
-    encoding = fitted.matrix.encoding
-    built = encoding.build(inputs, len(index))
-    values: Any = built.values
-    if encoding.to_powers is not None:
-        values = np.linalg.solve(encoding.to_powers, values.T).T
-    names = [encoding.names[each] for each in fitted.kept]
-    return pd.DataFrame(values[:, fitted.kept], index, names), built.offset
-
-
-def _from_frame(
-    method: Callable[..., Any],
-    fitted: LinearPredictor,
-    inputs_of: Callable[[pd.DataFrame], Values],
-    exog: Any = None,
-    **options: Any,
-) -> Any:
-    """Takes a DataFrame as a model made from a formula would, not as the design itself."""
-    names = [fitted.matrix.encoding.names[each] for each in fitted.kept]
-    is_design = not isinstance(exog, pd.DataFrame) or (list(exog) == names and "Intercept" in names)
-    if not is_design:
-        exog, offset = _as_written(fitted, inputs_of(exog), exog.index)
-        if offset is not None and not fitted.target.family.is_least_squares:
-            options.setdefault("offset", offset)
-    return method(exog, **options)
+def _model(fit: LinearPredictor, terms: WrittenTerms) -> Any:
+    """Of the class that a user of statsmodels would expect."""
+    target, rows, name = fit.target, fit.sample.rows, terms.account.outcome.response
+    columns, offset = terms.of_inputs(fit.design.inputs, rows.numbers)
+    y, weights = pd.Series(target.y, rows.numbers, name=name), rows.weights
+    if target.family.is_least_squares:
+        y = y if offset is None else (y - offset).rename(f"{name} less the offset")
+        if weights is None:
+            return classes.OLS(y, columns, terms=terms, known_offset=offset)
+        return classes.WLS(y, columns, weights, terms=terms, known_offset=offset)
+    if target.family.response == "classes":
+        labels = pd.Categorical.from_codes(target.y.astype(np.intp), target.classes)
+        weights = np.ones(len(y)) if weights is None else weights
+        return classes.MNLogit(pd.Series(labels, y.index, name=name), columns, weights, terms=terms)
+    family = statsmodels_family(target.family, fit.theta)
+    return classes.GLM(y, columns, family, offset=offset, var_weights=weights, terms=terms)

@@ -89,8 +89,20 @@ def _space(matrix: Matrix) -> Space:
 
 def statsmodels_fit(
     space: Space, target: GlmTarget, theta: float | None, slopes: Floats, cold: bool = False
-) -> Estimates:
-    """Estimates in the space's basis: at `slopes`, or anew if `cold`. Repeated rows are weights."""
-    (y, weights), optimum = space.response(target), space.basis.coordinates(slopes)
-    problem = Problem(target.family, space.orthonormal(), y, space.offset(), weights, theta)
-    return with_statsmodels.fit(problem, optimum, cold)
+) -> tuple[Floats, Estimates]:
+    """statsmodels' slopes, and its estimates in the space's basis. Repeated rows are weights.
+
+    It starts at `slopes`, unless `cold`. Raises `FitError` where it fails.
+    """
+    (y, weights), offset, basis = space.response(target), space.offset(), space.basis
+    problem = Problem(target.family, space.orthonormal(), y, offset, weights, theta)
+    if cold and (found := with_statsmodels.from_cold(problem)):
+        return found.steps @ basis.to_columns.T, found
+    start = basis.coordinates(slopes)
+    if target.family.is_least_squares:
+        # Least squares has no starting point. Fitting what `slopes` leave over comes to the same,
+        # and keeps the digits that a response far from zero would lose.
+        left = (y if offset is None else y - offset) - space.matrix.training @ slopes[0]
+        problem, start = problem._replace(y=left, offset=None), np.zeros_like(start)
+    found = with_statsmodels.from_start(problem, start)
+    return slopes + found.steps @ basis.to_columns.T, found

@@ -26,7 +26,7 @@ from evalspec.statements.compare.lead import (
 )
 from evalspec.statements.compare.plan import ComparePlan, Heading
 from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
-from evalspec.statements.final import Finalist, final_model
+from evalspec.statements.final import Final, Finalist
 from evalspec.statements.notes import date_notes, notes_on
 from evalspec.workers import Workers
 
@@ -66,12 +66,13 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         *(each for each in ranked[:_CURVES] if each != winner and not records[each].failure),
     ]
     lead = lead_of(plan, standings, held_out)
+    first, *rivals = (Finalist(candidates, candidates.entries[each]) for each in shown[:_CURVES])
+    final = Final(first, tuple(rivals), is_winner=len(records) > 1)
+    final.fit_if_quick(records[winner].summary)
     candidates.everything.cache.clear()
     return CompareResult(
         **heading(candidates.setting, candidates.frame, notes),
-        final=final_model(
-            [Finalist(candidates, candidates.entries[each]) for each in shown[:_CURVES]]
-        ),
+        final=final,
         response=candidates.scale.label,
         measures=tuple(
             _measure(plan, *each) for each in zip(plan.headings, standings, strict=True)

@@ -5,22 +5,21 @@ import numpy as np
 from evalspec.criteria.in_sample import aic_penalty, bic_penalty
 from evalspec.errors import listed
 from evalspec.learners.fit import Coefficients, Fit
-from evalspec.learners.inference import Inference
-from evalspec.plan.binding import make_learner
 from evalspec.plan.rows.frame import heading
-from evalspec.results.common import Note, finite
-from evalspec.statements import standard_errors
-from evalspec.statements.final import Finalist, final_model, fit_to_all
+from evalspec.results.common import Note, Uncertainty, finite
+from evalspec.statements.final import Final, Finalist, failing_as, fit_to_all
 from evalspec.statements.fit.plan import FitPlan
 from evalspec.statements.fit.result import Coefficient, FitResult
 from evalspec.statements.notes import date_notes, notes_on, reading_notes
-from evalspec.statements.standard_errors import Uncertainty
 from evalspec.workers import Workers
 
 
 def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     candidates, entry = plan.candidates, plan.entry
     fitted = fit_to_all(plan.learner, entry, candidates)
+    with failing_as(entry):
+        fitted = fitted.finished()
+    final = Final(Finalist(candidates, entry, fitted))
     notes = notes_on({entry.label: fitted.remarks()}, named=False)
     notes += date_notes(candidates) + reading_notes(fitted)
     uncertainty = None
@@ -34,17 +33,16 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         notes.append(
             Note("perfect-fit", "The fit is perfect, so it has no likelihood and no errors.")
         )
-    elif inference := fitted.inference:
-        uncertainty = _uncertainty(plan, fitted, inference, workers)
+    else:
+        uncertainty = final.uncertainty(workers)
     found = fitted.coefficients
     coefficients = _coefficients(found, uncertainty, plan.level) if found else ()
     notes += _lost_error_notes(coefficients) if uncertainty else []
-    robust = uncertainty.covariance if uncertainty and not uncertainty.is_classical else None
     statistics = _statistics(fitted)
     candidates.everything.cache.clear()
     return FitResult(
         **heading(candidates.setting, candidates.frame, notes),
-        final=final_model([Finalist(candidates, entry, fitted)], robust),
+        final=final,
         formula=entry.formula,
         outcome=entry.outcome,
         coefficients=coefficients,
@@ -62,16 +60,6 @@ def _lost_error_notes(coefficients: tuple[Coefficient, ...]) -> list[Note]:
     lost = [f"`{c.name}`" for c in coefficients if c.se is None and c.estimate is not None]
     message = f"No standard error for {listed(lost)}: the estimate rests on a single group."
     return [Note("jackknife-failed", message)] if lost else []
-
-
-def _uncertainty(plan: FitPlan, fitted: Fit, inference: Inference, workers: Workers) -> Uncertainty:
-    rows = fitted.sample.rows
-    if rows.times is not None:
-        return standard_errors.newey_west(inference, fitted)
-    if rows.groups is not None:
-        frozen = make_learner(plan.entry, plan.candidates, frozen=True)
-        return standard_errors.jackknife(frozen, fitted, workers)
-    return standard_errors.classical(inference)
 
 
 def _coefficients(

@@ -1,0 +1,265 @@
+"""The classes behind `result.model`: statsmodels' own, which know what the report knows."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+from statsmodels.base.model import LikelihoodModelResults
+from statsmodels.discrete import discrete_model as discrete
+from statsmodels.genmod import generalized_linear_model as glm
+from statsmodels.regression import linear_model as linear
+from statsmodels.stats.contrast import ContrastResults
+
+from evalspec.arrays import Floats
+from evalspec.learners.fit import Account
+from evalspec.learners.linear.statsmodels_classes import WeightedMNLogit
+from evalspec.results.common import Uncertainty
+
+_SPEC_NAMES = ("model_spec", "design_info")  # statsmodels 0.15 renamed the second.
+
+
+class Terms(Protocol):
+    @property
+    def account(self) -> Account: ...
+
+    def design_info(self) -> Any: ...
+
+    def of_frame(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Floats | None]: ...
+
+
+class Solution(NamedTuple):
+    params: Floats  # Predictors × columns.
+    unscaled_covariance: Floats
+    scale: float
+    iterations: int
+    converged: bool
+
+
+class _WithTerms:
+    """A model with a `DesignInfo`. Those that statsmodels derives from it have no `terms`."""
+
+    data: Any
+    terms: Any
+
+    def __init__(
+        self, *data: Any, terms: Terms | None = None, known_offset: Any = None, **options: Any
+    ) -> None:
+        super().__init__(*data, **options)
+        self.terms, self.known_offset = terms, known_offset
+        self._describe_terms()
+
+    def _describe_terms(self) -> None:
+        if self.terms is not None:
+            vars(self.data).update(dict.fromkeys(_SPEC_NAMES, self.terms.design_info()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A `DesignInfo` does not pickle, and statsmodels would look for a formula to run again."""
+        data = object.__new__(type(self.data))
+        vars(data).update({k: v for k, v in vars(self.data).items() if k not in _SPEC_NAMES})
+        return vars(self) | {"data": data}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._describe_terms()
+
+
+class _Reported(LikelihoodModelResults):  # type: ignore[misc]
+    """Has the report's covariance and degrees of freedom, and takes new rows as `predict` does."""
+
+    def __init__(self, *given: Any, uncertainty: Uncertainty | None = None, **options: Any) -> None:
+        super().__init__(*given, **options)
+        if uncertainty is not None:
+            self.cov_params_default = uncertainty.covariance
+            self.use_t = bool(np.isfinite(uncertainty.df))
+            if self.use_t:
+                self.df_resid_inference = uncertainty.df
+            if not uncertainty.is_classical:
+                self.cov_type = "robust"
+                self.cov_kwds = {"description": f"These are {uncertainty.description}."}
+
+    @property
+    def _df(self) -> float:
+        return getattr(self, "df_resid_inference", self.df_resid) if self.use_t else np.inf
+
+    def _rows(self, exog: Any, transform: bool) -> tuple[Any, Floats | None]:
+        """The columns and the offset of a frame or a dict. Anything else is the columns already."""
+        if exog is None:
+            return None, self.model.known_offset
+        if isinstance(exog, pd.Series):
+            exog = exog.to_frame() if isinstance(exog.name, str) else pd.DataFrame([dict(exog)])
+        if isinstance(exog, Mapping):
+            exog = pd.DataFrame(dict(exog) if any(map(np.ndim, exog.values())) else [dict(exog)])
+        names = self.model.exog_names
+        if not transform or not isinstance(exog, pd.DataFrame):
+            return exog, None
+        is_design = list(exog) == names and "Intercept" in names
+        return (exog, None) if is_design else self.model.terms.of_frame(exog)
+
+    def cov_params(self, r_matrix: Any = None, *given: Any, **options: Any) -> Any:
+        """A coefficient that has no standard error spoils only the contrasts that use it."""
+        whole = super().cov_params()
+        lost = np.isnan(np.diag(whole))
+        if r_matrix is None or given or not lost.any() or np.asarray(r_matrix)[..., lost].any():
+            return super().cov_params(r_matrix, *given, **options)
+        chosen = whole if options.get("cov_p") is None else options["cov_p"]
+        return super().cov_params(r_matrix, **options | {"cov_p": np.nan_to_num(chosen)})
+
+    def wald_test(self, r_matrix: Any, *given: Any, **options: Any) -> Any:
+        if isinstance(r_matrix, np.ndarray) and r_matrix.ndim == 2:
+            if self.params.ndim == 2 and r_matrix.shape[1] == len(self.params):
+                r_matrix = np.kron(np.eye(self.params.shape[1]), r_matrix)  # In every class.
+            if np.isnan(self.cov_params(r_matrix)).any():
+                return ContrastResults(F=np.nan, df_num=len(r_matrix), df_denom=self._df)
+        return super().wald_test(r_matrix, *given, **options)
+
+    def summary(self, *given: Any, **options: Any) -> Any:
+        found = super().summary(*given, **options)
+        if cautions := self.model.terms.account.cautions:
+            found.add_extra_txt([*filter(None, [found.extra_txt]), *cautions])
+        return found
+
+    def summary2(self, *given: Any, **options: Any) -> Any:
+        found = super().summary2(*given, **options)  # type: ignore[misc, unused-ignore]
+        for caution in self.model.terms.account.cautions:
+            found.add_text(caution)
+        return found
+
+    def _intervals(self, found: Any, offset: Floats | None = None) -> Any:
+        """statsmodels' prediction would take the residual degrees of freedom."""
+        mean = found.predicted if offset is None else found.predicted + offset
+        rest = self._df, "t" if self.use_t else "norm", found.row_labels
+        return linear.PredictionResults(mean, found.var_pred, found.var_resid, *rest)
+
+
+class _LeastSquaresResults(_Reported):
+    """The model is of the response less any offset, and predictions have it added back."""
+
+    def predict(self, exog: Any = None, transform: bool = True) -> Any:
+        exog, offset = self._rows(exog, transform)
+        found = super().predict(exog)
+        return found if offset is None else found + offset
+
+    def get_prediction(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
+        exog, offset = self._rows(exog, transform)
+        return self._intervals(super().get_prediction(exog, **options), offset)
+
+    @property
+    def fittedvalues(self) -> Floats:
+        return self.predict()
+
+    @property
+    def f_pvalue(self) -> float:
+        return stats.f.sf(self.fvalue, self.df_model, self._df)
+
+    @cached_property
+    def effects(self) -> Floats:
+        """For `anova_lm`, whose own would ignore the weights."""
+        return np.linalg.qr(self.model.wexog).Q.T @ self.model.wendog
+
+
+class OLSResults(_LeastSquaresResults, linear.OLSResults):  # type: ignore[misc]
+    pass
+
+
+class WLSResults(_LeastSquaresResults, linear.RegressionResults):  # type: ignore[misc]
+    pass
+
+
+class GLMResults(_Reported, glm.GLMResults):  # type: ignore[misc]
+    def __init__(self, *given: Any, solution: Solution | None = None, **options: Any) -> None:
+        super().__init__(*given, **options)
+        if solution is not None:
+            self.method, self.converged = "newton", solution.converged
+            self.fit_history = {"iteration": solution.iterations}
+
+    def predict(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
+        exog, offset = self._rows(exog, transform)
+        return super().predict(exog, **{"offset": offset} | options)
+
+    def get_prediction(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
+        exog, offset = self._rows(exog, transform)
+        found = super().get_prediction(exog, **{"offset": offset} | options)
+        if options.get("which") is not None:
+            return found
+        rest = self._df, "t" if self.use_t else "norm", found.row_labels
+        on_link = self._intervals(found.linpred), found.link
+        return type(found)(found.predicted, found.var_pred, found.var_resid, *rest, *on_link)
+
+
+class _Optimum(LikelihoodModelResults):  # type: ignore[misc]
+    """What a discrete model's results are made from."""
+
+    def __init__(self, model: Any, solution: Solution) -> None:
+        super().__init__(model, solution.params.T, solution.unscaled_covariance)
+        self.mle_retvals = {"converged": solution.converged, "iterations": solution.iterations}
+
+
+class ClassPredictions(NamedTuple):
+    """Each class's probability, with a standard error by the delta method."""
+
+    predicted_mean: pd.DataFrame
+    se_mean: pd.DataFrame
+    df: float
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """A line for each row and class. Intervals are found on the log odds, so lie in [0, 1]."""
+        mean, se = (each.stack(future_stack=True) for each in self[:2])
+        margin = stats.t.isf(alpha / 2, self.df) * se / (mean * (1 - mean))
+        lower, upper = (special.expit(special.logit(mean) + each) for each in (-margin, margin))
+        return pd.DataFrame(
+            {"mean": mean, "mean_se": se, "mean_ci_lower": lower, "mean_ci_upper": upper}
+        )
+
+
+class MultinomialResults(_Reported, discrete.MultinomialResults):  # type: ignore[misc]
+    def predict(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
+        found = super().predict(self._rows(exog, transform)[0], **options)
+        is_frame = isinstance(found, pd.DataFrame)
+        return (
+            found.set_axis(self.model.terms.account.outcome.classes, axis=1) if is_frame else found
+        )
+
+    def get_prediction(self, exog: Any = None, transform: bool = True) -> ClassPredictions:
+        x = self.model.data.orig_exog if exog is None else self._rows(exog, transform)[0]
+        x = x if isinstance(x, pd.DataFrame) else pd.DataFrame(np.atleast_2d(x))
+        mean = self.predict(x, transform=False)
+        p, values, variances = mean.to_numpy(), x.to_numpy(), []
+        for own, chance in zip(np.eye(p.shape[1]), p.T, strict=True):
+            by_predictor = (chance[:, None] * (own - p))[:, 1:]
+            gradient = (by_predictor[:, :, None] * values[:, None]).reshape(len(p), -1)
+            variances.append(np.vecdot(gradient @ self.cov_params(), gradient))
+        errors = pd.DataFrame(np.sqrt(variances).T, mean.index, mean.columns)
+        return ClassPredictions(mean, errors, self._df)
+
+
+class _LeastSquares(_WithTerms):
+    def results_at(self, solution: Solution) -> Any:
+        kind = OLSResults if isinstance(self, OLS) else WLSResults
+        given = self, solution.params[0], solution.unscaled_covariance
+        found = kind(*given, uncertainty=self.terms.account.uncertainty)
+        return linear.RegressionResultsWrapper(found)
+
+
+class OLS(_LeastSquares, linear.OLS):  # type: ignore[misc]
+    pass
+
+
+class WLS(_LeastSquares, linear.WLS):  # type: ignore[misc]
+    pass
+
+
+class GLM(_WithTerms, glm.GLM):  # type: ignore[misc]
+    def results_at(self, solution: Solution) -> Any:
+        given = self, solution.params[0], solution.unscaled_covariance, solution.scale
+        found = GLMResults(*given, solution=solution, uncertainty=self.terms.account.uncertainty)
+        return glm.GLMResultsWrapper(found)
+
+
+class MNLogit(_WithTerms, WeightedMNLogit):
+    def results_at(self, solution: Solution) -> Any:
+        uncertainty = self.terms.account.uncertainty
+        found = MultinomialResults(self, _Optimum(self, solution), uncertainty=uncertainty)
+        return discrete.MultinomialResultsWrapper(found)
