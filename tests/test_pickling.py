@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from tables_for_models import EXAMPLES, result, simulated
@@ -63,7 +64,7 @@ def test_a_report_of_a_file_pickles():
 
 
 def test_the_results_of_a_report_share_one_copy_of_the_table():
-    table = TABLE.assign(**{f"unused{each}": np.arange(len(TABLE)) / 7 for each in range(300)})
+    table = TABLE.join(pd.DataFrame(np.ones((len(TABLE), 300))).add_prefix("unused"))
     one, five = (evalspec.run("fit y ~ x\n" * count, table, jobs=1) for count in (1, 5))
 
     assert len(pickle.dumps(five)) < 1.5 * len(pickle.dumps(one))

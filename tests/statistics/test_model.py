@@ -122,7 +122,7 @@ def test_anova_lm_gives_the_table_of_a_formula(typ):
 
 
 def test_anova_lm_heeds_the_weights():
-    sums = [smf.wls(f"y ~ {each}", TABLE, TABLE.w).fit().ssr for each in ("1", "x", "x + kind")]
+    sums = [smf.wls(f"y ~ {each}", TABLE, weights=TABLE.w).fit().ssr for each in ("1", "x", "x + kind")]
 
     found = anova_lm(result("fit y ~ x + kind with weights = w", TABLE).model)
 
@@ -168,7 +168,7 @@ def test_least_squares_on_a_large_table_keeps_its_digits():
     x = np.random.default_rng(0).normal(size=(12_000, 15))
     table = pd.DataFrame(x).add_prefix("x").assign(w=1 + np.arange(len(x)) % 3)
     table["y"] = np.round(1024 * x.sum(axis=1)) / 1024
-    expected = smf.wls("y ~ " + " + ".join(table.columns[1:15]), table, table.w).fit()
+    expected = smf.wls("y ~ " + " + ".join(table.columns[1:15]), table, weights=table.w).fit()
 
     found = result("fit I(y + 1e6) ~ I(x1 + 1e4) + x2..x14 with weights = w", table).table
 

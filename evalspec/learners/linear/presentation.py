@@ -97,4 +97,5 @@ def _model(fit: LinearPredictor, terms: WrittenTerms) -> Any:
         weights = np.ones(len(y)) if weights is None else weights
         return classes.MNLogit(pd.Series(labels, y.index, name=name), columns, weights, terms=terms)
     family = statsmodels_family(target.family, fit.theta)
-    return classes.GLM(y, columns, family, offset=offset, var_weights=weights, terms=terms)
+    options = {"offset": offset, "var_weights": weights}
+    return classes.GLM(y, columns, family, terms=terms, known_offset=offset, **options)
