@@ -185,7 +185,3 @@ def _only_column(predictors: list[Expr]) -> tree.Source | tree.Defined | None:
         if len(found) > 1 or isinstance(expr, tree.Draw):
             return None
     return next((each for each in found.values() if each.kind == "number"), None)
-
-
-def final_model(finalists: list[Finalist]) -> Final:
-    return Final(finalists[0])

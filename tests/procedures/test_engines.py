@@ -71,7 +71,9 @@ def test_a_failure_of_statsmodels_is_a_failed_fit(formula, error, monkeypatch):
         monkeypatch.setattr(kind, "fit", fail)
 
     with pytest.raises(EvalspecError, match=r"no candidate can be fitted.*statsmodels failed"):
-        result("compare " + re.sub("( as |$)", r" by cv(3)\1", formula, count=1), engine="statsmodels")
+        result(
+            "compare " + re.sub("( as |$)", r" by cv(3)\1", formula, count=1), engine="statsmodels"
+        )
 
 
 def test_the_statsmodels_engine_reports_what_statsmodels_finds(monkeypatch):

@@ -122,7 +122,9 @@ def test_anova_lm_gives_the_table_of_a_formula(typ):
 
 
 def test_anova_lm_heeds_the_weights():
-    sums = [smf.wls(f"y ~ {each}", TABLE, weights=TABLE.w).fit().ssr for each in ("1", "x", "x + kind")]
+    sums = [
+        smf.wls(f"y ~ {each}", TABLE, weights=TABLE.w).fit().ssr for each in ("1", "x", "x + kind")
+    ]
 
     found = anova_lm(result("fit y ~ x + kind with weights = w", TABLE).model)
 

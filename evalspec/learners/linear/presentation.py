@@ -13,9 +13,10 @@ from evalspec.design.coding import named_design
 from evalspec.expressions.evaluate import Values
 from evalspec.host import ignoring_warnings
 from evalspec.learners.fit import Account
-from evalspec.learners.linear import statsmodels_results as classes
+from evalspec.learners.linear import statsmodels_models as classes
 from evalspec.learners.linear.inference import LinearInference
 from evalspec.learners.linear.predictor import LinearPredictor
+from evalspec.learners.linear.statsmodels_results import Solution
 from evalspec.learners.linear.with_statsmodels import statsmodels_family
 from evalspec.pickling import Portable
 
@@ -75,10 +76,10 @@ def as_statsmodels(
     model.df_resid = len(model.endog) - params.size
     if inference is None:  # Separated or perfect: as in the report, there are no errors.
         unscaled = np.full((params.size, params.size), np.nan)
-        solution = classes.Solution(params, unscaled, 1.0, 0, not fit.separated)
+        solution = Solution(params, unscaled, 1.0, 0, not fit.separated)
     else:
         unscaled, scale = inference.covariance / inference.dispersion, inference.dispersion
-        solution = classes.Solution(params, unscaled, scale, inference.iterations, True)
+        solution = Solution(params, unscaled, scale, inference.iterations, True)
     return model.results_at(solution)
 
 

@@ -66,6 +66,10 @@ class FullRankGLM(_KeptInformation, GLM):  # type: ignore[misc]
             return np.arange(0)
         return np.flatnonzero(np.abs(self.predict(params) - 0.5) > 0.5 - _NEAR_CERTAIN)
 
+    def loglike(self, params: Floats, scale: float | None = None) -> float:
+        """Less a constant, whose log-gamma functions would take as long as the rest of the fit."""
+        return -self.family.deviance(self.endog, self.predict(params), self.var_weights) / 2
+
     def score_factor(self, params: Floats, scale: float | None = None) -> Floats:
         """A far-out row that is predicted wrongly must still pull on the fit."""
         found = super().score_factor(params, scale)

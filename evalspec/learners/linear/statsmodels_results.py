@@ -1,8 +1,8 @@
-"""The classes behind `result.model`: statsmodels' own, which know what the report knows."""
+"""The classes of `result.model`: statsmodels' results, which know what the report knows."""
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,20 +14,7 @@ from statsmodels.regression import linear_model as linear
 from statsmodels.stats.contrast import ContrastResults
 
 from evalspec.arrays import Floats
-from evalspec.learners.fit import Account
-from evalspec.learners.linear.statsmodels_classes import WeightedMNLogit
 from evalspec.results.common import Uncertainty
-
-_SPEC_NAMES = ("model_spec", "design_info")  # statsmodels 0.15 renamed the second.
-
-
-class Terms(Protocol):
-    @property
-    def account(self) -> Account: ...
-
-    def design_info(self) -> Any: ...
-
-    def of_frame(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Floats | None]: ...
 
 
 class Solution(NamedTuple):
@@ -36,34 +23,6 @@ class Solution(NamedTuple):
     scale: float
     iterations: int
     converged: bool
-
-
-class _WithTerms:
-    """A model with a `DesignInfo`. Those that statsmodels derives from it have no `terms`."""
-
-    data: Any
-    terms: Any
-
-    def __init__(
-        self, *data: Any, terms: Terms | None = None, known_offset: Any = None, **options: Any
-    ) -> None:
-        super().__init__(*data, **options)
-        self.terms, self.known_offset = terms, known_offset
-        self._describe_terms()
-
-    def _describe_terms(self) -> None:
-        if self.terms is not None:
-            vars(self.data).update(dict.fromkeys(_SPEC_NAMES, self.terms.design_info()))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A `DesignInfo` does not pickle, and statsmodels would look for a formula to run again."""
-        data = object.__new__(type(self.data))
-        vars(data).update({k: v for k, v in vars(self.data).items() if k not in _SPEC_NAMES})
-        return vars(self) | {"data": data}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._describe_terms()
 
 
 class _Reported(LikelihoodModelResults):  # type: ignore[misc]
@@ -189,7 +148,7 @@ class GLMResults(_Reported, glm.GLMResults):  # type: ignore[misc]
         return type(found)(found.predicted, found.var_pred, found.var_resid, *rest, *on_link)
 
 
-class _Optimum(LikelihoodModelResults):  # type: ignore[misc]
+class Optimum(LikelihoodModelResults):  # type: ignore[misc]
     """What a discrete model's results are made from."""
 
     def __init__(self, model: Any, solution: Solution) -> None:
@@ -233,33 +192,3 @@ class MultinomialResults(_Reported, discrete.MultinomialResults):  # type: ignor
             variances.append(np.vecdot(gradient @ self.cov_params(), gradient))
         errors = pd.DataFrame(np.sqrt(variances).T, mean.index, mean.columns)
         return ClassPredictions(mean, errors, self._df)
-
-
-class _LeastSquares(_WithTerms):
-    def results_at(self, solution: Solution) -> Any:
-        kind = OLSResults if isinstance(self, OLS) else WLSResults
-        given = self, solution.params[0], solution.unscaled_covariance
-        found = kind(*given, uncertainty=self.terms.account.uncertainty)
-        return linear.RegressionResultsWrapper(found)
-
-
-class OLS(_LeastSquares, linear.OLS):  # type: ignore[misc]
-    pass
-
-
-class WLS(_LeastSquares, linear.WLS):  # type: ignore[misc]
-    pass
-
-
-class GLM(_WithTerms, glm.GLM):  # type: ignore[misc]
-    def results_at(self, solution: Solution) -> Any:
-        given = self, solution.params[0], solution.unscaled_covariance, solution.scale
-        found = GLMResults(*given, solution=solution, uncertainty=self.terms.account.uncertainty)
-        return glm.GLMResultsWrapper(found)
-
-
-class MNLogit(_WithTerms, WeightedMNLogit):
-    def results_at(self, solution: Solution) -> Any:
-        uncertainty = self.terms.account.uncertainty
-        found = MultinomialResults(self, _Optimum(self, solution), uncertainty=uncertainty)
-        return discrete.MultinomialResultsWrapper(found)

@@ -22,7 +22,7 @@ from evalspec.statements.bootstrap.result import BootstrapResult
 from evalspec.statements.bootstrap.schemes import Resampling
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
 from evalspec.statements.bootstrap.subject import ColumnStatistics, Subject
-from evalspec.statements.final import Finalist, final_model, fit_to_all
+from evalspec.statements.final import Final, Finalist, fit_to_all
 from evalspec.statements.notes import notes_on
 from evalspec.workers import Workers
 
@@ -111,7 +111,7 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
         "formula": entry.formula,
         "outcome": entry.outcome,
         "selected": fitted.selected,
-        "final": final_model([Finalist(candidates, entry, fitted)]),
+        "final": Final(Finalist(candidates, entry, fitted)),
     }
     return subject, [label for each in statistics.wanted for label in labels[each]], notes, fields
 
