@@ -41,7 +41,7 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
 
     @property
     def _df(self) -> float:
-        return float(getattr(self, "df_resid_inference", self.df_resid)) if self.use_t else np.inf
+        return vars(self).get("df_resid_inference", self.df_resid) if self.use_t else np.inf
 
     def _rows(self, exog: Any, transform: bool) -> tuple[Any, Floats | None]:
         """The columns and the offset of a frame or a dict. Anything else is the columns already."""
