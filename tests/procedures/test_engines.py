@@ -82,3 +82,14 @@ def test_the_statsmodels_engine_reports_what_statsmodels_finds(monkeypatch):
     monkeypatch.setattr(OLS, "whiten", lambda model, x: whiten(model, x) * np.ndim(x))
 
     assert scores(result(spec, engine="statsmodels")) != pytest.approx(honest)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_engines_agree_where_undamped_steps_reach_negative_means(seed):
+    rng = np.random.default_rng(seed)
+    table = SAMPLE.assign(cost=rng.gamma(0.3, np.exp(3 * SAMPLE.x1.clip(-2, 2))))
+    spec = "fit cost ~ x1 + x2 as gamma(inverse)"
+
+    fast, plain = (result(spec, table, engine=each).table for each in ("auto", "statsmodels"))
+
+    np.testing.assert_allclose(fast.estimate, plain.estimate, rtol=1e-7)

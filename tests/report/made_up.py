@@ -1,11 +1,12 @@
 """Results written by hand, so that a test can state exactly what a report is given."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
 from evalspec.report import Report
-from evalspec.results.common import Curves, FinalModel, Note, Outcome, Trace
+from evalspec.results.common import Curves, Note, Outcome, Trace
 from evalspec.results.findings import Findings, TableRecord
 from evalspec.statements.bootstrap.result import BootstrapResult, Estimate
 from evalspec.statements.compare.result import (
@@ -92,7 +93,7 @@ def points(rows):
 
 
 def final(curves=None, trace=None):
-    return FinalModel(None, None, lambda: curves, lambda: trace)
+    return SimpleNamespace(curves=lambda: curves, trace=lambda: trace)
 
 
 def classification(classes=("no", "yes")):

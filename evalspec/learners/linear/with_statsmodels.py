@@ -50,8 +50,8 @@ class Estimates(NamedTuple):
 def from_cold(problem: Problem) -> Estimates | None:
     """statsmodels' usual fit, which knows nothing of ours.
 
-    None where it needs a better start: its steps are undamped, so they can circle or overflow,
-    and it clips the chances of far-out rows.
+    None where it needs a better start: its steps are undamped, so they can circle, overflow or
+    reach negative means, and it clips the chances of far-out rows.
     """
     with suppress(FitError):
         return _fit(problem, None)
@@ -103,7 +103,8 @@ def _results(problem: Problem, start: Floats | None) -> tuple[Any, int]:
         if start is not None:
             return _settled(model.fit(start, **_NEWTON), start)
         results = model.fit(**_IRLS)
-        if not results.converged or len(model.far_rows(results.params)):
+        is_negative = family.response == "positive" and results.mu.min() <= 0
+        if not results.converged or is_negative or len(model.far_rows(results.params)):
             raise FitError("statsmodels did not converge")
         return results, results.fit_history["iteration"]
 
