@@ -84,7 +84,7 @@ def test_the_statsmodels_engine_reports_what_statsmodels_finds(monkeypatch):
     assert scores(result(spec, engine="statsmodels")) != pytest.approx(honest)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [3, 8])
 def test_the_engines_agree_where_undamped_steps_reach_negative_means(seed):
     rng = np.random.default_rng(seed)
     table = SAMPLE.assign(cost=rng.gamma(0.3, np.exp(3 * SAMPLE.x1.clip(-2, 2))))

@@ -205,7 +205,7 @@ def test_text_and_json_neither_draw_nor_compute_figures():
     script = """
 import sys
 from report.made_up import *
-lazy = FinalModel(None, None, None, None)
+lazy = object()
 done = report(comparison(final=lazy, predictions=None), fit(final=lazy, residuals=None))
 done.to_json(), done.to_text(), done.markdown_fragment(None), repr(done)
 print("matplotlib" in sys.modules)
