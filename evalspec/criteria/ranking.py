@@ -17,7 +17,7 @@ from evalspec.criteria.criterion import (
     variance_of_mean,
 )
 from evalspec.criteria.held_out import CrossValidation
-from evalspec.criteria.scoring import Record, ScoringJob, score
+from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.learner import Learner
@@ -29,7 +29,7 @@ TIE = 1e-10  # Scores this close, as a share of their size, differ by rounding a
 _UNCOUNTED = 1e18  # A model whose size is not a count is never the simpler of two.
 
 
-def _parameters(record: Record) -> float:
+def _parameters(record: Scorecard) -> float:
     if record.failure or record.summary is None:
         return np.nan
     return _UNCOUNTED if record.summary.parameters is None else record.summary.parameters
@@ -63,7 +63,7 @@ class Standings:
 
     @classmethod
     def of(
-        cls, records: Sequence[Record], criterion: Criterion, index: int, metric: int
+        cls, records: Sequence[Scorecard], criterion: Criterion, index: int, metric: int
     ) -> "Standings":
         parameters = np.array([_parameters(each) for each in records])
         return cls(

@@ -37,7 +37,7 @@ class Chunk(NamedTuple):
 
 
 @dataclass
-class Record:
+class Scorecard:
     """All that was found of one learner. Lists follow the criteria."""
 
     summary: FitSummary | None = None  # Of the fit to all rows, which is too large to keep.
@@ -62,7 +62,7 @@ def in_turn(task: Task, job: ScoringJob, chunks: list[Chunk], *, is_light: bool)
 
 def score(
     job: ScoringJob, blocks: Sequence[slice] = (slice(None),), run: Map = in_turn
-) -> list[Record]:
+) -> list[Scorecard]:
     """`blocks` are the runs of learners that go together, and so can share work."""
     batch = job.batch
     pieces = [
@@ -71,7 +71,7 @@ def score(
         for piece in criterion.pieces(job.sample, batch)
     ]
     chunks = [Chunk(block, *work) for block in blocks for work in [(None, None), *pieces]]
-    records = [Record() for _ in job.learners]
+    records = [Scorecard() for _ in job.learners]
     # A lone piece mostly waits for the fits to all rows.
     results = run(work_on, job, chunks, is_light=len(chunks) <= 2 or _are_small(job, len(pieces)))
     for chunk, findings in zip(chunks, results, strict=True):
@@ -102,13 +102,13 @@ def work_on(job: ScoringJob, chunk: Chunk) -> list[Any]:
         return job.criteria[chunk.criterion].on_piece(chunk.piece, learners, job.sample)
 
 
-def _on_all_rows(job: ScoringJob, learner: Learner) -> Record:
+def _on_all_rows(job: ScoringJob, learner: Learner) -> Scorecard:
     try:
         with numerical_failures():
             fitted = learner.fit(job.sample)
-            record = Record(fitted.summary())
+            record = Scorecard(fitted.summary())
     except FitError as error:
-        return Record(failure=str(error))
+        return Scorecard(failure=str(error))
     for criterion in job.criteria:
         try:
             with numerical_failures():
@@ -118,7 +118,7 @@ def _on_all_rows(job: ScoringJob, learner: Learner) -> Record:
     return record
 
 
-def _assess(job: ScoringJob, record: Record, index: int) -> list[Assessment]:
+def _assess(job: ScoringJob, record: Scorecard, index: int) -> list[Assessment]:
     criterion = job.criteria[index]
     if record.whole:
         findings = record.whole[index], record.gathered.get(index)

@@ -9,7 +9,7 @@ import pandas as pd
 from evalspec.arrays import Ints
 from evalspec.criteria.criterion import tested_in
 from evalspec.criteria.held_out import CrossValidation, OtherTable
-from evalspec.criteria.scoring import Record, ScoringJob, score
+from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError
 from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Tested
@@ -22,7 +22,7 @@ from evalspec.workers import one_blas_thread
 @dataclass(frozen=True)
 class HeldOut:
     plan: ComparePlan
-    records: list[Record]
+    records: list[Scorecard]
     winner: int
 
     def has(self, criterion: int) -> bool:

@@ -9,7 +9,7 @@ from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.criteria.held_out import Tally
 from evalspec.criteria.in_sample import Information, MallowsCp
 from evalspec.criteria.ranking import TIE, Standings
-from evalspec.criteria.scoring import Record
+from evalspec.criteria.scoring import Scorecard
 from evalspec.errors import counted, listed
 from evalspec.results.common import Note, finite
 from evalspec.statements.compare.held_out import HeldOut
@@ -152,7 +152,7 @@ def family_notes(plan: ComparePlan) -> list[Note]:
     return [Note("means-only", message + (": choose a family `by aic`." if comparable else "."))]
 
 
-def fold_notes(plan: ComparePlan, records: Sequence[Record]) -> list[Note]:
+def fold_notes(plan: ComparePlan, records: Sequence[Scorecard]) -> list[Note]:
     notes = []
     for index, criterion in enumerate(plan.criteria):
         tallies = {

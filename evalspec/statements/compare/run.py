@@ -10,7 +10,7 @@ from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.held_out import CrossValidation, Tally
 from evalspec.criteria.in_sample import Information
 from evalspec.criteria.ranking import Standings
-from evalspec.criteria.scoring import Record, ScoringJob, score
+from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
 from evalspec.plan.candidates import Entry
@@ -49,8 +49,8 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         raise _no_winner(plan, records)
     leaked = _leaked(plan, workers) if plan.show_leak else None
     columns = [
-        _scores(plan, each, own, records, leaked)
-        for each, own in zip(plan.headings, standings, strict=True)
+        _scores(plan, each, standing, records, leaked)
+        for each, standing in zip(plan.headings, standings, strict=True)
     ]
     held_out = HeldOut(plan, records, winner)
     pairs = zip(candidates.entries, records, strict=True)
@@ -102,7 +102,7 @@ def _keeping_predictions(plan: ComparePlan) -> list[Criterion]:
 
 def _score(
     plan: ComparePlan, learners: Sequence[Learner], criteria: Sequence[Criterion], workers: Workers
-) -> list[Record]:
+) -> list[Scorecard]:
     candidates = plan.candidates
     width = max(entry.width for entry in candidates.entries)
     job = ScoringJob(learners, criteria, candidates.everything, width)
@@ -129,7 +129,7 @@ def _blocks(plan: ComparePlan) -> list[slice]:
     return [slice(*ends) for ends in zip(starts, [*starts[1:], None], strict=True)]
 
 
-def _leaked(plan: ComparePlan, workers: Workers) -> list[Record]:
+def _leaked(plan: ComparePlan, workers: Workers) -> list[Scorecard]:
     def settled(learner: Learner) -> Learner:
         try:
             return learner.settle(plan.candidates.everything)
@@ -139,7 +139,7 @@ def _leaked(plan: ComparePlan, workers: Workers) -> list[Record]:
     return _score(plan, [settled(each) for each in plan.learners], plan.criteria, workers)
 
 
-def _no_winner(plan: ComparePlan, records: list[Record]) -> EvalspecError:
+def _no_winner(plan: ComparePlan, records: list[Scorecard]) -> EvalspecError:
     label, deciding = plan.candidates.entries[0].label[:200], plan.headings[plan.deciding].label
     if records[0].failure:
         message = f"no candidate can be fitted; for `{label}`: {records[0].failure}"
@@ -175,8 +175,8 @@ def _scores(
     plan: ComparePlan,
     heading: Heading,
     standings: Standings,
-    records: list[Record],
-    leaked: list[Record] | None,
+    records: list[Scorecard],
+    leaked: list[Scorecard] | None,
 ) -> list[Score]:
     criterion, best = plan.criteria[heading.criterion], standings.best
     distances = (standings.losses - (np.nan if best is None else standings.losses[best])).clip(
@@ -185,10 +185,10 @@ def _scores(
     odds = np.exp(-distances / 2) if isinstance(criterion, Information) else distances * np.nan
     weights, paired = odds / np.nansum(odds), standings.paired_errors(best)
 
-    def beside(own: list[Record] | None, index: int, metric: int | None) -> float | None:
-        if own is None or metric is None:
+    def beside(scorecards: list[Scorecard] | None, index: int, metric: int | None) -> float | None:
+        if scorecards is None or metric is None:
             return None
-        return finite(own[index].assessments[heading.criterion][metric].value)
+        return finite(scorecards[index].assessments[heading.criterion][metric].value)
 
     return [
         Score(
@@ -204,7 +204,7 @@ def _scores(
     ]
 
 
-def _candidate(entry: Entry, record: Record, scores: list[Score]) -> Candidate:
+def _candidate(entry: Entry, record: Scorecard, scores: list[Score]) -> Candidate:
     summary = record.summary
     tally = next((each for each in record.gathered.values() if isinstance(each, Tally)), None)
     agreement = None

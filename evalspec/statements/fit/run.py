@@ -35,8 +35,10 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         )
     else:
         uncertainty = final.uncertainty(workers)
-    found = fitted.coefficients
-    coefficients = _coefficients(found, uncertainty, plan.level) if found else ()
+    fitted_coefficients = fitted.coefficients
+    coefficients = (
+        _coefficients(fitted_coefficients, uncertainty, plan.level) if fitted_coefficients else ()
+    )
     notes += _lost_error_notes(coefficients) if uncertainty else []
     statistics = _statistics(fitted)
     candidates.everything.cache.clear()
@@ -63,33 +65,33 @@ def _lost_error_notes(coefficients: tuple[Coefficient, ...]) -> list[Note]:
 
 
 def _coefficients(
-    found: Coefficients, uncertainty: Uncertainty | None, level: float
+    fitted_coefficients: Coefficients, uncertainty: Uncertainty | None, level: float
 ) -> tuple[Coefficient, ...]:
-    names, estimates, _ = found
+    names, estimates, _ = fitted_coefficients
     columns = [estimates]
     if uncertainty:
         from scipy.special import stdtr, stdtrit
 
         errors = np.full(len(names), np.nan)
         errors[~np.isnan(estimates)] = np.sqrt(np.diag(uncertainty.covariance))
-        reach = stdtrit(uncertainty.df, (1 + level) / 2) * errors
+        half_width = stdtrit(uncertainty.df, (1 + level) / 2) * errors
         p = 2 * stdtr(uncertainty.df, -np.abs(estimates / errors))
-        columns += [errors, estimates - reach, estimates + reach, p]
+        columns += [errors, estimates - half_width, estimates + half_width, p]
     return tuple(
         Coefficient(name, *map(finite, row)) for name, *row in zip(names, *columns, strict=True)
     )
 
 
 def _statistics(fitted: Fit) -> dict[str, float | None]:
-    found = {}
+    statistics = {}
     if fit := fitted.likelihood:
         likelihood = np.nan if fit.is_perfect or fitted.separated else fit.log_likelihood
-        found = {
+        statistics = {
             "aic": -2 * likelihood + aic_penalty(fit),
             "bic": -2 * likelihood + bic_penalty(fit),
             "log_likelihood": likelihood,
         }
-    found |= fitted.statistics()
+    statistics |= fitted.statistics()
     if fitted.penalty is not None:
-        found["penalty"] = fitted.penalty
-    return {name: finite(value) for name, value in found.items()}
+        statistics["penalty"] = fitted.penalty
+    return {name: finite(value) for name, value in statistics.items()}
