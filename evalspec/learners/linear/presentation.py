@@ -16,7 +16,7 @@ from evalspec.learners.fit import Account
 from evalspec.learners.linear import statsmodels_models as classes
 from evalspec.learners.linear.inference import LinearInference
 from evalspec.learners.linear.predictor import LinearPredictor
-from evalspec.learners.linear.statsmodels_results import Solution
+from evalspec.learners.linear.statsmodels_results import GivenEstimates
 from evalspec.learners.linear.with_statsmodels import statsmodels_family
 from evalspec.pickling import Portable
 
@@ -76,10 +76,10 @@ def as_statsmodels(
     model.df_resid = len(model.endog) - params.size
     if inference is None:  # Separated or perfect: as in the report, there are no errors.
         unscaled = np.full((params.size, params.size), np.nan)
-        solution = Solution(params, unscaled, 1.0, 0, not fit.separated)
+        solution = GivenEstimates(params, unscaled, 1.0, 0, not fit.separated)
     else:
         unscaled, scale = inference.covariance / inference.dispersion, inference.dispersion
-        solution = Solution(params, unscaled, scale, inference.iterations, True)
+        solution = GivenEstimates(params, unscaled, scale, inference.iterations, True)
     return model.results_at(solution)
 
 

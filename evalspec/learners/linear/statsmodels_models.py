@@ -11,11 +11,11 @@ from evalspec.arrays import Floats
 from evalspec.learners.fit import Account
 from evalspec.learners.linear.statsmodels_classes import WeightedMNLogit
 from evalspec.learners.linear.statsmodels_results import (
+    GivenEstimates,
     GLMResults,
     MultinomialResults,
     OLSResults,
     Optimum,
-    Solution,
     WLSResults,
 )
 
@@ -60,7 +60,7 @@ class _WithTerms:
 
 
 class _LeastSquares(_WithTerms):
-    def results_at(self, solution: Solution) -> Any:
+    def results_at(self, solution: GivenEstimates) -> Any:
         kind = OLSResults if isinstance(self, OLS) else WLSResults
         given = self, solution.params[0], solution.unscaled_covariance
         found = kind(*given, uncertainty=self.terms.account.uncertainty)
@@ -76,14 +76,14 @@ class WLS(_LeastSquares, linear.WLS):  # type: ignore[misc]
 
 
 class GLM(_WithTerms, glm.GLM):  # type: ignore[misc]
-    def results_at(self, solution: Solution) -> Any:
+    def results_at(self, solution: GivenEstimates) -> Any:
         given = self, solution.params[0], solution.unscaled_covariance, solution.scale
         found = GLMResults(*given, solution=solution, uncertainty=self.terms.account.uncertainty)
         return glm.GLMResultsWrapper(found)
 
 
 class MNLogit(_WithTerms, WeightedMNLogit):
-    def results_at(self, solution: Solution) -> Any:
+    def results_at(self, solution: GivenEstimates) -> Any:
         uncertainty = self.terms.account.uncertainty
         found = MultinomialResults(self, Optimum(self, solution), uncertainty=uncertainty)
         return discrete.MultinomialResultsWrapper(found)

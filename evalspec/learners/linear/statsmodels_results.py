@@ -17,7 +17,7 @@ from evalspec.arrays import Floats
 from evalspec.results.common import Uncertainty
 
 
-class Solution(NamedTuple):
+class GivenEstimates(NamedTuple):
     params: Floats  # Predictors × columns.
     unscaled_covariance: Floats
     scale: float
@@ -128,7 +128,7 @@ class WLSResults(_LeastSquaresResults, linear.RegressionResults):  # type: ignor
 
 
 class GLMResults(_Reported, glm.GLMResults):  # type: ignore[misc]
-    def __init__(self, *given: Any, solution: Solution | None = None, **options: Any) -> None:
+    def __init__(self, *given: Any, solution: GivenEstimates | None = None, **options: Any) -> None:
         super().__init__(*given, **options)
         if solution is not None:
             self.method, self.converged = "newton", solution.converged
@@ -151,7 +151,7 @@ class GLMResults(_Reported, glm.GLMResults):  # type: ignore[misc]
 class Optimum(LikelihoodModelResults):  # type: ignore[misc]
     """What a discrete model's results are made from."""
 
-    def __init__(self, model: Any, solution: Solution) -> None:
+    def __init__(self, model: Any, solution: GivenEstimates) -> None:
         super().__init__(model, solution.params.T, solution.unscaled_covariance)
         self.mle_retvals = {"converged": solution.converged, "iterations": solution.iterations}
 
