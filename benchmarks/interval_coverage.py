@@ -1,6 +1,6 @@
 """How often the bootstrap's 95% intervals hold the truth, and whether its warnings are right.
 
-    python benchmarks/coverage.py [--data-sets 1000]
+    python benchmarks/interval_coverage.py [--data-sets 1000]
 
 Everything is seeded, and the output is the Markdown of the tables in docs/bootstrap.md. Each peer
 sees the same data sets and draws as many resamples. The exit status is 1 where a promise fails.
