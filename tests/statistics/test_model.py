@@ -131,6 +131,19 @@ def test_anova_lm_heeds_the_weights():
     assert_allclose(found.sum_sq, [*-np.diff(sums), sums[-1]])
 
 
+def test_the_diagnostics_of_statsmodels_work():
+    found, expected = result("fit y ~ x + z", TABLE).model, smf.ols("y ~ x + z", TABLE).fit()
+
+    assert_allclose(*(each.get_influence().cooks_distance for each in (found, expected)))
+    assert_allclose(*(each.get_robustcov_results("HC3").bse for each in (found, expected)))
+
+
+def test_the_null_model_of_a_multinomial_has_the_weights():
+    null, fit = (result(f"fit label ~ {each} with weights = w", TABLE) for each in ("1", "x"))
+
+    assert_allclose(fit.model.llnull, null.statistics["log_likelihood"])
+
+
 def test_a_column_may_be_called_intercept():
     model = result("fit y ~ Intercept", TABLE.assign(Intercept=TABLE.x)).model
 

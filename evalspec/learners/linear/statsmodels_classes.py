@@ -27,11 +27,20 @@ class Log(links.Log):  # type: ignore[misc]
     def __init__(self, floor: float) -> None:
         self.floor = floor
 
-    def _clean(self, mean: Floats) -> Floats:
+    def _bounded(self, mean: Floats) -> Floats:
         return np.clip(mean, self.floor, 1e150)  # A variance has its square.
 
     def inverse(self, eta: Floats) -> Floats:
-        return self._clean(np.exp(eta))
+        return self._bounded(np.exp(eta))
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(self._bounded(mean))
+
+    def deriv(self, mean: Floats) -> Floats:
+        return 1 / self._bounded(mean)
+
+    def deriv2(self, mean: Floats) -> Floats:
+        return -(self.deriv(mean) ** 2)
 
 
 class _KeptInformation:
@@ -92,7 +101,6 @@ class WeightedMNLogit(_KeptInformation, MNLogit):  # type: ignore[misc]
     def __init__(self, endog: Any, exog: Any, weights: Floats, **options: Any) -> None:
         super().__init__(endog, exog, **options)
         self.weights = weights
-        self._init_keys.append("weights")  # The null model of `summary()` needs them too.
 
     def cdf(self, eta: Floats) -> Floats:
         """Its own overflows for a far-out row. The floor keeps a logarithm finite."""

@@ -60,7 +60,12 @@ class _WithTerms:
 
 
 class _LeastSquares(_WithTerms):
+    wexog: Floats
+
     def results_at(self, solution: GivenEstimates) -> Any:
+        # As `fit` would leave them, for `get_influence` and `get_robustcov_results`.
+        self.normalized_cov_params, self.rank = solution.unscaled_covariance, solution.params.size
+        self.pinv_wexog = solution.unscaled_covariance @ self.wexog.T
         kind = OLSResults if isinstance(self, OLS) else WLSResults
         given = self, solution.params[0], solution.unscaled_covariance
         found = kind(*given, uncertainty=self.terms.account.uncertainty)

@@ -134,9 +134,12 @@ class GLMResults(_Reported, glm.GLMResults):  # type: ignore[misc]
             self.method, self.converged = "newton", solution.converged
             self.fit_history = {"iteration": solution.iterations}
 
-    def predict(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
-        exog, offset = self._rows(exog, transform)
-        return super().predict(exog, **{"offset": offset} | options)
+    def predict(self, exog: Any = None, transform: Any = True, *given: Any, **options: Any) -> Any:
+        # `get_distribution` passes None in the place of `transform`.
+        exog, offset = self._rows(exog, transform is not False)
+        if len(given) < 2 and options.get("offset") is None:
+            options["offset"] = offset
+        return super().predict(exog, False, *given, **options)
 
     def get_prediction(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
         exog, offset = self._rows(exog, transform)
@@ -174,6 +177,12 @@ class ClassPredictions(NamedTuple):
 
 
 class MultinomialResults(_Reported, discrete.MultinomialResults):  # type: ignore[misc]
+    @property
+    def llnull(self) -> float:
+        """statsmodels' own null model would have no weights."""
+        totals = self.model.weights @ self.model.wendog
+        return float(special.xlogy(totals, totals / totals.sum()).sum())
+
     def predict(self, exog: Any = None, transform: bool = True, **options: Any) -> Any:
         found = super().predict(self._rows(exog, transform)[0], **options)
         is_frame = isinstance(found, pd.DataFrame)
