@@ -56,13 +56,14 @@ RULES = {
     "outcome": "k ~ <side> as <counts> | won ~ <side> as binomial(<link>) | z ~ <side> as gamma",
     "models": "<response> ~ <sides> | y ~ <sides> | {y, <monotone>} ~ <side> | <outcome>"
     " | k ~ <sides> as {<counts>, <family>}",
-    "response": "y | k | won | split | arm | log(z) | gappy | twice | far | <number> | (<test>)"
-    " || <any> | rare | same | factor(site) | day | poly(y, 2)",
+    "response": "y | k | won | split | arm | log(z) | gappy | twice | far"
+    " || <number> | (<test>) | <any> | rare | same | factor(site) | day | poly(y, 2)",
     "monotone": "log(y) | sqrt(y) | 1 / y | exp(-y) | y^2 | 2 - y || log(y - 5) | y * 0 | <number>",
     "sides": "{<side>, <side>} | poly(<column>, 1..3) + <term> | <term> + {1, <term>, <terms>}"
     " | lasso(<terms> + z, [0, 0.1, 9]) | best_subset(x + z + <term>, 1..2) | <side>",
     "side": "<terms> | <terms> | <procedure> | <term> + <procedure> | <terms> + offset(<number>)"
-    " | 0 + <terms> | 1 | <procedure> - 1 || 0 | <any>",
+    " | 0 + <terms> | 1 | <procedure> - 1 | <learner> || 0 | <any> | x + <learner>",
+    "learner": "forest(<terms>, 3) | given(<number>)",
     "terms": "<term> | <term> + <term> | <term> + <terms> | <term> * <term> | <term>:<term>"
     " | <category> / <term> | (<term> + <term> + x)^2 | x..gappy | impute(<terms>) - <column>"
     " || . | . - <term> | <term> + <any>",
@@ -98,18 +99,19 @@ RULES = {
     "subject": "<statistic> | <statistic> <sign> <statistic>, <statistic> | <summary> from <column>"
     " | mean, sd from x..gappy | alpha, cov from <column>, z | coef from <model>"
     " | coef, r2 from <model> | selection, coef from <response> ~ <procedure>",
-    "scheme": "| | | by rows | by strata(<category>) | by <blocks> | by <blocks>(<whole>)"
+    "scheme": "| | | | | | by rows | by strata(<category>) | by <blocks> | by <blocks>(<whole>)"
     " | by residuals | by wild || by <any> | where <test>",
     "blocks": "blocks | circular | stationary",
     "bootstrap option": "| | , ci = <interval> | , level = <share> | , <structure>",
     "interval": "bca | percentile | basic | normal | studentized",
     "criteria": "<criterion> | <criterion> | <criterion>, <criterion>",
-    "criterion": "aic | bic | aicc | cp | adj_r2 | train | loo | cv(3) | cv(<whole>, <cv option>)"
+    "criterion": "aic | bic | aicc | cp | adj_r2 | train | loo | cv(3) | cv(4, <cv option>)"
     " | holdout(<share>) | holdout(0.3, repeats = 2) | test(other) | boot632(8) | optimism(8)"
     " | cv(3, metric = <metric>) | train(metric = [<metric>, <metric>]) || aic(sigma2 = <share>)"
+    " | cv(<whole>)"
     " | loo(metric = <metric>) | test(other, metric = <metric>) | cv(folds = <category>) | <any>",
     "cv option": "repeats = 2 | shuffle = false || gap = <whole>",
-    "metric": "mse | rmse | mae | r2 | deviance | error | accuracy | logloss | brier | auc",
+    "metric": "mse | rmse | mae | r2 | deviance || error | accuracy | logloss | brier | auc",
     "clause": "| | | where <test> | with <structure> | with show = [table, methods]"
     " || as <family> | using other | with show_leak = true | with level = <share>",
     "structure": "group = site | time = day | weights = z | weights = k | group = arm"
@@ -120,7 +122,7 @@ RULES = {
     "link": "logit | probit | cloglog",
     "claim": "rows_used > 3 | not (<value> < 1) | <value> ~= 1.50 | rows / <constant> in [1, 2]"
     " || best == 'x' | selected('x') | <any> | <value> == <any>",
-    "value": "aic | rows | parameters | se('x') | estimate || cv | cv('x') | lower | best(bic)",
+    "value": "rows | rows_used || aic | parameters | se('x') | estimate | cv | cv('x') | lower | best(bic)",
     "any": "<column> | <category> | day | true | 'a' | . | 1..2 | [] | [1, x] | {x, 1} | x:z"
     " | x..z | <draw> | <statistic> | nothing | mean() | f(x = 1) | -1 | (x ~= 1) | NA | <term>",
 }
@@ -132,7 +134,7 @@ SCRAPS = [
 
 def expand(rule, rng, depth=0):
     usual, _, odd = RULES[rule].partition("||")
-    forms = re.split(r"(?:^| )\|(?= |$)", (odd if odd and rng.random() > 0.95 else usual).strip())
+    forms = re.split(r"(?:^| )\|(?= |$)", (odd if odd and rng.random() > 0.97 else usual).strip())
     form = forms[0] if depth > 9 else rng.choice(forms)
 
     def fill(part):
@@ -148,10 +150,6 @@ def damage(spec, rng):
         new = rng.choice([[], [rng.choice(SCRAPS)], [rng.choice(pieces or SCRAPS)]])
         pieces[place : place + rng.choice([0, 1, 1, 3, len(pieces)])] = new
     return "".join(pieces)
-
-
-def specs():
-    return st.randoms(use_true_random=True).map(lambda rng: expand("spec", rng))
 
 
 def damaged_specs():

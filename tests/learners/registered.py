@@ -1,0 +1,73 @@
+"""A candidate for every family, learner and procedure that is registered, and a table for them.
+
+A new record is tested without a line here, unless it needs a response or terms of its own.
+"""
+
+from typing import NamedTuple
+
+from tables_for_models import simulated
+
+from evalspec.families.table import FAMILIES
+from evalspec.learners.table import LEARNERS
+from evalspec.plan.recipes.procedures import PROCEDURES
+
+TABLE = simulated(seed=5, n=120).assign(
+    chance=lambda table: table.x.rank() / 121, fold=lambda table: table.fold % 3
+)
+TERMS = "ns(x, 2) + impute(gappy) + kind"  # Each learns something, and so could leak.
+RESPONSES = {
+    "number": "y",
+    "positive": "amount",
+    "count": "count",
+    "binary": "event",
+    "classes": "label",
+}
+PREDICTED = {"numbers": "y", "two classes": "event", "more classes": "label"}
+VALUES = {"whole number": "2", "positive number": "0.5", "share": "0.7"}
+
+
+class Candidate(NamedTuple):
+    response: str
+    side: str
+    clauses: str = ""
+
+    def __str__(self):
+        return f"{self.response} ~ {self.side} {self.clauses}".strip()
+
+
+# Those that the rules below would write wrongly, or too slowly, by the record's name.
+OWN = {
+    "choose": [Candidate("y", f"choose({{{TERMS}, z}}, by = cv(2))")],
+    "top": [Candidate("y", f"top({TERMS}, 2)")],
+    "forest": [Candidate(y, f"forest({TERMS}, trees = 4)") for y in PREDICTED.values()],
+}
+
+
+def _required(arguments):
+    required = (each for each in arguments if each.how == "required")
+    return [each.choices[0] if each.choices else VALUES[each.kind] for each in required]
+
+
+def _of_family(family):
+    call = f"{family.name}({', '.join(_required(family.arguments))})".removesuffix("()")
+    # Fixed terms take the paths that share work between samples, and learned ones do not.
+    return [
+        Candidate(RESPONSES[family.response], side, f"as {call}")
+        for side in (TERMS, "x + z + kind")
+    ]
+
+
+def _of_learner(kind):
+    inside = [TERMS if kind.takes == "terms" else "chance", *_required(kind.arguments)]
+    return [Candidate(PREDICTED[each], f"{kind.name}({', '.join(inside)})") for each in kind.suits]
+
+
+def _of_procedure(name):
+    return [Candidate("y", f"{name}({TERMS})"), Candidate("event", f"{name}(x + z + kind)")]
+
+
+CANDIDATES = [
+    *(each for name, record in FAMILIES.items() for each in OWN.get(name) or _of_family(record)),
+    *(each for name, record in LEARNERS.items() for each in OWN.get(name) or _of_learner(record)),
+    *(each for name in PROCEDURES for each in OWN.get(name) or _of_procedure(name)),
+]
