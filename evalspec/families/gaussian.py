@@ -32,6 +32,7 @@ GAUSSIAN = Glm(
     response="number",
     learner=model_of,
     likelihood="density",
+    weights_are_counts=False,
     links=(IDENTITY,),
     canonical="identity",
     statsmodels="Gaussian",

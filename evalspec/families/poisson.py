@@ -42,5 +42,6 @@ POISSON = Glm(
     deviance=_deviance,
     log_likelihood=_log_likelihood,
     start=_start,
+    is_equidispersed=True,
     takes_penalty=True,
 )

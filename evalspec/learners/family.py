@@ -24,6 +24,8 @@ class Family:
     learner: Callable[..., Any]
     # Likelihoods are comparable only within one kind, such as "density" or "probability".
     likelihood: str | None
+    # Whether the likelihood counts a row as often as its weight, or takes that as a precision.
+    weights_are_counts: bool = True
     metric: str | None = None  # The default, where that is neither `mse` nor `logloss`.
 
     @property

@@ -58,9 +58,19 @@ class Candidates:
         return [entry for entry in self.entries if offer in entry.offers]
 
     @property
-    def likelihoods(self) -> set[str | None]:
-        """The kinds of likelihood among them. Only those of one kind can be compared."""
-        return {entry.response.target.family.likelihood for entry in self.offering("likelihood")}
+    def likelihood_conflict(self) -> str | None:
+        """What the likelihoods among them would compare, where that has no meaning."""
+        families = {entry.response.target.family for entry in self.offering("likelihood")}
+        if len(kinds := {each.likelihood for each in families}) > 1:
+            if kinds == {"density", "probability"}:
+                return "the likelihood of a density with that of counts or classes"
+            return f"the likelihoods of {listed(sorted({f'`{each.name}`' for each in families}))}"
+        is_weighted = self.frame.rows.weights is not None
+        if is_weighted and len({each.weights_are_counts for each in families}) > 1:
+            return (
+                "likelihoods that take `weights` as precisions with those that take them as counts"
+            )
+        return None
 
     def describe(self) -> list[str]:
         """Lines for `evalspec check`."""

@@ -23,7 +23,8 @@ class Distribution:
     canonical: str | None  # The name of the link whose slope is the variance.
     variance: Callable[[Floats, Any], Floats]  # From the means and θ, up to the dispersion.
     deviance: Callable[[Floats, Floats, Any], Floats]  # Of each row, from y, the means and θ.
-    # Of all the rows, from y, the means, the counts, the precision weights and θ.
+    # Of all the rows, from y, the means, how often each row was drawn, the weights and θ. It
+    # estimates any dispersion itself, as R's `logLik` does.
     log_likelihood: Callable[[Floats, Floats, Floats, Floats, Any], float]
     start: Callable[[Floats], Floats] = np.positive  # From y, means at which a fit can begin.
     # The score and observed information under the log link: the expected one converges slowly.

@@ -20,8 +20,8 @@ def special_functions() -> Any:
 
 @dataclass(frozen=True)
 class Link:
-    name: str
-    statsmodels: str
+    name: str  # One word, as it is written in `gamma(inverse)`.
+    statsmodels: str  # The name of its class in `statsmodels.genmod.families.links`.
     forward: Callable[[Floats], Floats]
     inverse: Callable[[Floats], Floats]
     # Of the mean, given the predictor and the mean. A link has either this or `derivatives`.
@@ -31,6 +31,8 @@ class Link:
     # log-likelihood, and its score and observed information.
     log_likelihood: Callable[[Floats, Floats], Floats] | None = None
     derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]] | None = None
+    # Whether the predictor is a power of the mean, and so must be positive, and has units.
+    is_power: bool = False
 
 
 def _logistic(eta: Floats) -> Floats:
@@ -88,7 +90,9 @@ def _cloglog_derivatives(y: Floats, eta: Floats) -> tuple[Floats, Floats]:
 
 IDENTITY = Link("identity", "Identity", np.positive, np.positive, lambda eta, mu: np.ones_like(mu))
 LOG = Link("log", "Log", np.log, np.exp, lambda eta, mu: mu)
-INVERSE = Link("inverse", "InversePower", np.reciprocal, np.reciprocal, lambda eta, mu: -(mu**2))
+INVERSE = Link(
+    "inverse", "InversePower", np.reciprocal, np.reciprocal, lambda eta, mu: -(mu**2), is_power=True
+)
 LOGIT = Link(
     "logit",
     "Logit",

@@ -43,8 +43,8 @@ class Newton:
         self.grams = Grams(q)
         self.q = q
         self.nbytes = self.grams.nbytes
-        # The inverse link puts the predictor in the response's units; no other link does.
-        self._unit = np.sqrt(weights.sum()) / (y.mean() if family.link.name == "inverse" else 1)
+        typical = family.link.forward(y.mean(keepdims=True))[0] if family.link.is_power else 1
+        self._unit = np.sqrt(weights.sum()) * typical
 
     @cached_property
     def solution(self) -> Solution:
@@ -107,7 +107,7 @@ class Newton:
             settled = left < _SETTLED
             ended = active[settled]
             solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
-            if self.family.link.name == "inverse":  # Its score has roots at negative means too.
+            if self.family.link.is_power:  # The score may have roots at negative means too.
                 is_negative = self.predictors(coefficients[ended])[:, 0] <= 0
                 solved[ended] &= ~(is_negative & (weights[settled] > 0)).any(axis=1)
             going = ~settled & (lengths < 10) & ((done < 10) | (lengths < 100 * _NEAR))
@@ -173,13 +173,19 @@ class Newton:
         score, information = self.family.derivatives(self.y, guess, theta)
         unexplained = guess if self.offset is None else guess - self.offset
         target = (self.weights * (information * unexplained + score)) @ self.q
-        return Solution(_solve(self.grams.weighted(self.weights * information), target), theta)
+        start = _solve(self.grams.weighted(self.weights * information), target)
+        if self.family.link.is_power and self.predictors(start[None]).min() <= 0:
+            # No step leads back from a negative mean. R gives up here, and asks for a start.
+            flat = self.family.link.forward(np.full(len(self.y), self.y.mean()))
+            start = (self.weights * (flat - (guess - unexplained))) @ self.q
+        return Solution(start, theta)
 
     def _descend(self, current: Solution, step: Floats) -> Solution:
         """Takes the step, halved until the deviance does not rise."""
         eta = self.predictors(current.coefficients)
         largest_move = np.abs(self.predictors(current.coefficients + step) - eta).max(initial=0)
-        if largest_move < _SAFE and self.family.link.name == self.family.canonical:
+        link = self.family.link
+        if largest_move < _SAFE and link.name == self.family.canonical and not link.is_power:
             return _moved(current, step)
         ceiling = self._deviance(eta, current.theta) * (1 + 1e-10) + 1e-12
         for _ in range(40):

@@ -51,10 +51,10 @@ def _required(arguments):
 def _of_family(family):
     call = f"{family.name}({', '.join(_required(family.arguments))})".removesuffix("()")
     # Fixed terms take the paths that share work between samples, and learned ones do not.
-    return [
-        Candidate(RESPONSES[family.response], side, f"as {call}")
-        for side in (TERMS, "x + z + kind")
-    ]
+    uses = [(TERMS, call), ("x + z + kind", call)]
+    for argument in family.arguments:
+        uses += [("x + z", f"{family.name}({argument.name} = {c})") for c in argument.choices[1:]]
+    return [Candidate(RESPONSES[family.response], side, f"as {own}") for side, own in uses]
 
 
 def _of_learner(kind):

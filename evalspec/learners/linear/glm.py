@@ -14,6 +14,8 @@ class Glm(Family, Distribution):
     """A distribution as a family. It then works with every search, and with the batched solver."""
 
     statsmodels: str  # The name of its class in `statsmodels.genmod.families`.
+    statsmodels_arguments: tuple[tuple[str, float], ...] = ()  # Any that the class needs.
+    is_equidispersed: bool = False  # Whether counts that vary more than their mean get a note.
     takes_penalty: bool = False  # Whether ridge and the lasso can fit it.
     # Under its own θ, any model's deviance is near 1, so such a family is scored by another's.
     scored_as: "Glm | None" = None
@@ -24,7 +26,9 @@ class Glm(Family, Distribution):
 
     @property
     def in_words(self) -> str:
-        linked = f"{self.name} regression with the {self.link.name} link"
+        # Under another link, a logistic regression is no longer one.
+        model = f"{self.name} regression" if self.has_classes else self.description
+        linked = f"{model} with the {self.link.name} link"
         return linked if self.chosen_link else self.description
 
     @property

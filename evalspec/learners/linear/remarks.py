@@ -23,7 +23,7 @@ def remarks_on(fit: LinearPredictor) -> Iterator[Remark]:
             "estimates run to infinity and there are no intervals or likelihood criteria. Remove "
             "the term that does it, or shrink with `ridge(…)`.",
         )
-    if family.response == "count" and not family.has_theta and (ratio := _overdispersion(fit)):
+    if family.is_equidispersed and (ratio := _overdispersion(fit)):
         yield Remark(
             "overdispersed",
             "The counts are overdispersed{where}: they vary {figure:.1f} times as much as Poisson "

@@ -124,5 +124,5 @@ def statsmodels_family(family: Glm, theta: float | None) -> Any:
     link = getattr(families.links, family.link.statsmodels)()
     if family.link.name == "log":
         link = Log(floor=sys.float_info.epsilon if family.response == "count" else 0)
-    shape = {} if theta is None else {"alpha": 1 / theta}
+    shape = dict(family.statsmodels_arguments) if theta is None else {"alpha": 1 / theta}
     return getattr(families, family.statsmodels)(link, check_link=False, **shape)

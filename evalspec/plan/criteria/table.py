@@ -135,11 +135,11 @@ def _need_least_squares(request: Request, what: str = "") -> None:
 def _information(penalty: Callable[..., float]) -> Callable[[Request], Criterion]:
     def bind(request: Request) -> Criterion:
         targets = [entry.response.target for entry in _with_likelihood(request)]
-        if len(request.candidates.likelihoods) > 1 or any(
-            target.transform and target.family.likelihood != "density" for target in targets
-        ):
-            message = "cannot compare the likelihood of a density with that of counts or classes"
-            raise request.refuse(message, "compare their predictions instead, `by cv`")
+        conflict = request.candidates.likelihood_conflict
+        if any(each.transform and each.family.likelihood != "density" for each in targets):
+            conflict = "the likelihoods of counts or classes on different scales"
+        if conflict:
+            raise request.refuse(f"cannot compare {conflict}", "compare their predictions, `by cv`")
         if "sigma2" not in request.given:
             return in_sample.Information(**request.common, penalty=penalty)
         _need_least_squares(request, "with `sigma2` ")

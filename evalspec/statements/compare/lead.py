@@ -148,7 +148,7 @@ def family_notes(plan: ComparePlan) -> list[Note]:
         f"`{plan.headings[plan.deciding].label}` scores the predicted means only. Families differ "
         "most in their spread, and so in their intervals, which it does not see"
     )
-    comparable = len(plan.candidates.likelihoods) == 1
+    comparable = not plan.candidates.likelihood_conflict
     return [Note("means-only", message + (": choose a family `by aic`." if comparable else "."))]
 
 

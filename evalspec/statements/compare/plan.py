@@ -60,10 +60,11 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
     candidates = bind_candidates(statement.parts, setting, above.catalog)
     bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
     asked: list[Node] = list(statement.clause("by") or bare.values())
-    if not statement.clause("by") and len(candidates.likelihoods) != 1:
+    conflict = candidates.likelihood_conflict
+    if not statement.clause("by") and (conflict or not candidates.offering("likelihood")):
         asked = [bare["cv"]]
-        if candidates.likelihoods:
-            message = "AIC and BIC are left out: they cannot compare a density with counts."
+        if conflict:
+            message = f"AIC and BIC are left out: they cannot compare {conflict}."
             setting.binder.remarks.add(Note("likelihoods-left-out", message))
     criteria = [bind_criterion(node, candidates) for node in asked]
 

@@ -102,7 +102,9 @@ def _coefficient_table(result: FitResult) -> TableBlock:
 
 def _fit_statistics(result: FitResult) -> dict[str, str]:
     return {
-        label: number(value) if place is None else to_place(value, place)
+        label: number(value)
+        if place is None or 0 < abs(value) < 10**place
+        else to_place(value, place)
         for key, (label, place) in _STATISTICS.items()
         if known(value := result.statistics.get(key))
     }
