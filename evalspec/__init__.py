@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 __all__ = ["EvalspecError", "run"]
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:

@@ -122,7 +122,8 @@ RULES = {
     "link": "logit | probit | cloglog",
     "claim": "rows_used > 3 | not (<value> < 1) | <value> ~= 1.50 | rows / <constant> in [1, 2]"
     " || best == 'x' | selected('x') | <any> | <value> == <any>",
-    "value": "rows | rows_used || aic | parameters | se('x') | estimate | cv | cv('x') | lower | best(bic)",
+    "value": "rows | rows_used || aic | parameters | se('x') | estimate | cv | cv('x') | lower"
+    " | best(bic)",
     "any": "<column> | <category> | day | true | 'a' | . | 1..2 | [] | [1, x] | {x, 1} | x:z"
     " | x..z | <draw> | <statistic> | nothing | mean() | f(x = 1) | -1 | (x ~= 1) | NA | <term>",
 }
