@@ -6,7 +6,7 @@ from typing import Any
 
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
-from evalspec.learners.table import LEARNERS
+from evalspec.learners.table import LEARNERS, SPECIALS
 from evalspec.metrics import METRICS
 from evalspec.plan.criteria.table import CRITERIA
 from evalspec.plan.formulas.factors import TERMS
@@ -32,7 +32,7 @@ def meanings() -> dict[str, dict[str, str]]:
         "functions": described(FUNCTIONS) | COLUMN_FUNCTIONS,
         "summaries": described(SUMMARIES),
         "draws": described(DISTRIBUTIONS),
-        "terms": TERMS,
+        "terms": TERMS | described(SPECIALS),
         "procedures": described(PROCEDURES),
         "learners": described(LEARNERS),
         "families": described(FAMILY_NAMES),

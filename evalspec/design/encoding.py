@@ -11,7 +11,7 @@ from evalspec.arrays import Bools, Floats, Ints, numbered
 from evalspec.column import Column
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers
 from evalspec.design.layout import Layout, lay_out
-from evalspec.design.terms import Factor, Shape, Term
+from evalspec.design.terms import Factor, Shape, Special, Term
 from evalspec.errors import FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, learn, renumber
@@ -28,14 +28,16 @@ class Design:
     inputs: Values = field(repr=False)
     # Bases, knots, scales and levels to keep, so that coefficients mean the same in any sample.
     frozen: "Encoding | None" = field(default=None, repr=False)
+    specials: tuple[Special, ...] = ()
 
     @cached_property
     def key(self) -> object:
         """Equal for equal designs of one statement."""
         terms = tuple((term.label, term.key) for term in self.terms)
         offsets = tuple(offset.key for offset in self.offsets)
+        specials = tuple(special.label for special in self.specials)
         # A frozenset remembers its hash, which matters with thousands of terms.
-        return frozenset([(terms, self.intercept, offsets, self.frozen is not None)])
+        return frozenset([(terms, self.intercept, offsets, specials, self.frozen is not None)])
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
@@ -43,7 +45,12 @@ class Design:
 
     @cached_property
     def values(self) -> tuple[tree.Expr, ...]:
-        return tuple(factor.value for factor in (*self.factors, *self.offsets))
+        special = (factor for each in self.specials for factor in each.factors)
+        return tuple(factor.value for factor in (*self.factors, *self.offsets, *special))
+
+    def inside(self, special: Special) -> "Design":
+        """The design of a special term's own terms."""
+        return Design(special.terms, special.intercept, special.offsets, self.inputs)
 
     @cached_property
     def has_all_margins(self) -> bool:

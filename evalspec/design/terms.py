@@ -1,7 +1,7 @@
 """The pieces of a formula's right-hand side."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -75,6 +75,24 @@ class Term:
     @cached_property
     def label(self) -> str:
         return ":".join(factor.label for factor in self.factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Special:
+    """A term that adds no columns to the design, such as `strata(site)`: its learner reads it."""
+
+    name: str  # Of its kind.
+    label: str
+    terms: tuple[Term, ...] = ()
+    intercept: bool = True
+    offsets: tuple[Factor, ...] = ()
+    groups: tuple[Factor, ...] = ()  # Categories, over whose joint levels the terms vary.
+    arguments: Mapping[str, float | str] = field(default_factory=dict)
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        in_terms = (factor for term in self.terms for factor in term.factors)
+        return *in_terms, *self.offsets, *self.groups
 
 
 def union(sides: Sequence[Sequence[Term]]) -> tuple[Term, ...]:

@@ -2,5 +2,7 @@
 
 from evalspec.learners.estimators.forest import FOREST
 from evalspec.learners.given import GIVEN
+from evalspec.learners.special import SpecialKind
 
 LEARNERS = {kind.name: kind for kind in (GIVEN, FOREST)}
+SPECIALS: dict[str, SpecialKind] = {}

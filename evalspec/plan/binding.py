@@ -18,13 +18,14 @@ from evalspec.expressions.tree import Expr
 from evalspec.learners.learner import Learner, Unfit
 from evalspec.learners.linear.pooling import absorbing, pooled
 from evalspec.learners.scorer import Scorer
-from evalspec.learners.table import LEARNERS
+from evalspec.learners.table import LEARNERS, SPECIALS
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.criteria.table import bind_criterion, fold_columns
 from evalspec.plan.formulas.algebra import Algebra
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
 from evalspec.plan.formulas.factors import Factors
 from evalspec.plan.formulas.responses import Response, bind_family, bind_response, on_one_scale
+from evalspec.plan.formulas.specials import check_family
 from evalspec.plan.recipes.procedures import PROCEDURES, bind_procedure
 from evalspec.plan.recipes.recipe import Context, FitContext, PlainRecipe, Recipe
 from evalspec.plan.rows.catalog import Catalog
@@ -56,9 +57,14 @@ def bind_candidates(
     responses = [_response_factor(each.formula.response, factors) for each in expanded]
     # A user's own statistic keeps its name, whatever learners there may come to be.
     wrappers = {*PROCEDURES, *(LEARNERS.keys() - catalog.statistics.keys())}
+    specials = SPECIALS.keys() - catalog.statistics.keys()
     among_procedures: dict[object, Any] = {}
     recipes = [
-        _recipe(each.formula.terms, Algebra(factors, response.value, wrappers), among_procedures)
+        _recipe(
+            each.formula.terms,
+            Algebra(factors, response.value, wrappers, specials),
+            among_procedures,
+        )
         for each, response in zip(expanded, responses, strict=True)
     ]
     families = {node: bind_family(node) if node else None for node in (e.family for e in expanded)}
@@ -95,6 +101,8 @@ def bind_candidates(
             labels, expanded, keys, recipes, sizes, strict=True
         )
     )
+    for entry in entries:
+        check_family(entry.recipe.side.specials, entry.response.target.family, entry.node.span)
     everything = Sample.everything(frame.rows)
     return Candidates(setting, catalog, frame, everything, predictors, inputs, scale, entries)
 
@@ -176,6 +184,7 @@ def _values(recipes: Sequence[Recipe]) -> list[Expr]:
     sides = [recipe.side for recipe in recipes]
     factors = [factor for side in sides for term in side.terms for factor in term.factors]
     factors += [offset for side in sides for offset in side.offsets]
+    factors += [factor for side in sides for each in side.specials for factor in each.factors]
     return list({factor.value.key: factor.value for factor in factors}.values())
 
 

@@ -6,10 +6,11 @@ from itertools import islice, product
 from math import comb
 
 from evalspec import limits
-from evalspec.design.terms import Factor, Term
+from evalspec.design.terms import Factor, Special, Term
 from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
 from evalspec.plan.formulas.factors import Factors, with_imputation
+from evalspec.plan.formulas.specials import bind_special, check_company
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, match_arguments, whole_number
 from evalspec.syntax.nodes import Node
@@ -24,6 +25,7 @@ class RightSide:
     intercept: bool
     offsets: tuple[Factor, ...]
     procedure: nodes.Call | None = None  # The terms above are those outside it.
+    specials: tuple[Special, ...] = ()
 
 
 @dataclass
@@ -34,6 +36,7 @@ class _Sum:
     intercept: bool | None = None  # None where nothing is said of it.
     offsets: list[Factor] = field(default_factory=list)
     procedures: list[nodes.Call] = field(default_factory=list)
+    specials: list[Special] = field(default_factory=list)
 
     @classmethod
     def of(cls, terms: Sequence[Term], span: Span) -> "_Sum":
@@ -49,6 +52,7 @@ class _Sum:
         self.intercept = self.intercept if other.intercept is None else other.intercept
         self.offsets += other.offsets
         self.procedures += other.procedures
+        self.specials += other.specials
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Algebra:
     factors: Factors
     response: tree.Expr
     procedures: Collection[str]
+    specials: Collection[str]
     # Each factor's turn in the right-hand side that is being read.
     _places: dict[object, int] = field(default_factory=dict)
 
@@ -81,11 +86,14 @@ class Algebra:
             terms.remove(term)
             message = f"`{term.label}` is the response, so it is left out of the predictors."
             self.factors.note("response-dropped", message)
+        specials = tuple({each.label: each for each in found.specials}.values())
+        check_company(specials, node.span)
         return RightSide(
             _in_r_order(terms, self._places),
             found.intercept is not False,
             tuple({offset.key: offset for offset in found.offsets}.values()),
             found.procedures[0] if found.procedures else None,
+            specials,
         )
 
     def _is_response(self, term: Term) -> bool:
@@ -109,12 +117,21 @@ class Algebra:
                 return self._power(node)
             case nodes.Call(nodes.Name(name)) if name in self.procedures:
                 return _Sum(procedures=[node])
+            case nodes.Call(nodes.Name(name)) if name in self.specials:
+                return _Sum(specials=[bind_special(node, self.factors, self._with_terms)])
             case nodes.Call(nodes.Name("offset")):
                 return _Sum(offsets=[self.factors.offset(node)])
             case nodes.Call(nodes.Name("impute")):
                 inner = self._plain(match_arguments(node, ["terms"])["terms"])
                 return self._mention([with_imputation(term) for term in inner], node)
         return self._mention([self.factors.term(node)], node)
+
+    def _with_terms(self, special: Special, node: Node) -> Special:
+        side = replace(self, _places={}).right_side(node)
+        if side.procedure or side.specials:
+            hint = "join the others to it with `+`"
+            raise EvalspecError(f"`{special.label}` can hold only plain terms", node.span, hint)
+        return replace(special, terms=side.terms, intercept=side.intercept, offsets=side.offsets)
 
     def _mention(self, terms: Sequence[Term], node: Node) -> _Sum:
         for factor in (factor for term in terms for factor in term.factors):
@@ -147,8 +164,9 @@ class Algebra:
     def _plain(self, node: Node) -> list[Term]:
         """Terms that can be multiplied or removed."""
         found = self._read(node)
-        if found.offsets or found.procedures or found.intercept is False:
+        if found.offsets or found.procedures or found.specials or found.intercept is False:
             what = "an offset" if found.offsets else "a procedure" if found.procedures else "`0`"
+            what = f"`{found.specials[0].label}`" if found.specials else what
             hint = "join it to the other terms with `+`"
             raise EvalspecError(f"{what} cannot be combined in this way", node.span, hint)
         return list(found.terms.values())

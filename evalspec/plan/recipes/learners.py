@@ -52,7 +52,7 @@ def bind_learner(
 ) -> Recipe:
     required, optional, named = signature(kind.arguments)
     given = match_arguments(call, (kind.takes, *required), optional, named)
-    if outside.terms or outside.offsets or not outside.intercept:
+    if outside.terms or outside.offsets or outside.specials or not outside.intercept:
         hint = f"put all the terms inside `{kind.name}(…)`"
         raise EvalspecError(f"`{kind.name}` must be the whole right-hand side", call.span, hint)
     read = _value if kind.takes == "value" else _terms
@@ -68,7 +68,9 @@ def _value(node: Node, name: str, algebra: Algebra) -> RightSide:
 
 def _terms(node: Node, name: str, algebra: Algebra) -> RightSide:
     side = algebra.right_side(node)
-    if side.procedure or side.offsets or not side.terms:
-        message = f"`{name}` needs plain terms, with no offset or procedure among them"
+    if side.procedure or side.offsets or side.specials or not side.terms:
+        message = (
+            f"`{name}` needs plain terms, with no offset, procedure or special term among them"
+        )
         raise EvalspecError(message, node.span, f"write `{name}(a + b)`")
     return replace(side, intercept=False)

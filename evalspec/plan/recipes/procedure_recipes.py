@@ -187,7 +187,8 @@ class ChooseRecipe(Recipe):
         terms = {term.key: term for side in sides for term in side.terms}
         offsets = {offset.key: offset for side in sides for offset in side.offsets}
         intercept = any(side.intercept for side in sides)
-        return RightSide(tuple(terms.values()), intercept, tuple(offsets.values()))
+        specials = tuple({each.label: each for side in sides for each in side.specials}.values())
+        return RightSide(tuple(terms.values()), intercept, tuple(offsets.values()), None, specials)
 
     @property
     def noun(self) -> str | None:

@@ -91,6 +91,9 @@ def _inside(use: _Use, keeps_margins: bool) -> Inside:
         call = side.procedure
 
     inside = Inside.around(algebra.right_side(whole), use.outside.terms, keeps_margins)
+    if specials := inside.side.specials:
+        message = f"`{use.name}` cannot work beside `{specials[0].label}`"
+        raise EvalspecError(message, use.call.span, "list the candidates in `choose(…)`")
     for terms, k in reversed(layers):
         inside = inside.with_terms(terms)
         if k is not None:

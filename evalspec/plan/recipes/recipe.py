@@ -15,6 +15,8 @@ from evalspec.expressions.evaluate import Values
 from evalspec.learners.family import AnyTarget, Offer
 from evalspec.learners.learner import Learner
 from evalspec.learners.scorer import Scorer
+from evalspec.learners.special import SpecialKind
+from evalspec.learners.table import SPECIALS
 from evalspec.plan.formulas.algebra import Algebra, RightSide
 from evalspec.resampling.samples import Sample
 from evalspec.syntax.nodes import Node
@@ -34,7 +36,7 @@ class FitContext:
 
     def design(self, side: RightSide) -> Design:
         """Raises `FitError` if it is to be frozen and all the rows cannot teach it."""
-        design = Design(side.terms, side.intercept, side.offsets, self.inputs)
+        design = Design(side.terms, side.intercept, side.offsets, self.inputs, None, side.specials)
         return replace(design, frozen=design.learn(self.everything)) if self.frozen else design
 
 
@@ -91,6 +93,20 @@ class PlainRecipe(Recipe):
     def side(self) -> RightSide:
         return self.terms
 
+    @property
+    def _kind(self) -> SpecialKind | None:
+        """That of its special terms, which all have one learner."""
+        return SPECIALS[self.terms.specials[0].name] if self.terms.specials else None
+
+    @property
+    def noun(self) -> str | None:
+        return self._kind.noun if self._kind else None
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return self._kind.offers if self._kind else super().offers
+
     def learner(self, context: FitContext) -> Learner:
         target = context.target
-        return target.family.learner(context.design(self.side), target, context.engine)
+        make = (self._kind and self._kind.learner) or target.family.learner
+        return make(context.design(self.side), target, context.engine)

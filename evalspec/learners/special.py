@@ -1,0 +1,24 @@
+"""The record of a term that changes the kind of model, as `strata(site)` and `s(x)` do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from evalspec.learners.arguments import Argument
+from evalspec.learners.family import Offer
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpecialKind:
+    name: str
+    description: str  # For the reference page.
+    families: tuple[str, ...]  # Those that it suits.
+    # Stands in for `Family.learner`. None where the family's own learner reads the term.
+    # Kinds can share a formula only if they have the same one.
+    learner: Callable[..., Any] | None = None
+    # Its first argument: the terms of a formula, a sum of categories, or one number.
+    takes: Literal["terms", "categories", "value", "nothing"] = "terms"
+    arguments: tuple[Argument, ...] = ()
+    repeats: bool = False  # Whether a formula may have several.
+    noun: str | None = None  # What the model is then, for a sentence: "additive model".
+    offers: frozenset[Offer] = frozenset(get_args(Offer)) - {"least squares"}

@@ -1,0 +1,63 @@
+"""Binds a special term from its record alone, and checks the company that it keeps."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from evalspec.design.terms import Factor, Special, Term
+from evalspec.errors import EvalspecError, Span, listed
+from evalspec.learners.family import Family
+from evalspec.learners.table import SPECIALS
+from evalspec.plan.formulas.arguments import read_arguments, signature
+from evalspec.plan.formulas.factors import Factors
+from evalspec.plan.names import kinds
+from evalspec.syntax import nodes
+from evalspec.syntax.arguments import match_arguments
+from evalspec.syntax.nodes import Node
+from evalspec.syntax.writing import written
+
+
+def bind_special(
+    call: nodes.Call, factors: Factors, with_terms: Callable[[Special, Node], Special]
+) -> Special:
+    """`with_terms` gives a special term the terms that a node stands for."""
+    kind = SPECIALS[call.name.text]
+    required, optional, named = signature(kind.arguments)
+    first = () if kind.takes == "nothing" else (kind.takes,)
+    given = match_arguments(call, (*first, *required), optional, named)
+    arguments = read_arguments(given, kind.arguments, kind.name)
+    special = Special(kind.name, written(call), arguments=arguments)
+    if kind.takes == "nothing":
+        return special
+    node = given[kind.takes]
+    if kind.takes == "value":
+        value = kinds.require(factors.of(node).value, "number", node, f"`{kind.name}`")
+        return replace(special, terms=(Term((Factor(written(node), value),)),))
+    special = with_terms(special, node)
+    if kind.takes == "categories":
+        return replace(special, terms=tuple(map(as_categories, special.terms)))
+    return special
+
+
+def as_categories(term: Term) -> Term:
+    """Where only a category makes sense, numbers are codes and need no `factor`."""
+    return Term(tuple(replace(factor, form="category", width=1) for factor in term.factors))
+
+
+def check_company(specials: Sequence[Special], span: Span) -> None:
+    """Refuses special terms that cannot share a formula."""
+    for name, count in Counter(each.name for each in specials).items():
+        if count > 1 and not SPECIALS[name].repeats:
+            raise EvalspecError(f"a formula has one `{name}`", span, "join them in one")
+    by_learner = {SPECIALS[each.name].learner: each for each in specials}
+    if len(by_learner) > 1:
+        labels = listed([f"`{each.label}`" for each in by_learner.values()])
+        hint = "give each a candidate of its own"
+        raise EvalspecError(f"{labels} cannot be in one model", span, hint)
+
+
+def check_family(specials: Sequence[Special], family: Family, span: Span) -> None:
+    for special in specials:
+        if family.name not in (suited := SPECIALS[special.name].families):
+            message = f"`{special.label}` cannot be in a model of the family `{family.name}`"
+            raise EvalspecError(message, span, f"it suits {listed([f'`{s}`' for s in suited])}")
