@@ -1,16 +1,51 @@
 """What standard errors, tests and effects need of a model, so that each is written once."""
 
 from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.learners.prediction import NewRows, Prediction
 
+Dependence = Literal["group", "time"]
+
+
+class WorkingRegression(NamedTuple):
+    """A fit as the last step of iterated least squares, with the weights folded in.
+
+    To first order, the estimates miss the truth by `errors @ basis @ to_estimates`.
+    """
+
+    basis: Floats  # Rows × columns, orthonormal: times its transpose, it is the hat matrix.
+    residuals: Floats  # Pearson's.
+    to_estimates: Floats  # Columns × estimates.
+
+    @property
+    def leverages(self) -> Floats:
+        return np.vecdot(self.basis, self.basis)
+
+    @property
+    def loadings(self) -> Floats:
+        """Rows × estimates: how far each row's error moves each estimate."""
+        return self.basis @ self.to_estimates
+
 
 class Inference(ABC):
-    """Of the fit's coefficients that are not aliased. Rows are those present in its sample."""
+    """Of the fit's coefficients that are not aliased. Rows are those present in its sample.
+
+    A model must give `estimates`, `df`, `covariance` and `predict`. The rest say which standard
+    errors it takes by default, and `statements/standard_errors` decides from them alone.
+    """
 
     estimates: Floats
     df: float  # Of the t distribution that goes with `covariance`; infinite for the normal.
+    description = "classical standard errors"  # Of `covariance`, for a sentence.
+    # Whether `covariance` rests on a variance that the rows need not have. Independent rows then
+    # get HC3, as they do in any weighted fit that has an `influence`.
+    assumes_variance = False
+    # The declared structure that `covariance` allows for already, as an ARIMA model's does `time`.
+    allows_for: frozenset[Dependence] = frozenset()
 
     @property
     @abstractmethod
@@ -18,21 +53,38 @@ class Inference(ABC):
         """The model's own, which takes all its assumptions as true."""
 
     @property
-    @abstractmethod
-    def influence(self) -> Floats:
+    def each_df(self) -> Floats | None:
+        """Each estimate's degrees of freedom under `covariance`, where they differ."""
+        return None
+
+    @property
+    def least_variances(self) -> Floats | None:
+        """The default errors of independent rows never fall below the roots of these."""
+        return None
+
+    @property
+    def working_regression(self) -> WorkingRegression | None:
+        """Where there is one, errors under `group` and `time` are corrected for the fit's pull."""
+        return None
+
+    @property
+    def influence(self) -> Floats | None:
         """Rows × estimates: each row's score times the inverse information.
 
         Its cross-product is the sandwich (White 1982), and its sums over groups or times give the
-        others.
+        others. A model whose likelihood is no sum over rows has none.
         """
+        working = self.working_regression
+        return None if working is None else working.loadings * working.residuals[:, None]
 
     @property
     def leverages(self) -> Floats | None:
         """The diagonal of the hat matrix, where the model has one."""
-        return None
+        working = self.working_regression
+        return None if working is None else working.leverages
 
     @property
-    def score_residuals(self) -> Floats:
+    def score_residuals(self) -> Floats | None:
         """Rows × any: the rows' errors, from which their serial correlation is judged."""
         return self.influence
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+import numpy as np
+
 from evalspec.arrays import Floats
 from evalspec.errors import EvalspecError
 from evalspec.pickling import Portable
@@ -77,9 +79,21 @@ class Uncertainty:
     """Of a fit's coefficients that are not aliased."""
 
     covariance: Floats
-    df: float  # Of the t distribution; infinite for the normal.
+    # Of the t distribution, and infinite for the normal. It serves tests and sums of several.
+    df: float
     description: str
     is_classical: bool = False
+    each_df: Floats | None = None  # Satterthwaite's, where each coefficient has its own.
+
+    @property
+    def dfs(self) -> Floats:
+        """The degrees of freedom of each coefficient's interval."""
+        return np.full(len(self.covariance), self.df) if self.each_df is None else self.each_df
+
+    def df_of(self, contrasts: Floats) -> float:
+        """Of a test or a sum, given as sums × coefficients: the least among those that it uses."""
+        used = np.atleast_2d(contrasts).any(axis=0)
+        return self.df if self.each_df is None or not used.any() else float(self.dfs[used].min())
 
 
 class FinalModel(Protocol):

@@ -22,7 +22,7 @@ from evalspec.plan.binding import make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.names.datasets import Dataset, ForeignView
 from evalspec.results.common import Curves, Trace, Uncertainty
-from evalspec.statements.standard_errors import uncertainty_of
+from evalspec.statements.standard_errors import requested_errors, uncertainty_of
 from evalspec.tables import from_frame
 from evalspec.workers import Workers, one_blas_thread
 
@@ -100,8 +100,10 @@ class Final:
     def uncertainty(self, workers: Workers | None = None) -> Uncertainty | None:
         """Of `fit`'s coefficients, under the declared groups and times."""
         if self._uncertainty is None:
+            requested = requested_errors(self.finalist.candidates.setting)
             with one_blas_thread(), np.errstate(all="ignore"):
-                self._uncertainty = uncertainty_of(self.fit, self._frozen, workers or Workers(1))
+                given = self.fit, self._frozen, workers or Workers(1), requested
+                self._uncertainty = uncertainty_of(*given)
         return self._uncertainty
 
     def _frozen(self) -> Learner:

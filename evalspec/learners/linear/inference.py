@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.learners.inference import Inference
+from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.space import Space, space_of
 from evalspec.learners.linear.with_statsmodels import Estimates
@@ -19,6 +19,9 @@ class LinearInference(Inference):
         self.estimates = fit.as_written()[:, np.isin(fit.columns, fit.kept)].ravel()
         self.df = fit.sample.n - fit.parameters if fit.target.family.has_dispersion else np.inf
         self.dispersion, self.iterations = found.dispersion, found.iterations
+        family, y = fit.target.family, fit.y
+        self._has_shares = family.response == "binary" and bool(((y > 0) & (y < 1)).any())
+        self.assumes_variance = self._has_shares or not family.has_classes
         self._inverse_information = found.inverse_information
         # Coordinates × estimates, with a block for each linear predictor.
         one = fit.matrix.unscale(self._space.basis.to_columns.T)[:, fit.kept]
@@ -39,13 +42,26 @@ class LinearInference(Inference):
         return self._fit.scores().T
 
     @cached_property
-    def leverages(self) -> Floats | None:
+    def working_regression(self) -> WorkingRegression | None:
         fit, q = self._fit, self._space.orthonormal()
         if fit.target.family.predictors > 1:
             return None
         information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
-        weights = information * fit.sample.pick(fit.sample.weights)
-        return weights * np.vecdot(q @ self._inverse_information, q)
+        roots = np.sqrt(information * fit.sample.pick(fit.sample.weights))
+        half = np.linalg.cholesky(self._inverse_information)
+        scores = self.score_residuals[:, 0]
+        residuals = np.divide(scores, roots, out=np.zeros(len(roots)), where=roots > 0)
+        return WorkingRegression((q @ half) * roots[:, None], residuals, half.T @ self._to_written)
+
+    @property
+    def least_variances(self) -> Floats | None:
+        """Counts and shares seldom vary less than the model says, and few events hide it."""
+        fit, own = self._fit, np.diag(self.covariance)
+        weights = fit.sample.pick(fit.sample.weights)
+        if fit.target.family.response == "count":
+            return own * weights.mean()  # So that the scale of the weights changes nothing.
+        events = fit.y * weights
+        return own if self._has_shares and np.allclose(events, events.round(), 0, 0.05) else None
 
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         slopes = self._fit.slopes

@@ -72,10 +72,11 @@ def _coefficients(
     if uncertainty:
         from scipy.special import stdtr, stdtrit
 
-        errors = np.full(len(names), np.nan)
+        errors, df = np.full((2, len(names)), np.nan)
+        df[~np.isnan(estimates)] = uncertainty.dfs
         errors[~np.isnan(estimates)] = np.sqrt(np.diag(uncertainty.covariance))
-        half_width = stdtrit(uncertainty.df, (1 + level) / 2) * errors
-        p = 2 * stdtr(uncertainty.df, -np.abs(estimates / errors))
+        half_width = stdtrit(df, (1 + level) / 2) * errors
+        p = 2 * stdtr(df, -np.abs(estimates / errors))
         columns += [errors, estimates - half_width, estimates + half_width, p]
     return tuple(
         Coefficient(name, *map(finite, row)) for name, *row in zip(names, *columns, strict=True)

@@ -1,0 +1,51 @@
+"""The covariance of a fit's coefficients, as the declared structure demands."""
+
+from collections.abc import Callable
+
+from evalspec.errors import EvalspecError
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Learner
+from evalspec.plan.rows.setting import Setting
+from evalspec.results.common import Uncertainty
+from evalspec.statements.standard_errors import grouped, independent, serial
+from evalspec.syntax.arguments import choice
+from evalspec.workers import Workers
+
+_BY_NAME = {"classical": independent.classical, "hc1": independent.hc1, "hc3": independent.hc3}
+SE_OPTION = {"se": "standard errors of independent rows: `classical` (R's), `hc1` or `hc3`"}
+
+
+def requested_errors(setting: Setting) -> str | None:
+    """What `with se = …` names. A statement's plan calls this, so that a mistake costs no work."""
+    if (node := setting.options.get("se")) is None:
+        return None
+    name = choice(node, _BY_NAME, "kind of standard error")
+    for option in ("group", "time"):
+        if getattr(setting.structure, option):
+            message = f"`se = {name}` treats the rows as independent, and `{option}` says otherwise"
+            hint = f"remove `se` for errors that allow for `{option}`, or remove `{option}`"
+            raise EvalspecError(message, node.span, hint)
+    return name
+
+
+def uncertainty_of(
+    fitted: Fit, frozen: Callable[[], Learner], workers: Workers, requested: str | None = None
+) -> Uncertainty | None:
+    """The one source of standard errors. They take the fit's terms as fixed beforehand.
+
+    `frozen` makes a learner of those terms that keeps the bases and scales of all the rows.
+    """
+    inference, rows = fitted.inference, fitted.sample.rows
+    if inference is None:
+        return None
+    if requested:
+        if requested != "classical" and inference.influence is None:
+            message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
+            raise EvalspecError(message, hint="remove `se`")
+        return _BY_NAME[requested](inference)
+    in_time = rows.times is not None and "time" not in inference.allows_for
+    if in_time and inference.influence is not None:
+        return serial.newey_west(inference, fitted)
+    if rows.groups is not None and "group" not in inference.allows_for:
+        return grouped.jackknife(frozen(), fitted, workers)
+    return independent.by_default(inference, rows.weights is not None)
