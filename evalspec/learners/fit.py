@@ -19,6 +19,7 @@ from evalspec.learners.inference import Inference
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Outcome, Residuals, Trace, Uncertainty
+from evalspec.results.exhibits import Exhibit
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,10 @@ class Fit(ABC):
         return iter(())
 
     def remarks(self) -> Iterator[Remark]:
+        return iter(())
+
+    def exhibits(self, level: float) -> Iterator[Exhibit]:
+        """What readers expect to see of this kind of model, with any intervals at `level`."""
         return iter(())
 
     def finished(self) -> "Fit":

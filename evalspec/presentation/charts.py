@@ -56,6 +56,16 @@ class Ranges:
 
 
 @dataclass(frozen=True)
+class Ribbon:
+    """The shaded area between two curves."""
+
+    x: ArrayLike
+    low: ArrayLike
+    high: ArrayLike
+    colour: int = 0
+
+
+@dataclass(frozen=True)
 class Histogram:
     edges: Floats
     heights: ArrayLike
@@ -80,7 +90,7 @@ class Band:
     label: str = ""
 
 
-Layer: TypeAlias = Line | Points | Ranges | Histogram | Rule | Band
+Layer: TypeAlias = Line | Points | Ranges | Ribbon | Histogram | Rule | Band
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from evalspec.presentation.charts import (
     Line,
     Points,
     Ranges,
+    Ribbon,
     Rule,
 )
 from evalspec.presentation.numbers import exact
@@ -145,6 +146,9 @@ def _layer(axes: Axes, layer: Layer) -> Artist:
             x, y = (ends, at) if layer.along == "x" else (at, ends)
             style = {"alpha": 0.75, "linewidth": 1.3, **_paint(layer.colour)}
             return axes.plot(x, y, **style)[0]
+        case Ribbon():
+            style = {"alpha": 0.18, "linewidth": 0, **_paint(layer.colour)}
+            return axes.fill_between(layer.x, layer.low, layer.high, **style)
         case Histogram():
             return axes.stairs(layer.heights, layer.edges, fill=True, color=_PALETTE[0], alpha=0.7)
         case Rule():

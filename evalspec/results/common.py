@@ -14,6 +14,7 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.errors import EvalspecError
 from evalspec.pickling import Portable
+from evalspec.results.exhibits import Exhibit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,6 +107,8 @@ class FinalModel(Protocol):
     def curves(self) -> Curves | None: ...
 
     def trace(self) -> Trace | None: ...
+
+    def exhibits(self, level: float) -> tuple[Exhibit, ...]: ...
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -22,6 +22,7 @@ from evalspec.plan.binding import make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.names.datasets import Dataset, ForeignView
 from evalspec.results.common import Curves, Trace, Uncertainty
+from evalspec.results.exhibits import Exhibit
 from evalspec.statements.standard_errors import requested_errors, uncertainty_of
 from evalspec.tables import from_frame
 from evalspec.workers import Workers, one_blas_thread
@@ -137,6 +138,10 @@ class Final:
     def trace(self) -> Trace | None:
         with one_blas_thread(), np.errstate(all="ignore"):
             return self.finalist.fitted.trace()
+
+    def exhibits(self, level: float) -> tuple[Exhibit, ...]:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return tuple(self.finalist.fitted.exhibits(level))
 
     def curves(self) -> Curves | None:
         candidates, target = self.finalist.candidates, self.finalist.entry.response.target

@@ -93,7 +93,7 @@ def points(rows):
 
 
 def final(curves=None, trace=None):
-    return SimpleNamespace(curves=lambda: curves, trace=lambda: trace)
+    return SimpleNamespace(curves=lambda: curves, trace=lambda: trace, exhibits=lambda _: ())
 
 
 def classification(classes=("no", "yes")):

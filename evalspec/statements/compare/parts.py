@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalspec.errors import counted, listed
-from evalspec.presentation import model_figures
+from evalspec.presentation import exhibits, model_figures
 from evalspec.presentation.blocks import Figure, TableBlock
 from evalspec.presentation.numbers import known
 from evalspec.presentation.parts import Parts
@@ -15,6 +15,7 @@ from evalspec.statements.compare.scores import measure_words, metric_words, with
 from evalspec.statements.compare.tables import tables
 from evalspec.statements.compare.verdict import failures, verdict
 
+_LEVEL = 0.95
 _LONGEST_LIST = 80  # Characters of labels. A longer list is given by its ends.
 
 
@@ -41,6 +42,10 @@ def _figures(result: CompareResult) -> Iterator[Figure | TableBlock]:
             winner.agreement, winner.selected, "training sets"
         )
     yield from prediction_figures.blocks(result)
+    if result.final:
+        of_winner = result.final.exhibits(_LEVEL)
+        yield from exhibits.figures(of_winner)
+        yield from exhibits.tables(of_winner)
 
 
 def _methods(result: CompareResult) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from evalspec.presentation import exhibits
 from evalspec.presentation.parts import JsonObject, fields_of
 from evalspec.statements.fit.result import FitResult
 
@@ -12,4 +13,5 @@ def json_keys(result: FitResult) -> JsonObject:
         **fields_of(result.outcome, "response", "family", "classes"),
         **fields_of(result, "parameters", "selected", "level", "errors", "statistics"),
         "coefficients": [asdict(each) for each in result.coefficients],
+        **exhibits.json_keys(result.exhibits),
     }

@@ -1,8 +1,9 @@
 """The report of a `fit`: its heading, its figures and its paragraph of methods."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from evalspec.presentation import estimates, model_figures
+from evalspec.presentation import estimates, exhibits, model_figures
 from evalspec.presentation.blocks import Figure
 from evalspec.presentation.numbers import level
 from evalspec.presentation.parts import Parts
@@ -16,8 +17,8 @@ def parts_of(result: FitResult) -> Parts:
     result = blocks.without_rounding_error(result)
     return Parts(
         heading=f"Fit of {name(result.outcome.response)}",
-        verdict=blocks.verdict(result),
-        tables=blocks.tables(result),
+        verdict=chain(blocks.verdict(result), exhibits.findings(result.exhibits)),
+        tables=chain(blocks.tables(result), exhibits.tables(result.exhibits)),
         figures=_figures(result),
         methods=_methods(result),
     )
@@ -26,6 +27,7 @@ def parts_of(result: FitResult) -> Parts:
 def _figures(result: FitResult) -> Iterator[Figure]:
     yield from estimates.coefficient_figure(result.coefficients, result.level)
     yield from model_figures.final_figures(result)
+    yield from exhibits.figures(result.exhibits)
     if not blocks.is_perfect(result) and (residuals := result.residuals()):
         yield from model_figures.residual_figures(residuals)
         if result.time:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from evalspec.results.common import Outcome, Residuals, Result, data_frame
+from evalspec.results.exhibits import Exhibit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +40,7 @@ class FitResult(Result):
     selected: tuple[str, ...] | None = None
     procedure: str | None = None  # For a sentence: "forward selection by AIC".
     residuals: Callable[[], Residuals | None] = field(compare=False)
+    exhibits: tuple[Exhibit, ...] = field(default=(), compare=False)
 
     @property
     def table(self) -> pd.DataFrame:

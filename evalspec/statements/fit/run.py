@@ -41,6 +41,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     )
     notes += _lost_error_notes(coefficients) if uncertainty else []
     statistics = _statistics(fitted)
+    exhibits = final.exhibits(plan.level)
     candidates.everything.cache.clear()
     return FitResult(
         **heading(candidates.setting, candidates.frame, notes),
@@ -55,6 +56,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         selected=fitted.selected,
         procedure=entry.recipe.procedure,
         residuals=fitted.residuals,
+        exhibits=exhibits,
     )
 
 
