@@ -30,6 +30,11 @@ NODES = Limit(1_000_000, "expression nodes once expanded", "use fewer or shorter
 CANDIDATES = Limit(10_000, "candidates", "narrow the ranges, or search with `forward(…)`")
 REPS = Limit(1_000_000, "reps", "10,000 reps are enough for almost any interval")
 ROWS = Limit(10_000_000, "rows", "simulate a smaller table")
+FREQUENCY = Limit(
+    10_000_000,
+    "rows that the frequencies stand for",
+    "for two classes, write `cbind(successes, failures)`; `weights` give the same estimates",
+)
 DESIGN_COLUMNS = Limit(20_000, "design columns", "use fewer terms, interactions or levels")
 NEW_COLUMNS = Limit(20_000, "columns in one `let`", "narrow the range")
 CELLS = Limit(500_000_000, "cells (rows × columns)", "use fewer columns, or fewer rows")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -24,12 +24,15 @@ from evalspec.plan.criteria.table import bind_criterion, fold_columns
 from evalspec.plan.formulas.algebra import Algebra
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
 from evalspec.plan.formulas.factors import Factors
+from evalspec.plan.formulas.leaks import check_counts, check_leaks
 from evalspec.plan.formulas.responses import Response, bind_family, bind_response, on_one_scale
 from evalspec.plan.formulas.specials import check_family
+from evalspec.plan.formulas.trials import Trials, bind_trials
 from evalspec.plan.recipes.procedures import PROCEDURES, bind_procedure
 from evalspec.plan.recipes.recipe import Context, FitContext, PlainRecipe, Recipe
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.frame import select_rows
+from evalspec.plan.rows.frequency import class_weight_notes
 from evalspec.plan.rows.setting import Setting
 from evalspec.resampling.samples import Sample
 from evalspec.syntax import nodes
@@ -53,8 +56,13 @@ def bind_candidates(
     span = setting.statement.span
     expanded = _expand(formulas, setting.statement.clause("as"), span)
     folds = fold_columns(setting)
+    if trials := bind_trials([each.formula.response for each in expanded], setting):
+        setting = trials.setting
     factors = Factors(setting, folds)
-    responses = [_response_factor(each.formula.response, factors) for each in expanded]
+    responses = [
+        trials.share if trials else _response_factor(each.formula.response, factors)
+        for each in expanded
+    ]
     # A user's own statistic keeps its name, whatever learners there may come to be.
     wrappers = {*PROCEDURES, *(LEARNERS.keys() - catalog.statistics.keys())}
     specials = SPECIALS.keys() - catalog.statistics.keys()
@@ -68,7 +76,8 @@ def bind_candidates(
         for each, response in zip(expanded, responses, strict=True)
     ]
     families = {node: bind_family(node) if node else None for node in (e.family for e in expanded)}
-    predictors = _values(recipes)
+    _check_leaks(expanded, responses, recipes, trials, setting)
+    predictors = list({f.value.key: f.value for each in recipes for f in _factors(each)}.values())
     wanted = [*(each.value for each in responses), *predictors, *folds, *needed]
     frame = select_rows(setting.view, setting.passes, wanted, span)
     inputs = frame.inputs(predictors)
@@ -82,9 +91,8 @@ def bind_candidates(
     keys = [(factor.key, each.family) for each, factor in zip(expanded, responses, strict=True)]
     for key, each, factor in zip(keys, expanded, responses, strict=True):
         if key not in bound:
-            bound[key] = bind_response(
-                factor, families[each.family], frame, each.formula.response.span
-            )
+            bind = trials.response if trials else partial(bind_response, factor)
+            bound[key] = bind(families[each.family], frame, each.formula.response.span)
     scale, shared = on_one_scale(list(bound.values()), frame, span)
     bound = dict(zip(bound, shared, strict=True))
     limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.width for r in shared), span)
@@ -93,6 +101,7 @@ def bind_candidates(
         raise EvalspecError("an offset has no meaning for more than two classes", span, hint)
     if all(each.levels for each in shared):
         frame = replace(frame, rows=replace(frame.rows, classes=shared[0].target.y.astype(np.intp)))
+        setting.binder.remarks.add(*class_weight_notes(setting.view, frame.rows.weights))
 
     labels = _labels(expanded, [bound[key] for key in keys])
     entries = tuple(
@@ -180,12 +189,27 @@ def _recipe(node: Node, algebra: Algebra, shared: dict[object, Any]) -> Recipe:
     return bind_procedure(side.procedure, side, context)
 
 
-def _values(recipes: Sequence[Recipe]) -> list[Expr]:
-    sides = [recipe.side for recipe in recipes]
-    factors = [factor for side in sides for term in side.terms for factor in term.factors]
-    factors += [offset for side in sides for offset in side.offsets]
-    factors += [factor for side in sides for each in side.specials for factor in each.factors]
-    return list({factor.value.key: factor.value for factor in factors}.values())
+def _factors(recipe: Recipe) -> list[Factor]:
+    side = recipe.side
+    special = (factor for each in side.specials for factor in each.factors)
+    return [*(factor for term in side.terms for factor in term.factors), *side.offsets, *special]
+
+
+def _check_leaks(
+    expanded: Sequence[_Written],
+    responses: Sequence[Factor],
+    recipes: Sequence[Recipe],
+    trials: Trials | None,
+    setting: Setting,
+) -> None:
+    checked: dict[object, set[Factor]] = {}
+    for each, response, recipe in zip(expanded, responses, recipes, strict=True):
+        done, span = checked.setdefault(response.key, set()), each.formula.terms.span
+        done.update(new := [factor for factor in _factors(recipe) if factor not in done])
+        if trials:
+            check_counts(response, trials.counts, new, span)
+        elif new:
+            setting.binder.remarks.add(*check_leaks(response, new, span))
 
 
 def _labels(expanded: Sequence[_Written], responses: Sequence[Response]) -> list[str]:

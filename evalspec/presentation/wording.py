@@ -26,6 +26,8 @@ def how_many(count: int) -> str:
 def rows_used(result: Result) -> str:
     """`201 of the 205 rows of autos`."""
     part = f"{result.rows_used:,} of " if result.rows_used != result.rows else ""
+    if result.frequency:
+        return f"{part}the {counted(result.rows, 'row')} that {name(result.table_name)} stands for"
     if result.table_name == f"rows({result.rows})":
         return part + counted(result.rows, "simulated row")
     return f"{part}the {counted(result.rows, 'row')} of {name(result.table_name)}"
@@ -37,6 +39,7 @@ def structure(result: Result) -> Iterator[str]:
         "grouped by": result.group,
         "ordered by": result.time,
         "weighted by": result.weights,
+        "counted by": result.frequency,
     }
     if parts := [f"{verb} {name(column)}" for verb, column in declared.items() if column]:
         yield f"Rows were {listed(parts)}."

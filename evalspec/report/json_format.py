@@ -43,6 +43,7 @@ def _result(result: Result) -> JsonObject:
         "kind": result.kind,
         "table": result.table_name,
         **fields_of(result, "rows", "rows_used", "seed", "group", "time", "weights"),
+        "frequency": result.frequency,
         "verdict": _sentences(parts.verdict),
         "notes": _sentences(parts.notes),
         "methods": with_backticks(" ".join(parts.methods)),

@@ -123,6 +123,7 @@ class Result(Portable, ABC):
     group: str | None = None  # The declared columns.
     time: str | None = None
     weights: str | None = None
+    frequency: str | None = None  # With one, `rows` and `rows_used` count what the rows stand for.
     notes: tuple[Note, ...] = ()
     show: tuple[str, ...] | None = None  # Some of `PARTS`, where the spec picks them.
     final: FinalModel | None = field(default=None, compare=False)

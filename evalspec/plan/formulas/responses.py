@@ -54,7 +54,10 @@ def bind_family(node: Node) -> Family:
     return family.given(**read_arguments(given, family.arguments, family.name))
 
 
-def bind_response(factor: Factor, family: Family | None, frame: ModelFrame, span: Span) -> Response:
+def bind_response(
+    factor: Factor, family: Family | None, frame: ModelFrame, span: Span, are_shares: bool = False
+) -> Response:
+    """With `are_shares`, it holds no classes even if it is always 0 or 1."""
     column, label = frame.column(factor.value), factor.label
     y = column.values
     if factor.form not in ("number", "category"):
@@ -69,7 +72,7 @@ def bind_response(factor: Factor, family: Family | None, frame: ModelFrame, span
             f"{message} {counted(len(y), 'row')} used", span, "there is nothing to predict"
         )
 
-    is_pair = bool(((y == low) | (y == high)).all())
+    is_pair = not are_shares and bool(((y == low) | (y == high)).all())
     if family is None:
         has_classes = factor.form == "category" or (is_pair and (low, high) == (0, 1))
         family = FAMILIES[
@@ -98,7 +101,9 @@ def _check_range(label: str, family: Family, y: Floats, frame: ModelFrame, span:
         raise EvalspecError(message, span, f"try {other}")
     if family.response == "binary" and frame.rows.weights is None:
         message = f"`{label}` holds shares, and `binomial` needs to know of how many trials"
-        raise EvalspecError(message, span, "add `with weights = trials`")
+        raise EvalspecError(
+            message, span, "write `cbind(successes, failures)`, or add `with weights = trials`"
+        )
 
 
 def _of_classes(factor: Factor, family: Family, frame: ModelFrame, span: Span) -> Response:

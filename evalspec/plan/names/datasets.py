@@ -13,6 +13,7 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, summarise
 from evalspec.expressions.functions import DISTRIBUTIONS
 from evalspec.expressions.tree import Expr
+from evalspec.plan.names.lag_order import LagOrder
 from evalspec.resampling.samples import generator
 from evalspec.results.common import Note
 from evalspec.tables import Table, loose, match_name
@@ -50,10 +51,11 @@ class Structure:
     group: Declared | None = None
     time: Declared | None = None
     weights: Declared | None = None
+    frequency: Declared | None = None
 
     @property
     def declared(self) -> list[Declared]:
-        return [each for each in (self.group, self.time, self.weights) if each]
+        return [each for each in vars(self).values() if each]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,13 +110,22 @@ class View:
         self.dataset = dataset
         self.structure = structure or dataset.structure
         self._order = self.structure.group, self.structure.time
-        self._order_key = tuple(each and each.value.key for each in self._order)
+        self._order_key = tuple(
+            each and each.value.key for each in (*self._order, self.structure.frequency)
+        )
 
     def value(self, expr: Expr, known: Values | None = None) -> Column:
         column = evaluate(expr, known or {}, self._cached)
         if column.values.ndim:
             return column
         return replace(column, values=np.full(len(self.dataset), column.values))
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How many rows each stands for."""
+        if not (frequency := self.structure.frequency):
+            return np.ones(len(self.dataset))
+        return np.nan_to_num(self._plain(frequency.value), posinf=0).clip(0)
 
     def values_in_use(self, let: tree.Defined) -> list[Column]:
         """Under each order of lags that a statement has used it in; else under this one."""
@@ -137,7 +148,7 @@ class View:
                 return column if is_whole else column.take(self.dataset.positions)
             case tree.Summary():
                 parts = [self.value(part) for part in expr.parts]
-                return summarise(expr, parts, np.ones(len(self.dataset)))
+                return summarise(expr, parts, self.counts)
             case tree.Lag(steps):
                 return self._lagged(self.value(expr.parts[0]), steps)
             case tree.Draw():
@@ -145,21 +156,14 @@ class View:
         return self.value(expr.parts[0])
 
     def _lagged(self, column: Column, steps: int) -> Column:
-        order, groups = self._series
-        same = groups[steps:] == groups[:-steps]
-        values = np.full(len(self.dataset), np.nan)
-        values[order[steps:][same]] = column.values[order[:-steps][same]]
-        return replace(column, values=values)
+        earlier = self.lag_order.earlier(steps)
+        return replace(column, values=np.where(earlier < 0, np.nan, column.values[earlier]))
 
     @cached_property
-    def _series(self) -> tuple[Ints, Floats]:
-        """The rows that have a time, by group and then by time; and the group of each."""
-        n, (group, time) = len(self.dataset), self._order
-        groups = self._plain(group.value) if group else np.zeros(n)
-        times = self._plain(time.value) if time else np.zeros(n)
-        order = np.lexsort((times, groups)) if group or time else np.arange(n)
-        order = order[~np.isnan(times[order])]
-        return order, groups[order]
+    def lag_order(self) -> LagOrder:
+        """The order that lags follow."""
+        groups, times = (self._plain(each.value) if each else None for each in self._order)
+        return LagOrder.of(len(self.dataset), groups, times)
 
     def _plain(self, expr: Expr) -> Floats:
         """A column that orders the lags. Its own lags, if it has any, follow the table's order."""
@@ -190,10 +194,11 @@ class ForeignView(View):
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
         super().__init__(replace(dataset, cache={}), structure or home.structure)
         self._home, self._foreign = home, View(dataset)
-        # Only a lag needs these columns, and it will ask for them.
+        # Only a lag needs a group or a time, and it will ask. Rows with no frequency count once.
         lacking = {
             option: None
-            for option, each in zip(("group", "time"), self._order, strict=True)
+            for option, each in vars(self.structure).items()
+            if option != "weights"
             if each and isinstance(each.value, tree.Source)
             if loose(each.value.name) not in map(loose, dataset.names)
         }

@@ -24,7 +24,7 @@ OutsideData: TypeAlias = (
     Given | Mapping[str, Given] | Sequence[Given | tuple[str | None, Given]] | None
 )
 
-_COLUMN_OPTIONS = ("group", "time", "weights", "folds", "x")
+_COLUMN_OPTIONS = ("group", "time", "weights", "frequency", "folds", "x")
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import summarise
 from evalspec.expressions.tree import Expr
 from evalspec.plan.names.datasets import Declared, View
+from evalspec.plan.rows.frequency import copies
 from evalspec.plan.rows.setting import Setting
 from evalspec.resampling.samples import Rows
 from evalspec.results.common import Note
@@ -24,7 +25,8 @@ _UNEVEN = (1.05, 1.2)
 @dataclass(frozen=True)
 class ModelFrame:
     view: View
-    order: Ints | slice  # The dataset's rows that are used, sorted by time where it is declared.
+    # The dataset's rows that are used: each as often as its frequency, and sorted by any time.
+    order: Ints | slice
     rows: Rows
     notes: tuple[Note, ...]
 
@@ -87,6 +89,10 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
     times = groups = None
     if structure.time:
         order = np.flatnonzero(kept)[np.argsort(values_of(structure.time)[kept], kind="stable")]
+    if structure.frequency:
+        order, note = copies(view, np.arange(len(kept))[order], span)
+        notes.append(note)
+    if structure.time:
         distinct, times = numbered(values_of(structure.time)[order])
         notes += _spacing_notes(structure.time, distinct)
     elif structure.group:
@@ -110,7 +116,7 @@ def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> 
     return {name: each.label if each else None for name, each in structure.items()} | {
         "statement": setting.statement.span.text,
         "table_name": setting.dataset.name,
-        "rows": len(setting.dataset),
+        "rows": round(setting.view.counts.sum()),
         "rows_used": len(frame.rows),
         "seed": setting.seed,
         "show": setting.show,
@@ -178,7 +184,7 @@ def _spacing_notes(time: Declared, times: Floats) -> list[Note]:
     message = (
         f"In the rows used, the times in `{time.label}` are unevenly spaced (steps of "
         f"{steps.min():.4g} to {steps.max():.4g}{' days' if time.value.kind == 'date' else ''}); "
-        "lags, windows and blocks count rows, not time passed."
+        "lags, windows and blocks count steps, not time passed."
     )
     return [Note("uneven-times", message)]
 
@@ -192,7 +198,16 @@ def _lag_notes(view: View, exprs: Sequence[Expr], times: Ints | None) -> list[No
             "For a time series, declare `with time = column`."
         )
         return [Note("lag-without-time", message)]
-    if not view.structure.group and times[-1] + 1 < len(times):
+    if view.lag_order.has_own_times:
+        message = (
+            "The groups do not share their times, so a lag takes the group's row before, however "
+            "long ago that was."
+        )
+        return [Note("lag-own-times", message)]
+    if view.lag_order.has_ties and view.structure.group:
+        message = "Some groups have several rows at one time, and a lag takes the last of them."
+        return [Note("lag-equal-times", message)]
+    if view.lag_order.has_ties:
         message = (
             "Some times occur more than once, and a lag takes the row before, even at the same "
             "time. For several series, declare `with group = column`."

@@ -20,7 +20,8 @@ from evalspec.syntax.writing import written
 STRUCTURE_OPTIONS = {
     "group": "a column whose equal values mark rows that belong together",
     "time": "a column of numbers or dates that puts the rows in order",
-    "weights": "a column of precision weights",
+    "weights": "a column of precision or sampling weights",
+    "frequency": "a column of counts: each row stands for that many",
 }
 
 
@@ -71,7 +72,7 @@ def bind_setting(
 def bind_structure(options: Mapping[str, Node], binder: Binder) -> Structure:
     """The table's own structure, with what these options add or replace."""
     given = {name: declared(options[name], binder) for name in STRUCTURE_OPTIONS if name in options}
-    for name in given.keys() & {"time", "weights"}:
+    for name in given.keys() & {"time", "weights", "frequency"}:
         kinds.require(given[name].value, "number", options[name], f"`{name}`")
     return replace(binder.dataset.structure, **given)
 
