@@ -94,6 +94,15 @@ class Spline:
         moved = {low: low + (first - low) / 8, high: high - (high - last) / 8}
         return cls(np.array([low] * 4 + [moved.get(k, k) for k in inner] + [high] * 4), natural)
 
+    @classmethod
+    def around(cls, x: Floats, inner: tuple[float, ...], natural: bool) -> "Spline":
+        """With given inner knots. A training set that stops short of one gets a wider boundary."""
+        _need_distinct(x, 2, "a spline")
+        low, high, margin = x.min(), x.max(), np.ptp(x) / 8
+        low = low if low < inner[0] else inner[0] - margin
+        high = high if high > inner[-1] else inner[-1] + margin
+        return cls(np.array([low] * 4 + list(inner) + [high] * 4), natural)
+
     def columns(self, x: Floats) -> Floats:
         x, (starts, coefficients) = x / self._unit, self._pieces
         edges = np.concatenate([[-np.inf], starts[1:], [np.inf]])[:, None]
@@ -153,13 +162,13 @@ BASES = {
         Polynomial.learn,
     ),
     "ns": BasisKind(
-        "R's natural cubic spline, with knots at quantiles",
+        "R's natural cubic spline, with knots at quantiles or at `knots = […]`",
         "df",
         1,
         lambda x, counts, df: Spline.learn(x, counts, df, natural=True),
     ),
     "bs": BasisKind(
-        "R's cubic B-spline, with knots at quantiles",
+        "R's cubic B-spline, with knots at quantiles or at `knots = […]`",
         "df",
         3,
         lambda x, counts, df: Spline.learn(x, counts, df, natural=False),

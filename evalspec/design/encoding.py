@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, numbered
 from evalspec.column import Column
-from evalspec.design.bases import BASES, Expansion, Polynomial, Powers
+from evalspec.design.bases import BASES, Expansion, Polynomial, Powers, Spline
 from evalspec.design.layout import Layout, lay_out
 from evalspec.design.terms import Factor, Shape, Special, Term
 from evalspec.errors import FitError
@@ -91,6 +91,8 @@ class Design:
         counts = sample.pick(sample.counts)
         if factor.form == "category":
             return Levels.learn(column, counts, factor.reference)
+        if factor.knots:
+            return Spline.around(column.values, factor.knots, natural=factor.form == "ns")
         if factor.raw and not self.has_all_margins:
             return Powers(factor.width)
         return BASES[factor.form].learn(column.values, counts, factor.width)

@@ -31,12 +31,13 @@ class Factor:
     width: int = 1  # The columns of a basis.
     raw: bool = False
     reference: str | None = None
+    knots: tuple[float, ...] = ()  # A spline's inner knots, where they are written.
 
     @cached_property
     def family(self) -> tuple[object, ...]:
         """Polynomials of one family differ only in how many of its columns they take."""
         width = None if self.form == "poly" else self.width
-        return self.value.key, self.form, width, self.raw, self.reference
+        return self.value.key, self.form, width, self.raw, self.reference, self.knots
 
     @cached_property
     def key(self) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from math import prod
 from evalspec.arrays import numbered
 from evalspec.design.terms import Factor, Term
 from evalspec.expressions.evaluate import Values
+from evalspec.expressions.tree import Ordered
 
 
 class Widths:
@@ -30,6 +31,8 @@ class Widths:
     def _count_levels(self, factor: Factor) -> int:
         value = factor.value
         while value.key not in self._inputs and value.parts and value.kind != "boolean":
+            if isinstance(value, Ordered):
+                return len(value.levels)
             value = value.parts[0]  # A learned category has about the levels of what it is made of.
         if value.key not in self._levels:
             column = self._inputs.get(value.key)

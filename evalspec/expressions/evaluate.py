@@ -43,12 +43,26 @@ def _computed(expr: Expr, known: Values, fetch: Callable[[Expr], Column]) -> Col
             return Column(expr.kind, np.array(value, dtype=np.float64))
         case tree.Apply(function):
             return _apply(function, [evaluate(p, known, fetch) for p in expr.parts], expr.kind)
+        case tree.Ordered():
+            return _ordered(expr, evaluate(expr.parts[0], known, fetch))
         case tree.Operation(operators):
             total = evaluate(expr.parts[0], known, fetch)
             for operator, part in zip(operators, expr.parts[1:], strict=True):
                 total = _apply(operator, [total, evaluate(part, known, fetch)], expr.kind)
             return total
     return fetch(expr)
+
+
+def _ordered(expr: tree.Ordered, column: Column) -> Column:
+    present = np.isfinite(column.values)
+    if expr.breaks:
+        codes = np.searchsorted(expr.breaks, column.values).astype(np.float64)
+    else:
+        values, places = np.unique(column.values[present], return_inverse=True)
+        position = {level: index for index, level in enumerate(expr.levels)}
+        codes = np.zeros(column.values.shape)
+        codes[present] = np.array([position.get(column.spell(v), np.nan) for v in values])[places]
+    return Column("text", np.where(present, codes, column.values), expr.levels)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ class Function:
     gives: Kind = "number"
     # Most functions are missing where an argument is. The others see to that themselves.
     sees_missing: bool = False
+    repeats: bool = False  # Whether it takes any number of further arguments.
 
 
 def _round(x: Floats, digits: Floats | float = 0.0) -> Floats:
@@ -62,6 +64,20 @@ FUNCTIONS = {
     "log1p": Function("log(1 + x)", np.log1p),
     "exp": Function("the exponential", np.exp),
     "sqrt": Function("the square root", np.sqrt),
+    "logit": Function("the log odds of a probability", lambda x: np.log(x) - np.log1p(-x)),
+    "plogis": Function("the probability that has these log odds", lambda x: 1 / (1 + np.exp(-x))),
+    "pmin": Function(
+        "`pmin(x, y, …)` is each row's least",
+        lambda *values: reduce(np.minimum, values),
+        ("x", "y"),
+        repeats=True,
+    ),
+    "pmax": Function(
+        "`pmax(x, y, …)` is each row's greatest",
+        lambda *values: reduce(np.maximum, values),
+        ("x", "y"),
+        repeats=True,
+    ),
     "sin": Function("the sine, of radians", np.sin),
     "cos": Function("the cosine, of radians", np.cos),
     "abs": Function("the absolute value", np.abs),

@@ -88,6 +88,14 @@ class Apply(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Ordered(Expr):
+    """A category whose levels have this order: its part's values, or with `breaks` intervals."""
+
+    levels: tuple[str, ...]
+    breaks: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Operation(Expr):
     """Parts combined from left to right."""
 
@@ -125,6 +133,13 @@ def _is_fixed(expr: Expr) -> bool:
 
 def is_let(expr: Expr) -> bool:
     return isinstance(expr, Defined)
+
+
+def declared_levels(expr: Expr) -> tuple[str, ...] | None:
+    """The order that `factor(x, levels = […])` or `cut` gave, here or in a `let`."""
+    while isinstance(expr, Defined):
+        expr = expr.parts[0]
+    return expr.levels if isinstance(expr, Ordered) else None
 
 
 def nodes_in(

@@ -8,23 +8,22 @@ from typing import Any
 import numpy as np
 
 from evalspec import limits
-from evalspec.column import Column
 from evalspec.design.bases import BASES
 from evalspec.design.terms import Factor, Term
 from evalspec.errors import EvalspecError, Span, counted, listed, pointing_at, suggest
 from evalspec.expressions import tree
 from evalspec.expressions.tree import Expr
-from evalspec.plan.names import kinds
+from evalspec.plan.names import categories, kinds
 from evalspec.plan.names.binder import imputed
 from evalspec.plan.rows.setting import Setting
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import constant, flag, match_arguments, whole_number
+from evalspec.syntax.arguments import flag, match_arguments, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
 TERMS = {
-    "factor": 'a category; `ref = "level"` picks the reference',
+    "factor": 'a category; `levels = […]` gives their order, and `ref = "level"` the reference',
     "C": "the same as `factor`",
     "offset": "a term whose coefficient is fixed at 1",
 } | {name: basis.description for name, basis in BASES.items()}
@@ -74,11 +73,13 @@ class Factors:
         return value
 
     def _category(self, call: nodes.Call) -> Factor:
-        given = match_arguments(call, ["x"], named=["ref"])
+        given = match_arguments(call, ["x"], ["levels"], ["ref"])
         value, reference = self._varying(given["x"]), None
+        if "levels" in given:
+            value = self._binder.with_levels(given)
         if node := given.get("ref"):
             column = self._setting.view.value(value).take(self._setting.passes)
-            reference = _spelling(node, column)
+            reference = categories.spelling(node, column)
             levels = [column.spell(each) for each in np.unique(column.values) if np.isfinite(each)]
             if reference not in levels:
                 message = f"`{written(given['x'])}` has no level `{reference}`"
@@ -88,12 +89,30 @@ class Factors:
 
     def _basis(self, call: nodes.Call) -> Factor:
         name, basis = call.name.text, BASES[call.name.text]
+        if name != "poly" and any(_is_named(part, "knots") for part in call.parts):
+            return self._with_knots(call)
         given = match_arguments(call, ["x", basis.size], named=["raw"] if name == "poly" else [])
         value = kinds.require(self._varying(given["x"]), "number", given["x"], f"`{name}`")
         width = whole_number(given[basis.size], f"the {basis.size} of `{name}`", basis.least)
         limits.DESIGN_COLUMNS.check(width, call.span)
         raw = "raw" in given and flag(given["raw"], "`raw`")
         return Factor(written(call), value, name, width, raw)
+
+    def _with_knots(self, call: nodes.Call) -> Factor:
+        name = call.name.text
+        given = match_arguments(call, ["x"], ["df"], ["knots"])
+        if "df" in given:
+            message = f"`{name}` needs no `df`, since its knots are given"
+            raise EvalspecError(message, given["df"].span, "keep one of them")
+        value = kinds.require(self._varying(given["x"]), "number", given["x"], f"`{name}`")
+        knots = categories.rising(given["knots"], "the `knots`")
+        x = self._setting.view.value(value).values[self._setting.passes]
+        x = x[np.isfinite(x)]
+        if len(x) and (beyond := [knot for knot in knots if not x.min() < knot < x.max()]):
+            message = f"the knot {beyond[0]:g} is not inside the range of `{written(given['x'])}`"
+            hint = f"give only inner knots, between {x.min():g} and {x.max():g}"
+            raise EvalspecError(message, given["knots"].span, hint)
+        return Factor(written(call), value, name, BASES[name].least + len(knots), knots=knots)
 
     def offset(self, call: nodes.Call) -> Factor:
         node = match_arguments(call, ["x"])["x"]
@@ -206,6 +225,10 @@ class Factors:
         return None
 
 
+def _is_named(argument: Node, name: str) -> bool:
+    return isinstance(argument, nodes.Keyword) and argument.name.text == name
+
+
 def _plain(label: str, value: Expr) -> Factor:
     return Factor(label, value, "category" if value.kind in ("text", "boolean") else "number")
 
@@ -229,11 +252,3 @@ def _origins(expr: Expr) -> set[str]:
     """What a row's value is made of, lags aside: knowing the past is no leak."""
     found = tree.nodes_in([expr], stop_at=lambda each: isinstance(each, tree.Lag))
     return {each.key for each in found if isinstance(each, tree.Source | tree.Draw)}
-
-
-def _spelling(node: Node, column: Column) -> str:
-    """A level as the column spells it: `4.0` is `4`, and `"TRUE"` is `true`."""
-    if (value := constant(node)) is not None:
-        return f"{value:.15g}"
-    text = node.value if isinstance(node, nodes.Text) else written(node)
-    return text.lower() if column.kind == "boolean" else text

@@ -10,6 +10,8 @@ _LOGS = {"log": 1.0, "log2": np.log(2), "log10": np.log(10)}
 _SIMPLE = {
     "log1p": [Step("add", 1), Step("log")],
     "exp": [Step("exp")],
+    "logit": [Step("power", -1), Step("add", -1), Step("log"), Step("multiply", -1)],
+    "plogis": [Step("multiply", -1), Step("exp"), Step("add", 1), Step("power", -1)],
     "sqrt": [Step("power", 0.5)],
     "negative": [Step("multiply", -1)],
 }

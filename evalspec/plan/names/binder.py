@@ -11,7 +11,7 @@ from evalspec.expressions import tree
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
 from evalspec.expressions.tree import Expr
-from evalspec.plan.names import hints, kinds
+from evalspec.plan.names import categories, hints, kinds
 from evalspec.plan.names.datasets import Dataset, Remarks, View
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, match_arguments, number, whole_number
@@ -25,6 +25,7 @@ COLUMN_FUNCTIONS = {
     "diff": "`diff(x, k = 1)` is x less its lag",
     "scale": "standardised by the mean and the n − 1 sd",
     "impute": "with missing values filled by the mean, or by the commonest level",
+    "cut": "`cut(x, [20, 40])` is x's interval, closed on the right; `labels` names them",
     "I": "its argument, as arithmetic",
 }
 _MOST_MEMBERS = 100_000
@@ -95,6 +96,8 @@ class Binder:
                 return tree.Constant(text, kind="text")
             case nodes.Boolean(truth):
                 return tree.Constant(float(truth), kind="boolean")
+            case nodes.Name("pi", False) if self._is_unclaimed("pi"):
+                return tree.Constant(np.pi)
             case nodes.Name(text):
                 return self.arguments.get(text) or self.column(node)
             case nodes.Unary("not"):
@@ -147,17 +150,32 @@ class Binder:
             return self._summary(call)
         if name in DISTRIBUTIONS:
             return self._draw(call)
+        if name == "cut":
+            given = match_arguments(call, ["x", "breaks"], ["labels"])
+            return categories.cut(self.bind(given["x"]), given)
+        if name == "factor" and len(call.parts) > 1:
+            return self.with_levels(match_arguments(call, ["x", "levels"]))
         if name in COLUMN_FUNCTIONS:
             return self._of_column(call)
         if name not in FUNCTIONS:
             raise hints.UnknownFunctionError(call.name, self.statistics)
         function = FUNCTIONS[name]
-        given = match_arguments(call, function.parameters, function.optional)
-        parts = [given[each] for each in function.parameters + function.optional if each in given]
+        more = [f"x{place + 1}" for place in range(len(function.parameters), len(call.parts))]
+        optional = tuple(more) if function.repeats else function.optional
+        given = match_arguments(call, function.parameters, optional)
+        parts = [given[each] for each in function.parameters + optional if each in given]
         if name == "ifelse":
             branches = [None if self._is_na(part) else self.bind(part) for part in parts[1:]]
             return kinds.either(self.bind_condition(parts[0]), *branches, span=call.span)
         return kinds.applied(name, [self.bind(part) for part in parts], parts)
+
+    def with_levels(self, given: Mapping[str, Node]) -> Expr:
+        """The `x` of `factor`, in the order of its `levels`."""
+        value = self.bind(given["x"])
+        return categories.declared(value, View(self.dataset).value(value), given, self.remarks)
+
+    def _is_unclaimed(self, name: str) -> bool:
+        return name not in self.arguments and match_name(name, self.dataset.names) is None
 
     def _is_na(self, node: Node) -> bool:
         is_spelled_so = isinstance(node, nodes.Name) and node.text == "NA"
