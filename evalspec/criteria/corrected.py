@@ -107,7 +107,7 @@ def _rotations(values: Floats) -> Floats:
 
 def _losses(metric: Metric, scored: Tested, weights: Floats) -> Floats:
     """Returns the losses, as resamples × rows. They are NaN where the rows cannot be ranked."""
-    if not metric.ranks:
+    if not metric.is_joint:
         return metric.loss(scored).reshape(weights.shape)
     n = weights.shape[1]
     parts = (scored.take(slice(start, start + n)) for start in range(0, weights.size, n))
@@ -140,7 +140,7 @@ class Boot632(Resampled):
 
     def _sums(self, metric: Metric, scored: Tested, drawn: Floats) -> Floats:
         is_out = drawn == 0
-        if not metric.ranks:
+        if not metric.is_joint:
             losses = metric.loss(scored).reshape(drawn.shape)
             losses *= is_out
             return np.array([losses.sum(axis=0), is_out.sum(axis=0, dtype=np.uint16)])
@@ -160,8 +160,8 @@ class Boot632(Resampled):
         observed, rotated = (_rotations(each) for each in (rows.observed, rows.weights))
         for some in np.array_split(shifts.astype(np.intp), -(-turns // batch_size(n))):
             weights = (rows.weights * rotated[some]).ravel()
-            predicted = np.concatenate([rows.predicted] * len(some))
-            paired = Tested(observed[some].ravel(), predicted, weights, rows.deviance)
+            again = rows.take(np.tile(np.arange(n), len(some)))
+            paired = again._replace(observed=observed[some].ravel(), weights=weights)
             sums += mean_losses(self.metrics, paired) * weights.sum()
             total += weights.sum()
         return sums / total

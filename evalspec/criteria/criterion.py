@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, blocks, numbered
+from evalspec.arrays import Floats, Ints, blocks, sums_by
+from evalspec.criteria.units import UnitLosses, independent_parts
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Fit
@@ -29,6 +30,12 @@ class Spread:
     slope: float  # Of the score, with respect to the mean loss.
     # Nadeau and Bengio's factor: the parts share their training rows, so they vary too little.
     inflation: float
+    units: UnitLosses
+    response_variance: float  # What R² is measured against.
+
+    @property
+    def mean(self) -> float:
+        return float((self.losses * self.weights).sum() / self.weights.sum())
 
     @property
     def df(self) -> int:
@@ -115,7 +122,9 @@ def tested(
         raise FitError(f"its prediction for row {row} is not a finite number")
     if predicted.ndim == 1 and _is_exact(observed, predicted, target):
         predicted = observed
-    return Tested(observed, predicted, weights, target.family.scoring_deviance)
+    fields = vars(prediction).items()
+    parts = {name: each for name, each in fields if each is not None and name != "centre"}
+    return Tested(observed, predicted, weights, target.family.scoring_deviance, parts)
 
 
 def _is_exact(observed: Floats, predicted: Floats, target: AnyTarget) -> bool:
@@ -145,21 +154,35 @@ def variance_of(values: Floats, weights: Floats) -> float:
     return float(weights @ (values - weights @ values / weights.sum()) ** 2 / weights.sum())
 
 
-def independent_parts(rows: Rows, positions: Ints) -> Ints:
-    """Labels that cut one set of tested rows into parts whose errors are nearly independent."""
-    if rows.times is not None:
-        times = rows.times[positions] - rows.times[positions].min()
-        return numbered(times * 10 // (times.max() + 1))[1]
-    if rows.groups is not None:
-        return numbered(rows.groups[positions])[1]
-    return np.arange(len(positions))
-
-
 def from_parts(
-    metric: Metric, sums: Floats, weights: Floats, variance: float, inflation: float
+    metric: Metric,
+    sums: Floats,
+    weights: Floats,
+    variance: float,
+    inflation: float,
+    units: UnitLosses | None = None,
 ) -> Assessment:
-    """The score, from the weighted loss and the weight of each part: rounds × parts."""
+    """The score, from the weighted loss and the weight of each part: rounds × parts.
+
+    Without `units`, the parts of the first round stand for them.
+    """
     loss = sums.sum() / weights.sum()
     value, nudge = metric.finish(loss, variance), 1e-6 * abs(loss)
     slope = abs(metric.finish(loss + nudge, variance) - value) / nudge if nudge else 1.0
-    return Assessment(float(value), Spread(sums / weights, weights, float(slope), inflation))
+    units = units or UnitLosses(sums[0], weights[0])
+    spread = Spread(sums / weights, weights, float(slope), inflation, units, variance)
+    return Assessment(float(value), spread)
+
+
+def from_rows(
+    metrics: Sequence[Metric], scored: Tested, rows: Rows, inflation: float
+) -> list[Assessment]:
+    """The scores of one set of predictions for all these rows."""
+    parts = independent_parts(rows, np.arange(len(rows)))
+    weights = sums_by(parts, scored.weights)[None]
+    variance = variance_of(scored.observed, scored.weights)
+    sums = (sums_by(parts, scored.weights * each.loss(scored))[None] for each in metrics)
+    return [
+        from_parts(metric, metric_sums, weights, variance, inflation)
+        for metric, metric_sums in zip(metrics, sums, strict=True)
+    ]

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, blocks, sums_by
+from evalspec.arrays import Floats, Ints, blocks, sums_by
 from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
     from_parts,
-    independent_parts,
+    from_rows,
     observed_in,
     tested,
     tested_in,
-    variance_of,
 )
+from evalspec.criteria.units import UnitLosses, independent_parts, unit_labels
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.family import AnyTarget
@@ -31,6 +31,7 @@ from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_si
 from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
+_FEW_TO_RANK = 20_000  # Rows. With more, each fold has enough of each class to show their spread.
 
 
 class Piece(NamedTuple):
@@ -49,6 +50,8 @@ class Tally:
     sums: list[Floats] = field(default_factory=list)  # Of the losses: metrics × parts.
     weights: list[Floats] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
+    # Of the weighted losses of each metric, and last of the weights, within each independent unit.
+    units: Floats | None = None
     trainings: int = 0
     separated: int = 0
     unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
@@ -60,12 +63,16 @@ class Tally:
         self.sums += other.sums
         self.weights += other.weights
         self.predictions += other.predictions
+        self.add_units(other.units)
         self.trainings += other.trainings
         self.separated += other.separated
         self.unseen |= other.unseen
         self.selections.update(other.selections)
         self.moments += other.moments
         return self
+
+    def add_units(self, units: Floats | None) -> None:
+        self.units = units if self.units is None or units is None else self.units + units
 
     def watch(self, fits: Fits, rows: RowSets) -> Prediction:
         """Has the fits predict their rows, and notes what was irregular in them."""
@@ -87,6 +94,7 @@ class CrossValidation(Criterion):
     repeats: int
     seed: int
     keeps_predictions: bool = False
+    keeps_units: bool = False  # For intervals and tests, which a choice inside a fit does without.
 
     def splits(self, sample: Sample, round: int) -> Splits:
         def split() -> Splits:
@@ -167,18 +175,32 @@ class CrossValidation(Criterion):
         self, tally: Tally, sample: Sample, target: AnyTarget, rows: RowSets, prediction: Prediction
     ) -> None:
         scored = tested_in(sample, target, rows, prediction)
-        total: Callable[[Floats], Floats] = rows.sums
-        if self._is_one_split:
-            total = partial(sums_by, independent_parts(sample.rows, rows.positions))
-        losses = (scored.weights * row_losses(metric, scored, rows) for metric in self.metrics)
+        total = self._totals(sample, rows)
+        losses = [scored.weights * row_losses(metric, scored, rows) for metric in self.metrics]
         sums = np.array([total(each) for each in losses])
+        if self._has_units(sample):
+            tally.add_units(_by_unit(losses, sample, rows))
         rescaling = self.rescaling(sample, rows)
         tally.sums.append(sums * rescaling)
         tally.weights.append(total(scored.weights) * rescaling)
         if any(metric.name == "r2" for metric in self.metrics):
             tally.moments += rows.cache.get(target, lambda: _moments(target, sample, rows))
-        if self.keeps_predictions:
+        if self.keeps_predictions or any(self._pools(each, sample) for each in self.metrics):
             tally.predictions.append(prediction)
+
+    def _totals(self, sample: Sample, rows: RowSets) -> Callable[[Floats], Floats]:
+        if self._is_one_split:
+            return partial(sums_by, independent_parts(sample.rows, rows.positions))
+        return rows.sums
+
+    def _has_units(self, sample: Sample) -> bool:
+        """Under `time`, the windows are the units."""
+        return self.keeps_units and sample.rows.times is None
+
+    def _pools(self, metric: Metric, sample: Sample) -> bool:
+        """Whether the metric, or its spread, must be taken from all the folds together."""
+        is_few = len(sample.rows) <= _FEW_TO_RANK
+        return metric.pooled or (metric.ranks and is_few and self._has_units(sample))
 
     @property
     def _is_one_split(self) -> bool:
@@ -197,6 +219,9 @@ class CrossValidation(Criterion):
     def gather(self, so_far: Tally | None, findings: Tally) -> Tally:
         return findings if so_far is None else so_far.add(findings)
 
+    def on_all_rows(self, fitted: Fit) -> AnyTarget | None:
+        return fitted.target if any(self._pools(m, fitted.sample) for m in self.metrics) else None
+
     def assess(self, whole: Any, gathered: Tally, sample: Sample) -> list[Assessment]:
         splits = self.splits(sample, 0)
         # Repeats of k folds test the same rows again, so they add no degrees of freedom.
@@ -207,10 +232,44 @@ class CrossValidation(Criterion):
         inflation = 1 + len(splits.tested.positions) * (self.repeats // rounds) / trained
         count, total, squares = gathered.moments
         variance = squares / count - (total / count) ** 2 if count else np.nan
-        return [
-            from_parts(metric, metric_sums, weights, variance, inflation)
-            for metric, metric_sums in zip(self.metrics, sums, strict=True)
-        ]
+        assessments = []
+        for index, metric in enumerate(self.metrics):
+            own, by_unit = sums[index], gathered.units
+            units = None if by_unit is None else UnitLosses(by_unit[index], by_unit[-1])
+            if self._pools(metric, sample):
+                means, units = self._pooled(metric, gathered, sample, whole)
+                own = means.reshape(weights.shape) * weights if metric.pooled else own
+            assessments.append(from_parts(metric, own, weights, variance, inflation, units))
+        return assessments
+
+    def _pooled(
+        self, metric: Metric, tally: Tally, sample: Sample, target: AnyTarget
+    ) -> tuple[Floats, UnitLosses | None]:
+        """Each part's mean loss, and each unit's losses, from the rows of a round together."""
+        rows = self.all_tested(sample)
+        scored = tested_in(sample, target, rows, Prediction.joined(tally.predictions))
+        rounds = RowSets(rows.positions, rows.bounds[:: len(rows) // self.repeats])
+        losses = scored.weights * _within_each(metric, scored, rounds)
+        total = self._totals(sample, rows)
+        units = UnitLosses(*_by_unit([losses], sample, rows)) if self._has_units(sample) else None
+        return total(losses) / total(scored.weights), units
+
+    def all_tested(self, sample: Sample) -> RowSets:
+        """The rows of every fold of every round."""
+        splits = partial(self.joined_splits, sample, range(self.repeats))
+        return sample.cache.get((self.splitter, self.seed, self.repeats, "all"), splits).tested
+
+
+def _by_unit(losses: Sequence[Floats], sample: Sample, rows: RowSets) -> Floats:
+    """The sums of each of `losses`, and then of the weights, within each independent unit."""
+
+    def placed() -> tuple[Ints, Floats]:
+        labels = sample.cache.get("units", lambda: unit_labels(sample.rows))
+        own = labels.take(rows.positions)
+        return own, sums_by(own, rows.pick(sample.weights), labels.max() + 1)
+
+    own, weights = rows.cache.get("units", placed)
+    return np.array([*(sums_by(own, each, len(weights)) for each in losses), weights])
 
 
 def _moments(target: AnyTarget, sample: Sample, rows: RowSets) -> Floats:
@@ -219,8 +278,12 @@ def _moments(target: AnyTarget, sample: Sample, rows: RowSets) -> Floats:
 
 
 def row_losses(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
-    if not metric.ranks:
-        return metric.loss(scored)
+    if metric.pooled:
+        return np.zeros(len(scored.weights))  # They are known only when every fold is in.
+    return _within_each(metric, scored, rows) if metric.ranks else metric.loss(scored)
+
+
+def _within_each(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
     return np.concatenate([metric.loss(scored.take(rows.part(each))) for each in range(len(rows))])
 
 
@@ -238,16 +301,8 @@ class OtherTable(Criterion):
         return tested(fitted.target, self.observed, predicted, weights, self.rows.numbers)
 
     def on_all_rows(self, fitted: Fit) -> list[Assessment]:
-        scored = self.scored(fitted)
-        parts = independent_parts(self.rows, np.arange(len(self.rows)))
-        weights = sums_by(parts, scored.weights)[None]
-        variance = variance_of(scored.observed, scored.weights)
         inflation = 1 + len(self.rows) / fitted.sample.n
-        sums = (sums_by(parts, scored.weights * each.loss(scored)) for each in self.metrics)
-        return [
-            from_parts(metric, metric_sums[None], weights, variance, inflation)
-            for metric, metric_sums in zip(self.metrics, sums, strict=True)
-        ]
+        return from_rows(self.metrics, self.scored(fitted), self.rows, inflation)
 
     def assess(self, whole: list[Assessment], gathered: Any, sample: Sample) -> list[Assessment]:
         return whole

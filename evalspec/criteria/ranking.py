@@ -60,6 +60,7 @@ class Standings:
     assessments: Sequence[Assessment]
     parameters: Floats  # NaN for a candidate that failed, which cannot win.
     better: Literal["lower", "higher"]
+    ideal: float | None = None
 
     @classmethod
     def of(
@@ -70,15 +71,17 @@ class Standings:
             [each.assessments[index][metric] for each in records],
             parameters,
             criterion.better(metric),
+            criterion.metrics[metric].ideal if criterion.metrics else None,
         )
 
     @cached_property
     def losses(self) -> Floats:
         """The scores, turned so that lower is better; NaN for those out of the running."""
         values = np.array([each.value for each in self.assessments])
-        losses = np.where(
-            np.isfinite(values), values if self.better == "lower" else -values, np.nan
-        )
+        turned = values if self.better == "lower" else -values
+        if self.ideal is not None:
+            turned = np.abs(values - self.ideal)
+        losses = np.where(np.isfinite(values), turned, np.nan)
         losses[[each.is_unbeatable for each in self.assessments]] = -np.inf
         return np.where(np.isnan(self.parameters), np.nan, losses)
 
