@@ -44,6 +44,8 @@ class Inference(ABC):
     # Whether `covariance` rests on a variance that the rows need not have. Independent rows then
     # get HC3, as they do in any weighted fit that has an `influence`.
     assumes_variance = False
+    # Whether `working_regression` is the fit itself, so that leaving rows out needs no refit.
+    is_linear = False
     # The declared structure that `covariance` allows for already, as an ARIMA model's does `time`.
     allows_for: frozenset[Dependence] = frozenset()
 

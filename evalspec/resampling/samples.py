@@ -20,9 +20,14 @@ class Rows:
     groups: Ints | None = None  # Numbered from 0 without gaps, as are times and classes.
     times: Ints | None = None  # Ascending: the rows are sorted by time.
     classes: Ints | None = None  # The response, where it is one of a few classes.
+    panel_groups: Ints | None = None  # Under `time`, where splits pay no heed to groups.
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def declared_groups(self) -> Ints | None:
+        return self.panel_groups if self.groups is None else self.groups
 
 
 @dataclass(frozen=True, eq=False)

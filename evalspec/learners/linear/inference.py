@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.expressions import tree
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.space import Space, space_of
@@ -22,6 +23,9 @@ class LinearInference(Inference):
         family, y = fit.target.family, fit.y
         self._has_shares = family.response == "binary" and bool(((y > 0) & (y < 1)).any())
         self.assumes_variance = self._has_shares or not family.has_classes
+        # Other samples would fill the gaps otherwise.
+        imputes = any(each.imputes for each in tree.summaries_in(fit.design.values))
+        self.is_linear = family.is_least_squares and not imputes
         self._inverse_information = found.inverse_information
         # Coordinates × estimates, with a block for each linear predictor.
         one = fit.matrix.unscale(self._space.basis.to_columns.T)[:, fit.kept]

@@ -95,11 +95,12 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
     if structure.time:
         distinct, times = numbered(values_of(structure.time)[order])
         notes += _spacing_notes(structure.time, distinct)
-    elif structure.group:
+    if structure.group:
         groups = in_order_of_appearance(values_of(structure.group)[order])
     notes += _lag_notes(view, needed, times)
     weights = values_of(structure.weights)[order] if structure.weights else None
-    rows = Rows(view.dataset.positions[order], weights, groups, times)
+    apart, in_panel = (None, groups) if structure.time else (groups, None)
+    rows = Rows(view.dataset.positions[order], weights, apart, times, panel_groups=in_panel)
     return ModelFrame(view, order, rows, tuple(notes))
 
 

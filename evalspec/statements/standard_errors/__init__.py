@@ -43,9 +43,15 @@ def uncertainty_of(
             message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
             raise EvalspecError(message, hint="remove `se`")
         return _BY_NAME[requested](inference)
-    in_time = rows.times is not None and "time" not in inference.allows_for
-    if in_time and inference.influence is not None:
-        return serial.newey_west(inference, fitted)
-    if rows.groups is not None and "group" not in inference.allows_for:
-        return grouped.jackknife(frozen(), fitted, workers)
-    return independent.by_default(inference, rows.weights is not None)
+    groups = None if "group" in inference.allows_for else rows.declared_groups
+    if rows.times is not None and groups is not None and not groups.any():
+        groups = None  # One series of a panel, as `where` may leave.
+    if groups is None:
+        found = independent.by_default(inference, rows.weights is not None)
+    else:
+        found = grouped.jackknife(fitted, frozen, workers)
+    if rows.times is None or "time" in inference.allows_for or inference.influence is None:
+        return found
+    if groups is None:
+        return serial.in_time(inference, rows.times, found)
+    return serial.two_way(inference, groups, rows.times, found)

@@ -1,33 +1,66 @@
 """Standard errors of rows in groups: the jackknife."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.results.common import Uncertainty
+from evalspec.statements.standard_errors.deletion import Deletions
 from evalspec.workers import Workers
 
 _MOST_CHUNKS = 48
+_REFITTED_ROWS = 2**22  # Over all the refits of a narrow model: a fraction of a second.
+_NARROW = 16  # Coefficients. Beyond so many, a refit's time grows as their square.
+_FEWEST_REFITS = 50  # Without a hat matrix, a step is near a refit only for a small share of rows.
 
 
-def jackknife(frozen: Learner, fitted: Fit, workers: Workers) -> Uncertainty:
-    """A coefficient that some group alone determines gets NaN."""
-    sample, groups = fitted.sample, fitted.sample.rows.groups
+def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> Uncertainty:
+    """A coefficient that some group alone determines gets NaN.
+
+    Least squares needs no refit. Other models are refitted without each group or, where that would
+    take long, without those that move them most. For the rest one Newton step is as good.
+    """
+    inference, groups = fitted.inference, fitted.sample.rows.declared_groups
+    assert inference is not None and groups is not None
+    count, width = int(groups.max()) + 1, len(inference.estimates)
+    moves, refitted = np.empty((count, width)), np.arange(count)
+    most = _most_refits(fitted)
+    if most < count and (inference.working_regression or inference.influence is not None):
+        found = Deletions(inference).of(groups, power=1)
+        moves = np.where(found.lost, np.nan, -found.of_estimates)
+        refitted = np.sort(np.argsort(-np.vecdot(found.steps, found.steps), kind="stable")[:most])
+    if len(refitted):
+        moves[refitted] = _refitted_moves(frozen(), fitted, refitted, workers)
+    moves[:, np.isnan(np.diag(inference.covariance))] = np.nan
+    description = f"jackknife standard errors over {count:,} groups"
+    return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description)
+
+
+def _most_refits(fitted: Fit) -> int:
+    inference = fitted.inference
+    assert inference is not None
+    # Every refit of a separated model is separated too, and has no estimates to give.
+    if inference.is_linear or fitted.separated:
+        return 0
+    work = len(fitted.sample.rows) * max(1, len(inference.estimates) / _NARROW) ** 2
+    return max(int(_REFITTED_ROWS / work), 0 if inference.working_regression else _FEWEST_REFITS)
+
+
+def _refitted_moves(frozen: Learner, fitted: Fit, left_out: Ints, workers: Workers) -> Floats:
+    sample, groups, count = fitted.sample, fitted.sample.rows.declared_groups, len(left_out)
     assert groups is not None and fitted.coefficients is not None
     estimates = fitted.coefficients.values
-    count = int(groups.max()) + 1
-    each = RowSets.by_label(np.arange(len(groups)), groups, count)
+    rows = np.flatnonzero(np.isin(groups, left_out))
+    each = RowSets.by_label(rows, np.searchsorted(left_out, groups[rows]), count)
     batch = frozen.batch_size(len(groups), len(estimates) // fitted.target.width)
     step = max(batch, -(-count // _MOST_CHUNKS))
     chunks = [range(start, min(start + step, count), batch) for start in range(0, count, step)]
-    draws = np.vstack(
-        list(workers.map(_without_groups, (frozen, sample, each), chunks, "jackknife"))
-    )
-    moves = (draws - estimates)[:, ~np.isnan(estimates)]
-    description = f"jackknife standard errors over {count:,} groups"
-    return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description)
+    draws = workers.map(_without_groups, (frozen, sample, each), chunks, "jackknife")
+    return (np.vstack(list(draws)) - estimates)[:, ~np.isnan(estimates)]
 
 
 def _without_groups(shared: tuple[Learner, Sample, RowSets], chunk: range) -> Floats:

@@ -5,8 +5,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.learners.inference import Inference
 from evalspec.results.common import Uncertainty
-
-WHOLE = 1 - 1e-8  # A leverage beyond this is 1, but for rounding.
+from evalspec.statements.standard_errors.deletion import WHOLE
 
 
 def classical(inference: Inference) -> Uncertainty:
@@ -49,10 +48,10 @@ def by_default(inference: Inference, is_weighted: bool) -> Uncertainty:
 
 def at_least(covariance: Floats, variances: Floats) -> Floats:
     """Raises the variances that are below these, and keeps the correlations."""
-    return _rescaled(covariance, np.maximum(np.diag(covariance), variances))
+    return rescaled(covariance, np.maximum(np.diag(covariance), variances))
 
 
-def _rescaled(covariance: Floats, variances: Floats) -> Floats:
+def rescaled(covariance: Floats, variances: Floats) -> Floats:
     own = np.diag(covariance)
     ratios = np.sqrt(np.divide(variances, own, out=np.zeros(len(own)), where=own > 0))
     found = covariance * np.outer(ratios, ratios)
@@ -76,4 +75,4 @@ def _with_own(covariance: Floats, inference: Inference, lone: Bools) -> Floats:
     loadings = working.basis[working.leverages > WHOLE] @ working.to_estimates
     dispersion = own[0] / (working.to_estimates[:, 0] ** 2).sum()
     whole = covariance + dispersion * loadings.T @ loadings
-    return _rescaled(whole, np.where(lone, own, np.diag(covariance)))
+    return rescaled(whole, np.where(lone, own, np.diag(covariance)))

@@ -1,33 +1,121 @@
-"""Standard errors of rows in time."""
+"""Standard errors of rows in time: one series, several rows at each time, or a panel."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats
-from evalspec.learners.fit import Fit
-from evalspec.learners.inference import Inference
+from evalspec.arrays import Floats, Ints, numbered
+from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
+from evalspec.statements.standard_errors.deletion import Deletions, Moves
+from evalspec.statements.standard_errors.independent import rescaled
+from evalspec.statements.standard_errors.spectrum import serial_excess
+
+_FEWEST_TIMES = 6  # Beyond the terms that follow time. Fewer show nothing of a correlation.
+_FEWEST_PANEL_TIMES = 15  # The groups cover all but the shocks that they share.
+_FEWEST_DF = 2.0
 
 
-def newey_west(inference: Inference, fitted: Fit) -> Uncertainty:
-    """Bartlett weights, over the scores summed within each time."""
-    from statsmodels.stats.sandwich_covariance import S_hac_simple
+class _Persistence(NamedTuple):
+    """What the correlation between times does to each estimate's variance."""
 
-    n, times = fitted.sample.n, fitted.sample.rows.times
-    influence, residuals = inference.influence, inference.score_residuals
-    assert times is not None and fitted.parameters is not None
-    assert influence is not None and residuals is not None
-    firsts = np.flatnonzero(np.diff(times, prepend=-1))
-    lag = _andrews_lag(np.add.reduceat(residuals, firsts))
-    covariance = S_hac_simple(np.add.reduceat(influence, firsts), lag)
-    description = f"Newey-West standard errors with a lag of {lag}"
-    # However many rows share them, a few times tell little about the errors.
-    df = inference.df if len(firsts) == len(times) else len(firsts) - 1
-    return Uncertainty(covariance * n / (n - fitted.parameters), df, description)
+    factors: Floats
+    plain: Floats  # The variances that the factors are of, where all errors have one variance.
+    df: Floats
+    shape: Floats  # What is added, as a covariance.
 
 
-def _andrews_lag(residuals: Floats) -> int:
-    """Andrews' (1991) rule for the Bartlett kernel, from the residuals' first autocorrelation."""
-    rho = (residuals[1:] * residuals[:-1]).sum() / (residuals**2).sum()
-    rho = np.clip(np.nan_to_num(rho), -0.97, 0.97)
-    alpha = 4 * rho**2 / ((1 - rho) ** 2 * (1 + rho) ** 2)
-    return min(len(residuals) - 1, int(1.1447 * (alpha * len(residuals)) ** (1 / 3)))
+def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Uncertainty:
+    """Allows for shocks that the rows of a time share, and for correlation between times."""
+    deletions, own = Deletions(inference), np.diag(independent.covariance)
+    by_time = deletions.of(times, power=0.5)
+    is_series = len(by_time.steps) == len(times)
+    by_row = by_time if is_series else deletions.of(np.arange(len(times)), power=0.5)
+    shared = (by_time.variances - by_row.variances).clip(min=0)
+    lasting = _persistence(inference, times, by_time, _FEWEST_TIMES)
+    serial = (lasting.factors - 1) * np.maximum(by_time.variances, lasting.plain)
+    variances = np.maximum(own, by_row.variances + shared + serial)
+    df = _satterthwaite((own, independent.dfs), (shared + serial, lasting.df))
+    if is_series:  # The degrees of freedom are then those of the whole variance already.
+        df = np.where(serial > 0, lasting.df, df)
+    shape = independent.covariance + _shared_shape(by_time, by_row) + lasting.shape
+    description = "standard errors that allow for serial correlation and unequal variances"
+    return _uncertainty(rescaled(shape, variances), df, description)
+
+
+def two_way(inference: Inference, groups: Ints, times: Ints, by_group: Uncertainty) -> Uncertainty:
+    """V_group + max(V_time − V_row, 0), and at least V_time (Cameron, Gelbach and Miller 2011)."""
+    deletions, own = Deletions(inference), np.diag(by_group.covariance)
+    by_time = deletions.of(times, power=0.5)
+    by_cell = deletions.of(numbered(groups * len(by_time.steps) + times)[1], power=0.5)
+    lasting = _persistence(inference, times, by_time, _FEWEST_PANEL_TIMES)
+    shared = (by_time.variances - by_cell.variances).clip(min=0) * lasting.factors
+    variances = np.maximum(own + shared, by_time.variances * lasting.factors)
+    df = _satterthwaite((own, by_group.dfs), (variances - own, lasting.df))
+    shape = by_group.covariance + _shared_shape(by_time, by_cell) + lasting.shape
+    counts = f"{groups.max() + 1:,} groups and {len(by_time.steps):,} times"
+    return _uncertainty(rescaled(shape, variances), df, f"two-way standard errors over {counts}")
+
+
+def _uncertainty(covariance: Floats, df: Floats, description: str) -> Uncertainty:
+    known = df[~np.isnan(df)]
+    return Uncertainty(covariance, float(known.min(initial=np.inf)), description, each_df=df)
+
+
+def _satterthwaite(*parts: tuple[Floats, Floats]) -> Floats:
+    """Of a sum of variances, each with its degrees of freedom."""
+    total = sum(variances for variances, _ in parts)
+    return 1 / sum(((variances / total) ** 2 / df for variances, df in parts), np.zeros(1))
+
+
+def _shared_shape(by_time: Moves, by_row: Moves) -> Floats:
+    """The positive part of the difference, so that any sum of the estimates gets its share."""
+    sizes, directions = np.linalg.eigh(
+        by_time.steps.T @ by_time.steps - by_row.steps.T @ by_row.steps
+    )
+    half = (directions * np.sqrt(sizes.clip(min=0))).T @ by_time.to_estimates
+    return half.T @ half
+
+
+def _persistence(inference: Inference, times: Ints, by_time: Moves, fewest: int) -> _Persistence:
+    working = inference.working_regression
+    return _of_errors(working, times, fewest) if working else _of_moves(by_time, fewest)
+
+
+def _none(width: int, df: float) -> _Persistence:
+    dfs = np.full(width, max(1.0, df))
+    return _Persistence(np.ones(width), np.zeros(width), dfs, np.zeros((width, width)))
+
+
+def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persistence:
+    """From the series of each time's mean residual."""
+    firsts, to_estimates = np.flatnonzero(np.diff(times, prepend=-1)), working.to_estimates
+    roots = np.sqrt(np.diff(firsts, append=len(times)))
+    loadings = np.add.reduceat(working.basis, firsts) / roots[:, None]
+    series = np.add.reduceat(working.residuals, firsts) / roots
+    within = working.residuals @ working.residuals - series @ series
+    # A term that varies mostly between times takes its part out of the series.
+    shares, directions = np.linalg.eigh(loadings.T @ loadings)
+    regressors = loadings @ (directions[:, shares > 0.5] / np.sqrt(shares[shares > 0.5]))
+    series = series - regressors @ (series @ regressors)
+    spare = len(firsts) - regressors.shape[1]
+    if spare < fewest or not series.any():
+        return _none(to_estimates.shape[1], spare or len(firsts) - 1)
+    found = serial_excess(series, regressors, loadings, to_estimates)
+    unshared = (1 - shares).clip(min=0) @ (directions.T @ to_estimates) ** 2
+    plain = found.plain + unshared * max(0, within) / max(1, len(times) - len(firsts))
+    shape = to_estimates.T @ found.shape @ to_estimates
+    return _Persistence(1 + found.excess / plain, plain, found.df.clip(min=_FEWEST_DF), shape)
+
+
+def _of_moves(by_time: Moves, fewest: int) -> _Persistence:
+    """A model with no one series of errors: each estimate's moves are a series of their own."""
+    count, width = by_time.of_estimates.shape
+    found = _none(width, count - 1)
+    constant = np.full((count, 1), count**-0.5)
+    for index, moves in enumerate(by_time.of_estimates.T if count > fewest else ()):
+        if np.ptp(moves) > 0:
+            own = serial_excess(moves - moves.mean(), constant, constant, np.ones((1, 1)))
+            found.factors[index] += own.excess[0] / own.plain[0]
+            found.df[index] = max(_FEWEST_DF, own.df[0])
+    return found
