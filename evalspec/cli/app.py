@@ -26,6 +26,7 @@ class Format(StrEnum):
     text = "text"
     markdown = "markdown"
     html = "html"
+    latex = "latex"
     json = "json"
 
 
@@ -64,7 +65,12 @@ def run(
     data: Data = None,
     output: Annotated[
         list[Path] | None,
-        Option("-o", "--output", metavar="FILE", help="A .html, .md, .json or .txt. Repeatable."),
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .html, .md, .tex, .docx, .csv, .json or .txt. Repeatable.",
+        ),
     ] = None,
     format: Annotated[
         Format | None, Option(help="The format of standard output.  [default: text]")

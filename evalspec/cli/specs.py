@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, cast
 
 from evalspec.cli.status import MISTAKE, OK, UNMET
 from evalspec.cli.streams import complain, emit_text, tell, wants_color
@@ -27,7 +27,11 @@ FORMATS = {
     ".markdown": "markdown",
     ".json": "json",
     ".txt": "text",
+    ".tex": "latex",
+    ".docx": "word",
+    ".csv": "csv",
 }
+_FIGURE_SUFFIXES: dict[str, Literal[".svg", ".pdf"]] = {"markdown": ".svg", "latex": ".pdf"}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".xlsx", ".parquet", ".dta")
 _NAMED_TABLE = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
 
@@ -44,7 +48,7 @@ class Destination:
         for path in self.files:
             check_output(path, inputs)
             if path.suffix.lower() not in FORMATS:
-                hint = "end its name in .html, .md, .json or .txt"
+                hint = "end its name in .html, .md, .tex, .docx, .csv, .json or .txt"
                 raise EvalspecError(f"cannot tell what format `{path}` should have", hint=hint)
         if self.templates:
             from evalspec.report.rendering import check_templates
@@ -53,11 +57,15 @@ class Destination:
 
     def deliver(self, report: Report) -> None:
         contents: dict[Path, bytes] = {}
-        figures = {path: FigureFiles(path) for path in self.files if _format_of(path) == "markdown"}
+        figures = {
+            path: FigureFiles(path, suffix)
+            for path in self.files
+            if (suffix := _FIGURE_SUFFIXES.get(_format_of(path)))
+        }
         for path in self.files:
-            text = self._formatted(report, _format_of(path), figures.get(path))
+            content = self._encoded(report, _format_of(path), figures.get(path))
             contents |= figures[path].files if path in figures else {}
-            contents[path] = text.encode(errors="backslashreplace")
+            contents[path] = content
         write_files(contents)
         for each in figures.values():
             each.remove_stale()
@@ -66,6 +74,11 @@ class Destination:
         if self.format or not self.files:
             emit_text(self._formatted(report, self.format or "text", None, wants_color()))
 
+    def _encoded(self, report: Report, format: str, figures: FigureFiles | None) -> bytes:
+        if format in ("word", "csv"):
+            return cast(bytes, report.to_docx() if format == "word" else report.to_csv())
+        return self._formatted(report, format, figures).encode(errors="backslashreplace")
+
     def _formatted(
         self, report: Report, format: str, figures: FigureFiles | None, color: bool = False
     ) -> str:
@@ -73,6 +86,8 @@ class Destination:
             return report.to_html(self.templates)
         if format == "markdown":
             return report.to_markdown(self.templates, figures.link if figures else None)
+        if format == "latex":
+            return report.to_latex(self.templates, figures.link_pdf if figures else None)
         return report.to_json() if format == "json" else report.to_text(color, self.templates)
 
 

@@ -1,7 +1,8 @@
-"""The SVG files beside a Markdown file, since GitHub shows no figure that is written into one."""
+"""The figures' files beside a Markdown or LaTeX file, neither of which can hold one."""
 
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 
 from evalspec.embed import markers
@@ -11,25 +12,35 @@ from evalspec.errors import EvalspecError
 class FigureFiles:
     """`guide.md` owns `guide.eval-1.svg` and so on, but only those that carry our marker."""
 
-    def __init__(self, page: Path) -> None:
+    def __init__(self, page: Path, suffix: Literal[".svg", ".pdf"] = ".svg") -> None:
         self._page = page.resolve() if page.is_symlink() else page
+        self._stem, self._suffix = self._page.stem, suffix
+        if suffix == ".pdf":  # TeX would read other signs in a file's name as its own.
+            self._stem = re.sub(r"[^\w.-]", lambda m: f"-{ord(m[0]):x}", self._stem, flags=re.ASCII)
         self.files: dict[Path, bytes] = {}
 
     def link(self, svg: str) -> str:
         """Take a figure, to be written later, and give its address from the page."""
-        path = self._page.with_name(f"{self._page.stem}.eval-{len(self.files) + 1}.svg")
+        name = self._take(f"{svg.rstrip()}\n{markers.FIGURE}\n".encode())
+        return quote(name, errors="surrogateescape")
+
+    def link_pdf(self, pdf: bytes) -> str:
+        return self._take(pdf + f"%{markers.FIGURE}\n".encode())
+
+    def _take(self, content: bytes) -> str:
+        path = self._page.with_name(f"{self._stem}.eval-{len(self.files) + 1}{self._suffix}")
         if (path.exists() or path.is_symlink()) and not _is_ours(path):
             message = f"cannot write the figure `{path}`: another file has that name"
             raise EvalspecError(message, hint="rename that file")
-        self.files[path] = f"{svg.rstrip()}\n{markers.FIGURE}\n".encode()
-        return quote(path.name, errors="surrogateescape")
+        self.files[path] = content
+        return path.name
 
     def missing(self) -> list[Path]:
         return [path for path in self.files if not path.exists()]
 
     def remove_stale(self) -> None:
         """Delete the figures of earlier runs that the page no longer shows."""
-        name = re.compile(rf"{re.escape(self._page.stem)}\.eval-\d+\.svg")
+        name = re.compile(rf"{re.escape(self._stem)}\.eval-\d+{re.escape(self._suffix)}")
         for path in self._page.parent.iterdir():
             if name.fullmatch(path.name) and path not in self.files and _is_ours(path):
                 path.unlink()

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import ClassVar, Literal, TypeAlias
 
 from evalspec.presentation.charts import Chart
+from evalspec.presentation.prose import plain
 
-_WRAPPED = 42  # Longer texts take several lines.
+# In characters: the room across, the length beyond which a text wraps, and the gap between columns.
+_ROOMS = {"page": (100, 42, 2), "phone": (44, 16, 1)}
+_SHORT = 25  # Lines.
+# Notes on how the spec and its table were read, where nothing was guessed and nothing is amiss.
+_ROUTINE = frozenset(["names-matched", "rows-filtered", "row-names"])
+# Notes that help to read a result, and warn of nothing.
+_ASIDES = frozenset(["dot", "reference", "date-unit"])
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,18 @@ class Verdict:
 class Notes:
     kind: ClassVar[str] = "notes"
 
-    sentences: Sequence[Sentence]
+    warnings: Sequence[Sentence]
+    routine: Sequence[Sentence]  # A format may fold these away.
+
+    @classmethod
+    def of(cls, notes: Sequence[Sentence]) -> Notes:
+        routine = [note for note in notes if note.code in _ROUTINE]
+        others = [note for note in notes if note.code not in _ROUTINE]
+        return cls(sorted(others, key=lambda note: note.code in _ASIDES), routine)
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        return [*self.warnings, *self.routine]
 
 
 @dataclass(frozen=True)
@@ -70,19 +88,60 @@ class TableBlock:
     rows: Sequence[Row]
     columns: Sequence[TableColumn]
     footnotes: Sequence[str] = ()
+    wrap: int = _ROOMS["page"][1]
+    gap: int = _ROOMS["page"][2]
 
     @property
     def groups(self) -> list[tuple[str, list[TableColumn]]]:
         return [(label, list(run)) for label, run in groupby(self.columns, lambda c: c.group)]
 
     @property
+    def widths(self) -> list[int]:
+        """About how many characters wide the rows' labels are, and then each column."""
+        marks = 2 * any(row.mark for row in self.rows)
+        stub = self._width([self.stub, *(row.label for row in self.rows)]) + marks
+        widths = [stub]
+        for group, columns in self.groups:
+            own = [self._width([c.label, *(x.text + x.padding for x in c.cells)]) for c in columns]
+            own[0] += max(0, self._width([group]) - sum(own) - self.gap * (len(own) - 1))
+            widths += own
+        return widths
+
+    def _width(self, texts: Sequence[str]) -> int:
+        return min(self.wrap, max(len(plain(text)) for text in texts))
+
+    @property
     def characters(self) -> int:
         """About how wide the table is, by which a page can choose the size of its type."""
-        widths = [min(_WRAPPED, max((len(row.label) for row in self.rows), default=0))]
-        for column in self.columns:
-            longest = max((len(cell.text + cell.padding) for cell in column.cells), default=0)
-            widths.append(min(_WRAPPED, max(longest, len(column.label))))
-        return sum(widths) + 2 * len(widths) + len(self.groups)
+        return sum(width + self.gap for width in self.widths) + len(self.groups)
+
+    @property
+    def lines(self) -> int:
+        """About how tall its rows are."""
+        return sum(1 + (len(plain(row.label)) - 1) // self.wrap for row in self.rows)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it should stay whole on a printed page."""
+        return self.lines <= _SHORT
+
+    def parts(self, medium: Literal["page", "phone"]) -> list[TableBlock]:
+        """The table in as many parts as it takes to fit, each with the rows' labels."""
+        room, wrap, gap = _ROOMS[medium]
+        table = replace(self, wrap=wrap, gap=gap)
+        runs = self.runs(lambda columns: replace(table, columns=columns).characters <= room)
+        return [replace(table, columns=run) for run in runs]
+
+    def runs(self, fits: Callable[[list[TableColumn]], bool]) -> Iterator[list[TableColumn]]:
+        """Runs of columns that each fit, which break between groups where they can."""
+        part: list[TableColumn] = []
+        for _, columns in self.groups:
+            for run in [columns] if fits(columns) else [[each] for each in columns]:
+                if part and not fits(part + run):
+                    yield part
+                    part = []
+                part = part + run
+        yield part
 
 
 @dataclass(frozen=True)

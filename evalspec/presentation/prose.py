@@ -6,7 +6,6 @@ through this module, which spells control characters out.
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 
 from evalspec.errors import listed, visible
 
@@ -14,7 +13,8 @@ _OPEN, _CLOSE = "\x02", "\x03"
 _MARK = re.compile(f"[{_OPEN}{_CLOSE}]")
 _LINE_BREAK = re.compile(r"[ \t\r]*\n[ \t\r\n]*|\t")
 _LONGEST_NAME = 160
-_CONTEXT = 3
+_LONG_WORD = re.compile(r"[\w:.\[]{19,}")
+_JOINT = re.compile(r"(?<=[_:.])(?=\w)|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=\[)")
 
 
 def written(text: str) -> str:
@@ -36,17 +36,10 @@ def shortened(text: str, most: int) -> str:
     return f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
-def told_apart(texts: list[str], most: int) -> list[str]:
-    """Texts to be shortened, less what they all share if they would otherwise read alike."""
-    if len({shortened(text, most) for text in texts}) == len(set(texts)):
-        return texts
-    head = max(0, _shared_start(texts) - _CONTEXT)
-    tail = max(0, _shared_start([text[head:][::-1] for text in texts]) - _CONTEXT)
-    return ["…" * (head > 0) + text[head : len(text) - tail] + "…" * (tail > 0) for text in texts]
-
-
-def _shared_start(texts: list[str]) -> int:
-    return len(list(takewhile(lambda chars: len(set(chars)) == 1, zip(*texts, strict=False))))
+def pieces(text: str) -> list[str]:
+    """The text, cut where a line may break inside a long word: after `_`, `:` and their like."""
+    cut = _LONG_WORD.sub(lambda word: _JOINT.sub(_OPEN, word[0]), text)
+    return cut.split(_OPEN)
 
 
 def name(text: str, most: int = _LONGEST_NAME) -> str:

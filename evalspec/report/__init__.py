@@ -16,7 +16,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from evalspec.errors import counted
+from evalspec.errors import EvalspecError, counted
+from evalspec.outputs import check_output, write_files
 from evalspec.pickling import Portable
 from evalspec.presentation.blocks import Figure
 from evalspec.presentation.prose import with_backticks, written
@@ -63,6 +64,32 @@ class Report(Portable):
         return the path for the image.
         """
         return self._render("report", "md", templates, True, link and _linker(link))
+
+    def to_latex(self, templates: Folder = None, link: Callable[[bytes], str] | None = None) -> str:
+        """A whole document, whose tables need only booktabs.
+
+        There are figures only with `link`, which is to save the PDF that it is given and return
+        the path for `\\includegraphics`.
+        """
+        return self._render("report", "tex", templates, True, link and _includer(link))
+
+    def to_docx(self, path: str | Path | None = None) -> bytes | None:
+        """Writes a Word document; without a path, returns its bytes."""
+        from evalspec.report.document import foot_of, items_of
+        from evalspec.report.word import to_docx
+
+        findings = self.findings
+        title = written(findings.title or "evalspec report")
+        return _saved(to_docx(title, items_of(findings, True), foot_of(findings, True)), path)
+
+    def to_csv(self, path: str | Path | None = None) -> bytes | None:
+        """Writes the last result's table, at full precision; without a path, returns its bytes."""
+        from evalspec.report.spreadsheet import to_csv
+
+        if not self.results:
+            message = "a CSV file holds the last result's table, and this spec has no result"
+            raise EvalspecError(message, hint="add a statement such as `fit y ~ x`")
+        return _saved(to_csv(self.results[-1].table), path)
 
     def html_fragment(self, prefix: str, templates: Folder = None) -> str:
         """The results for another page, in its fonts and colours. Ids start with `prefix`."""
@@ -120,6 +147,14 @@ class Report(Portable):
         return text.strip("\n") + "\n" if text.strip() else ""
 
 
+def _saved(content: bytes, path: str | Path | None) -> bytes | None:
+    if path is None:
+        return content
+    check_output(Path(path))
+    write_files({Path(path): content})
+    return None
+
+
 def _inliner(prefix: str) -> Callable[[Figure], Markup]:
     """A function that gives a figure's SVG, each time with ids of its own."""
     stem, numbers = re.sub(r"[^\w-]", "-", prefix), itertools.count(1)
@@ -139,5 +174,16 @@ def _linker(link: Link) -> Callable[[Figure], Markup]:
         from evalspec.report import svg
 
         return Markup(quote(link(svg.stand_alone(figure)), safe="/%:"))
+
+    return image
+
+
+def _includer(link: Callable[[bytes], str]) -> Callable[[Figure], Markup]:
+    """A function that has a figure saved as a PDF, and gives its path."""
+
+    def image(figure: Figure) -> Markup:
+        from evalspec.report.drawing import printed
+
+        return Markup(link(printed(figure.chart, "pdf")))
 
     return image

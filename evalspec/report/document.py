@@ -73,7 +73,7 @@ def _blocks(parts: Parts, show: tuple[str, ...] | None, with_figures: bool) -> I
         elif part == "table":
             yield from parts.tables
         elif part == "notes" and parts.notes:
-            yield Notes(parts.notes)
+            yield Notes.of(parts.notes)
         elif part == "methods":
             yield Methods(" ".join(parts.methods))
         elif part == "figures" and with_figures:

@@ -1,9 +1,11 @@
 """A chart, drawn by matplotlib."""
 
 import io
+import re
+import sys
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.style
 import numpy as np
@@ -26,8 +28,9 @@ from evalspec.presentation.charts import (
     Ribbon,
     Rule,
 )
+from evalspec.presentation.labels import told_apart
 from evalspec.presentation.numbers import exact
-from evalspec.presentation.prose import plain, shortened, told_apart
+from evalspec.presentation.prose import plain, shortened
 
 # Stands for the colour of the text around the figure.
 INK = "#010101"
@@ -46,10 +49,13 @@ _SHAPES: dict[str, dict[str, Any]] = {
 }
 _WIDTH, _HEIGHT = 4.5, 3.0  # Inches: legible on a phone, and two fit side by side on a page.
 _LEGEND_CHARACTERS = 54
-_KEY_WIDTH, _CATEGORY_WIDTH = 44, 26
-_FEW_ROWS = 6  # Up to so many categories have room for labels of two lines.
+_KEY_WIDTH = 44
+_NARROW_CATEGORY = 26  # Characters. Beyond so many, a label takes two lines, and the figure widens.
+_CATEGORY_WIDTH = 38
+_CHARACTER, _LINE = 0.07, 0.16  # Inches.
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     "svg.hashsalt": "evalspec",
     "text.parse_math": False,
     "font.size": 10,
@@ -88,10 +94,20 @@ _NO_GLYPH = "Glyph|Matplotlib currently does not support"
 
 def draw(chart: Chart) -> str:
     """matplotlib's own SVG for a chart."""
+    metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    return _saved(chart, format="svg", transparent=True, metadata=metadata).decode()
+
+
+def printed(chart: Chart, format: Literal["pdf", "png"], dpi: int = 72) -> bytes:
+    """A chart for paper."""
+    metadata = {"CreationDate": None} if format == "pdf" else {}
+    return _saved(chart, format=format, dpi=dpi, metadata=metadata)
+
+
+def _saved(chart: Chart, **options: Any) -> bytes:
     with _SETTINGS, matplotlib.style.context(["default", _STYLE]), ignoring_warnings(_NO_GLYPH):
-        output = io.StringIO()
-        metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        _figure(chart).savefig(output, format="svg", transparent=True, metadata=metadata)
+        output = io.BytesIO()
+        _figure(chart).savefig(output, **options)
     return output.getvalue()
 
 
@@ -99,10 +115,13 @@ def _figure(chart: Chart) -> Figure:
     labels = [plain(getattr(layer, "label", "")) for layer in chart.layers]
     keys = [_text(key, _KEY_WIDTH) for key in told_apart([*filter(None, labels)], _KEY_WIDTH)]
     columns = max(1, _LEGEND_CHARACTERS // (max(map(len, keys), default=0) + 7))
-    rows = len(chart.y.categories)
-    height = max(1.5, 0.9 + 0.2 * rows, min(_HEIGHT, 0.9 + 0.4 * rows)) if rows else _HEIGHT
+    categories = _categories(chart.y.categories)
+    margin = max((len(line) for label in categories for line in label.split("\n")), default=0)
+    rows, pitch = len(categories), 0.2 + _LINE * any("\n" in label for label in categories)
+    width = _WIDTH + _CHARACTER * max(0, margin - _NARROW_CATEGORY)
+    height = max(1.5, 0.9 + pitch * rows, min(_HEIGHT, 0.9 + 0.4 * rows)) if rows else _HEIGHT
     extra_lines = max(0, (len(keys) - 1) // columns - 1)
-    figure = Figure((_WIDTH, height + 0.16 * extra_lines), layout="constrained")
+    figure = Figure((width, height + _LINE * extra_lines), layout="constrained")
     axes = figure.add_subplot()
     artists = [_layer(axes, layer) for layer in chart.layers]
     if chart.x.scale == "log":
@@ -111,9 +130,7 @@ def _figure(chart: Chart) -> Figure:
         axes.set_xlim(chart.x.limits)
     if chart.y.limits:
         axes.set_ylim(chart.y.limits)
-    categories = _categories(chart.y.categories)
-    margin = max((len(line) for label in categories for line in label.split("\n")), default=0)
-    _ruler(axes.xaxis, chart.x, room=50 - margin)
+    _ruler(axes.xaxis, chart.x, room=50 - min(margin, _NARROW_CATEGORY))
     if categories:
         axes.set_yticks(range(rows), categories)
         axes.set_ylim(rows - 0.5, -0.5)
@@ -165,14 +182,17 @@ def _paint(colour: int | None) -> dict[str, Any]:
 
 
 def _categories(labels: Sequence[str]) -> list[str]:
-    most = _CATEGORY_WIDTH * (2 if len(labels) <= _FEW_ROWS else 1)
-    return [_broken(_text(label, most)) for label in told_apart([*map(plain, labels)], most)]
+    texts = [_text(label, sys.maxsize) for label in labels]
+    return [_broken(text) for text in told_apart(texts, 2 * _CATEGORY_WIDTH - 8)]
 
 
 def _broken(text: str) -> str:
-    if len(text) <= _CATEGORY_WIDTH:
+    """In two lines if it is long, broken between words as near its middle as may be."""
+    if len(text) <= _NARROW_CATEGORY:
         return text
-    half = text.rfind(" ", len(text) - _CATEGORY_WIDTH, _CATEGORY_WIDTH + 1) + 1 or len(text) // 2
+    joints = [match.end() for match in re.finditer(r"[ _:(\[]", text)]
+    fitting = [at for at in joints if max(at, len(text) - at) <= _CATEGORY_WIDTH]
+    half = min(fitting, key=lambda at: abs(2 * at - len(text)), default=len(text) // 2)
     return f"{text[:half].rstrip()}\n{text[half:]}"
 
 

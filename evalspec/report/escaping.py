@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from evalspec.presentation.prose import plain, runs, with_backticks
+from evalspec.presentation.prose import pieces, plain, runs, with_backticks
 
 # An underscore inside a word means nothing to Markdown; a sign at the start of a line may.
 _MARKDOWN_SIGN = re.compile(
@@ -24,7 +24,7 @@ def html(value: object) -> Markup:
 def _code(name: str) -> Markup:
     # A short formula reads badly when a line breaks inside it.
     whole = Markup(' class="evalspec-whole"' if " " in name and len(name) <= 22 else "")
-    return Markup("<code{}>{}</code>").format(whole, name)
+    return Markup("<code{}>{}</code>").format(whole, Markup("<wbr>").join(pieces(name)))
 
 
 def html_attribute(prose: str) -> Markup:

@@ -22,10 +22,10 @@ from markupsafe import Markup
 from pygments.formatters.html import HtmlFormatter
 
 from evalspec.errors import EvalspecError, SourceText, Span, suggest
-from evalspec.report import escaping
+from evalspec.report import escaping, latex
 from evalspec.report.lexer import EvalspecLexer
 
-Format: TypeAlias = Literal["html", "md", "txt"]
+Format: TypeAlias = Literal["html", "md", "tex", "txt"]
 _PAGE_TEMPLATE = "document.html.j2"  # Of `evalspec render`, and so of no report.
 
 
@@ -41,6 +41,9 @@ def _conventions(format: Format) -> tuple[Callable[[object], Markup], dict[str, 
     if format == "md":
         filters = {"plain": escaping.markdown_attribute, "cell": escaping.markdown_cell}
         return escaping.markdown, filters | {"fenced": escaping.fenced}
+    if format == "tex":
+        own = latex.braced, latex.wrapped, latex.figure_in, latex.listing, latex.stand_ins
+        return latex.escaped, {each.__name__: each for each in own}
     from evalspec.report import terminal
 
     return escaping.text, {"wrap": terminal.wrap, "grid": terminal.grid}
@@ -82,7 +85,7 @@ def check_templates(folder: Path) -> None:
     except OSError as error:
         message = f"cannot read the templates at `{error.filename}`: {error.strerror}"
         hint = "give a folder of `.j2` files"
-        if folder.suffix in (".html", ".md"):
+        if folder.suffix in (".html", ".md", ".tex"):
             hint = "this method returns a string: save it with `Path(…).write_text(…)`"
         raise EvalspecError(message, hint=hint) from None
     except UnicodeDecodeError:

@@ -40,21 +40,9 @@ def grid(table: TableBlock, color: bool) -> Markup:
     stub = min(_WIDEST_STUB, max(cell_len(plain(label)) for label in labels))
     room = WIDTH - stub - _GAP * any(row.mark for row in table.rows)
     lines: list[Text] = []
-    for columns in _parts(table, room):
+    for columns in table.runs(lambda columns: _span(columns) <= room):
         lines += [Text(), *_part(table, columns, stub, room)]
     return _printed(lines[1:], color)
-
-
-def _parts(table: TableBlock, room: int) -> Iterator[list[TableColumn]]:
-    """Runs of columns that fit the room, which break between groups where they can."""
-    part: list[TableColumn] = []
-    for _, columns in table.groups:
-        for run in [columns] if _span(columns) <= room else [[each] for each in columns]:
-            if part and _span(part + run) > room:
-                yield part
-                part = []
-            part = part + run
-    yield part
 
 
 def _widths(columns: Sequence[TableColumn]) -> list[int]:

@@ -18,6 +18,8 @@ SCREENS = [
     (1280, "light", {}),
     (360, "dark", {"runOnly": ["color-contrast", "scrollable-region-focusable"]}),
 ]
+OVERFLOWS = """[...document.querySelectorAll(".evalspec-scroll")].map(
+    each => each.scrollWidth > each.clientWidth + 1)"""
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +46,8 @@ def faults(browser, html, file):
             page.emulate_media(color_scheme=scheme)
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 found.append(f"scrolls sideways at {width} pixels")
+            if any(page.evaluate(OVERFLOWS)):
+                found.append(f"a table overflows at {width} pixels")
             options = {"resultTypes": ["violations"], "preload": False, **rules}
             found += [
                 (scheme, each["id"], each["nodes"][0]["html"])
@@ -66,6 +70,46 @@ def test_long_labels_do_not_widen_the_page(browser, tmp_path):
     result = made_up.comparison(labels=["a", long, " + ".join("abcdefgh" * 9)], table_name=long)
     html = made_up.report(result, title=long, spec=long).to_html()
     assert faults(browser, html, tmp_path / "report.html") == []
+
+
+def six_scores():
+    names = ("cv", "aic", "bic", "aicc", "cp", "train")
+    columns = [made_up.scored(name, [9123.4, 4021.7, 4310.2, 5e3], 40.0) for name in names]
+    labels = [f"admitting_hospital_region + poly(length_of_stay, {at})" for at in range(4)]
+    return made_up.comparison(*columns, labels=labels, show=("table",))
+
+
+@pytest.mark.parametrize(("width", "media"), [(1280, "screen"), (360, "screen"), (680, "print")])
+def test_a_wide_table_comes_in_legible_parts_that_each_name_the_rows(browser, width, media):
+    with browser.new_page(viewport={"width": width, "height": 800}) as page:
+        page.emulate_media(media=media)
+        page.set_content(made_up.report(six_scores()).to_html())
+        tables = page.locator("table:visible")
+        sizes = tables.evaluate_all("all => all.map(t => parseFloat(getComputedStyle(t).fontSize))")
+        assert len(sizes) > 1
+        assert min(sizes) >= 10
+        assert not any(page.evaluate(OVERFLOWS))
+        assert tables.locator("tbody th").count() == 4 * len(sizes)
+        assert tables.get_by_text("4,021.7", exact=True).count() == 4
+
+
+def test_a_short_table_stays_whole_in_print(browser):
+    with browser.new_page() as page:
+        page.emulate_media(media="print")
+        page.set_content(made_up.report(made_up.fit(4), made_up.fit(50)).to_html())
+        breaks = page.locator(".evalspec-table").evaluate_all(
+            "all => all.map(each => getComputedStyle(each).breakInside)"
+        )
+    assert (breaks[0], "auto" in breaks) == ("avoid", True)
+
+
+def test_a_table_that_must_scroll_keeps_its_rows_names(browser):
+    style = "<style>.evalspec .evalspec-grid td { min-width: 600px }</style>"
+    with browser.new_page(viewport={"width": 360, "height": 800}) as page:
+        page.set_content(made_up.report(six_scores()).to_html() + style)
+        frame = page.locator(".evalspec-scroll:visible").first
+        frame.evaluate("each => each.scrollLeft = 300")
+        assert frame.locator("tbody th").first.bounding_box()["x"] == frame.bounding_box()["x"]
 
 
 def test_the_checks_notice_a_bad_page(browser, tmp_path):

@@ -62,11 +62,12 @@ def github(markdown):
 
 @pytest.mark.parametrize("text", AWKWARD)
 def test_text_stays_text(text):
-    awkward, tame = named(text, show=NO_FIGURES), named("tame", show=NO_FIGURES)
+    plain = "q" * min(len(text), 20)  # As wide, so that tables break alike.
+    awkward, tame = named(text, show=NO_FIGURES), named(plain, show=NO_FIGURES)
     for render in (lambda r: r.html_fragment("a"), lambda r: github(r.to_markdown())):
         page, expected = Page(render(awkward)), Page(render(tame))
         assert page.tags == expected.tags
-        assert "".join(page.texts).count(text) == "".join(expected.texts).count("tame")
+        assert "".join(page.texts).count(text) == "".join(expected.texts).count(plain)
     assert f"★ {text} " in awkward.to_text()
 
 
