@@ -36,6 +36,13 @@ def solve_each(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray(np.linalg.solve(matrices, vectors[..., None]))[..., 0]
 
 
+def is_nested(inner: Ints, outer: Ints) -> bool:
+    """Whether rows that share an inner label always share an outer one."""
+    of_inner = np.empty(inner.max() + 1, dtype=outer.dtype)
+    of_inner[inner] = outer
+    return bool((of_inner.take(inner) == outer).all())
+
+
 def numbered(values: Array) -> tuple[Array, Ints]:
     """The distinct values in order, and each value's place among them.
 

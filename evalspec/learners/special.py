@@ -20,5 +20,6 @@ class SpecialKind:
     takes: Literal["terms", "categories", "value", "nothing"] = "terms"
     arguments: tuple[Argument, ...] = ()
     repeats: bool = False  # Whether a formula may have several.
-    noun: str | None = None  # What the model is then, for a sentence: "additive model".
+    # What the model is then, for a sentence. It may hold `{family}`, the family's description.
+    noun: str | None = None
     offers: frozenset[Offer] = frozenset(get_args(Offer)) - {"least squares"}

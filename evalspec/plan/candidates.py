@@ -40,6 +40,8 @@ class Entry:
     @property
     def outcome(self) -> Outcome:
         outcome, noun = self.response.outcome, self.recipe.noun
+        if noun and "{family}" in noun:
+            return replace(outcome, description=noun.format(family=outcome.description))
         return replace(outcome, description=noun, scale=None) if noun else outcome
 
 

@@ -20,7 +20,7 @@ _BORROWED_SYNTAX = {
     r"of|on": "write `bootstrap mean from x`, and `using NAME` for a table",
     r"if": "write `ifelse(condition, yes, no)`, or `where` to pick rows",
     r"&+": "write `and`",
-    r"\|+": "write `or`; for rows that belong together, write `with group = column`",
+    r"\|+": "write `or`; a random effect goes in brackets of its own, as in `(1 | group)`",
     r"!(?!=)": "write `not`",
     r"%in%": "write `x in [a, b]`",
     r"%": "write a share as a fraction, such as 0.2; put a name that holds `%` in backticks",

@@ -120,6 +120,13 @@ class Chain(Node):
 
 
 @dataclass(frozen=True)
+class Random(Node):
+    """`(x | g)`: some terms, and the groups over which their effects vary."""
+
+    bars: str
+
+
+@dataclass(frozen=True)
 class Formula(Node):
     label: str | None = None
 

@@ -152,6 +152,10 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         name, *arguments = children
         return nodes.Call(name, parts=tuple(arguments), span=self._span(meta))
 
+    def random(self, meta: Meta, children: list[Any]) -> Node:
+        terms, bars, groups = children
+        return nodes.Random(str(bars), parts=(terms, groups), span=self._span(meta))
+
     def filtered(self, meta: Meta, children: list[Any]) -> Node:
         value, _, condition = children
         return nodes.Filtered(parts=(value, condition), span=self._span(meta))

@@ -31,6 +31,8 @@ def written(node: Node) -> str:
             return f"[{_joined(node, ', ')}]"
         case nodes.Alternatives():
             return f"{{{_joined(node, ', ')}}}"
+        case nodes.Random(bars):
+            return f"({_joined(node, f' {bars} ')})"
         case nodes.Filtered():
             return _joined(node, " where ")
         case nodes.Keyword(name):

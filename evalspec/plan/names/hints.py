@@ -157,6 +157,8 @@ def misplaced(node: Node) -> EvalspecError:
             hint = "`:` makes an interaction of terms; write `*` for a product, `1..5` for a range"
         case nodes.Dot() | nodes.NameRange():
             hint = "it stands for several columns, which only a formula's terms can take"
+        case nodes.Random(bars):
+            hint = f"write `or`; `{bars}` makes a random effect among a formula's terms"
         case nodes.Filtered():
             hint = "`where` filters a summary, as in `mean(x where y > 0)`"
         case nodes.Keyword():

@@ -21,6 +21,7 @@ _STATISTICS = (
     "deviance",
     "log_likelihood",
     "theta",
+    "icc",
     "penalty",
 )
 VALUE_NAMES = ("selected", *_OF_COEFFICIENTS, "parameters", *_STATISTICS)
