@@ -28,7 +28,7 @@ from evalspec.learners.learner import Fits, Learner, numerical_failures
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
-from evalspec.resampling.splits import Holdout, LeaveOneOut, Splits, Splitter
+from evalspec.resampling.splits import ChosenRows, Holdout, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
 _FEW_TO_RANK = 20_000  # Rows. With more, each fold has enough of each class to show their spread.
@@ -155,6 +155,8 @@ class CrossValidation(Criterion):
         if not isinstance(self.splitter, LeaveOneOut) or sample.rows.groups is not None:
             return None
         tally, rows = Tally(), self.splits(sample, 0).tested.between(piece.start, piece.stop)
+        if len(rows.positions) > len(rows):  # Some row is left out together with its copies.
+            return None
         try:
             with numerical_failures():
                 every = sample.cache.get((learner, "loo"), lambda: learner.leave_one_out(sample))
@@ -205,7 +207,7 @@ class CrossValidation(Criterion):
     @property
     def _is_one_split(self) -> bool:
         """Then its own rows must be cut into parts, to give a standard error."""
-        return isinstance(self.splitter, Holdout) and self.repeats == 1
+        return isinstance(self.splitter, Holdout | ChosenRows) and self.repeats == 1
 
     def rescaling(self, sample: Sample, rows: RowSets) -> Floats | float:
         """A factor for each fold's weights, which act within it while it counts by its size.

@@ -46,8 +46,8 @@ def independent_parts(rows: Rows, positions: Ints) -> Ints:
     if rows.times is not None:
         times = rows.times[positions] - rows.times[positions].min()
         return numbered(times * _SPANS // (times.max() + 1))[1]
-    if rows.groups is not None:
-        return numbered(rows.groups[positions])[1]
+    if rows.clusters is not None:
+        return numbered(rows.clusters[positions])[1]
     return np.arange(len(positions))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints, numbered
 from evalspec.column import Column
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers, Spline
+from evalspec.design.imputation import Regressions, complete_terms, regressed_in
 from evalspec.design.layout import Layout, lay_out
 from evalspec.design.terms import Factor, Shape, Special, Term
 from evalspec.errors import FitError
@@ -29,6 +30,11 @@ class Design:
     # Bases, knots, scales and levels to keep, so that coefficients mean the same in any sample.
     frozen: "Encoding | None" = field(default=None, repr=False)
     specials: tuple[Special, ...] = ()
+    # The terms as first written. `impute` predicts from them all, whichever a search then keeps.
+    formula: tuple[Term, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["formula"] = self.formula or self.terms
 
     @cached_property
     def key(self) -> object:
@@ -36,8 +42,11 @@ class Design:
         terms = tuple((term.label, term.key) for term in self.terms)
         offsets = tuple(offset.key for offset in self.offsets)
         specials = tuple(special.label for special in self.specials)
+        filling = self.filling and (self.filling.others.key, tuple(self.filling.keys))
         # A frozenset remembers its hash, which matters with thousands of terms.
-        return frozenset([(terms, self.intercept, offsets, specials, self.frozen is not None)])
+        return frozenset(
+            [(terms, self.intercept, offsets, specials, self.frozen is not None, filling)]
+        )
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
@@ -45,6 +54,23 @@ class Design:
 
     @cached_property
     def values(self) -> tuple[tree.Expr, ...]:
+        """All that it computes, and so all that new rows must supply."""
+        if self.filling is None:
+            return self._own_values
+        return *self._own_values, *self.filling.others.values, *self.filling.means
+
+    @cached_property
+    def filling(self) -> "Filling | None":
+        """None unless a regression fills some of its gaps."""
+        if not regressed_in(self._own_values):
+            return None
+        terms = (*self.formula, *self.terms)
+        means = regressed_in([*(f.value for t in terms for f in t.factors), *self._own_values])
+        frozen = self.frozen.filler.others if self.frozen and self.frozen.filler else None
+        return Filling(tuple(means), Design(complete_terms(terms), True, (), self.inputs, frozen))
+
+    @cached_property
+    def _own_values(self) -> tuple[tree.Expr, ...]:
         special = (factor for each in self.specials for factor in each.factors)
         return tuple(factor.value for factor in (*self.factors, *self.offsets, *special))
 
@@ -72,15 +98,17 @@ class Design:
     def learn(self, sample: Sample) -> "Encoding":
         """What these terms learn from the sample. Raises `FitError` where they cannot."""
         kept = self.frozen.lasting_summaries if self.frozen else {}
-        known = _joined(kept, self.inputs)
-        summaries = kept | learn(self.values, known, sample.counts, sample.rows.weights)
-        known = _joined(summaries, self.inputs)
+        filler = self.filling.learn(kept, sample) if self.filling else None
+        fills = filler.fills(self.inputs, len(sample.rows)) if filler else {}
+        known = _joined(kept | fills, self.inputs)
+        summaries = kept | learn(self._own_values, known, sample.counts, sample.rows.weights)
+        known = _joined(summaries | fills, self.inputs)
         for offset in self.offsets:
             _training_values(offset, known, sample)
         if self.frozen:
-            return replace(self.frozen, summaries=summaries)
+            return replace(self.frozen, summaries=summaries, filler=filler)
         coders = tuple(self._learn_coder(factor, known, sample) for factor in self.factors)
-        return Encoding(self, summaries, coders)
+        return Encoding(self, summaries, coders, filler)
 
     def _learn_coder(
         self, factor: Factor, known: Values, sample: Sample
@@ -96,6 +124,55 @@ class Design:
         if factor.raw and not self.has_all_margins:
             return Powers(factor.width)
         return BASES[factor.form].learn(column.values, counts, factor.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Filling:
+    """The `means` of a design's `impute`s, which predictions from the `others` replace."""
+
+    means: tuple[tree.Summary, ...]
+    others: Design
+
+    @property
+    def keys(self) -> list[str]:
+        return [mean.key for mean in self.means]
+
+    def learn(self, kept: dict[str, Column], sample: Sample) -> "Filler":
+        known = _joined(kept, self.others.inputs)
+        summaries = kept | learn(self.means, known, sample.counts, sample.rows.weights)
+        others = self.others.learn(sample)
+        values = self.columns(others, summaries, self.others.inputs, len(sample.rows))
+        counts = sample.pick(sample.counts)
+        found = Regressions.learn(sample.pick(values), values.shape[1] - len(self.means), counts)
+        return Filler(self, others, summaries, found)
+
+    def columns(
+        self, others: "Encoding", summaries: dict[str, Column], inputs: Values, n: int
+    ) -> Floats:
+        """The other terms' columns, and then those that have the gaps."""
+        known = _joined(summaries, inputs)
+        gappy = (np.broadcast_to(evaluate(each.parts[0], known).values, n) for each in self.means)
+        return np.vstack([others.build(inputs, n).values.T, *gappy]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Filler:
+    """What a `Filling` has learned from a sample."""
+
+    filling: Filling
+    others: "Encoding"
+    summaries: dict[str, Column]
+    regressions: Regressions
+
+    def fills(self, inputs: Values, n: int) -> dict[str, Column]:
+        """A value for each row, to stand for each mean. One that is undefined stays so."""
+        found = self.regressions.fills(self.filling.columns(self.others, self.summaries, inputs, n))
+        return {
+            key: Column("number", own)
+            if np.isfinite((mean := self.summaries[key]).values)
+            else mean
+            for key, own in zip(self.filling.keys, found.T, strict=True)
+        }
 
 
 @dataclass(frozen=True)
@@ -136,15 +213,16 @@ class Encoding:
     design: Design
     summaries: dict[str, Column]
     coders: tuple["Levels | Expansion | None", ...]  # One for each of the design's factors.
+    filler: Filler | None = None
 
     @cached_property
     def lasting_summaries(self) -> dict[str, Column]:
         lasting = (each for each in tree.summaries_in(self.design.values) if not each.imputes)
-        return {each.key: self.summaries[each.key] for each in lasting}
+        return {e.key: self.summaries[e.key] for e in lasting if e.key in self.summaries}
 
     def build(self, inputs: Values, n: int) -> Built:
         """The columns for any n rows. A row whose values are not all finite is NaN."""
-        known = _joined(self.summaries, inputs)
+        known = self._known(inputs, n)
         blocks: list[Floats | Ints] = []
         shapes = list(self._shapes)
         unseen, broken = np.zeros(n, dtype=bool), np.zeros(n, dtype=bool)
@@ -167,7 +245,11 @@ class Encoding:
 
     def column(self, factor: Factor, n: int) -> Column:
         """A factor's values on the statement's own n rows."""
-        return _column(factor, _joined(self.summaries, self.design.inputs), n)
+        return _column(factor, self._known(self.design.inputs, n), n)
+
+    def _known(self, inputs: Values, n: int) -> Values:
+        fills = self.filler.fills(inputs, n) if self.filler else {}
+        return _joined(self.summaries | fills, inputs)
 
     def _expanded(self, factors: list[Any], rows: slice) -> list[Any]:
         """Each factor's codes or columns, for a block of rows."""

@@ -111,6 +111,7 @@ class Summary(Expr):
     parameter: float | None = None  # A quantile's probability.
     weighted: bool = False  # By the precision weights, as the scale that `scale` learns is.
     imputes: bool = False
+    regresses: bool = False  # A mean that a formula replaces by predictions from its other terms.
 
     @property
     def arguments(self) -> tuple[Expr, ...]:

@@ -14,7 +14,7 @@ from evalspec.criteria.ranking import InnerScorer
 from evalspec.design.terms import Factor
 from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, FitError, Span
-from evalspec.expressions.tree import Expr
+from evalspec.expressions.tree import Expr, summaries_in
 from evalspec.learners.learner import Learner, Unfit
 from evalspec.learners.linear.pooling import absorbing, pooled
 from evalspec.learners.scorer import Scorer
@@ -31,8 +31,10 @@ from evalspec.plan.formulas.trials import Trials, bind_trials
 from evalspec.plan.recipes.procedures import PROCEDURES, bind_procedure
 from evalspec.plan.recipes.recipe import Context, FitContext, PlainRecipe, Recipe
 from evalspec.plan.rows.catalog import Catalog
+from evalspec.plan.rows.filled import check_gaps_are_left
 from evalspec.plan.rows.frame import select_rows
 from evalspec.plan.rows.frequency import class_weight_notes
+from evalspec.plan.rows.repeats import with_repeats
 from evalspec.plan.rows.setting import Setting
 from evalspec.resampling.samples import Sample
 from evalspec.syntax import nodes
@@ -81,6 +83,7 @@ def bind_candidates(
     wanted = [*(each.value for each in responses), *predictors, *folds, *needed]
     frame = select_rows(setting.view, setting.passes, wanted, span)
     inputs = frame.inputs(predictors)
+    frame = with_repeats(frame, [*frame.inputs([responses[0].value]).values(), *inputs.values()])
     widths = Widths(inputs)
     width_of = cache(widths.of)  # A procedure's variants may have thousands of terms in common.
     sizes = [width_of(recipe.side.terms) for recipe in recipes]
@@ -112,6 +115,12 @@ def bind_candidates(
     )
     for entry in entries:
         check_family(entry.recipe.side.specials, entry.response.target.family, entry.node.span)
+    if len(entries) > 1 and any(each.imputes for each in summaries_in(predictors)):
+        needs = {
+            e.label: [*(f.value for f in (e.response.factor, *_factors(e.recipe))), *folds, *needed]
+            for e in entries
+        }
+        check_gaps_are_left(setting.view, setting.passes, frame.order, needs, span)
     everything = Sample.everything(frame.rows)
     return Candidates(setting, catalog, frame, everything, predictors, inputs, scale, entries)
 

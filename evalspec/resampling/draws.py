@@ -20,7 +20,7 @@ def resample(sample: Sample, count: int, rng: np.random.Generator) -> NDArray[An
 
     A row or a group that the sample holds twice is twice as likely to be drawn.
     """
-    groups = sample.rows.groups
+    groups = sample.rows.clusters
     if groups is None:
         return _from_copies(sample.counts, count, rng)
     copies = np.zeros(groups.max() + 1)

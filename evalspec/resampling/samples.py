@@ -21,9 +21,15 @@ class Rows:
     times: Ints | None = None  # Ascending: the rows are sorted by time.
     classes: Ints | None = None  # The response, where it is one of a few classes.
     panel_groups: Ints | None = None  # Under `time`, where splits pay no heed to groups.
+    repeats: Ints | None = None  # Equal for rows that repeat whole, where no structure is declared.
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def clusters(self) -> Ints | None:
+        """What a split keeps whole: the groups, or else the copies of a row."""
+        return self.repeats if self.groups is None else self.groups
 
     @property
     def declared_groups(self) -> Ints | None:

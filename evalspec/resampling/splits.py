@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from evalspec.arrays import Ints, numbered
+from evalspec.arrays import Bools, Ints, numbered
 from evalspec.errors import FitError, counted
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
@@ -50,7 +50,7 @@ class Splitter(Hashable, Protocol):
 
 @dataclass(frozen=True)
 class SplitUnits:
-    """What must not be parted: times, else groups, else rows."""
+    """What must not be parted: times, else groups, else a row and its copies."""
 
     noun: str
     positions: Ints  # The rows that are present,
@@ -60,7 +60,8 @@ class SplitUnits:
     @classmethod
     def of(cls, sample: Sample) -> "SplitUnits":
         rows, positions = sample.rows, sample.positions
-        for noun, labels in (("distinct time", rows.times), ("group", rows.groups)):
+        kinds = {"distinct time": rows.times, "group": rows.groups, "distinct row": rows.repeats}
+        for noun, labels in kinds.items():
             if labels is not None:
                 return cls.labelled(noun, positions, labels)
         return cls("row", positions, np.arange(len(positions)), len(positions))
@@ -157,6 +158,17 @@ class Holdout:
         chosen = np.zeros(units.count, dtype=bool)
         chosen[units.shuffled(sample, rng)[steps]] = True
         sets = RowSets.of([units.where(chosen)])
+        return Splits(sets, sets)
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenRows:
+    """One split, which tests the rows that are marked."""
+
+    chosen: Bools = field(repr=False)
+
+    def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        sets = RowSets.of([sample.positions[self.chosen[sample.positions]]])
         return Splits(sets, sets)
 
 

@@ -1,5 +1,6 @@
 """Prepares the rows of `test(TABLE)`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,13 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.criteria.held_out import OtherTable
 from evalspec.errors import EvalspecError, counted, pointing_at
+from evalspec.expressions import tree
 from evalspec.plan.candidates import Candidates
-from evalspec.plan.names.datasets import ForeignView
+from evalspec.plan.names.binder import Binder
+from evalspec.plan.names.datasets import ForeignView, Remarks
 from evalspec.plan.rows.frame import ModelFrame, select_rows
+from evalspec.plan.rows.repeats import count_shared
+from evalspec.plan.rows.setting import passing
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
 
@@ -17,14 +22,16 @@ from evalspec.syntax import nodes
 def bind_other_table(
     name: nodes.Name, candidates: Candidates, common: dict[str, Any]
 ) -> OtherTable:
-    """The formulas, `let`s and structure of the training table apply to the other one too."""
+    """The formulas, `let`s, `where` and structure of the statement apply to the other table too."""
     setting, dataset = candidates.setting, candidates.catalog.named(name)
     if dataset is setting.dataset:
         hint = "name the table to train on with `using`; without it, the last `data` is taken"
         raise EvalspecError(f"`{name.text}` is also the training table", name.span, hint)
     with pointing_at(name.span):
         view = ForeignView(dataset, setting.view)
-        passes = np.ones(len(dataset), dtype=bool)
+        binder = replace(setting.binder, remarks=Remarks())
+        where = setting.statement.clause("where")
+        passes = passing(where[0], binder, view) if where else np.ones(len(dataset), dtype=bool)
         frame = select_rows(
             view, passes, [candidates.scale.value, *candidates.predictors], name.span
         )
@@ -32,15 +39,20 @@ def bind_other_table(
     if any(metric.ranks for metric in common["metrics"]) and observed.min() == observed.max():
         message = f"`auc` needs both classes, and `{name.text}` holds only one"
         raise EvalspecError(message, name.span, "use `metric = logloss`")
-    notes = [*dataset.notes, *frame.notes]
+    notes = [*dataset.notes, *_filter_notes(binder), *frame.notes]
     setting.binder.remarks.add(*(Note(n.code, f"In `{name.text}`: {n.message}") for n in notes))
-    if dataset.table is setting.dataset.table and dataset.table:
-        _note_overlap(frame, candidates, name)
+    _note_overlap(frame, candidates, name)
     return OtherTable(**common, rows=frame.rows, inputs=inputs, observed=observed)
 
 
+def _filter_notes(binder: Binder) -> list[Note]:
+    return [note for note in binder.remarks.notes if note.code == "rows-filtered"]
+
+
 def _note_overlap(frame: ModelFrame, candidates: Candidates, name: nodes.Name) -> None:
-    if shared := int(np.isin(frame.rows.numbers, candidates.frame.rows.numbers).sum()):
+    exprs = tree.inputs_of([candidates.scale.value, *candidates.predictors])
+    used = ((frame.column(each), candidates.frame.column(each)) for each in exprs)
+    if shared := count_shared(frame, candidates.frame, used):
         message = (
             f"{counted(shared, 'row')} of `{name.text}` are also training rows, "
             "so its score is too good."

@@ -12,8 +12,7 @@ from evalspec.expressions.tree import Expr
 from evalspec.learners.family import Family
 from evalspec.metrics import METRICS, Metric
 from evalspec.plan.candidates import Candidates, Entry, Request
-from evalspec.plan.criteria.other_table import bind_other_table
-from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo
+from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo, bind_test
 from evalspec.plan.names import hints
 from evalspec.plan.rows.setting import Setting, declared
 from evalspec.results.common import Note
@@ -188,17 +187,6 @@ def _resampled(kind: type[corrected.Resampled]) -> Callable[[Request], Criterion
     return bind
 
 
-def _test(request: Request) -> Criterion:
-    if "table" not in request.given:
-        raise request.refuse(
-            "needs a table", 'declare `data NAME = "file"`, and write `test(NAME)`'
-        )
-    name = name_of(request.given["table"], "a table")
-    return bind_other_table(
-        name, request.candidates, request.described(f"testing on the table `{name.text}`")
-    )
-
-
 CRITERIA = {
     "aic": CriterionKind("AIC", _information(in_sample.aic_penalty), named=("sigma2",)),
     "bic": CriterionKind("BIC", _information(in_sample.bic_penalty), named=("sigma2",)),
@@ -211,7 +199,12 @@ CRITERIA = {
         named=("metric",),
     ),
     "holdout": CriterionKind("a held-out share", bind_holdout, ("share",), ("repeats", "metric")),
-    "test": CriterionKind("testing on another table", _test, ("table",), ("metric",)),
+    "test": CriterionKind(
+        "testing on another table",
+        bind_test,
+        ("table",),
+        ("metric",),
+    ),
     "cv": CriterionKind(
         "k-fold cross-validation", bind_cv, ("k",), ("repeats", "gap", "shuffle", "folds", "metric")
     ),

@@ -10,16 +10,21 @@ from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.held_out import CrossValidation
 from evalspec.errors import FitError, counted, listed
 from evalspec.plan.candidates import Candidates, Request
+from evalspec.plan.criteria.condition import rows_meeting
+from evalspec.plan.criteria.other_table import bind_other_table
 from evalspec.plan.rows.frame import in_order_of_appearance
 from evalspec.plan.rows.setting import declared
 from evalspec.resampling import splits
 from evalspec.results.common import Note
+from evalspec.syntax import nodes
 from evalspec.syntax.arguments import (
     flag,
+    name_of,
     share,
     whole_number,
 )
 from evalspec.syntax.writing import written
+from evalspec.tables import match_name
 
 _DEFAULT_SHARE = 0.2
 
@@ -88,6 +93,22 @@ def bind_holdout(request: Request) -> Criterion:
     return _described(
         criterion, f"a {100 * part:.3g}% holdout{_of_what(request)}", _how_split(request, True)
     )
+
+
+def bind_test(request: Request) -> Criterion:
+    """A name is a table's, unless only a column has it."""
+    if (node := request.given.get("table")) is None:
+        hint = 'write `test(year == 2005)`, or declare `data NAME = "file"` and write `test(NAME)`'
+        raise request.refuse("needs a table or a condition", hint)
+    candidates = request.candidates
+    if isinstance(node, nodes.Name | nodes.Text):
+        name = name_of(node, "a table")
+        is_column = match_name(name.text, candidates.setting.dataset.names) is not None
+        if candidates.catalog.has(name.text) or not is_column:
+            common = request.described(f"testing on the table `{name.text}`")
+            return bind_other_table(name, candidates, common)
+    criterion = _validation(request, rows_meeting(node, request), is_random=False)
+    return _described(criterion, f"testing on the rows where `{written(node)}`")
 
 
 def _of_what(request: Request) -> str:

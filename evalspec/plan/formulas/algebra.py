@@ -11,6 +11,7 @@ from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
 from evalspec.plan.formulas.factors import Factors, with_imputation
 from evalspec.plan.formulas.specials import bind_special, check_company
+from evalspec.plan.names.binder import fills_by_mean
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, match_arguments, whole_number
 from evalspec.syntax.nodes import Node
@@ -122,8 +123,9 @@ class Algebra:
             case nodes.Call(nodes.Name("offset")):
                 return _Sum(offsets=[self.factors.offset(node)])
             case nodes.Call(nodes.Name("impute")):
-                inner = self._plain(match_arguments(node, ["terms"])["terms"])
-                return self._mention([with_imputation(term) for term in inner], node)
+                given = match_arguments(node, ["terms"], named=["by"])
+                inner, by_mean = self._plain(given["terms"]), fills_by_mean(given)
+                return self._mention([with_imputation(term, by_mean) for term in inner], node)
         return self._mention([self.factors.term(node)], node)
 
     def _with_terms(self, special: Special, node: Node) -> Special:
@@ -157,7 +159,8 @@ class Algebra:
         before, columns = len(total.terms), self.factors.readable(part)
         for term in self._plain(part) if columns is None else columns:
             total.terms.pop(term.key, None)
-            total.terms.pop(with_imputation(term).key, None)
+            for by_mean in (False, True):
+                total.terms.pop(with_imputation(term, by_mean).key, None)
         if len(total.terms) == before:
             self.factors.nothing_removed(part)
 

@@ -233,13 +233,13 @@ def _plain(label: str, value: Expr) -> Factor:
     return Factor(label, value, "category" if value.kind in ("text", "boolean") else "number")
 
 
-def with_imputation(term: Term) -> Term:
-    return Term(
-        tuple(
-            replace(f, label=f"impute({f.label})", value=imputed(f.value, f.form == "category"))
-            for f in term.factors
-        )
-    )
+def with_imputation(term: Term, by_mean: bool) -> Term:
+    def filled(factor: Factor) -> Factor:
+        label = f"impute({factor.label}{', by = mean' * by_mean})"
+        value = imputed(factor.value, factor.form == "category", by_mean)
+        return replace(factor, label=label, value=value)
+
+    return Term(tuple(map(filled, term.factors)))
 
 
 def _named(exprs: Sequence[Expr]) -> set[str]:

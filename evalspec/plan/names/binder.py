@@ -14,7 +14,7 @@ from evalspec.expressions.tree import Expr
 from evalspec.plan.names import categories, hints, kinds
 from evalspec.plan.names.datasets import Dataset, Remarks, View
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import constant, match_arguments, number, whole_number
+from evalspec.syntax.arguments import choice, constant, match_arguments, number, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 from evalspec.tables import match_name
@@ -190,12 +190,13 @@ class Binder:
 
     def _of_column(self, call: nodes.Call) -> Expr:
         name = call.name.text
-        given = match_arguments(call, ["x"], ["k"] if name in ("lag", "diff") else [])
+        optional, named = ["k"] * (name in ("lag", "diff")), ["by"] * (name == "impute")
+        given = match_arguments(call, ["x"], optional, named)
         value = self.bind(given["x"])
         if name == "I":
             return value
         if name == "impute":
-            return imputed(value, is_category=value.kind in ("text", "boolean"))
+            return imputed(value, value.kind in ("text", "boolean"), fills_by_mean(given))
         if name != "lag":
             kinds.require(value, "number", given["x"], f"`{name}`")
         if name == "scale":
@@ -294,10 +295,14 @@ def _all_of(conditions: Sequence[Expr]) -> Expr | None:
     return tree.Operation(("and",) * (len(parts) - 1), kind="boolean", parts=parts)
 
 
-def imputed(value: Expr, is_category: bool) -> Expr:
+def fills_by_mean(given: Mapping[str, Node]) -> bool:
+    """From the arguments of an `impute`."""
+    return "by" in given and choice(given["by"], ("regression", "mean"), "way to impute") == "mean"
+
+
+def imputed(value: Expr, is_category: bool, by_mean: bool) -> Expr:
     if isinstance(value, tree.Apply) and value.function == "impute":
         return value
-    fill = tree.Summary(
-        "mode" if is_category else "mean", imputes=True, kind=value.kind, parts=(value,)
-    )
+    name, regresses = "mode" if is_category else "mean", not (is_category or by_mean)
+    fill = tree.Summary(name, imputes=True, regresses=regresses, kind=value.kind, parts=(value,))
     return tree.Apply("impute", kind=value.kind, parts=(value, fill))

@@ -96,6 +96,9 @@ class Catalog:
             outside.dataset = Dataset(table.name, table, np.arange(table.rows))
         return outside.dataset
 
+    def has(self, name: str) -> bool:
+        return name in self._named or any(each.name == name for each in self._outside)
+
     def named(self, name: nodes.Name) -> Dataset:
         return self._using(self._find(name))
 

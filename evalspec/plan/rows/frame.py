@@ -13,6 +13,7 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import summarise
 from evalspec.expressions.tree import Expr
 from evalspec.plan.names.datasets import Declared, View
+from evalspec.plan.rows.filled import filled_notes
 from evalspec.plan.rows.frequency import copies
 from evalspec.plan.rows.setting import Setting
 from evalspec.resampling.samples import Rows
@@ -97,7 +98,7 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
         notes += _spacing_notes(structure.time, distinct)
     if structure.group:
         groups = in_order_of_appearance(values_of(structure.group)[order])
-    notes += _lag_notes(view, needed, times)
+    notes += _lag_notes(view, needed, times) + filled_notes(view, needed, order)
     weights = values_of(structure.weights)[order] if structure.weights else None
     apart, in_panel = (None, groups) if structure.time else (groups, None)
     rows = Rows(view.dataset.positions[order], weights, apart, times, panel_groups=in_panel)

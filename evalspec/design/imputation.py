@@ -1,0 +1,107 @@
+"""Fills gaps with least-squares predictions from the other predictors.
+
+With the mean in its gaps, x cannot carry its effect there, and whatever is correlated with x takes
+that effect up. Its prediction from the other predictors leaves their coefficients consistent
+(Little, 1992, "Regression with missing X's: a review"). Where several columns have gaps, each is
+first filled from the complete ones, and then predicted from all the others as filled.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.design.terms import Term
+from evalspec.expressions import tree
+
+# With fewer rows for each coefficient, a regression predicts worse than the mean, which then fills.
+ROWS_PER_COEFFICIENT = 2
+_RIDGE = 1e-10  # For each row. It only picks the shortest solution among collinear columns.
+
+
+def regressed_in(exprs: Iterable[tree.Expr]) -> list[tree.Summary]:
+    """The means that a regression is to replace. Of one `impute` within another, the inner."""
+    found = [each for each in tree.summaries_in(exprs) if each.regresses]
+    return [each for each in found if not regressed_in(each.parts)]
+
+
+def complete_terms(terms: Sequence[Term]) -> tuple[Term, ...]:
+    """What is left of the terms without the factors that a regression fills."""
+    left = (Term(tuple(f for f in t.factors if not regressed_in([f.value]))) for t in terms)
+    return tuple({term.key: term for term in left if term.factors}.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Regressions:
+    """What a sample teaches of a matrix whose first `complete` columns have no gaps.
+
+    Column 0 is the intercept, and NaN marks a gap.
+    """
+
+    complete: int
+    centres: Floats
+    scales: Floats
+    gram: Floats  # Of the standardised columns, as first filled.
+    first: dict[int, Floats]  # For each column that has gaps in the sample, its coefficients
+    final: dict[int, Floats]  # in each round.
+
+    @classmethod
+    def learn(cls, values: Floats, complete: int, counts: Floats) -> "Regressions":
+        """`values` holds the sample's own rows."""
+        gaps = ~np.isfinite(values)
+        values, present = np.where(gaps, 0, values), (counts @ ~gaps).clip(min=1)
+        centres = counts @ values / present
+        centres[0] = 0
+        values = np.where(gaps, 0, values - centres)
+        scales = np.sqrt(counts @ values**2 / present)
+        scales[scales <= 1e-14 * np.abs(centres)] = np.inf
+        values /= scales
+        holes = {j: np.flatnonzero(gaps[:, j]) for j in np.flatnonzero(gaps.any(axis=0)).tolist()}
+
+        def coefficients(gram: Floats, j: int, predictors: Ints) -> Floats:
+            rows = values[holes[j]]
+            return _regress(gram - (rows.T * counts[holes[j]]) @ rows, j, predictors)
+
+        every, gram = np.arange(values.shape[1]), (values.T * counts) @ values
+        first = {j: coefficients(gram, j, np.delete(every, list(holes))) for j in holes}
+        for j, rows in holes.items():
+            values[rows, j] = values[rows] @ first[j]
+        gram = (values.T * counts) @ values
+        final = {j: coefficients(gram, j, np.delete(every, j)) for j in holes}
+        return cls(complete, centres, scales, gram, first, final)
+
+    def fills(self, values: Floats) -> Floats:
+        """For any rows, the columns that may have gaps, with predictions in those."""
+        gaps = ~np.isfinite(values)
+        values = np.where(gaps, 0, values - self.centres) / self.scales
+        every = np.arange(values.shape[1])
+        holes = {j: np.flatnonzero(gaps[:, j]) for j in every[self.complete :].tolist()}
+        holes = {j: rows for j, rows in holes.items() if len(rows)}
+        # New rows may lack what the sample never did.
+        new = [j for j in holes if j not in self.first]
+        first = {j: _regress(self.gram, j, every[: self.complete]) for j in new} | self.first
+        final = {j: _regress(self.gram, j, np.delete(every, j)) for j in new} | self.final
+        for j in [*new, *(j for j in self.first if j in holes)]:
+            values[holes[j], j] = values[holes[j]] @ first[j]
+        filled = np.zeros((len(values), len(every) - self.complete), order="F")
+        for j, rows in holes.items():
+            if np.isfinite(self.scales[j]):
+                filled[rows, j - self.complete] = values[rows] @ final[j] * self.scales[j]
+        return filled + self.centres[self.complete :]
+
+
+def _regress(gram: Floats, response: int, predictors: Ints) -> Floats:
+    """A coefficient for every column: 0 for those that are not predictors."""
+    coefficients, n = np.zeros(len(gram)), gram[0, 0]
+    if n < ROWS_PER_COEFFICIENT * len(predictors):
+        return coefficients
+    slopes = predictors[1:]
+    means = gram[0] / n
+    spread = gram[np.ix_(slopes, slopes)] - n * np.outer(means[slopes], means[slopes])
+    crossed = gram[slopes, response] - n * means[slopes] * means[response]
+    steadied = spread + _RIDGE * n * np.eye(len(slopes))
+    solution = np.linalg.solve(steadied, crossed)
+    coefficients[slopes] = solution + np.linalg.solve(steadied, crossed - spread @ solution)
+    coefficients[0] = means[response] - means @ coefficients
+    return coefficients
