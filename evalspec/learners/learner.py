@@ -119,13 +119,16 @@ class Fits:
     def coefficients(self, reference: Fit) -> Floats:
         """Samples × the coefficients of the fit to all rows. The design must be frozen.
 
-        A sample that failed, or was separated, is all NaN.
+        A sample that failed is all NaN, and so is one that was separated, but for any estimates
+        on which its fit can still draw inference.
         """
         assert reference.coefficients is not None
         known = reference.coefficients.values
         draws = np.full((len(self), len(known)), np.nan)
-        for index, fit in self.sound(self.singles):
-            draws[index] = fit.aligned(reference)
+        for index in self.singles.tolist():
+            with suppress(FitError):
+                if not (fit := self[index]).separated or fit.inference:
+                    draws[index] = fit.aligned(reference)
         draws[:, np.isnan(known)] = np.nan
         return draws
 

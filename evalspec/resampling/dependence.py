@@ -10,6 +10,7 @@ from evalspec.arrays import Floats, Ints
 _STRONG = 0.2  # From here on, ignoring a correlation leaves a mean's standard error 18% short.
 _FALSE_ALARMS = 0.005  # The chance of a warning where all the series are independent.
 _LONGEST_TESTED = 10_000  # Rows. So many are ample to show a strong correlation.
+_UNIT_ROOT = 22  # The residuals of one random walk on another stay below this 9 times in 10.
 _MOST_PERSISTENT = 0.97  # Nearer to a unit root, the correction grows without bound.
 
 
@@ -30,6 +31,12 @@ def strongest_correlation(series: Iterable[Floats], parts: Sequence[Ints]) -> fl
                 correlations.append((_lag_one(_ranks(values)), len(values)))
     bar = -NormalDist().inv_cdf(_FALSE_ALARMS / max(1, tests))
     return max((r for r, n in correlations if r > max(_STRONG, bar / np.sqrt(n))), default=None)
+
+
+def is_random_walk(residuals: Floats) -> bool:
+    """Whether they are persistent, and Dickey and Fuller's n(1 − ρ) cannot rule out a unit root."""
+    n = len(residuals)
+    return n >= 20 and n * (1 - _lag_one(residuals)) < min(_UNIT_ROOT, n / 3)
 
 
 def _ranks(values: Floats) -> Floats:

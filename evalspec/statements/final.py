@@ -34,7 +34,7 @@ _AFTER_A_SEARCH = (
     "These rows chose this model. Its standard errors, intervals and p-values",
     "ignore the search, and so overstate the evidence.",
 )
-_SEPARATED = ("Separation: the likelihood has no peak, so there are no standard errors.",)
+_SEPARATED = ("Separation: the likelihood has no peak, so some estimates have no standard errors.",)
 
 
 @dataclass(frozen=True)

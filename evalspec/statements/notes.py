@@ -1,6 +1,9 @@
 """What the reader must be told of a fit to all the rows."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
+
+import numpy as np
 
 from evalspec.design.encoding import Levels
 from evalspec.design.matrix import matrix_for
@@ -8,7 +11,8 @@ from evalspec.errors import listed
 from evalspec.expressions import tree
 from evalspec.learners.fit import Fit, Remark
 from evalspec.plan.candidates import Candidates
-from evalspec.results.common import Note
+from evalspec.resampling.dependence import is_random_walk, strongest_correlation
+from evalspec.results.common import Note, Uncertainty
 
 
 def notes_on(remarks: Mapping[str, Iterable[Remark]], named: bool) -> list[Note]:
@@ -42,6 +46,46 @@ def date_notes(candidates: Candidates) -> list[Note]:
         "time series that flatters a model: declare its column `with time = …`."
     )
     return [Note("time-undeclared", message)]
+
+
+def order_notes(fitted: Fit) -> list[Note]:
+    """What the residuals show of dependence that is not declared, or that no error allows for."""
+    rows = fitted.sample.rows
+    if rows.declared_groups is not None or (residuals := fitted.residuals()) is None:
+        return []
+    if fitted.is_perfect or fitted.separated or len(residuals.values) != len(rows):
+        return []
+    # The copies of a row under `frequency` are neighbours, and alike.
+    series = residuals.values[np.diff(rows.numbers, prepend=-1) != 0]
+    walk = (
+        "The residuals wander like a random walk, and two unrelated series that wander look "
+        "related whatever the standard errors. Model the changes, as in `diff(y) ~ diff(x)`."
+    )
+    if rows.times is not None:
+        series = np.bincount(rows.times, residuals.values) / np.bincount(rows.times)
+        return [Note("random-walk", walk)] if is_random_walk(series) else []
+    if not (correlation := strongest_correlation([series], [np.arange(len(series))])):
+        return []
+    message = (
+        f"Neighbouring rows have like residuals (a correlation of {correlation:.2f}), yet the rows "
+        "are treated as independent. Unless the table was merely sorted, the standard errors are "
+        "too small: declare `with time = column` or `with group = column`."
+    )
+    return [Note("serial-correlation", message)] + [Note("random-walk", walk)] * is_random_walk(
+        series
+    )
+
+
+def lost_error_notes(fitted: Fit, uncertainty: Uncertainty) -> list[Note]:
+    """An infinite estimate has a note of its own."""
+    assert fitted.inference is not None and fitted.coefficients is not None
+    names = compress(fitted.coefficients.names, ~np.isnan(fitted.coefficients.values))
+    is_lost = np.isnan(np.diag(uncertainty.covariance))
+    is_lost &= ~np.isnan(np.diag(fitted.inference.covariance))
+    lost = [f"`{name}`" for name in compress(names, is_lost)]
+    message = f"No standard error for {listed(lost)}: the estimate rests on a single group."
+    has_groups = fitted.sample.rows.declared_groups is not None
+    return [Note("jackknife-failed", message)] if lost and has_groups else []
 
 
 def reading_notes(fitted: Fit) -> list[Note]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from evalspec.arrays import Floats
+import numpy as np
+
+from evalspec.arrays import Bools, Floats
 from evalspec.learners.fit import Account, Fit, Remark
 from evalspec.learners.linear import goodness
 from evalspec.learners.linear.inference import LinearInference, space_of_kept
@@ -35,12 +37,24 @@ class LinearFit(LinearPredictor):
 
     @cached_property
     def inference(self) -> LinearInference | None:
+        if self.separated and not self.penalty:
+            limit = LinearInference(self, None)
+            return None if limit.is_infinite.all() else limit
         fit = self.finished()
         return LinearInference(fit, fit.by_statsmodels) if fit.by_statsmodels else None
 
+    @property
+    def _infinite(self) -> Bools:
+        """Predictors × the reported columns: the estimates that separation leaves without limit."""
+        found = np.zeros((len(self.slopes), len(self.columns)), dtype=bool)
+        if self.separated:
+            own = self.inference.is_infinite.reshape(len(found), -1) if self.inference else True
+            found[:, np.isin(self.columns, self.kept)] = own
+        return found
+
     def aligned(self, reference: Fit) -> Floats:
         if isinstance(reference, LinearPredictor):
-            return lined_up(self, reference).ravel()
+            return lined_up(self, reference, self._infinite).ravel()
         return super().aligned(reference)
 
     def explained(self) -> float:
@@ -60,7 +74,7 @@ class LinearFit(LinearPredictor):
                 yield from (score * self.matrix.training[:, column] for column in columns)
 
     def remarks(self) -> Iterator[Remark]:
-        return remarks_on(self)
+        return remarks_on(self, self._infinite.ravel())
 
     def library_model(self, account: Account) -> Any:
         # It brings statsmodels, without which a worker process starts much sooner.

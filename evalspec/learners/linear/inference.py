@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Bools, Floats
 from evalspec.expressions import tree
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.predictor import LinearPredictor
+from evalspec.learners.linear.separated import remainder_of
 from evalspec.learners.linear.space import Space, space_of
 from evalspec.learners.linear.with_statsmodels import Estimates
 from evalspec.learners.prediction import NewRows, Prediction
@@ -15,25 +16,34 @@ from evalspec.solvers.basis import OrthonormalBasis
 
 
 class LinearInference(Inference):
-    def __init__(self, fit: LinearPredictor, found: Estimates) -> None:
+    dispersion: float
+    is_infinite: Bools  # The estimates that separation leaves without limit.
+
+    def __init__(self, fit: LinearPredictor, found: Estimates | None) -> None:
+        """A separated fit has nothing `found`."""
         self._fit, self._space = fit, space_of_kept(fit)
         self.estimates = fit.as_written()[:, np.isin(fit.columns, fit.kept)].ravel()
         self.df = fit.sample.n - fit.parameters if fit.target.family.has_dispersion else np.inf
-        self.dispersion, self.iterations = found.dispersion, found.iterations
+        self.dispersion, self.iterations = (found.dispersion, found.iterations) if found else (1, 0)
         family, y = fit.target.family, fit.y
         self._has_shares = family.response == "binary" and bool(((y > 0) & (y < 1)).any())
         self.assumes_variance = self._has_shares or not family.has_classes
         # Other samples would fill the gaps otherwise.
         imputes = any(each.imputes for each in tree.summaries_in(fit.design.values))
         self.is_linear = family.is_least_squares and not imputes
-        self._inverse_information = found.inverse_information
         # Coordinates × estimates, with a block for each linear predictor.
         one = fit.matrix.unscale(self._space.basis.to_columns.T)[:, fit.kept]
-        self._to_written = np.kron(np.eye(len(fit.slopes)), one)
+        self._to_written = np.kron(np.eye(len(fit.slopes)), one).astype(float, copy=False)
+        self._inverse_information, self.is_infinite = (
+            (found.inverse_information, np.zeros(len(self.estimates), dtype=bool))
+            if found
+            else remainder_of(fit, self._space, self._to_written)
+        )
 
     @cached_property
     def covariance(self) -> Floats:
-        return self.dispersion * self._to_written.T @ self._inverse_information @ self._to_written
+        to_finite = np.where(self.is_infinite, np.nan, self._to_written)
+        return self.dispersion * to_finite.T @ self._inverse_information @ to_finite
 
     @cached_property
     def influence(self) -> Floats:
@@ -52,10 +62,13 @@ class LinearInference(Inference):
             return None
         information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
         roots = np.sqrt(information * fit.sample.pick(fit.sample.weights))
-        half = np.linalg.cholesky(self._inverse_information)
+        sizes, directions = np.linalg.eigh(self._inverse_information)
+        half = directions * np.sqrt(sizes.clip(min=0))
         scores = self.score_residuals[:, 0]
         residuals = np.divide(scores, roots, out=np.zeros(len(roots)), where=roots > 0)
-        return WorkingRegression((q @ half) * roots[:, None], residuals, half.T @ self._to_written)
+        basis = half.T @ q.T  # Column by column, as `q` is stored.
+        basis *= roots
+        return WorkingRegression(basis.T, residuals, half.T @ self._to_written)
 
     @property
     def least_variances(self) -> Floats | None:

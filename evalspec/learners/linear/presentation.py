@@ -79,7 +79,7 @@ def as_statsmodels(
         solution = GivenEstimates(params, unscaled, 1.0, 0, not fit.separated)
     else:
         unscaled, scale = inference.covariance / inference.dispersion, inference.dispersion
-        solution = GivenEstimates(params, unscaled, scale, inference.iterations, True)
+        solution = GivenEstimates(params, unscaled, scale, inference.iterations, not fit.separated)
     return model.results_at(solution)
 
 

@@ -1,9 +1,12 @@
 """What the reader must be told of a linear model's fit."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
+from evalspec.arrays import Bools
+from evalspec.design.encoding import Levels
 from evalspec.learners.fit import Remark
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.solvers.theta import MOST_THETA
@@ -11,7 +14,7 @@ from evalspec.solvers.theta import MOST_THETA
 _OVERDISPERSED = 1.2  # A lower ratio changes no interval by as much as a tenth.
 
 
-def remarks_on(fit: LinearPredictor) -> Iterator[Remark]:
+def remarks_on(fit: LinearPredictor, is_infinite: Bools) -> Iterator[Remark]:
     family = fit.target.family
     if aliased := _aliased(fit):
         message = "Dropped{where}, as constant or determined by earlier columns: {names}."
@@ -19,20 +22,26 @@ def remarks_on(fit: LinearPredictor) -> Iterator[Remark]:
     if fit.separated:
         yield Remark(
             "separation",
-            "Separation{where}: the predictors give some rows' outcomes exactly, so the "
-            "estimates run to infinity and there are no intervals or likelihood criteria. Remove "
-            "the term that does it, or shrink with `ridge(…)`.",
+            "Separation{where}: the predictors give some rows' outcomes exactly. There is no "
+            "likelihood criterion, and no finite estimate or interval for {names}. Merge a sparse "
+            "level with another, remove the term that does it, or shrink with `ridge(…)`.",
+            tuple(compress(fit.coefficients.names, is_infinite)),
         )
+        if levels := tuple(_sparse_levels(fit)):
+            lacks = (
+                "Some class never occurs" if family.predictors > 1 else "The outcome never varies"
+            )
+            yield Remark("sparse-level", lacks + " within {names}{where}.", levels)
     if family.is_equidispersed and (ratio := _overdispersion(fit)):
         yield Remark(
             "overdispersed",
-            "The counts are overdispersed{where}: they vary {figure:.1f} times as much as Poisson "
-            "counts would, so Poisson intervals are too narrow and AIC favours large models. "
-            "`negbin` allows for it.",
+            "The counts are overdispersed{where}: about the fitted means they vary {figure:.1f} "
+            "times as much as Poisson counts would, so Poisson's AIC and BIC favour large models. "
+            "The default standard errors allow for it, and `as negbin` models it.",
             figure=ratio,
         )
     if fit.theta == MOST_THETA:
-        message = "θ has no limit{where}: the counts vary no more than Poisson's."
+        message = "θ has no limit{where}: about its means the counts vary as Poisson's or less."
         yield Remark("theta-unbounded", message)
     if fit.target.transform and np.isinf(fit.likelihood.log_likelihood):
         yield Remark(
@@ -47,6 +56,26 @@ def _aliased(fit: LinearPredictor) -> list[str]:
     if len(fit.kept) < len(fit.columns):
         names = [encoding.names[each] for each in np.setdiff1d(fit.columns, fit.kept)]
     return names + encoding.empty_terms if fit.selected is None else names
+
+
+def _sparse_levels(fit: LinearPredictor) -> Iterator[str]:
+    """A reference level is among them, though it has no coefficient to show it."""
+    encoding, family = fit.matrix.encoding, fit.target.family
+    coders = dict(zip(encoding.design.factors, encoding.coders, strict=True))
+    for index, term in enumerate(encoding.design.terms):
+        columns = fit.columns[encoding.term_of_column[fit.columns] == index]
+        if len(term.factors) > 1 or not isinstance(coder := coders[term.factors[0]], Levels):
+            continue
+        values = fit.sample.pick(fit.matrix.values)[:, columns]
+        members = dict(zip((encoding.names[c] for c in columns), (values > 0).T, strict=True))
+        reference = f"{term.label}[{coder.seen.spell(coder.seen.values[0])}]"
+        if len(columns):
+            members.setdefault(reference, ~(values > 0).any(axis=1))
+        for name, rows in members.items():
+            seen = set(np.unique(fit.y[rows]).tolist())
+            is_sparse = seen == {0} or (seen == {1} and family.has_classes)
+            if is_sparse or (family.predictors > 1 and 0 < len(seen) <= family.predictors):
+                yield name
 
 
 def _overdispersion(fit: LinearPredictor) -> float | None:

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.solvers.basis import OrthonormalBasis
 
 _INVOLVED = 1e-6  # A smaller part in a direction of the null space is rounding error.
 
 
-def lined_up(fitted: LinearPredictor, reference: LinearPredictor) -> Floats:
+def lined_up(fitted: LinearPredictor, reference: LinearPredictor, infinite: Bools) -> Floats:
     """Returns the coefficients of the reference's columns, with NaN for an inestimable one."""
     coefficients, wanted = fitted.as_written(), _meanings(reference, reference.columns)
+    coefficients = np.where(infinite, np.nan, coefficients)
     if len(fitted.kept) < len(fitted.columns):
         always_aliased = set(wanted) - set(_meanings(reference, reference.kept))
         coefficients[:, _inestimable(fitted, always_aliased)] = np.nan

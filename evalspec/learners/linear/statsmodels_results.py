@@ -30,6 +30,7 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
 
     def __init__(self, *given: Any, uncertainty: Uncertainty | None = None, **options: Any) -> None:
         super().__init__(*given, **options)
+        self._each_df = None if uncertainty is None else uncertainty.each_df
         if uncertainty is not None:
             self.cov_params_default = uncertainty.covariance
             self.use_t = bool(np.isfinite(uncertainty.df))
@@ -42,6 +43,19 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
     @property
     def _df(self) -> float:
         return vars(self).get("df_resid_inference", self.df_resid) if self.use_t else np.inf
+
+    @property
+    def pvalues(self) -> Floats:
+        df = self._df if self._each_df is None else self._each_df.reshape(self.params.T.shape).T
+        return 2 * special.stdtr(df, -np.abs(self.tvalues))
+
+    def conf_int(self, alpha: float = 0.05, *given: Any, **options: Any) -> Any:
+        """statsmodels has one figure of degrees of freedom for all the coefficients."""
+        if self._each_df is None or given or any(each is not None for each in options.values()):
+            return super().conf_int(alpha, *given, **options)
+        df = self._each_df.reshape(self.params.T.shape)
+        margin = special.stdtrit(df, 1 - alpha / 2) * self.bse.T
+        return np.stack([self.params.T - margin, self.params.T + margin], axis=-1)
 
     def _rows(self, exog: Any, transform: bool) -> tuple[Any, Floats | None]:
         """The columns and the offset of a frame or a dict. Anything else is the columns already."""

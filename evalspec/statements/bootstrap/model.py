@@ -22,7 +22,7 @@ class ModelStatistics(Subject):
         self.learner, self.fit, self.wanted, self.units = learner, fit, wanted, units
         self.shortcuts = learner.shortcuts(fit, units)
         # Whatever separates all the rows separates any sample of them, unless terms can change.
-        self.is_hopeless = fit.separated and fit.selected is None
+        self.is_hopeless = fit.separated and fit.selected is None and not fit.inference
         self.is_quick = self.is_hopeless or self.shortcuts.is_quick
         self.shares_work = learner.shares_work(units.rows)
         statistics = {name: self._statistic(name, fit) for name in wanted}

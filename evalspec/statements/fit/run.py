@@ -3,14 +3,19 @@
 import numpy as np
 
 from evalspec.criteria.in_sample import aic_penalty, bic_penalty
-from evalspec.errors import listed
 from evalspec.learners.fit import Coefficients, Fit
 from evalspec.plan.rows.frame import heading
 from evalspec.results.common import Note, Uncertainty, finite
 from evalspec.statements.final import Final, Finalist, failing_as, fit_to_all
 from evalspec.statements.fit.plan import FitPlan
 from evalspec.statements.fit.result import Coefficient, FitResult
-from evalspec.statements.notes import date_notes, notes_on, reading_notes
+from evalspec.statements.notes import (
+    date_notes,
+    lost_error_notes,
+    notes_on,
+    order_notes,
+    reading_notes,
+)
 from evalspec.workers import Workers
 
 
@@ -39,7 +44,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     coefficients = (
         _coefficients(fitted_coefficients, uncertainty, plan.level) if fitted_coefficients else ()
     )
-    notes += _lost_error_notes(coefficients) if uncertainty else []
+    notes += lost_error_notes(fitted, uncertainty) + order_notes(fitted) if uncertainty else []
     statistics = _statistics(fitted)
     exhibits = final.exhibits(plan.level)
     candidates.everything.cache.clear()
@@ -58,12 +63,6 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         residuals=fitted.residuals,
         exhibits=exhibits,
     )
-
-
-def _lost_error_notes(coefficients: tuple[Coefficient, ...]) -> list[Note]:
-    lost = [f"`{c.name}`" for c in coefficients if c.se is None and c.estimate is not None]
-    message = f"No standard error for {listed(lost)}: the estimate rests on a single group."
-    return [Note("jackknife-failed", message)] if lost else []
 
 
 def _coefficients(

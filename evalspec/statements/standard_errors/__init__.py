@@ -1,6 +1,9 @@
 """The covariance of a fit's coefficients, as the declared structure demands."""
 
 from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from evalspec.errors import EvalspecError
 from evalspec.learners.fit import Fit
@@ -35,14 +38,20 @@ def uncertainty_of(
 
     `frozen` makes a learner of those terms that keeps the bases and scales of all the rows.
     """
-    inference, rows = fitted.inference, fitted.sample.rows
-    if inference is None:
+    if (inference := fitted.inference) is None:
         return None
-    if requested:
-        if requested != "classical" and inference.influence is None:
-            message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
-            raise EvalspecError(message, hint="remove `se`")
-        return _BY_NAME[requested](inference)
+    if requested not in (None, "classical") and inference.influence is None:
+        message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
+        raise EvalspecError(message, hint="remove `se`")
+    found = _BY_NAME[requested](inference) if requested else _by_default(fitted, frozen, workers)
+    # An estimate that is infinite has no error of any kind.
+    is_lost = np.isnan(np.diag(inference.covariance))
+    return replace(found, covariance=np.where(is_lost | is_lost[:, None], np.nan, found.covariance))
+
+
+def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> Uncertainty:
+    inference, rows = fitted.inference, fitted.sample.rows
+    assert inference is not None
     groups = None if "group" in inference.allows_for else rows.declared_groups
     if rows.times is not None and groups is not None and not groups.any():
         groups = None  # One series of a panel, as `where` may leave.

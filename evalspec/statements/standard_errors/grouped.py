@@ -35,7 +35,6 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
         refitted = np.sort(np.argsort(-np.vecdot(found.steps, found.steps), kind="stable")[:most])
     if len(refitted):
         moves[refitted] = _refitted_moves(frozen(), fitted, refitted, workers)
-    moves[:, np.isnan(np.diag(inference.covariance))] = np.nan
     description = f"jackknife standard errors over {count:,} groups"
     return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description)
 

@@ -3,9 +3,13 @@
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
-from evalspec.learners.inference import Inference
+from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import WHOLE
+
+# Degrees of freedom for each row's worth of an estimate. At 1, intervals are wider than they need
+# be, since HC3 already errs on the large side.
+_DF_BY_ROW = 1.5
 
 
 def classical(inference: Inference) -> Uncertainty:
@@ -39,11 +43,32 @@ def hc3(inference: Inference) -> Uncertainty:
 def by_default(inference: Inference, is_weighted: bool) -> Uncertainty:
     if not (inference.assumes_variance or is_weighted) or inference.influence is None:
         return classical(inference)
-    found, least = hc3(inference), inference.least_variances
-    if least is None:
-        return found
-    description = f"{found.description}, never below the model's own"
-    return Uncertainty(at_least(found.covariance, least), found.df, description)
+    found = hc3(inference)
+    covariance, description = found.covariance, found.description
+    if (least := inference.least_variances) is not None:
+        covariance = at_least(covariance, least)
+        description += ", never below the model's own"
+    description += " (`with se = classical` gives R's)"
+    if (working := inference.working_regression) is None:
+        return Uncertainty(covariance, found.df, description)
+    return with_each_df(covariance, _robust_df(inference, working), description)
+
+
+def _robust_df(inference: Inference, working: WorkingRegression) -> Floats:
+    """Satterthwaite's: a robust variance is the noisier, the fewer rows carry the estimate."""
+    squares = working.to_estimates.T @ working.basis.T
+    squares /= np.linalg.norm(working.to_estimates, axis=0)[:, None]
+    squares *= squares
+    df = np.minimum(_DF_BY_ROW / np.vecdot(squares, squares), inference.df)
+    return np.where(_on_one_row(inference, working.leverages > WHOLE), inference.df, df)
+
+
+def with_each_df(covariance: Floats, df: Floats, description: str) -> Uncertainty:
+    df = np.where(np.isnan(df), np.inf, df)
+    used = df[~np.isnan(np.diag(covariance))]
+    return Uncertainty(
+        covariance, float(np.median(used if len(used) else df)), description, each_df=df
+    )
 
 
 def at_least(covariance: Floats, variances: Floats) -> Floats:
@@ -73,6 +98,6 @@ def _with_own(covariance: Floats, inference: Inference, lone: Bools) -> Floats:
     working, own = inference.working_regression, np.diag(inference.covariance)
     assert working is not None
     loadings = working.basis[working.leverages > WHOLE] @ working.to_estimates
-    dispersion = own[0] / (working.to_estimates[:, 0] ** 2).sum()
+    dispersion = np.nanmax(own / (working.to_estimates**2).sum(axis=0))
     whole = covariance + dispersion * loadings.T @ loadings
     return rescaled(whole, np.where(lone, own, np.diag(covariance)))

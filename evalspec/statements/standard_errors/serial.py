@@ -8,7 +8,7 @@ from evalspec.arrays import Floats, Ints, numbered
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import Deletions, Moves
-from evalspec.statements.standard_errors.independent import rescaled
+from evalspec.statements.standard_errors.independent import rescaled, with_each_df
 from evalspec.statements.standard_errors.spectrum import serial_excess
 
 _FEWEST_TIMES = 6  # Beyond the terms that follow time. Fewer show nothing of a correlation.
@@ -40,7 +40,7 @@ def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Unce
         df = np.where(serial > 0, lasting.df, df)
     shape = independent.covariance + _shared_shape(by_time, by_row) + lasting.shape
     description = "standard errors that allow for serial correlation and unequal variances"
-    return _uncertainty(rescaled(shape, variances), df, description)
+    return with_each_df(rescaled(shape, variances), df, description)
 
 
 def two_way(inference: Inference, groups: Ints, times: Ints, by_group: Uncertainty) -> Uncertainty:
@@ -54,12 +54,7 @@ def two_way(inference: Inference, groups: Ints, times: Ints, by_group: Uncertain
     df = _satterthwaite((own, by_group.dfs), (variances - own, lasting.df))
     shape = by_group.covariance + _shared_shape(by_time, by_cell) + lasting.shape
     counts = f"{groups.max() + 1:,} groups and {len(by_time.steps):,} times"
-    return _uncertainty(rescaled(shape, variances), df, f"two-way standard errors over {counts}")
-
-
-def _uncertainty(covariance: Floats, df: Floats, description: str) -> Uncertainty:
-    known = df[~np.isnan(df)]
-    return Uncertainty(covariance, float(known.min(initial=np.inf)), description, each_df=df)
+    return with_each_df(rescaled(shape, variances), df, f"two-way standard errors over {counts}")
 
 
 def _satterthwaite(*parts: tuple[Floats, Floats]) -> Floats:
