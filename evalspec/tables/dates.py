@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, time, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from evalspec.tables.reading import CellError, ColumnContext
 
 SECONDS_A_DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
-_FIRST_SHORT_YEAR = 1969  # As in POSIX and R: 68 is 2068, and 69 is 1969.
+_SURELY_PAST = 1969  # POSIX and R read the years from here on as we do, and 68 as 2068.
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -55,7 +55,7 @@ class Date(NamedTuple):
     cell: str
     parts: dict[str, str]
 
-    def day(self, order: str) -> int | None:
+    def day(self, order: str, last_year: int) -> int | None:
         """Days from 1970, or None if the calendar has no such day."""
         parts = self.parts
         if "a" in parts:
@@ -63,7 +63,7 @@ class Date(NamedTuple):
             parts = dict(zip(fields, (parts["a"], parts["b"], parts["y"]), strict=True))
         year = int(parts["y"])
         if self.short:
-            year = _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+            year = last_year - (last_year - year) % 100
         month = _MONTHS.get(parts["m"].casefold(), parts["m"])
         try:
             return date(year, int(month), int(parts.get("d", 1))).toordinal() - _EPOCH
@@ -112,12 +112,29 @@ def read_dates(dates: Sequence[Date], context: ColumnContext) -> tuple[Floats, l
     if late := next((one for one in dates if one.clock > SECONDS_A_DAY), None):
         raise CellError(late.cell, "which is not a time of day", "correct it")
     notes = []
-    if any(one.short for one in dates):
-        span = f"{_FIRST_SHORT_YEAR} to {_FIRST_SHORT_YEAR + 99}"
-        notes.append(context.note("short-years", f"has years of two digits, read as {span}"))
+    if short := [
+        day for one, day in zip(dates, days, strict=True) if one.short and day is not None
+    ]:
+        first, last = (date.fromordinal(_EPOCH + day).year for day in (min(short), max(short)))
+        how = f"has years of two digits, read as {first}" + f" to {last}" * (last > first)
+        if first < _SURELY_PAST and not context.options.last_year and not context.in_memory:
+            way_out = context.options.way_out(f"last_year = {_SURELY_PAST + 99}")
+            how += f"; for years to come, {way_out}"
+        notes.append(context.note("short-years", how))
     if any(one.offset for one in dates):
         notes.append(in_utc(context))
     return (np.array(days, dtype=float) * SECONDS_A_DAY + seconds) / SECONDS_A_DAY, notes
+
+
+def in_days(span: time | timedelta) -> float:
+    """A duration, or a time of day from midnight."""
+    if isinstance(span, time):
+        span = timedelta(0, span.second, span.microsecond, minutes=span.minute, hours=span.hour)
+    return span / timedelta(days=1)
+
+
+def in_days_note(context: ColumnContext) -> Note:
+    return context.note("durations", "is read in days, so 6:00:00 is 0.25")
 
 
 def in_utc(context: ColumnContext) -> Note:
@@ -126,7 +143,8 @@ def in_utc(context: ColumnContext) -> Note:
 
 def _days(dates: Sequence[Date], context: ColumnContext) -> list[int | None]:
     orders = [context.options.dates] if context.options.dates else _orders(dates)
-    readings = {order: [one.day(order) for one in dates] for order in orders}
+    last_year = context.options.last_year or date.today().year
+    readings = {order: [one.day(order, last_year) for one in dates] for order in orders}
     possible = {order: days for order, days in readings.items() if None not in days}
     if not possible:
         order = min(orders, key=lambda order: readings[order].count(None))
@@ -144,7 +162,7 @@ def _days(dates: Sequence[Date], context: ColumnContext) -> list[int | None]:
             meanings = [date.fromordinal(_EPOCH + day) for day in days]
             choices = " or ".join(f"{day.day} {day:%B} {day.year}" for day in meanings)
             first, *others = (f'dates = "{order}"' for order in possible)
-            hint = context.way_out(first, "use `to_datetime` with a `format`")
+            hint = context.way_out(first, "convert it to dates")
             if not context.in_memory:
                 hint += f" for the first, or {' or '.join(f'`{other}`' for other in others)}"
             raise CellError(one.cell, f"which is ambiguous: it could be {choices}", hint)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from evalspec import limits
@@ -14,9 +15,11 @@ from evalspec.arrays import Ints
 from evalspec.decoding import decoded
 from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
-from evalspec.tables import dialect
+from evalspec.tables import dialect, spaced
 from evalspec.tables.grid import Grid, gather, without_footer
 from evalspec.tables.header import Place, RawRow, find_header, is_blank
+from evalspec.tables.labels import find_labels
+from evalspec.tables.layout import Layout
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import quoted, tidy
 
@@ -24,6 +27,7 @@ _ARROW_FROM = 50_000  # Characters. Below this, setting Arrow up takes longer th
 _BLOCK = 1 << 22  # Bytes for one of Arrow's threads, which must hold a whole row.
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]')
 _SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
+_GUESSED_ENCODINGS = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
 _THOUSANDS = re.compile(r",\W?\d{1,3},\d{3}\b")
 _DECIMAL_POINT = re.compile(r"-?\d*\.\d+")
 
@@ -31,46 +35,69 @@ _DECIMAL_POINT = re.compile(r"-?\d*\.\d+")
 @dialect.long_cells()
 def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: frozenset[str]) -> Grid:
     place = Place(file)
-    text, encoding = _decode(raw, place, options.encoding)
+    written, encoding = _decode(raw, place, options)
+    text = dialect.with_doubled_quotes(written)
     hint = _EXCEL_HINT.match(text)
-    after = options.header - 1 if options.header else 1 if hint else 0
+    comments = [] if options.header else dialect.far_comments(text)
+    after = options.header - 1 if options.header else comments[-1].line if comments else bool(hint)
     sep = options.sep or (
         hint[1] if hint else dialect.find_separator(text, place, after, mentioned)
     )
     sample = dialect.sample(text, sep, place, after)
-    header = find_header(sample, options.header, mentioned, place)
-    titles = [record for record in sample if record.line < header.line]
+    titles, header = _titles_and_header(sample, sep, options, mentioned, place)
     body = [record for record in sample if record.line > header.line]
-    after = max(after, header.line + len(re.findall(r"\r\n?|\n", ",".join(header.cells))))
     notes: tuple[Note, ...] = ()
     if _has_row_names(header, body, sep, text):
         header = RawRow(header.line, ["", *header.cells])
         if not _starts_quoted(text, body[0]):
             why = f"The header of {place.brief} is one cell short, so rows start with their names."
             notes = (Note("row-names", why),)
+    layout = Layout([*comments, *titles], header, find_labels(header, body, options, place))
+    body = body[len(layout.labels) :]
+    after = body[0].line - 1 if body else max(sample[-1].end, options.last_label or 0)
     split = None
     if body and len(text) >= _ARROW_FROM and not options.footer:
-        data = raw if encoding == "utf_8" and not raw.startswith(BOM_UTF8) else text.encode()
-        split = _split_with_arrow(data, text, sep, body, len(header.cells))
+        is_raw = text is written and encoding == "utf_8" and not raw.startswith(BOM_UTF8)
+        split = _split_with_arrow(
+            raw if is_raw else text.encode(), text, sep, body, len(header.cells)
+        )
     if split is None:
         rows = without_footer(dialect.records(text, sep, place, after), options.footer)
-        split = gather(_as_wide_as(header, rows, sep, place, text), len(header.cells))
+        split = gather(_as_wide_as(header, rows, sep, place, text, options), len(header.cells))
     limits.CELLS.check(len(split[0]) * len(split[1]))
-    why = f"{place.brief} is read as Windows-1252; if its letters look wrong, set `encoding`."
-    encoding_note = Note("encoding", why) if encoding == "cp1252" and not options.encoding else None
-    return Grid(place, header, titles, *split, notes, sep not in ";\t|", encoding_note)
+    encoding_note = None
+    if not options.encoding and (guess := _GUESSED_ENCODINGS.get(encoding)):
+        why = f"{place.brief} is read as {guess}; if its letters look wrong, set `encoding`."
+        encoding_note = Note("encoding", why)
+    return Grid(place, layout, *split, notes, sep not in ";\t|", encoding_note)
 
 
-def _decode(raw: bytes, place: Place, encoding: str | None) -> tuple[str, str]:
+def _titles_and_header(
+    sample: list[RawRow], sep: str, options: ReadOptions, mentioned: frozenset[str], place: Place
+) -> tuple[list[RawRow], RawRow]:
+    top = None
+    if sep == " " and not options.header:
+        top = spaced.top_of(sample, options.header is None, mentioned)
+    prose, header = top or ([], None)
+    rest = sample[len(prose) :]
+    header = header or find_header(rest, options, mentioned, place)
+    above = header.line + (options.header == 0)
+    return [*prose, *(record for record in rest if record.line < above)], header
+
+
+def _decode(raw: bytes, place: Place, options: ReadOptions) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    best = decoded(raw, encoding)
+    best = decoded(raw, options.encoding)
     text = "" if best is None else str(best).removeprefix("\ufeff")
-    if best is None or text.count("\0", 0, 1000) > len(text[:1000]) / 4:
-        raise EvalspecError(
-            f"{place} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}",
-            hint='if it is a table, give `data` its encoding, as in `with encoding = "utf-16-le"`',
-        )
-    return text, best.encoding
+    if best is not None and text.count("\0", 0, 1000) <= len(text[:1000]) / 4:
+        return text, best.encoding
+    hint = "remove `encoding`, or correct it" if options.encoding else "save the table as CSV"
+    for wide in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        if re.search("[\r\n]", raw[:100_000].decode(wide, "ignore")) and decoded(raw, wide):
+            hint = options.way_out(f'encoding = "{wide}"')
+            break
+    tried = options.encoding or "UTF-8, UTF-16, Windows-1252 or Latin-1"
+    raise EvalspecError(f"{place} is not text in {tried}", hint=hint)
 
 
 def _has_row_names(header: RawRow, body: Sequence[RawRow], sep: str, text: str) -> bool:
@@ -100,7 +127,7 @@ def _starts_quoted(text: str, record: RawRow) -> bool:
 
 
 def _as_wide_as(
-    header: RawRow, rows: Iterable[RawRow], sep: str, place: Place, text: str
+    header: RawRow, rows: Iterable[RawRow], sep: str, place: Place, text: str, options: ReadOptions
 ) -> Iterator[RawRow]:
     """The rows, which may differ from the header only by empty cells at their ends."""
     width = len(header.cells)
@@ -119,28 +146,29 @@ def _as_wide_as(
                 f"but the header has {named}: {start}"
             )
             rest = len(list(islice(rows, 10)))
-            raise EvalspecError(message, hint=_ragged_hint(len(cells) > width, rest, sep, text))
+            hint = _ragged_hint(len(cells) > width, rest, sep, text, options)
+            raise EvalspecError(message, hint=hint)
 
 
-def _ragged_hint(too_long: bool, rows_below: int, sep: str, text: str) -> str:
+def _ragged_hint(too_long: bool, rows_below: int, sep: str, text: str, options: ReadOptions) -> str:
     signs = _SEPARATOR_NAMES.get(sep, f"`{sep}`")
     if too_long:
         return (
             f"put quotes around cells that hold {signs}, and give each column a cell in the "
             "header; or set `sep` or `header` on `data`"
         )
+    footer = options.way_out(f"footer = {options.footer + rows_below + 1}")
     if not rows_below and not text.endswith(("\n", "\r")):
-        return "the file may be truncated; to leave the row out, add `with footer = 1` to `data`"
+        return f"the file may be truncated, so save it again; or, to leave the row out, {footer}"
     if rows_below < 10:
-        footer = f"`with footer = {rows_below + 1}`"
-        return f"give the row all its cells; or, if the data end above it, add {footer} to `data`"
+        return f"give the row all its cells; or, if the data end above it, {footer}"
     return "give the row all its cells, empty ones too; or set `sep` or `header` on `data`"
 
 
 def _split_with_arrow(
     data: bytes, text: str, sep: str, body: Sequence[RawRow], width: int
 ) -> tuple[list[pa.ChunkedArray], Ints] | None:
-    """The same cells as `dialect.records` gives, much sooner, if each line is one regular row."""
+    """The same cells as `dialect.records` gives, much sooner, if the rows are regular."""
     start = len(text[: _line_start(text, body[0].line)].encode())
     blank = re.search(rb"[\r\n][ \t\r\n\x1a]*\Z", data[-1000:])
     end = len(data) - (len(blank[0]) if blank else 0)
@@ -165,21 +193,44 @@ def _split_with_arrow(
         )
     except pa.ArrowInvalid:
         return None
-    if has_quotes:
-        # Fewer rows than lines, or an odd quote in the last, may mean that one was left open.
-        last = data[data.rfind(b"\n", 0, end) + 1 :]
-        if len(table) != data.count(b"\n", start, end) + 1 or last.count(b'"') % 2:
-            return None
-        # A carriage return inside a cell starts a line of the file, but not a row.
-        if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
-            return None
-    return table.columns, np.arange(len(table)) + body[0].line
+    rows = np.arange(len(table))
+    lines = _lines_of_rows(table, data, start, end, sep) if has_quotes else rows
+    return None if lines is None else (table.columns, lines + body[0].line)
+
+
+def _lines_of_rows(table: pa.Table, data: bytes, start: int, end: int, sep: str) -> Ints | None:
+    """The line of each row, from 0. None if a quote was left open, which Arrow lets pass."""
+    signs = np.frombuffer(data, np.uint8)[start:end]
+    ends = np.flatnonzero(signs == ord("\n"))
+    if b"\r" in data:  # Alone, a carriage return ends a line too.
+        returns = np.flatnonzero(signs[:-1] == ord("\r"))
+        ends = np.sort(np.append(ends, returns[signs[returns + 1] != ord("\n")]))
+    heights = np.ones(len(table), int)
+    for column in table.columns if len(ends) >= len(table) else ():
+        first = 0
+        for chunk in column.chunks:
+            if np.frombuffer(chunk.buffers()[2] or b"", np.uint8).min(initial=255) <= ord("\r"):
+                breaks = pc.count_substring_regex(chunk, r"\r\n?|\n")
+                heights[first : first + len(chunk)] += breaks.to_numpy()
+            first += len(chunk)
+    if heights.sum() != len(ends) + 1:
+        return None
+    lines = np.cumsum(heights) - heights
+    offsets = np.append(np.append(0, ends + 1)[lines], len(signs)).astype(np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(signs)]
+    records = pa.Array.from_buffers(pa.large_binary(), len(table), buffers)
+    # An open quote makes a cell of several lines, unless it is in the last row.
+    suspects = records.take(np.append(np.flatnonzero(heights > 1), len(table) - 1))
+    sign = f"\\x{ord(sep):02x}"
+    cell = rf'("([^"]|"")*"|([^"{sign}\r\n][^{sign}\r\n]*)?)'
+    is_sound = pc.match_substring_regex(suspects, rf"^{cell}({sign}{cell})*[\r\n]*$")
+    return lines if pc.all(is_sound).as_py() else None
 
 
 def _would_mislead_arrow(data: bytes, sep: str) -> bool:
-    """Arrow does not skip the spaces in front of a cell, nor know of R's escaped quote."""
+    """Arrow does not skip the spaces in front of a cell."""
     if sep == " ":
-        return any(sign in data for sign in (b"  ", b"\n ", b" \n", b'\\"'))
+        return any(sign in data for sign in (b"  ", b"\n ", b" \n"))
     if b" " not in data or b' "' not in data:  # The quicker searches, which most files fail.
         return False
     return any(sign in data for sign in (f'{sep} "'.encode(), b'  "', b'\n "'))

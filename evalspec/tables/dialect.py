@@ -4,15 +4,21 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, takewhile
 
 from evalspec.errors import EvalspecError
 from evalspec.host import shared_by_threads
 from evalspec.tables.header import SAMPLE, Place, RawRow, is_blank, is_value, mentions, usual_width
+from evalspec.tables.spaced import table_start
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # The rarer in ordinary text comes first, and wins a tie.
 _SEPARATORS = "\t;|,"
+_COMMENT = re.compile(r"\s*(##|#( |$)|(%|//) |$)")
+_NEAR_COMMENTS = 3  # The last comments above a table may be its names and units.
+_ESCAPED_LINE = re.compile(r'^.*\\".*', re.MULTILINE)
+# Quotes that open and close whole cells, under any of the separators.
+_SOUND_QUOTES = re.compile(r'(?:[^"]++|(?<![^,;|\s])"(?:[^"]++|"")*+"(?![^,;|\s]))*+')
 _SAMPLE_CELLS = 20_000  # A wide table shows its shape in few rows.
 _FEWEST_ROWS = 12
 _LONGEST_CELL = 2**31 - 1  # The most that `csv` accepts on Windows.
@@ -29,6 +35,28 @@ def long_cells() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
+def with_doubled_quotes(text: str) -> str:
+    """R's `write.table` escapes a quote with a backslash, but a path may just end in one."""
+    if "\\" not in text or '\\"' not in text:
+        return text
+    lines = [found[0] for found in islice(_ESCAPED_LINE.finditer(text), SAMPLE)]
+    for parts in (lines, [text]):  # A cell of several lines shows only in the whole.
+        as_written = sum(bool(_SOUND_QUOTES.fullmatch(part)) for part in parts)
+        as_escapes = sum(bool(_SOUND_QUOTES.fullmatch(part.replace('\\"', '""'))) for part in parts)
+        if as_written or as_escapes:
+            break
+    return text.replace('\\"', '""') if as_escapes > as_written else text
+
+
+def far_comments(text: str) -> list[RawRow]:
+    """The comments that open a file, but for the last few. They may be many, and hold any quote."""
+    lines = (found[0].rstrip("\r\n") for found in LINE.finditer(text))
+    opening = enumerate(takewhile(_COMMENT.match, lines), 1)
+    comments = [RawRow(number, [line]) for number, line in opening if line.strip()]
+    unpaired = [at for at, one in enumerate(comments, 1) if one.cells[0].count('"') % 2]
+    return comments[: max(0, len(comments) - _NEAR_COMMENTS, *unpaired)]
+
+
 def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[RawRow]:
     """The records below line `after` that are not empty. Read them within `long_cells`."""
     taken: list[str] = []
@@ -36,8 +64,8 @@ def records(text: str, sep: str, place: Place, after: int = 0) -> Iterator[RawRo
     def lines() -> Iterator[str]:
         for found in islice(LINE.finditer(text), after, None):
             line = found[0]
-            if sep == " ":  # R's `write.table` escapes a quote with a backslash.
-                line = line.strip(" \r\n").replace('\\"', '""') + "\n"
+            if sep == " ":
+                line = line.strip(" \r\n") + "\n"
             taken.append(line)
             yield line
         # A quote that is still open takes in this line too, which gives it away.
@@ -82,7 +110,7 @@ def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str
     samples = {sep: _try(text, sep, place, after) for sep in _SEPARATORS + " " if sep in head}
     spaced = samples.pop(" ", [])
     splitting = {sep: found for sep, found in samples.items() if usual_width(found)[0] > 1}
-    if _is_spaced(spaced, head, rivals="".join(splitting)):
+    if _is_spaced(spaced, head, rivals="".join(splitting)) or _is_spaced_below_prose(spaced):
         return " "
     if not splitting or (list(splitting) == [","] and _is_one_column(splitting[","])):
         # Any sign that the rows lack will do for one column, but a lone header must be split.
@@ -131,3 +159,23 @@ def _is_spaced(found: Sequence[RawRow], head: str, rivals: str) -> bool:
         and all(len(record.cells) == width for record in found[1:])
         and all(is_value(cell) for cell in cells if "," in cell)
     )
+
+
+def _is_spaced_below_prose(found: Sequence[RawRow]) -> bool:
+    """Whether a table with no other separator starts further down, whatever the prose holds."""
+    start = table_start(found)
+    if not start:
+        return False
+    rows, above = found[start:], found[start - 1].cells
+    width = len(rows[0].cells)
+    cells = [cell for row in rows for cell in row.cells]
+    if width < 2 or any(
+        sign in cell for cell in cells for sign in _SEPARATORS if not is_value(cell)
+    ):
+        return False
+    # Under one name, `3 Apr 2020`, `1 200` and `10 mg` are each one cell.
+    is_whole = all(is_value(" ".join(row.cells)) for row in rows)
+    is_headed = len(above) > 1 or all(map(is_value, rows[0].cells))
+    has_names = any(sign in "".join(above) for sign in _SEPARATORS) and "," in "".join(cells)
+    regular = sum(len(row.cells) == width for row in rows)
+    return is_headed and not is_whole and not has_names and 2 * regular > len(rows)

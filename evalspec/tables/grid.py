@@ -1,7 +1,7 @@
 """The written cells of a text file or a sheet, as a table."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -15,6 +15,7 @@ from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
 from evalspec.tables.cells import read_cells
 from evalspec.tables.header import Place, RawRow
+from evalspec.tables.layout import Layout
 from evalspec.tables.numbers import proven_mark
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import (
@@ -36,13 +37,14 @@ _EVIDENCE_CELLS = 5000  # Searched for the decimal mark that a column leaves in 
 @dataclass(frozen=True)
 class Grid:
     place: Place
-    header: RawRow
-    titles: Sequence[RawRow]  # The records above the header.
+    layout: Layout
     columns: list[pa.ChunkedArray]  # One for each cell of the header.
     lines: Ints
     notes: tuple[Note, ...] = ()
     point_is_usual: bool = True
     encoding_note: Note | None = None  # For the columns that have more than ASCII.
+    # Given a column's position and the lines in use, what only the file's format knows of it.
+    inspect: Callable[[int, Ints, ColumnContext], list[Note]] | None = None
 
     def without(self, rows: Ints) -> "Grid":
         if not len(rows):
@@ -83,8 +85,8 @@ def without_footer(records: Iterable[RawRow], footer: int) -> Iterator[RawRow]:
 
 class GridTable(Table):
     def __init__(self, grid: Grid, options: ReadOptions, sha256: str) -> None:
-        grid = _without_totals(_data_rows(grid, options), options)
-        named = [" ".join(tidy(cell).split()) for cell in grid.header.cells]
+        grid = _without_totals(_data_rows(grid), options)
+        named = grid.layout.names()
         kept = [
             at for at, name in enumerate(named) if name or not _holds(grid.columns[at], "").all()
         ]
@@ -92,9 +94,13 @@ class GridTable(Table):
         # R and pandas leave the index unnamed, in front of the named columns.
         unnamed = next((count for count, at in enumerate(kept) if named[at]), 0)
         self._grid = replace(grid, columns=[grid.columns[at] for at in kept])
+        self._places = kept
         self._sha256 = sha256
         name, file = grid.place.brief.file, grid.place.file
-        super().__init__(name, file, names, len(grid.lines), options, names[:unnamed], grid.notes)
+        notes = grid.layout.notes(grid.place.brief, options) + grid.notes
+        skipped = grid.layout.skipped(grid.place, options)
+        rows = len(grid.lines)
+        super().__init__(name, file, names, rows, options, names[:unnamed], notes, skipped)
 
     @property
     def sha256(self) -> str:
@@ -106,17 +112,32 @@ class GridTable(Table):
     def _read(self, position: int, context: ColumnContext) -> Reading:
         grid = self._grid
         context = replace(
-            context, point_is_usual=grid.point_is_usual, marks_elsewhere=lambda: self._marks
+            context,
+            takes_flags=True,
+            point_is_usual=grid.point_is_usual,
+            marks_elsewhere=lambda: self._marks,
         )
+        notes = grid.inspect(self._places[position], grid.lines, context) if grid.inspect else []
         try:
             reading = read_cells(grid.columns[position], context)
         except CellError as error:
-            if error.row == 0 and not any(map(str.isdigit, error.cell)):
-                error.hint = f"delete the row if it holds units or more names; else {error.hint}"
+            if (
+                error.row == 0
+                and self._options.header != 0
+                and self.rows > 1
+                and error.cell[0].isalpha()
+            ):
+                lines = f"header = {grid.layout.header.line}..{grid.lines[0]}"
+                error.hint += (
+                    f"; or if the row holds labels or units, {self._options.way_out(lines)}"
+                )
             raise
         if grid.encoding_note and not all(map(str.isascii, (context.name, *reading.column.levels))):
-            return replace(reading, notes=(*reading.notes, grid.encoding_note))
-        return reading
+            notes.append(grid.encoding_note)
+        return replace(reading, notes=(*reading.notes, *notes))
+
+    def _stored(self, position: int) -> pa.ChunkedArray:
+        return self._grid.columns[position]
 
     @cached_property
     def _marks(self) -> frozenset[str]:
@@ -127,36 +148,35 @@ class GridTable(Table):
         return frozenset(filter(None, (proven_mark({*map(tidy, head)} - absent) for head in heads)))
 
 
-def _data_rows(grid: Grid, options: ReadOptions) -> Grid:
-    """Leave out empty rows, say what else was left out, and refuse a second header."""
+def _data_rows(grid: Grid) -> Grid:
+    """Leave out empty rows, and refuse a second header."""
     grid = grid.without(_rows_like(grid, dict.fromkeys(range(len(grid.columns)), "")))
     if not len(grid.lines):
         message = f"{grid.place} has a header but no rows"
         raise EvalspecError(message, hint="save the table again, with its data")
-    names = {at: name for at, cell in enumerate(grid.header.cells) if (name := cell.strip(PADDING))}
+    names = {
+        at: name
+        for at, cell in enumerate(grid.layout.header.cells)
+        if (name := cell.strip(PADDING))
+    }
     if len(names) > 1 and len(repeats := _rows_like(grid, names)):
         message = f"the header is repeated in {grid.locate(repeats[0])}"
         raise EvalspecError(message, hint="delete it there, as when files were joined end to end")
-    if grid.titles and options.header is None:
-        title = quoted(next(filter(None, map(tidy, grid.titles[0].cells))))
-        grid = grid.noting(
-            "title-rows",
-            f"The column names are taken from {grid.place.brief.line(grid.header.line)}, "
-            f"skipping {counted(len(grid.titles), 'row')} above it, from {title}.",
-        )
     return grid
 
 
 def _without_totals(grid: Grid, options: ReadOptions) -> Grid:
     rows = [] if options.totals == "keep" else find_totals(grid.columns, options)
     if not rows:
-        return grid
+        idle = f'`totals = "drop"` finds no row of totals in {grid.place.brief}.'
+        return grid.noting("option-unused", idle) if options.totals == "drop" else grid
     label = next(filter(None, (tidy(column[rows[0]].as_py()) for column in grid.columns)))
     if options.totals != "drop":
+        keep, drop = (options.way_out(f'totals = "{word}"') for word in ("keep", "drop"))
         raise EvalspecError(
             f"{grid.locate(rows[0])}, which starts with {quoted(label)}, "
             "looks like a total of other rows",
-            hint='add `with totals = "drop"` to `data`, or `with totals = "keep"` if it is data',
+            hint=f"if it is a total, {drop}; if it is data, {keep}",
         )
     first = grid.place.brief.line(grid.lines[rows[0]])
     message = f"Left out {counted(len(rows), 'row')} of totals, from {first}."

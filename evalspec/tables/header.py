@@ -1,5 +1,6 @@
 """Find the row that names the columns, below any titles."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from evalspec.errors import EvalspecError
 from evalspec.tables.dates import parse_date
 from evalspec.tables.names import loose
 from evalspec.tables.numbers import parse_number
+from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import MISSING, quoted, tidy
 
 SAMPLE = 100  # The header is looked for among this many rows that are not empty.
@@ -20,6 +22,11 @@ _MOST_TITLES = 20
 class RawRow(NamedTuple):
     line: int  # From 1.
     cells: list[str]
+
+    @property
+    def end(self) -> int:
+        """The last line of a text file's record, whose cells may hold line breaks."""
+        return self.line + len(re.findall(r"\r\n?|\n", ",".join(self.cells)))
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ def is_value(cell: str) -> bool:
 
 def usual_width(records: Sequence[RawRow]) -> tuple[int, int]:
     """The commonest number of cells, and how many records have it."""
-    widths = Counter(len(record.cells) for record in records if not _is_remark(record))
+    widths = Counter(len(record.cells) for record in records if not is_remark(record))
     return max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(1, 0))
 
 
@@ -63,30 +70,63 @@ def mentions(record: RawRow, mentioned: frozenset[str]) -> int:
 
 
 def find_header(
-    sample: Sequence[RawRow], line: int | None, mentioned: frozenset[str], place: Place
+    sample: Sequence[RawRow], options: ReadOptions, mentioned: frozenset[str], place: Place
 ) -> RawRow:
-    """The header among the first records. Where `line` is 0, one without names is made up."""
+    """The header among the first records. For `header = false`, one without names is made up."""
+    line = options.header
     if not sample:
         raise EvalspecError(f"{place} is empty", hint="save the table again")
     if line == 0:
-        return RawRow(0, [""] * len(sample[0].cells))
+        first = _first_row(sample)
+        return RawRow(first.line - 1, [""] * len(first.cells))
     if line is not None:
         if given := next((record for record in sample if record.line == line), None):
             return given
         message = f"`header = {line}` points at {place.line(line)}, where no row starts"
         raise EvalspecError(message, hint="count lines from 1, empty ones too")
     header = _by_shape(sample)
+    header = header and _above_sub_labels(header, sample, mentioned)
     if mentioned and not (header and mentions(header, mentioned)):
         header = _by_mention(sample, mentioned) or header
     if header is None:
-        first = sample[0]
+        first = _first_row(sample)
         value = next(filter(is_value, first.cells), first.cells[0])
         raise EvalspecError(
             f"there is no header: {place.line(first.line)} has values, such as {quoted(value)}",
-            hint=f"if those are the names, add `with header = {first.line}` to `data`; "
-            "`with header = false` names the columns `column1`, `column2` and so on",
+            hint=f"to call the columns `column1`, `column2` and so on, "
+            f"{options.way_out('header = false')}; "
+            f"if those are the names, {options.way_out(f'header = {first.line}')}",
         )
     return header
+
+
+def _first_row(sample: Sequence[RawRow]) -> RawRow:
+    """The first record of a table without a header, below any comments and titles."""
+    width, _ = usual_width(sample)
+    for record in sample:
+        first = tidy(record.cells[0])
+        is_title = len(record.cells) == 1 < width and not is_value(first)
+        if not is_title and not (is_remark(record) and first.startswith("#")):
+            return record
+    return sample[0]
+
+
+def _above_sub_labels(
+    header: RawRow, sample: Sequence[RawRow], mentioned: frozenset[str]
+) -> RawRow:
+    """The row above, if `header` only looks fuller because it labels each answer to a question."""
+    at = sample.index(header)
+    above = sample[at - 1]
+    if not at or len(above.cells) != len(header.cells) or _filled(above) < 2 or is_remark(above):
+        return header
+    pairs = [
+        (tidy(upper), tidy(lower)) for upper, lower in zip(above.cells, header.cells, strict=True)
+    ]
+    names_first = pairs[0][0] and not pairs[0][1]
+    answers = [upper for upper, lower in pairs if lower in ("Response", "Open-Ended Response")]
+    is_survey = any(answers) and (names_first or len(answers) > 1)
+    is_named = mentions(above, mentioned) and not mentions(header, mentioned)
+    return above if is_survey or (is_named and not any(map(is_value, above.cells))) else header
 
 
 def _by_shape(sample: Sequence[RawRow]) -> RawRow | None:
@@ -102,7 +142,7 @@ def _by_shape(sample: Sequence[RawRow]) -> RawRow | None:
     if start == len(sample) or (best and shape.could_name(best)):
         return best
     # A header that does not fit the rows is still the header: the rows are then refused.
-    touches = best and best.line + 1 == sample[start].line and not _is_remark(best)
+    touches = best and best.line + 1 == sample[start].line and not is_remark(best)
     misfit = best and touches and len(best.cells) != shape.width and _filled(best) > 1
     return sample[start] if not misfit and shape.has_numbered_names(sample[start]) else best
 
@@ -136,24 +176,22 @@ class _Shape:
 
     def could_name(self, record: RawRow) -> bool:
         lone = _filled(record) == 1 and len(self.used) > 1 and tidy(record.cells[0])
-        return self.spans(record) and not lone and not _is_remark(record)
+        return self.spans(record) and not lone and not is_remark(record)
 
     def likeness(self, record: RawRow) -> tuple[bool, bool, bool, int, bool]:
-        words = not any(
-            is_value(cell) or (tidy(cell) and _is_absent(cell)) for cell in record.cells
-        )
+        words = not any(is_value(cell) or (tidy(cell) and is_absent(cell)) for cell in record.cells)
         exact = len(record.cells) == self.width
-        return self.spans(record), not _is_remark(record), words, self.named(record), exact
+        return self.spans(record), not is_remark(record), words, self.named(record), exact
 
     def is_data(self, record: RawRow) -> bool:
         cells = [record.cells[at] for at in self.valued if at < len(record.cells)]
-        return not _is_remark(record) and 2 * sum(map(is_value, cells)) > len(self.valued)
+        return not is_remark(record) and 2 * sum(map(is_value, cells)) > len(self.valued)
 
     def has_numbered_names(self, record: RawRow) -> bool:
         """Whether a row with numbers is a header, as `land,2019,2020` and `y,0,1` are."""
         cells = [tidy(cell) for cell in record.cells]
         over_values = (cells[at] for at in self.valued if at < len(cells))
-        if any(not is_value(cell) and not _is_absent(cell) for cell in over_values):
+        if any(not is_value(cell) and not is_absent(cell) for cell in over_values):
             return True
         numbers = [one.value(one.marks[0]) for cell in cells if (one := parse_number(cell))]
         if not numbers:  # Dates, then.
@@ -170,18 +208,18 @@ def _filled(record: RawRow) -> int:
     return sum(bool(tidy(cell)) for cell in record.cells)
 
 
-def _is_absent(cell: str) -> bool:
+def is_absent(cell: str) -> bool:
     return tidy(cell) in ("", *MISSING)
 
 
-def _is_remark(record: RawRow) -> bool:
+def is_remark(record: RawRow) -> bool:
     """Whether the record starts as `# Exported` or `Source:` does."""
     first = tidy(record.cells[0])
     return first.endswith(":") or (first[:2] in ("# ", "##") and len(first) > 2)
 
 
 def _are_values(cells: Sequence[str]) -> bool:
-    present = [cell for cell in cells if not _is_absent(cell)]
+    present = [cell for cell in cells if not is_absent(cell)]
     return bool(present) and 2 * sum(map(is_value, present)) >= len(present)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.results.common import Note
+from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import CellError, ColumnContext, quoted
 
 MARK_NAMES = {".": "point", ",": "comma"}
@@ -29,6 +30,7 @@ _DIGITS = {
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _TO_ASCII = str.maketrans("−–‒－\xa0\u2009\u202f’．，％", "----   '.,%")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_CHOICES = re.compile(r"[1-9]\d?(, ?[1-9]\d?)*", re.ASCII)
 _INFINITY = re.compile(r"[-+−]?(inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -64,6 +66,25 @@ def _in_ascii(cell: str) -> str:
     return "".join(str(unicodedata.decimal(char, char)) for char in cell.translate(_TO_ASCII))
 
 
+def missing_numbers(options: ReadOptions) -> list[float]:
+    """The entries of `missing` that are numbers, which match however they are written."""
+    parsed = filter(None, map(parse_number, options.missing or ()))
+    return [number.value(number.marks[0]) for number in parsed]
+
+
+def are_choices(cells: Iterable[str]) -> bool:
+    """Whether cells such as `2`, `1,3` and `2,4,5` could be the boxes ticked in a survey."""
+    several = False
+    for cell in cells:
+        if not _CHOICES.fullmatch(cell):
+            return False
+        boxes = [int(box) for box in cell.split(",")]
+        if boxes != sorted(set(boxes)):
+            return False
+        several |= len(boxes) > 1
+    return several
+
+
 def proven_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of a column of numbers, if its cells leave just one."""
     marks = {number.marks if (number := parse_number(cell)) else "" for cell in cells} - {".,"}
@@ -77,17 +98,16 @@ def read_numbers(
     mark, notes = _decimal_mark(numbers, context)
     values = np.array([number.value(mark) for number in numbers], dtype=float)
     if np.isinf(values).any():
-        raise infinite(numbers[np.isinf(values).argmax()].cell, context)
+        raise infinite([numbers[at].cell for at in np.flatnonzero(np.isinf(values))], context)
     if bracketed := next((number for number in numbers if number.cell.endswith(")")), None):
         example = quoted(bracketed.cell)
         notes.append(context.note("brackets", f"has numbers such as {example}, read as negative"))
     return values, notes + _unit_notes(numbers, values, context)
 
 
-def infinite(cell: str, context: ColumnContext, row: int = 0) -> CellError:
-    way_out = context.way_out(f'missing = ["{cell}"]', "replace it with NaN")
-    hint = f"correct it; or, to treat it as missing, {way_out}"
-    return CellError(cell, "which is not a finite number", hint, row)
+def infinite(cells: Sequence[str], context: ColumnContext, row: int = 0) -> CellError:
+    hint = f"correct it; or, to treat it as missing, {context.as_missing(cells)}"
+    return CellError(cells[0], "which is not a finite number", hint, row)
 
 
 def _decimal_mark(
@@ -102,9 +122,22 @@ def _decimal_mark(
                 source = f"{quoted(witness.cell)} has"
             hint = "write all of the column's numbers with the same decimal mark"
             raise CellError(odd.cell, f"but {source} a decimal {MARK_NAMES[mark]}", hint)
+        if witness and mark == "," and doubts_comma((one.cell for one in numbers), context):
+            how = (
+                f"has numbers such as {quoted(witness.cell)}, read as {witness.value(mark):.15g}; "
+                f"if they are lists of choices, {context.as_text()}"
+            )
+            return mark, [context.note("decimal-comma", how)]
         return mark, []
     doubtful = next((number for number in numbers if {*number.digits} & {".", ","}), None)
     return _settle(doubtful, context) if doubtful else (".", [])
+
+
+def doubts_comma(cells: Iterable[str], context: ColumnContext) -> bool:
+    """Whether the comma of `1,3` may be no decimal mark, although the column allows no other."""
+    if context.options.decimal or context.declared:
+        return False
+    return "." in context.marks_elsewhere() or (context.point_is_usual and are_choices(cells))
 
 
 def takes_point(context: ColumnContext) -> bool:
@@ -128,9 +161,12 @@ def _settle(doubtful: WrittenNumber, context: ColumnContext) -> tuple[str, list[
         )
         return mark, [context.note("thousands", how)]
     point, comma = (f"{doubtful.value(mark):.15g}" for mark in ".,")
-    hint = f'for {point}, add `with decimal = "."` to `data`; for {comma}, `with decimal = ","`'
+    by_point, by_comma = (context.options.way_out(f'decimal = "{mark}"') for mark in ".,")
+    hint = f"for {point}, {by_point}; for {comma}, {by_comma}"
     problem = f"which is ambiguous: it could be {point} or {comma}, and no other cell decides"
-    raise CellError(doubtful.cell, problem, "convert it in pandas" if context.in_memory else hint)
+    raise CellError(
+        doubtful.cell, problem, "convert it in the frame" if context.in_memory else hint
+    )
 
 
 def _unit_notes(

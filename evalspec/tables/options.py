@@ -1,13 +1,13 @@
 """The options of `data` that say how a file is to be read."""
 
 import codecs
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from evalspec.errors import EvalspecError, suggest
+from evalspec.errors import EvalspecError, suggest, visible
 
-Given: TypeAlias = str | float | bool | tuple[str | float, ...]
+Given: TypeAlias = str | float | bool | range | tuple[str | float, ...]
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,21 @@ class ReadOptions:
     missing: tuple[str, ...] | None = None
     dates: str | None = None
     header: int | None = None  # The line that has the names, or 0 if none has.
+    last_label: int | None = None  # The 3 of `header = 1..3`.
     footer: int = 0
     totals: str | None = None
     text: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    last_year: int | None = None
+    # Whether `data` has a `with` already, and so cannot take another.
+    has_clause: bool = field(default=False, compare=False)
+
+    def way_out(self, setting: str) -> str:
+        """How to give `data` one more option, in words that can be pasted."""
+        if self.has_clause:
+            return f"set `{setting}` in the `with` of `data`"
+        return f"add `with {setting}` to `data`"
 
 
 @dataclass(frozen=True)
@@ -35,9 +46,20 @@ class _Option:
 
 
 def _count(value: Given) -> int | None:
-    if isinstance(value, bool | str | tuple) or not 1 <= value < 1e15 or value % 1:
+    if isinstance(value, bool | str | tuple | range) or not 1 <= value < 1e15 or value % 1:
         return None
     return int(value)
+
+
+def _header(value: Given) -> int | range | None:
+    if isinstance(value, range):
+        return value if 1 <= value.start < value.stop < 1e15 else None
+    return int(value) if isinstance(value, bool) else _count(value)
+
+
+def _year(value: Given) -> int | None:
+    year = _count(value)
+    return year if year and 1000 <= year <= 9999 else None
 
 
 def _separator(value: Given) -> str | None:
@@ -57,6 +79,8 @@ def _encoding(value: Given) -> str | None:
 
 
 def _strings(value: Given) -> tuple[str, ...] | None:
+    if isinstance(value, range):
+        return tuple(map(str, value)) if 0 < value.stop - value.start <= 1000 else None
     items = value if isinstance(value, tuple) else (value,)
     if any(isinstance(item, bool) for item in items):
         return None
@@ -89,9 +113,9 @@ _OPTIONS = {
         "the order of day, month and year", '"dmy", "mdy" or "ymd"', _one_of("dmy", "mdy", "ymd")
     ),
     "header": _Option(
-        "the line that names the columns",
-        "a number from 1, or false",
-        lambda value: int(value) if isinstance(value, bool) else _count(value),
+        "the line that names the columns, and any lines of labels under it",
+        "a number from 1, a range such as 1..3, or false",
+        _header,
     ),
     "footer": _Option("how many rows at the end are not data", "a number from 1", _count),
     "totals": _Option(
@@ -99,12 +123,14 @@ _OPTIONS = {
     ),
     "text": _Option("columns to read as text", 'a list such as ["zip"]', _strings),
     "numbers": _Option("columns to read as numbers", 'a list such as ["day"]', _strings),
+    "flags": _Option("marks after numbers, to be ignored", 'a list such as ["p", "*"]', _strings),
+    "last_year": _Option("the latest year that two digits can mean", "a year such as 2060", _year),
 }
 
 READ_OPTIONS = {name: f"{option.does}: {option.takes}" for name, option in _OPTIONS.items()}
 
 
-def read_options(given: Mapping[str, Given]) -> ReadOptions:
+def read_options(given: Mapping[str, Given], has_clause: bool = False) -> ReadOptions:
     """Check the options as a spec wrote them."""
     values = {}
     for name, value in given.items():
@@ -113,7 +139,17 @@ def read_options(given: Mapping[str, Given]) -> ReadOptions:
         values[name] = _OPTIONS[name].read(value)
         if values[name] is None:
             raise EvalspecError(f"`{name}` cannot be {_written(value)}", hint=READ_OPTIONS[name])
-    return ReadOptions(**values)
+    if isinstance(lines := values.get("header"), range):
+        values |= {"header": lines[0], "last_label": lines[-1]}
+    return ReadOptions(**values, has_clause=has_clause or bool(given))
+
+
+def list_setting(option: str, items: Iterable[str]) -> str | None:
+    """`option = [...]` as a spec writes it; None if a string cannot hold one of the items."""
+    items = list(dict.fromkeys(items))
+    if any(visible(item) != item or ('"' in item and "'" in item) for item in items):
+        return None
+    return f"{option} = {_written(tuple(items))}"
 
 
 def _written(value: Given) -> str:
@@ -121,4 +157,8 @@ def _written(value: Given) -> str:
         return f"[{', '.join(map(_written, value))}]"
     if isinstance(value, bool):
         return str(value).lower()
-    return f'"{value}"' if isinstance(value, str) else f"{value:.15g}"
+    if isinstance(value, range):
+        return f"{value.start}..{value.stop - 1}"
+    if isinstance(value, str):
+        return f"'{value}'" if '"' in value else f'"{value}"'
+    return f"{value:.15g}"

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from evalspec.arrays import Floats
 from evalspec.column import Column
 from evalspec.tables.dates import SECONDS_A_DAY
-from evalspec.tables.numbers import EXACT_INTEGERS, proven_mark, takes_point
+from evalspec.tables.numbers import EXACT_INTEGERS, doubts_comma, proven_mark, takes_point
 from evalspec.tables.reading import ColumnContext
 
 _GLANCE = 20  # Cells looked at first, since a cast that fails takes longer than one that works.
@@ -45,6 +45,8 @@ def read_plain(cells: pa.ChunkedArray, missing: set[str], context: ColumnContext
 
 def _numbers(cells: pa.ChunkedArray, glance: list[str], context: ColumnContext) -> Column | None:
     mark = proven_mark(glance)
+    if mark == "," and doubts_comma(glance, context):
+        return None
     if mark != "." and pc.any(pointed := pc.match_substring(cells, ".")).as_py():
         later = proven_mark(cell.strip() for cell in cells.filter(pointed)[:_GLANCE].to_pylist())
         if mark or not (later == "." or context.options.decimal or takes_point(context)):

@@ -159,11 +159,11 @@ def test_errors_name_the_file_as_it_was_given(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("method", FORMATS)
-def test_each_format_is_held_to_the_limit_on_cells(read, monkeypatch, method):
+def test_each_format_is_held_to_the_limit_on_cells(read, contents, monkeypatch, method):
     monkeypatch.setattr(limits, "CELLS", replace(limits.CELLS, most=8))
 
     with pytest.raises(EvalspecError, match="too many cells"):
-        read(saved(FRAME, method))
+        contents(read(saved(FRAME, method)))
 
 
 def test_a_huge_text_file_is_refused_from_its_start(tmp_path):

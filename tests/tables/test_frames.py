@@ -105,7 +105,7 @@ def test_a_bad_value_is_located_by_its_index(odd):
 
     with pytest.raises(EvalspecError, match=r"in row 3 \(index c of d\)") as refusal:
         table.column("x")
-    assert "in pandas" in refusal.value.hint
+    assert "in the frame" in refusal.value.hint
 
 
 def test_the_hash_follows_the_content():

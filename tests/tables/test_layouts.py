@@ -146,7 +146,7 @@ def test_unusual_but_sound_tables_are_read(read, contents, text, expected):
         ("a,b\nu,2\nv,3\n,5\n", r"row 3 .*looks like a total", "keep"),
         ("a,b,c\n1,2,u\n4,3,v\n5,5,Total\n", r"row 3 .*looks like a total", "keep"),
         ("a,b\nAll,9\nu,2\nv,7\n", r"row 1 .*looks like a total", "keep"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "gzip file, but is truncated", "again"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "as a gzip file: Compressed", "again"),
         (CLEAN.encode("utf-16-le"), "is not text in UTF-8", "encoding"),
         (b"%PDF-1.7\n", "is a PDF", "save the table as CSV"),
         ('[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', "is JSON", "save the table as CSV"),
