@@ -1,6 +1,8 @@
 """One typed column, in the form that all the computing shares."""
 
+import unicodedata
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -36,6 +38,25 @@ class Column:
         return f"{value:.15g}"
 
 
-def level_order(level: str) -> tuple[str, str]:
-    """Sort as R does in an English locale, so that `no` comes before `Yes`."""
-    return level.casefold(), level.swapcase()
+def level_order(level: str) -> tuple[str, str, str]:
+    """Sort as a dictionary does, and R in English: by the letters, then accents, then case."""
+    accented = unicodedata.normalize("NFKD", level.casefold())
+    return "".join(map(_primary_weight, accented)), accented.translate(_ACCENTS), level.swapcase()
+
+
+# In the order of Unicode's collation, where all of them come before the digits.
+_SIGNS = "\t\n _-–—,;:!¡?¿.'‘’\"“”()[]{}@*/\\&#%`^+<=>|~"
+_PLAIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "ł": "l", "ı": "i"}
+_ACCENTS = str.maketrans("\u0300\u0301", "\u0301\u0300")  # The acute comes before the grave.
+
+
+@cache
+def _primary_weight(char: str) -> str:
+    category = unicodedata.category(char)
+    if "\u0300" <= char <= "\u036f":
+        return ""
+    if char in _SIGNS:
+        return "\x01" + chr(_SIGNS.index(char))
+    if category[0] in "PSZC":
+        return ("\x03" if category == "Sc" else "\x02") + char
+    return _PLAIN_LETTERS.get(char, char)

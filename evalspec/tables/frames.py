@@ -89,7 +89,7 @@ class FrameTable(Table):
         if position in self._wide_floats and not context.options.missing and not context.declared:
             return finite_numbers(self._wide_floats[position], context)
         series = self._series(position)
-        if holds_only(series, list | dict | set | np.ndarray):
+        if holds_only(series, list, dict, set, np.ndarray):
             raise NestedError(context.name, self._file)
         return read_series(series, context)
 

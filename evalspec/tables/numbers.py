@@ -98,7 +98,9 @@ def read_numbers(
     mark, notes = _decimal_mark(numbers, context)
     values = np.array([number.value(mark) for number in numbers], dtype=float)
     if np.isinf(values).any():
-        raise infinite([numbers[at].cell for at in np.flatnonzero(np.isinf(values))], context)
+        raise infinite(
+            [numbers[at].cell for at in np.flatnonzero(np.isinf(values)).tolist()], context
+        )
     if bracketed := next((number for number in numbers if number.cell.endswith(")")), None):
         example = quoted(bracketed.cell)
         notes.append(context.note("brackets", f"has numbers such as {example}, read as negative"))

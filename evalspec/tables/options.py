@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from evalspec.errors import EvalspecError, suggest, visible
 
+LONGEST_RANGE = 1000  # Of codes, as in `missing = 97..99`.
 Given: TypeAlias = str | float | bool | range | tuple[str | float, ...]
 
 
@@ -80,7 +81,7 @@ def _encoding(value: Given) -> str | None:
 
 def _strings(value: Given) -> tuple[str, ...] | None:
     if isinstance(value, range):
-        return tuple(map(str, value)) if 0 < value.stop - value.start <= 1000 else None
+        return tuple(map(str, value)) if 0 < value.stop - value.start <= LONGEST_RANGE else None
     items = value if isinstance(value, tuple) else (value,)
     if any(isinstance(item, bool) for item in items):
         return None

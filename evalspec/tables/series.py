@@ -1,7 +1,6 @@
 """One typed column of a frame, or of a file that stores types."""
 
 import datetime
-from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ def read_series(series: pd.Series, context: ColumnContext) -> Reading:
     if kind == "m":
         days = (pd.TimedeltaIndex(series) / pd.Timedelta(days=1)).to_numpy()
         return Reading(Column("number", days), (in_days_note(context),))
-    if not context.declared and holds_only(series, datetime.time | datetime.timedelta):
+    if not context.declared and holds_only(series, datetime.time, datetime.timedelta):
         days = series.map(in_days, na_action="ignore").to_numpy(dtype=float, na_value=np.nan)
         return Reading(Column("number", days), (in_days_note(context),))
     if kind in "biuf":
@@ -49,7 +48,7 @@ def read_series(series: pd.Series, context: ColumnContext) -> Reading:
     return read_cells(_cells(series, context.options.decimal), context)
 
 
-def holds_only(series: pd.Series, kinds: UnionType) -> bool:
+def holds_only(series: pd.Series, *kinds: type) -> bool:
     """Whether a column of Python objects has some of these kinds, and no others."""
     if series.dtype != object:
         return False

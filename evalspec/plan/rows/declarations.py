@@ -23,7 +23,7 @@ from evalspec.syntax.arguments import constant, match_arguments, match_options, 
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 from evalspec.tables import READ_OPTIONS, loose, match_name, read_options
-from evalspec.tables.options import Given
+from evalspec.tables.options import LONGEST_RANGE, Given
 
 _BUILT_IN = {*FUNCTIONS, *COLUMN_FUNCTIONS, *DISTRIBUTIONS, *SUMMARIES}
 
@@ -34,7 +34,7 @@ def declare_data(statement: nodes.Data, catalog: Catalog, folder: Path | None) -
     if isinstance(source, nodes.Text):
         reading = {key: _literal(node) for key, node in options.items() if key in READ_OPTIONS}
         with pointing_at(statement.span):
-            how = read_options(reading)
+            how = read_options(reading, has_clause=bool(options))
         with pointing_at(source.span):
             table = catalog.read(name, source.value, folder, how)
         dataset = Dataset(table.name, table, np.arange(table.rows))
@@ -62,9 +62,20 @@ def _row_count(call: Node) -> int:
     return count
 
 
+def _members(item: Node) -> list[Node]:
+    """`97..99` in a list is three of its members."""
+    if not isinstance(item, nodes.Range):
+        return [item]
+    if item.count() > LONGEST_RANGE:
+        raise EvalspecError("this range is too long", item.span, "filter the rows with `where`")
+    return item.numbers()
+
+
 def _literal(node: Node) -> Given:
+    if isinstance(node, nodes.Range):
+        return range(node.low, node.high + 1)
     if isinstance(node, nodes.ListOf):
-        members = map(_literal, node.parts)
+        members = (_literal(part) for item in node.parts for part in _members(item))
         return tuple(each if isinstance(each, str | float) else str(each) for each in members)
     if isinstance(node, nodes.Text | nodes.Boolean):
         return node.value
