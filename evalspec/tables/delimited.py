@@ -19,8 +19,8 @@ from evalspec.tables import dialect, spaced
 from evalspec.tables.grid import Grid, gather, without_footer
 from evalspec.tables.header import Place, RawRow, find_header, is_blank
 from evalspec.tables.labels import find_labels
-from evalspec.tables.layout import Layout
 from evalspec.tables.options import ReadOptions
+from evalspec.tables.preamble import Preamble
 from evalspec.tables.reading import quoted, tidy
 
 _ARROW_FROM = 50_000  # Characters. Below this, setting Arrow up takes longer than it saves.
@@ -52,8 +52,8 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
         if not _starts_quoted(text, body[0]):
             why = f"The header of {place.brief} is one cell short, so rows start with their names."
             notes = (Note("row-names", why),)
-    layout = Layout([*comments, *titles], header, find_labels(header, body, options, place))
-    body = body[len(layout.labels) :]
+    preamble = Preamble([*comments, *titles], header, find_labels(header, body, options, place))
+    body = body[len(preamble.labels) :]
     after = body[0].line - 1 if body else max(sample[-1].end, options.last_label or 0)
     split = None
     if body and len(text) >= _ARROW_FROM and not options.footer:
@@ -69,7 +69,7 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
     if not options.encoding and (guess := _GUESSED_ENCODINGS.get(encoding)):
         why = f"{place.brief} is read as {guess}; if its letters look wrong, set `encoding`."
         encoding_note = Note("encoding", why)
-    return Grid(place, layout, *split, notes, sep not in ";\t|", encoding_note)
+    return Grid(place, preamble, *split, notes, sep not in ";\t|", encoding_note)
 
 
 def _titles_and_header(

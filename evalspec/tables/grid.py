@@ -15,9 +15,9 @@ from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
 from evalspec.tables.cells import read_cells
 from evalspec.tables.header import Place, RawRow
-from evalspec.tables.layout import Layout
 from evalspec.tables.numbers import proven_mark
 from evalspec.tables.options import ReadOptions
+from evalspec.tables.preamble import Preamble
 from evalspec.tables.reading import (
     MISSING,
     PADDING,
@@ -37,7 +37,7 @@ _EVIDENCE_CELLS = 5000  # Searched for the decimal mark that a column leaves in 
 @dataclass(frozen=True)
 class Grid:
     place: Place
-    layout: Layout
+    preamble: Preamble
     columns: list[pa.ChunkedArray]  # One for each cell of the header.
     lines: Ints
     notes: tuple[Note, ...] = ()
@@ -86,7 +86,7 @@ def without_footer(records: Iterable[RawRow], footer: int) -> Iterator[RawRow]:
 class GridTable(Table):
     def __init__(self, grid: Grid, options: ReadOptions, sha256: str) -> None:
         grid = _without_totals(_data_rows(grid), options)
-        named = grid.layout.names()
+        named = grid.preamble.names()
         kept = [
             at for at, name in enumerate(named) if name or not _holds(grid.columns[at], "").all()
         ]
@@ -97,8 +97,8 @@ class GridTable(Table):
         self._places = kept
         self._sha256 = sha256
         name, file = grid.place.brief.file, grid.place.file
-        notes = grid.layout.notes(grid.place.brief, options) + grid.notes
-        skipped = grid.layout.skipped(grid.place, options)
+        notes = grid.preamble.notes(grid.place.brief, options) + grid.notes
+        skipped = grid.preamble.skipped(grid.place, options)
         rows = len(grid.lines)
         super().__init__(name, file, names, rows, options, names[:unnamed], notes, skipped)
 
@@ -127,7 +127,7 @@ class GridTable(Table):
                 and self.rows > 1
                 and error.cell[0].isalpha()
             ):
-                lines = f"header = {grid.layout.header.line}..{grid.lines[0]}"
+                lines = f"header = {grid.preamble.header.line}..{grid.lines[0]}"
                 error.hint += (
                     f"; or if the row holds labels or units, {self._options.way_out(lines)}"
                 )
@@ -156,7 +156,7 @@ def _data_rows(grid: Grid) -> Grid:
         raise EvalspecError(message, hint="save the table again, with its data")
     names = {
         at: name
-        for at, cell in enumerate(grid.layout.header.cells)
+        for at, cell in enumerate(grid.preamble.header.cells)
         if (name := cell.strip(PADDING))
     }
     if len(names) > 1 and len(repeats := _rows_like(grid, names)):

@@ -28,9 +28,9 @@ from evalspec.tables.formats import column_number, percentage_rows
 from evalspec.tables.grid import Grid, gather, without_footer
 from evalspec.tables.header import SAMPLE, Place, RawRow, find_header, is_blank, mentions
 from evalspec.tables.labels import find_labels
-from evalspec.tables.layout import Layout
 from evalspec.tables.names import match_name
 from evalspec.tables.options import ReadOptions
+from evalspec.tables.preamble import Preamble
 from evalspec.tables.reading import CellError, ColumnContext, tidy, written
 from evalspec.tables.sizes import check_unpacked
 
@@ -59,11 +59,11 @@ def read_workbook(raw: bytes, file: str, options: ReadOptions, mentioned: frozen
     below = [record for record in rows if record.line > header.line]
     titles = sample[: len(sample) - sum(record.line > header.line for record in sample)]
     labels = find_labels(header, below, options, place)
-    layout = Layout([record for record in titles if record is not header], header, labels)
+    preamble = Preamble([record for record in titles if record is not header], header, labels)
     body = without_footer(below[len(labels) :], options.footer)
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         cells = _TypedCells(values, *(sheet.start or (0, 0)), percentage_rows(archive, sheet.name))
-    grid = Grid(place, layout, *gather(body, len(header.cells)), inspect=cells.inspect)
+    grid = Grid(place, preamble, *gather(body, len(header.cells)), inspect=cells.inspect)
     if others := [f"`{other.name}`" for other in sheets if other is not sheet]:
         message = f"The table is {place.brief}; `sheet` can pick {listed(others, last='or')}."
         return grid.noting("sheet", message)

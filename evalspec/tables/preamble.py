@@ -12,7 +12,7 @@ from evalspec.tables.reading import quoted, tidy
 
 
 @dataclass(frozen=True)
-class Layout:
+class Preamble:
     titles: Sequence[RawRow]
     header: RawRow  # Without a header, its cells are empty and its line is that above the data.
     labels: Sequence[RawRow]
