@@ -24,7 +24,7 @@ from evalspec.plan.names.datasets import Dataset, ForeignView
 from evalspec.results.common import Curves, Trace, Uncertainty
 from evalspec.results.exhibits import Exhibit
 from evalspec.statements.standard_errors import requested_errors, uncertainty_of
-from evalspec.tables import from_frame
+from evalspec.tables import AnyFrame, Table, from_frame
 from evalspec.workers import Workers, one_blas_thread
 
 _GRID_POINTS = 200
@@ -119,18 +119,19 @@ class Final:
         with one_blas_thread(), np.errstate(all="ignore"):
             return self.fit.library_model(account)
 
-    def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
-        if not isinstance(frame, pd.DataFrame):
-            message = f"`predict` takes a pandas DataFrame, not {type(frame).__name__}"
-            raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
-        with np.errstate(all="ignore"):
-            found = self.fit.predict(NewRows(self.inputs_of(frame), len(frame))).centre
-        if found.ndim == 2:
-            return pd.DataFrame(found, frame.index, self.finalist.entry.response.outcome.classes)
-        return pd.Series(found, frame.index, name=self.finalist.candidates.scale.label)
-
-    def inputs_of(self, frame: pd.DataFrame) -> Values:
+    def predict(self, frame: AnyFrame) -> pd.Series | pd.DataFrame:
         table = from_frame(frame, "the new frame")
+        index = frame.index if isinstance(frame, pd.DataFrame) else None
+        with np.errstate(all="ignore"):
+            found = self.fit.predict(NewRows(self._inputs_in(table), table.rows)).centre
+        if found.ndim == 2:
+            return pd.DataFrame(found, index, self.finalist.entry.response.outcome.classes)
+        return pd.Series(found, index, name=self.finalist.candidates.scale.label)
+
+    def inputs_of(self, frame: AnyFrame) -> Values:
+        return self._inputs_in(from_frame(frame, "the new frame"))
+
+    def _inputs_in(self, table: Table) -> Values:
         dataset = Dataset(table.name, table, np.arange(table.rows))
         view = ForeignView(dataset, self.finalist.candidates.setting.view)
         return {each.key: view.value(each) for each in tree.inputs_of(self.fit.design.values)}

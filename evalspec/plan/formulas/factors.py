@@ -13,6 +13,7 @@ from evalspec.design.terms import Factor, Term
 from evalspec.errors import EvalspecError, Span, counted, listed, pointing_at, suggest
 from evalspec.expressions import tree
 from evalspec.expressions.tree import Expr
+from evalspec.plan.formulas import identifiers
 from evalspec.plan.names import categories, kinds
 from evalspec.plan.names.binder import imputed
 from evalspec.plan.rows.setting import Setting
@@ -152,6 +153,8 @@ class Factors:
         for name in (name for name in dataset.names if name not in own):
             if name in removed and not self._is_readable(name):
                 skipped.append(f"`{name}` (removed)")
+            elif dataset.table and name not in dataset.lets and dataset.table.holds_lists(name):
+                skipped.append(f"`{name}` (lists)")
             elif name in labels:
                 skipped.append(f"`{name}` (row labels)")
             elif dataset.table and dataset.lets and origins & _origins(dataset.column(name)):
@@ -215,14 +218,15 @@ class Factors:
             return "empty" if np.isnan(used).all() else "constant"
         if column.kind == "text":
             present = used[~np.isnan(used)].astype(np.intp)
-            return "all different" if np.bincount(present).max() == 1 else None
+            return identifiers.among_text(present)
         table = self._setting.dataset.table
         if table and isinstance(factor.value, tree.Source):
             column = table.column(factor.value.name)  # As it was before any `where`.
-        first, n = column.values[0], len(column.values)
-        if column.kind == "number" and first in (0, 1) and column.values[-1] == first + n - 1:
-            return "row numbers" if (column.values == first + np.arange(n)).all() else None
-        return None
+        return (
+            identifiers.among_numbers(factor.label, column.values)
+            if column.kind == "number"
+            else None
+        )
 
 
 def _is_named(argument: Node, name: str) -> bool:

@@ -75,7 +75,8 @@ class Binder:
         with pointing_at(name.span):
             matched = match_name(name.text, self.dataset.names)
         if matched is None:
-            raise hints.unknown_column(name, self.dataset.name, self.dataset.names)
+            skipped = self.dataset.table.skipped if self.dataset.table else ""
+            raise hints.unknown_column(name, self.dataset.name + skipped, self.dataset.names)
         if matched != name.text:
             self.remarks.matched[name.text] = matched
         return matched
