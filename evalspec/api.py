@@ -26,12 +26,13 @@ def run(
     A mistake in the spec or the data raises `EvalspecError`. A false `expect` does not: see
     `report.unmet`.
     """
-    from evalspec.syntax import parse, read_source
+    from evalspec.syntax import parse_past_mistakes, read_source
 
     if not isinstance(spec, str | Path):
         message = f"the spec must be text or a Path, not {type(spec).__name__}"
         raise EvalspecError(message, hint='the spec comes first: `run("fit y ~ x", data=frame)`')
-    parsed = parse(read_source(spec) if isinstance(spec, Path) else SourceText(spec))
+    source = read_source(spec) if isinstance(spec, Path) else SourceText(spec)
+    parsed = parse_past_mistakes(source)
 
     # Imported after parsing, so that a syntax error does not wait for pandas.
     from evalspec.report import Report

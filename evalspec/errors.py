@@ -76,8 +76,20 @@ class EvalspecError(Exception):
         self.message = message
         self.span = span
         self.hint = hint
+        self.others: list[EvalspecError] = []  # The further mistakes that the same run found.
+
+    @staticmethod
+    def first_of(mistakes: Sequence["EvalspecError"]) -> "EvalspecError":
+        mistakes[0].others = list(mistakes[1:])
+        return mistakes[0]
 
     def __str__(self) -> str:
+        if not self.others:
+            return self._alone()
+        texts = [each._alone() for each in (self, *self.others)]
+        return "\n\n".join([*texts, counted(len(texts), "mistake")])
+
+    def _alone(self) -> str:
         lines = [visible(self.message)]
         if self.span:
             lines = [f"{visible(self.span.place)}: {lines[0]}", self.span.excerpt()]

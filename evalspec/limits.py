@@ -43,3 +43,4 @@ REPLICATES = Limit(100_000_000, "draws (reps × statistics)", "use fewer reps or
 SUBSET_TERMS = Limit(50, "`best_subset` terms", "use `forward`, or screen with `top(…, 30)` first")
 # `best_subset` may have more terms than that, where their subsets are no more than this.
 SUBSETS = 10_000_000
+MISTAKES = 50  # One run stops looking after so many.

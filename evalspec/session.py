@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from evalspec.errors import EvalspecError, SourceText, listed, pointing_at, suggest
 from evalspec.host import room_to_recurse
-from evalspec.limits import LimitError
+from evalspec.limits import MISTAKES, LimitError
 from evalspec.plan.names.hints import UnknownFunctionError
 from evalspec.plan.rows.catalog import Catalog, OutsideData
 from evalspec.plan.rows.declarations import declare_data, declare_let, declare_statistic
@@ -19,6 +19,7 @@ from evalspec.results.common import Note, Result
 from evalspec.results.findings import Finding, Findings, Paragraph, Section
 from evalspec.statements import claims
 from evalspec.statements.kind import Above, PlannedStep
+from evalspec.statements.losses import FollowOnError, Losses, LostStep, independent
 from evalspec.statements.table import STATEMENTS, check_clauses
 from evalspec.syntax import nodes, parse_value
 from evalspec.vocabulary import words
@@ -103,29 +104,58 @@ class Session:
         self, spec: nodes.Spec, folder: Path | None
     ) -> list[tuple[nodes.Statement, PlannedStep[Any, Any] | None]]:
         """Each statement with its step: its own, or for an `expect` the one that it speaks of."""
-        for statement in spec.statements:
-            check_clauses(statement)
-        titles = [each for each in spec.statements if getattr(each, "word", None) == "title"]
-        if len(titles) > 1:
-            raise EvalspecError(
-                "a report has one title", titles[1].span, "use `section` for a heading"
-            )
         self._catalog.mentioned |= spec.names
-        planned = []
-        with _checks_of_lets() as checks:
-            for statement in spec.statements:
-                with _working_on(statement):
-                    if isinstance(statement, nodes.Let):
-                        checks.append((statement, declare_let(statement, self._catalog)))
-                    else:
-                        planned.append((statement, self._plan_one(statement, folder)))
+        planned, losses = [], Losses()
+        outcomes: list[tuple[nodes.Statement, Exception | None]] = []
+        checks: dict[int, Callable[[], None]] = {}
+        failures, titles = 0, 0
+        for at, statement in enumerate(spec.statements):
+            titles += (is_title := getattr(statement, "word", None) == "title")
+            with _caught(statement) as caught:
+                if is_title and titles > 1:
+                    raise EvalspecError(
+                        "a report has one title", hint="use `section` for a heading"
+                    )
+                check_clauses(statement)
+                if losses.touch(statement):
+                    raise FollowOnError
+                if isinstance(statement, nodes.Let):
+                    checks[at] = declare_let(statement, self._catalog)
+                else:
+                    planned.append((statement, self._plan_one(statement, folder)))
+            outcomes.append((statement, caught.error))
+            losses.record(statement, is_sound=caught.error is None)
+            if caught.error:
+                self._lose(statement)
+            failures += isinstance(caught.error, EvalspecError)
+            if isinstance(caught.error, LimitError) or failures == MISTAKES:
+                checks.clear()
+                break
+        # The values of `let`s come last, so that a limit is met before a large table is simulated.
+        for at, check in checks.items():
+            with _caught(spec.statements[at]) as caught:
+                check()
+            outcomes[at] = spec.statements[at], caught.error
+        if mistakes := independent(outcomes):
+            raise EvalspecError.first_of(mistakes)
         return planned
+
+    def _lose(self, statement: nodes.Statement) -> None:
+        """Later claims and statements must not take the analysis before it for this one."""
+        word = statement.meant if isinstance(statement, nodes.Broken) else None
+        word = statement.word if isinstance(statement, nodes.Analysis) else word
+        if word in STATEMENTS:
+            self._last = cast(PlannedStep[Any, Any], LostStep())
+            if STATEMENTS[word].leaves_model:
+                self._last_model = self._last
 
     def _plan_one(
         self, statement: nodes.Statement, folder: Path | None
     ) -> PlannedStep[Any, Any] | None:
         catalog = self._catalog
         match statement:
+            case nodes.Broken(error):
+                raise error
             case nodes.Analysis(word):
                 kind = STATEMENTS[word]
                 self._last = PlannedStep(
@@ -168,22 +198,17 @@ def _working_on(statement: nodes.Statement) -> Iterator[None]:
             raise EvalspecError("this needs more memory than there is", hint=hint) from None
 
 
-@contextmanager
-def _checks_of_lets() -> Iterator[list[tuple[nodes.Let, Callable[[], None]]]]:
-    """Runs them last, so that a limit is met before a large table is simulated.
+@dataclass
+class _Caught:
+    error: Exception | None = None
 
-    A broken `let` still comes before any other mistake below it, which it may have caused.
-    """
-    checks: list[tuple[nodes.Let, Callable[[], None]]] = []
-    later = None
+
+@contextmanager
+def _caught(statement: nodes.Statement) -> Iterator[_Caught]:
+    """Keeps a statement's mistake, so that planning can go on to the next."""
+    caught = _Caught()
     try:
-        yield checks
-    except LimitError:
-        raise
-    except EvalspecError as error:
-        later = error
-    for statement, check in checks:
         with _working_on(statement):
-            check()
-    if later:
-        raise later
+            yield caught
+    except (EvalspecError, FollowOnError) as error:
+        caught.error = error

@@ -14,7 +14,7 @@ from evalspec.embed.figures import FigureFiles
 from evalspec.embed.page import false_claims
 from evalspec.errors import EvalspecError, SourceText, visible
 from evalspec.outputs import check_output, write_files
-from evalspec.syntax import parse, read_source
+from evalspec.syntax import parse_past_mistakes, read_source
 
 if TYPE_CHECKING:
     from evalspec.report import Report
@@ -150,7 +150,7 @@ def _require_one_kind(has_file: bool, text: str | None) -> None:
 def _read(file: Path | None, text: str | None) -> tuple[Spec, Path]:
     """A spec, and the folder that its paths are relative to."""
     if file is None:
-        return parse(SourceText(text or "")), Path()
+        return parse_past_mistakes(SourceText(text or "")), Path()
     if _format_of(file) == "markdown":
         hint = f"run its blocks with `evalspec render {file}`"
         raise EvalspecError(f"`{file}` is a page, not a spec", hint=hint)
@@ -158,7 +158,7 @@ def _read(file: Path | None, text: str | None) -> tuple[Spec, Path]:
         raise EvalspecError(f"`{file}` is a table, not a spec", hint=f"give it as `--data {file}`")
     if " ~ " in str(file) and not file.exists():
         raise EvalspecError(f"there is no file `{file}`", hint="put `-e` before a spec's text")
-    return parse(read_source(file)), file.parent
+    return parse_past_mistakes(read_source(file)), file.parent
 
 
 def _table(option: str) -> tuple[str | None, Path]:

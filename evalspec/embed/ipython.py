@@ -13,7 +13,7 @@ from evalspec.embed.page import false_claims
 from evalspec.errors import EvalspecError, SourceText
 from evalspec.report import Report
 from evalspec.session import Session
-from evalspec.syntax import parse
+from evalspec.syntax import parse_past_mistakes
 from evalspec.syntax.nodes import Data, Spec
 
 
@@ -36,7 +36,9 @@ class _EvalspecMagics(Magics):
             if options.name and not options.name.isidentifier():
                 hint = "write the spec on the lines below `%%evalspec`"
                 raise EvalspecError(f"`{options.name}` cannot name a variable", hint=hint)
-            report = self._run(parse(SourceText(cell, "<cell>", first_line=2)), options)
+            report = self._run(
+                parse_past_mistakes(SourceText(cell, "<cell>", first_line=2)), options
+            )
         except EvalspecError as error:
             raise _without_traceback([error]) from None
         if options.name:

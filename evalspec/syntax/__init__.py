@@ -1,6 +1,6 @@
 """Text to nodes that remember where they were written."""
 
 from evalspec.syntax.files import decode, read_source
-from evalspec.syntax.parser import parse, parse_value
+from evalspec.syntax.parser import parse, parse_past_mistakes, parse_value
 
-__all__ = ["decode", "parse", "parse_value", "read_source"]
+__all__ = ["decode", "parse", "parse_past_mistakes", "parse_value", "read_source"]

@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from lark import UnexpectedInput
 
-from evalspec.errors import EvalspecError, SourceText, Span, listed
+from evalspec.errors import EvalspecError, Span, listed
+from evalspec.syntax.chunks import unclosed_bracket
 from evalspec.syntax.grammar import CLAUSES, OPERATORS, statement_words
 
 # What people bring from R, Python and word processors, by the text at which parsing stops.
@@ -54,39 +55,34 @@ _EXPECTED = {
     "NUMBER": "a number",
     "STRING": "text in quotes",
 }
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+# What shows that a bracket should have been closed before it.
+_AFTER_BRACKETS = re.compile(rf"[])}};~]|(?:{'|'.join(CLAUSES)})\b")
 _TOKEN = re.compile(r"<-|<>|//|%%|%in%|[\w.]+|[=!<>]=|&&|\|\||\S")
 
 
-def explain(error: UnexpectedInput, source: SourceText) -> EvalspecError:
-    text = source.text
+def explain(error: UnexpectedInput, chunk: Span) -> EvalspecError:
+    """`chunk` is the stretch of text that was parsed."""
+    source, text = chunk.source, chunk.source.text
     expected = set(error.interactive_parser.accepts())  # type: ignore[no-untyped-call]
     token = getattr(error, "token", None)
-    if token is not None and token.type == "$END":
+    has_ended = token is not None and token.type == "$END"
+    start = chunk.end if has_ended else error.pos_in_stream or 0
+    stops_short = has_ended or _AFTER_BRACKETS.match(text, start)
+    if stops_short and (bracket := unclosed_bracket(chunk, start)):
+        hint = _by_opening(bracket) or f"close it with `{_CLOSERS[bracket.text]}`"
+        return EvalspecError(f"this `{bracket.text}` is never closed", bracket, hint)
+    if token is not None and has_ended:
         span = Span(source, token.start_pos or 0, token.end_pos or 0)
-        message = f"the text ends after `{span.text}`, with the statement unfinished"
+        message = f"nothing follows `{span.text}`, and the statement is unfinished"
         return EvalspecError(message, span, _by_opening(span) or _expecting(expected))
 
-    start = error.pos_in_stream or 0
     if start and text[start - 1 : start + 1] in ("<>", "//"):
         start -= 1
-    if dangling := _dangling_operator().search(text, max(0, start - 500), start):
-        span = Span(source, *dangling.span(1))
-        return EvalspecError(
-            f"nothing follows `{span.text}`", span, "finish the line, or remove it"
-        )
     word = _TOKEN.match(text, start)
     span = Span(source, start, word.end() if word else start + 1)
-    hint = _by_opening(span) or _way_out(span, expected)
+    hint = _by_opening(span) or _way_out(span, expected, text[span.end : chunk.end])
     return EvalspecError(f"unexpected `{span.text[:60]}`", span, hint)
-
-
-def _dangling_operator() -> re.Pattern[str]:
-    """One that ends a line, so that the next statement's keyword was taken for its operand."""
-    statements = statement_words()
-    return re.compile(
-        rf"([-+*/^~:,=<>(]|\b(?:{'|'.join(CLAUSES + OPERATORS + statements)}))"
-        rf"(?:[ \t]*(?:#[^\n]*)?\r?\n)+[ \t]*(?:{'|'.join(statements)})[ \t]+\Z"
-    )
 
 
 def _by_opening(span: Span) -> str | None:
@@ -96,9 +92,9 @@ def _by_opening(span: Span) -> str | None:
     return next((advice for pattern, advice in _OPENINGS.items() if re.match(pattern, line)), None)
 
 
-def _way_out(span: Span, expected: set[str]) -> str:
+def _way_out(span: Span, expected: set[str], after: str) -> str:
     word, text = span.text, span.source.text
-    before, after = text[: span.start].rstrip(" \t"), text[span.end :]
+    before = text[: span.start].rstrip(" \t")
     may_end = "_LET" in expected  # Whatever comes before is a whole statement.
     starts_statement = may_end and (not before or before[-1] in "\n;")
     if word in "\"'" and word in after:

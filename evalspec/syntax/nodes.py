@@ -200,6 +200,15 @@ class Expect(Statement):
 
 
 @dataclass(frozen=True)
+class Broken(Statement):
+    """Text that does not parse, with a guess at its word and at the name that it would define."""
+
+    error: EvalspecError
+    meant: str | None
+    defines: str | None
+
+
+@dataclass(frozen=True)
 class Spec:
     statements: tuple[Statement, ...]
     source: SourceText = field(compare=False)

@@ -1,11 +1,12 @@
 """Parses text with lark, and turns its tree into nodes."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from lark import Token, UnexpectedInput, v_args
+from lark import TextSlice, Token, UnexpectedInput, v_args
 from lark.exceptions import VisitError
 from lark.tree import Meta
 from lark.visitors import Transformer_NonRecursive
@@ -13,6 +14,7 @@ from lark.visitors import Transformer_NonRecursive
 from evalspec import limits
 from evalspec.errors import EvalspecError, SourceText, Span
 from evalspec.syntax import nodes
+from evalspec.syntax.chunks import broken, chunks
 from evalspec.syntax.grammar import lalr_parser
 from evalspec.syntax.mistakes import explain
 from evalspec.syntax.nodes import Node
@@ -25,21 +27,63 @@ _PLAIN_TOWER = re.compile(r"(?:(?:[-+]|\bnot\b)\s*+){102,}+|(?:(?:\^|\*\*)[\w.\s
 
 
 def parse(source: SourceText) -> nodes.Spec:
-    return nodes.Spec(tuple(_parse(source, "spec")), source)
+    """Raises the first mistake of syntax, which lists the others."""
+    spec = parse_past_mistakes(source)
+    _raise_mistakes(spec.statements)
+    return spec
+
+
+def parse_past_mistakes(source: SourceText) -> nodes.Spec:
+    """A spec with a `Broken` for each statement that does not parse, for the planner to report.
+
+    Where nothing is left to plan, the mistakes are raised here, and need not wait for pandas.
+    """
+    _check_size(source)
+    try:
+        return nodes.Spec(tuple(_parse(_whole_of(source), "spec")), source)
+    except limits.LimitError:
+        raise
+    except EvalspecError as error:
+        statements = list(_one_by_one(source))
+        if not any(isinstance(each, nodes.Broken) for each in statements):
+            raise error from None  # It lies between statements.
+    if all(isinstance(each, nodes.Broken | nodes.Prose | nodes.Seed) for each in statements):
+        _raise_mistakes(statements)
+    return nodes.Spec(tuple(statements), source)
+
+
+def _one_by_one(source: SourceText) -> Iterator[nodes.Statement]:
+    mistakes = 0
+    for chunk in chunks(source):
+        try:
+            yield from _parse(chunk, "spec")
+        except EvalspecError as error:
+            yield broken(chunk, error)
+            if (mistakes := mistakes + 1) == limits.MISTAKES:
+                return
+
+
+def _raise_mistakes(statements: Sequence[nodes.Statement]) -> None:
+    if mistakes := [each.error for each in statements if isinstance(each, nodes.Broken)]:
+        raise EvalspecError.first_of(mistakes)
+
+
+def _whole_of(source: SourceText) -> Span:
+    return Span(source, 0, len(source.text))
 
 
 def parse_value(source: SourceText) -> Node:
     """One expression, such as a value in a sentence."""
-    return _parse(source, "value")[0]
+    _check_size(source)
+    return _parse(_whole_of(source), "value")[0]
 
 
-def _parse(source: SourceText, start: str) -> Any:
-    limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
-    _check_nesting(source)
+def _parse(chunk: Span, start: str) -> Any:
+    text = TextSlice(chunk.source.text, chunk.start, chunk.end)
     try:
-        roots = _Builder(source).transform(lalr_parser().parse(source.text, start=start))
+        roots = _Builder(chunk.source).transform(lalr_parser().parse(text, start=start))
     except UnexpectedInput as error:
-        raise explain(error, source) from None
+        raise explain(error, chunk) from None
     except VisitError as error:
         raise error.orig_exc from None
     for node in roots:
@@ -47,8 +91,9 @@ def _parse(source: SourceText, start: str) -> Any:
     return roots
 
 
-def _check_nesting(source: SourceText) -> None:
+def _check_size(source: SourceText) -> None:
     """What can be seen without parsing, which takes half a minute for the largest spec."""
+    limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
     code = _TEXT.sub(lambda match: "_" * len(match[0]), source.text)
     depth = deepest = place = 0
     for match in _BRACKET.finditer(code):
