@@ -10,6 +10,7 @@ from evalspec.design.terms import Factor, Special, Term
 from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
 from evalspec.plan.formulas.factors import Factors, with_imputation
+from evalspec.plan.formulas.random_terms import bind_random
 from evalspec.plan.formulas.specials import bind_special, check_company
 from evalspec.plan.names.binder import fills_by_mean
 from evalspec.syntax import nodes
@@ -120,6 +121,8 @@ class Algebra:
                 return _Sum(procedures=[node])
             case nodes.Call(nodes.Name(name)) if name in self.specials:
                 return _Sum(specials=[bind_special(node, self.factors, self._with_terms)])
+            case nodes.Random():
+                return _Sum(specials=bind_random(node, self._with_terms))
             case nodes.Call(nodes.Name("offset")):
                 return _Sum(offsets=[self.factors.offset(node)])
             case nodes.Call(nodes.Name("impute")):

@@ -1,0 +1,1 @@
+"""Models with random effects, such as `(1 | g)`."""

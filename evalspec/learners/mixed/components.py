@@ -1,0 +1,67 @@
+"""How a mixed model divides the variance, and whether each random effect is needed."""
+
+import numpy as np
+
+from evalspec.errors import FitError
+from evalspec.learners.learner import numerical_failures
+from evalspec.learners.mixed.predictor import MixedPredictor
+from evalspec.solvers.links import special_functions
+
+# Of the error whose passing a threshold makes an event.
+_LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
+
+
+def term_variances(fit: MixedPredictor) -> list[float]:
+    """What each random term adds to the linear predictor's, averaged over the rows."""
+    pairs = zip(fit.problem.blocks, fit.roots, strict=True)
+    rows = (((block.columns @ root) ** 2).sum(axis=1) for block, root in pairs)
+    return [float(np.average(each, weights=fit.problem.counts)) for each in rows]
+
+
+def shares(fit: MixedPredictor) -> dict[str, float]:
+    """The intraclass correlation and R², as Nakagawa, Johnson and Schielzeth (2017) define them."""
+    fixed_part = fit.solution.slopes @ fit.solution.x
+    fixed = float(np.cov(fixed_part, aweights=fit.problem.counts, ddof=0))
+    random, residual = sum(term_variances(fit)), _residual_variance(fit)
+    return {
+        "icc": random / (random + residual),
+        "marginal_r2": fixed / (fixed + random + residual),
+        "conditional_r2": (fixed + random) / (fixed + random + residual),
+    }
+
+
+def _residual_variance(fit: MixedPredictor) -> float:
+    """On the scale of the linear predictor. That of counts is the log-normal approximation."""
+    family = fit.target.family
+    if family.is_least_squares:
+        return fit.solution.dispersion
+    if family.response == "binary":
+        return _LATENT_VARIANCES[family.link.name]
+    mean = np.average(fit.problem.y, weights=fit.problem.weights)
+    return float(np.log1p(family.variance(np.array(mean), fit.solution.theta) / mean**2))
+
+
+def boundary_p(statistic: float, df: int) -> float:
+    """Of a likelihood ratio for `df` parameters, one of which is a variance.
+
+    A variance of zero is on the edge of its range, so the reference is an equal mixture of χ² on
+    df - 1 and on df (Stram and Lee 1994).
+    """
+    if statistic < 1e-8:
+        return 1.0
+    tail = special_functions().chdtrc
+    return float((tail(df - 1, statistic) if df > 1 else 0) + tail(df, statistic)) / 2
+
+
+def variance_p(fit: MixedPredictor, term: int, column: int) -> float | None:
+    """Tests the model against the one without this effect. An intercept stays beside its slopes."""
+    grouping, block = fit.problem.groupings[term], fit.problem.blocks[term]
+    width = block.to_columns.shape[1] if block.is_correlated else 1
+    if width > 1 and column == 0 and grouping.special.intercept:
+        return None
+    try:
+        with numerical_failures():
+            smaller = fit.problem.without(term, column).solve(fit.restricted)
+    except FitError:
+        return None
+    return boundary_p(smaller.deviance - fit.solution.deviance, width)

@@ -1,0 +1,80 @@
+"""A fitted mixed model as a `Fit`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.design.encoding import Design
+from evalspec.learners.fit import Account, Remark
+from evalspec.learners.linear.model import fitted_in
+from evalspec.learners.mixed import components
+from evalspec.learners.mixed.exhibits import exhibits_of
+from evalspec.learners.mixed.inference import MixedInference
+from evalspec.learners.mixed.predictor import MixedPredictor
+from evalspec.learners.mixed.problem import Problem
+from evalspec.learners.mixed.remarks import remarks_on
+from evalspec.results.common import Residuals
+from evalspec.results.exhibits import Exhibit
+from evalspec.solvers.mixed.search import Minimum
+
+
+@dataclass(frozen=True, eq=False)
+class MixedFit(MixedPredictor):
+    @classmethod
+    def of(
+        cls, design: Design, problem: Problem, restricted: bool, start: Minimum | None = None
+    ) -> "MixedFit":
+        solution, target, sample = (
+            problem.solve(restricted, start),
+            problem.target,
+            problem.space.sample,
+        )
+        slopes = (problem.to_columns @ solution.slopes)[None]
+        fixed = fitted_in(problem.space, target, sample, slopes, solution.theta)
+        size = fixed.parameters + int(solution.system.free.sum())
+        return cls(target, sample, size, design, problem, solution, fixed, restricted)
+
+    def finished(self) -> "MixedFit":
+        """By REML, where there is such a thing. Its `likelihood` stays the maximum."""
+        if self.restricted or not self.target.family.is_least_squares:
+            return self
+        return replace(MixedFit.of(self.design, self.problem, True), unrestricted=self.solution)
+
+    @cached_property
+    def inference(self) -> MixedInference | None:
+        return MixedInference(self) if len(self.fixed.kept) else None
+
+    def explained(self) -> float:
+        return components.shares(self)["marginal_r2"]
+
+    def statistics(self) -> dict[str, float]:
+        found = components.shares(self)
+        if self.target.family.is_least_squares:
+            found["sigma"] = self.sigma
+        return found if self.solution.theta is None else found | {"theta": self.solution.theta}
+
+    def residuals(self) -> Residuals:
+        family, y, weights = self.target.family, self.problem.y, self.problem.precision
+        losses = weights * family.deviance(y, self.means, self.solution.theta)
+        plain = "residual" if self.sample.rows.weights is None else "weighted residual"
+        label = plain if family.is_least_squares else "deviance residual"
+        return Residuals(self.means, np.sign(y - self.means) * np.sqrt(losses.clip(min=0)), label)
+
+    def score_series(self) -> Iterator[Floats]:
+        return iter(self.solution.adjusted_columns() * self.scores)
+
+    def remarks(self) -> Iterator[Remark]:
+        return remarks_on(self)
+
+    def exhibits(self, level: float) -> Iterator[Exhibit]:
+        return exhibits_of(self, level)
+
+    def library_model(self, account: Account) -> Any:
+        # It brings statsmodels, without which a worker process starts much sooner.
+        from evalspec.learners.mixed.results import MixedResults
+
+        return MixedResults(self, account)

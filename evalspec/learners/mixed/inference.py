@@ -1,0 +1,64 @@
+"""The covariance of a mixed model's fixed effects, with Satterthwaite's degrees of freedom."""
+
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, is_nested
+from evalspec.learners.inference import Inference
+from evalspec.learners.mixed.predictor import MixedPredictor
+from evalspec.learners.prediction import NewRows, Prediction
+
+
+class MixedInference(Inference):
+    description = "the model's own standard errors, with Satterthwaite's degrees of freedom"
+
+    def __init__(self, fit: MixedPredictor) -> None:
+        self._fit, values = fit, fit.coefficients.values
+        self.estimates = values[~np.isnan(values)]
+        # The solver's coordinates × estimates.
+        self._to_written = fit.fixed.matrix.unscale(fit.problem.to_columns.T)[:, fit.fixed.kept]
+        self.df = float(self.each_df.min())
+        self.allows_for = frozenset(["group"] if self._knows_more_than_groups else [])
+
+    @property
+    def _knows_more_than_groups(self) -> bool:
+        """Whether it models the declared groups, and also effects that a jackknife would miss."""
+        problem, groups = self._fit.problem, self._fit.sample.rows.declared_groups
+        if groups is None:
+            return False
+        own, levels = groups[problem.rows], [each.levels for each in problem.blocks]
+        has_them = any(is_nested(own, each) for each in levels)
+        return has_them and not all(is_nested(each, own) for each in levels)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return self._to_written.T @ self._fit.solution.sampling.covariance @ self._to_written
+
+    @cached_property
+    def each_df(self) -> Floats:
+        return self._fit.solution.sampling.satterthwaite(self._to_written.T)
+
+    @property
+    def least_variances(self) -> Floats:
+        return self.covariance.diagonal()
+
+    @cached_property
+    def influence(self) -> Floats | None:
+        """Rows share their groups' effects, so only sums over declared groups or times count."""
+        fit, solution = self._fit, self._fit.solution
+        if fit.sample.rows.groups is None and fit.sample.rows.times is None:
+            return None
+        adjusted = solution.adjusted_columns()
+        information = (adjusted * solution.information) @ solution.x.T
+        scores = adjusted * (fit.scores + solution.information * solution.random_part)
+        return scores.T @ np.linalg.solve(information, self._to_written)
+
+    @property
+    def score_residuals(self) -> Floats:
+        return self._fit.scores[:, None]
+
+    def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
+        steps = np.linalg.solve(self._to_written.T, estimates - self.estimates)
+        slopes = self._fit.fixed.slopes[0] + self._fit.problem.to_columns @ steps
+        return self._fit.predict_with(slopes, rows)

@@ -1,0 +1,56 @@
+"""The learner of a formula that has random effects."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from evalspec.design.encoding import Design
+from evalspec.errors import FitError
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Learner
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.model import fit_space, need_more_rows_than
+from evalspec.learners.linear.space import space_for
+from evalspec.learners.mixed.fit import MixedFit
+from evalspec.learners.mixed.groupings import Grouping
+from evalspec.learners.mixed.problem import Problem
+from evalspec.resampling.samples import Sample
+from evalspec.solvers.mixed.search import Minimum
+
+
+@dataclass(frozen=True, eq=False)
+class MixedModel(Learner):
+    """Fitted by maximum likelihood; but replicates of coefficients use REML, as `fit` does."""
+
+    design: Design
+    target: GlmTarget
+    engine: str = "auto"  # statsmodels has no such fit, so there is only one.
+
+    def fit(self, sample: Sample) -> Fit:
+        design, target, family = self.design, self.target, self.target.family
+        if family.link.name == "cauchit":
+            raise FitError("Laplace's approximation does not suit the cauchit link")
+        space = space_for(replace(design, specials=()), sample)
+        need_more_rows_than(len(space.kept), sample)
+        groupings = tuple(Grouping.learn(design, each, sample) for each in design.specials)
+        problem = Problem.of(space, target, groupings)
+        problem.check()
+        if not family.is_least_squares and space.newton(target).solution.separated:
+            return fit_space(space, target)  # Random effects give the likelihood no peak either.
+        restricted = family.is_least_squares and design.frozen is not None
+        return MixedFit.of(design, problem, restricted, self._start(sample))
+
+    def _start(self, sample: Sample) -> Minimum | None:
+        """A replicate starts from the fit to all rows. A fold does not, so nothing can leak."""
+        if self.design.frozen is None or sample.parent is None:
+            return None
+        root = sample.root
+
+        def of_all_rows() -> tuple[Minimum | None]:
+            with suppress(FitError):
+                fit = self.fit(root)
+                # At a variance of zero the gradient vanishes, whatever the rows.
+                if isinstance(fit, MixedFit) and not fit.singular_terms:
+                    return (fit.solution.minimum,)
+            return (None,)
+
+        return root.cache.get((self, Minimum), of_all_rows)[0]

@@ -1,0 +1,187 @@
+"""A sample, as the arrays that the solvers of mixed models take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints, is_nested, numbered, sums_by, take_rows
+from evalspec.errors import FitError, counted
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.space import Space
+from evalspec.learners.mixed.groupings import Grouping
+from evalspec.resampling.samples import Sample
+from evalspec.solvers.basis import OrthonormalBasis
+from evalspec.solvers.mixed.search import Minimum
+
+if TYPE_CHECKING:
+    from evalspec.solvers.mixed.solution import Solution
+
+
+class Block(NamedTuple):
+    """One random term, on the rows of a problem."""
+
+    levels: Ints  # The first of them are the grouping's own, and any others are copies.
+    columns: Floats  # As written.
+    is_correlated: bool
+    to_columns: Floats  # Takes effects of the standardised columns to those of the written ones.
+
+    @classmethod
+    def of(cls, levels: Ints, columns: Floats, is_correlated: bool, weights: Floats) -> "Block":
+        """Correlated effects may be those of any basis, and an orthonormal one is the quickest."""
+        shares = weights / weights.sum()
+        scales = np.sqrt(shares @ columns**2)
+        to_columns = np.diag(1 / np.where(scales > 0, scales, np.inf))
+        if is_correlated and len(scales) > 1:
+            to_columns = to_columns @ OrthonormalBasis.of(columns @ to_columns, shares).to_columns
+        return cls(levels, columns, is_correlated, to_columns)
+
+    def without(self, column: int, weights: Floats) -> "Block":
+        """A column of zeros stands for one that is left out."""
+        columns = self.columns * (np.arange(self.columns.shape[1]) != column)
+        return Block.of(self.levels, columns, self.is_correlated, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    space: Space
+    target: GlmTarget
+    groupings: tuple[Grouping, ...]
+    rows: Ints  # Positions in the statement. A row of a copied group is here once for each copy.
+    counts: Floats
+    precision: Floats
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def of(cls, space: Space, target: GlmTarget, groupings: tuple[Grouping, ...]) -> "Problem":
+        sample = space.sample
+        rows, counts, levels = _with_copies(sample, [each.own.levels for each in groupings])
+        precision = np.ones(len(rows)) if sample.rows.weights is None else sample.rows.weights[rows]
+        blocks = tuple(
+            Block.of(own, take_rows(each.own.columns, rows), each.is_correlated, counts * precision)
+            for each, own in zip(groupings, levels, strict=True)
+        )
+        return cls(space, target, groupings, rows, counts, precision, blocks)
+
+    @property
+    def has_trials(self) -> bool:
+        """Whether the response is a share of as many trials as its weight."""
+        return self.target.family.response == "binary" and not self.target.classes
+
+    @cached_property
+    def weight_scale(self) -> float:
+        """Weights are divided by it. Their scale would pass for information on each group."""
+        return 1.0 if self.has_trials else float(self.counts @ self.precision / self.counts.sum())
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.counts * self.precision / self.weight_scale
+
+    @cached_property
+    def to_columns(self) -> Floats:
+        """Takes coefficients of `x` to those of the space's matrix."""
+        return self.space.basis.to_columns * np.sqrt(self.space.sample.total_weight)
+
+    @cached_property
+    def x(self) -> Floats:
+        """Columns × rows. They are orthogonal, with a weighted mean square of 1."""
+        return self.to_columns.T @ self.space.matrix.values.T.take(self.rows, axis=1)
+
+    @cached_property
+    def y(self) -> Floats:
+        return self.target.response(self.space.sample)[self.rows]
+
+    @property
+    def offset(self) -> Floats | float:
+        return 0.0 if self.space.matrix.offset is None else self.space.matrix.offset[self.rows]
+
+    def without(self, block: int, column: int) -> "Problem":
+        blocks = list(self.blocks)
+        blocks[block] = blocks[block].without(column, self.weights)
+        return replace(self, blocks=tuple(blocks))
+
+    def solve(self, restricted: bool, start: Minimum | None = None) -> "Solution":
+        from evalspec.solvers.mixed.gaussian import Profile
+        from evalspec.solvers.mixed.laplace import Laplace, Response
+        from evalspec.solvers.mixed.system import RandomTerm, System
+
+        family = self.target.family
+        system = System(
+            [RandomTerm(b.levels, b.columns @ b.to_columns, b.is_correlated) for b in self.blocks]
+        )
+        if start and len(start.point) != system.free.sum() + (
+            0 if family.is_least_squares else len(self.x) + family.has_theta
+        ):
+            start = None
+        if family.is_least_squares:
+            y, n = self.y - self.offset, float(self.counts.sum())
+            return Profile(system, self.x, y, self.weights, n, restricted, start)
+        plain = self.space.newton(self.target).solution
+        slopes = plain.coefficients[0] / np.sqrt(self.space.sample.total_weight)
+        theta = None if plain.theta is None else float(plain.theta[0])
+        response = Response(family, self.y, self.weights, self.offset)
+        return Laplace(system, self.x, response, slopes, theta, start)
+
+    def check(self) -> None:
+        """Raises `FitError` for a variance that these rows cannot tell from something else."""
+        n, family = self.counts.sum(), self.target.family
+        for index, (grouping, block) in enumerate(zip(self.groupings, self.blocks, strict=True)):
+            count, label = int(block.levels.max()) + 1, grouping.special.label
+            if count < 2:
+                raise FitError(f"`{label}` needs at least 2 groups, and `{grouping.label}` has 1")
+            if not block.to_columns.any():
+                raise FitError(f"the columns of `{label}` are all zero")
+            if count == n and (family.is_least_squares or self.target.classes):
+                raise FitError(
+                    f"each group of `{grouping.label}` has one row, so `{label}` cannot be told "
+                    "from the rows' own variation"
+                )
+            effects = count * block.to_columns.shape[1]
+            if family.is_least_squares and block.is_correlated and effects >= n:
+                raise FitError(
+                    f"`{label}` has {counted(effects, 'effect')} for {counted(int(n), 'row')}, so "
+                    "they cannot be told from the rows' own variation"
+                )
+            if count <= len(self.x) and self._is_spanned(block):
+                raise FitError(f"the fixed terms already give each group of `{label}` its effect")
+            self._check_repeats(index)
+
+    def _is_spanned(self, block: Block) -> bool:
+        """Whether some column's effects, one for each group, are all combinations of `x`."""
+        shares = self.weights / self.weights.sum()
+        for column in block.columns.T:
+            explained = sum((sums_by(block.levels, shares * column * x) ** 2).sum() for x in self.x)
+            if explained > (1 - 1e-9) * (shares @ column**2) > 0:
+                return True
+        return False
+
+    def _check_repeats(self, index: int) -> None:
+        own, levels = self.groupings[index], self.blocks[index].levels
+        for other, block in zip(self.groupings[:index], self.blocks, strict=False):
+            shared = [name for name in own.inner.names if name in other.inner.names]
+            if shared and block.levels.max() == levels.max() and is_nested(levels, block.levels):
+                raise FitError(
+                    f"`{other.special.label}` and `{own.special.label}` both vary `{shared[0]}` "
+                    "over the same groups"
+                )
+
+
+def _with_copies(sample: Sample, levels: Sequence[Ints]) -> tuple[Ints, Floats, list[Ints]]:
+    """The rows, their counts and their levels, with each drawn copy of a group as a new group.
+
+    A grouping was drawn whole if the rows of each group all have one count.
+    """
+    rows, counts = sample.positions, sample.pick(sample.counts)
+    present, times = [sample.pick(each) for each in levels], counts.astype(np.intp)
+    are_whole = [times.max() > 1 and is_nested(each, times) for each in present]
+    if not any(are_whole):
+        return rows, counts, present
+    source = np.repeat(np.arange(len(rows)), times)
+    copy = np.arange(len(source)) - (times.cumsum() - times)[source]
+    renumbered = [
+        numbered(each[source] + copy * (each.max() + 1))[1] if is_whole else each[source]
+        for each, is_whole in zip(present, are_whole, strict=True)
+    ]
+    return rows[source], np.ones(len(source)), renumbered

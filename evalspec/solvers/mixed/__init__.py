@@ -1,0 +1,1 @@
+"""Mixed models by the profiled deviance and Laplace's approximation (Bates et al. 2015)."""

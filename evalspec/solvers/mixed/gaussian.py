@@ -1,0 +1,103 @@
+"""The linear mixed model, whose deviance needs only each cell's cross-products.
+
+β and the residual variance are profiled out (Bates et al. 2015, equations 34 and 41).
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from evalspec.arrays import Floats
+from evalspec.errors import FitError
+from evalspec.solvers.compiled import contiguous
+from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise
+from evalspec.solvers.mixed.solution import Sampling, Solution, central_steps, without_traces
+from evalspec.solvers.mixed.system import Cholesky, System, trace_gradient
+
+_EXACT = 1e-11  # Of the sum of squares. A smaller residual is lost in rounding.
+
+
+class _Point(NamedTuple):
+    deviance: float
+    gradient: Floats
+    cholesky: Cholesky
+    # The inverse of the Cholesky factor of [X y]′V⁻¹[X y]. Its last column is (-β, 1) / r.
+    inverse: Floats
+    modes: Floats  # u / r.
+
+
+class Profile(Solution):
+    """`n` counts the rows. The deviance leaves out only the logarithms of the weights."""
+
+    def __init__(
+        self,
+        system: System,
+        x: Floats,
+        y: Floats,
+        weights: Floats,
+        n: float,
+        restricted: bool,
+        start: Minimum | None = None,
+    ) -> None:
+        """The columns of `x` must be orthogonal, with a weighted mean square of 1."""
+        self.system, self.x, self.information, self._restricted = system, x, weights, restricted
+        self._df = n - restricted * len(x)
+        # Residuals of least squares lose no digits to a large mean.
+        plain = x @ (weights * y) / weights.sum()
+        both = contiguous(np.vstack([x, y - plain @ x]))
+        self._blocks = system.products(weights, system.z)
+        self._mixed = system.products(weights, both)
+        self._gram = (both * weights) @ both.T
+        if self._gram[-1, -1] <= 1e-26 * (weights @ y**2):
+            raise FitError("the fixed terms give the response exactly, so no variance is left")
+
+        self.minimum = minimise(self._objective, *(start[:2] if start else [system.identity]))
+        self.factor = without_traces(system.factor(self.minimum.point))
+        found = self._at(self.factor[system.free])
+        root = 1 / found.inverse[-1, -1]
+        if not root**2 > _EXACT * self._gram[-1, -1]:
+            raise FitError("the response does not vary within groups, beyond what the terms give")
+        self.cholesky, self.deviance = found.cholesky, found.deviance
+        self.slopes, self.modes = plain - root * found.inverse[:-1, -1], root * found.modes
+        self.dispersion = root**2 / self._df
+
+    def _objective(self, parameters: Floats) -> tuple[float, Floats]:
+        return self._at(parameters)[:2]
+
+    def _at(self, parameters: Floats) -> _Point:
+        system, factor = self.system, self.system.factor(parameters)
+        cholesky = Cholesky(system, self._blocks, factor)
+        right = system.spherical(self._mixed, factor)
+        solved = cholesky.solve(right)
+        triangle, failed = lapack.dpotrf(self._gram - right.T @ solved)
+        inverse, logs = lapack.dtrtri(triangle)[0], 2 * np.log(np.abs(triangle.diagonal()))
+        deviance = cholesky.log_determinant + self._restricted * logs[:-1].sum()
+        deviance += self._df * (1 + np.log(2 * np.pi / self._df) + logs[-1])
+
+        # The deviance changes with [X y]′V⁻¹[X y] at the rate roots × roots′.
+        roots = inverse.copy() if self._restricted else inverse[:, -1:].copy()
+        roots[:, -1] *= np.sqrt(self._df)
+        modes = (solved @ roots).take(system.effects, axis=0)
+        mixed = (self._mixed.reshape(-1, len(roots)) @ roots).reshape(modes.shape)
+        squares = cholesky.inverse_blocks() + np.einsum("cak,cbk->cab", modes, modes)
+        gradient = trace_gradient(self._blocks, factor, squares)
+        gradient -= 2 * np.einsum("cak,cbk->ab", mixed, modes)
+        deviance = np.nan if failed else deviance
+        return _Point(deviance, gradient[system.free], cholesky, inverse, solved @ inverse[:, -1])
+
+    def _covariance(self, point: _Point) -> Floats:
+        own = point.inverse[:-1, :-1]
+        return own @ own.T / (point.inverse[-1, -1] ** 2 * self._df)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        """As lmerTest's (Kuznetsova et al. 2017), with the residual variance profiled out."""
+        point, slopes, hessian = self.minimum.point, [], []
+        for step in central_steps(point):
+            above, below, width = self._at(point + step), self._at(point - step), 2 * step.sum()
+            slopes.append((self._covariance(above) - self._covariance(below)) / width)
+            hessian.append((above.gradient - below.gradient) / width)
+        spread = covariance_from(np.array(hessian))
+        return Sampling(self._covariance(self._at(point)), np.array(slopes), spread, self._df)

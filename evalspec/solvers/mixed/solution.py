@@ -1,0 +1,94 @@
+"""What the solver of any mixed model finds."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.solvers.mixed.search import Minimum
+from evalspec.solvers.mixed.system import Cholesky, System
+
+_SINGULAR = 1e-5  # A smaller entry of Λ is what the search left of a zero.
+_DIFFERENCE = 1e-4  # Relative. Central differences are then good to about eight digits.
+
+
+class Sampling(NamedTuple):
+    """The covariance of the fixed effects, and how uncertain that itself is."""
+
+    covariance: Floats
+    slopes: Floats  # Its derivative in each variance parameter,
+    spread: Floats  # the covariance of those parameters,
+    residual_df: float  # and the degrees of freedom that it would have if they were known.
+
+    def satterthwaite(self, contrasts: Floats) -> Floats:
+        """The degrees of freedom of each row's combination of the fixed effects."""
+        variances = np.vecdot(contrasts @ self.covariance, contrasts)
+        gradients = np.vecdot(contrasts @ self.slopes, contrasts) / variances
+        with np.errstate(divide="ignore"):
+            return 2 / (2 / self.residual_df + (gradients * (self.spread @ gradients)).sum(axis=0))
+
+
+class Solution(ABC):
+    """b = Λu, where u has the covariance `dispersion` × I."""
+
+    system: System
+    x: Floats  # Columns × rows.
+    minimum: Minimum
+    factor: Floats  # Λ for one cell.
+    cholesky: Cholesky
+    slopes: Floats  # β.
+    modes: Floats  # u.
+    information: Floats  # W: each row's, in its linear predictor.
+    deviance: float  # What was minimised. It leaves out terms that no parameter changes.
+    dispersion: float = 1.0
+    theta: float | None = None
+
+    @property
+    @abstractmethod
+    def sampling(self) -> Sampling: ...
+
+    @property
+    def penalty(self) -> float:
+        """|u|² + log |A|: what Laplace's approximation adds to the deviance of the rows."""
+        return float(self.modes @ self.modes + self.cholesky.log_determinant)
+
+    @cached_property
+    def random_part(self) -> Floats:
+        """Zb."""
+        return self.system.predictor(self.modes, self.factor)
+
+    def effects(self) -> list[Floats]:
+        """For each term, the conditional modes b, as levels × columns."""
+        return self._by_level(self.modes.take(self.system.effects) @ self.factor.T)
+
+    def effect_covariances(self) -> list[Floats]:
+        """For each term, the conditional covariance of each level's effects."""
+        blocks = self.factor @ self.cholesky.inverse_blocks() @ self.factor.T * self.dispersion
+        found = zip(self._by_level(blocks), self.system.parts, strict=True)
+        return [own[:, :, part] for own, part in found]
+
+    def _by_level(self, of_cells: Floats) -> list[Floats]:
+        found = []
+        for levels, part in zip(self.system.levels, self.system.parts, strict=True):
+            example = np.empty(levels.max() + 1, dtype=np.intp)
+            example[levels] = np.arange(len(levels))
+            found.append(of_cells[example, part])
+        return found
+
+    def adjusted_columns(self) -> Floats:
+        """X less what the random effects would take of it, as columns × rows: W⁻¹V⁻¹X."""
+        system = self.system
+        right = system.spherical(system.products(self.information, self.x), self.factor)
+        taken = [system.predictor(own, self.factor) for own in self.cholesky.solve(right).T]
+        return self.x - np.reshape(taken, self.x.shape)
+
+
+def central_steps(point: Floats) -> Floats:
+    """A small step in each coordinate, as a diagonal matrix."""
+    return np.diag(_DIFFERENCE * (0.1 + np.abs(point)))
+
+
+def without_traces(factor: Floats) -> Floats:
+    return np.where(np.abs(factor) < _SINGULAR, 0, factor)
