@@ -15,7 +15,7 @@ from evalspec.learners.mixed import components
 from evalspec.learners.mixed.exhibits import exhibits_of
 from evalspec.learners.mixed.inference import MixedInference
 from evalspec.learners.mixed.predictor import MixedPredictor
-from evalspec.learners.mixed.problem import Problem
+from evalspec.learners.mixed.problem import MixedProblem
 from evalspec.learners.mixed.remarks import remarks_on
 from evalspec.results.common import Residuals
 from evalspec.results.exhibits import Exhibit
@@ -26,7 +26,7 @@ from evalspec.solvers.mixed.search import Minimum
 class MixedFit(MixedPredictor):
     @classmethod
     def of(
-        cls, design: Design, problem: Problem, restricted: bool, start: Minimum | None = None
+        cls, design: Design, problem: MixedProblem, restricted: bool, start: Minimum | None = None
     ) -> "MixedFit":
         solution, target, sample = (
             problem.solve(restricted, start),

@@ -12,7 +12,7 @@ from evalspec.learners.linear.model import fit_space, need_more_rows_than
 from evalspec.learners.linear.space import space_for
 from evalspec.learners.mixed.fit import MixedFit
 from evalspec.learners.mixed.groupings import Grouping
-from evalspec.learners.mixed.problem import Problem
+from evalspec.learners.mixed.problem import MixedProblem
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.mixed.search import Minimum
 
@@ -32,7 +32,7 @@ class MixedModel(Learner):
         space = space_for(replace(design, specials=()), sample)
         need_more_rows_than(len(space.kept), sample)
         groupings = tuple(Grouping.learn(design, each, sample) for each in design.specials)
-        problem = Problem.of(space, target, groupings)
+        problem = MixedProblem.of(space, target, groupings)
         problem.check()
         if not family.is_least_squares and space.newton(target).solution.separated:
             return fit_space(space, target)  # Random effects give the likelihood no peak either.

@@ -13,11 +13,11 @@ from evalspec.learners.fit import Coefficients, Fit, Likelihood
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.mixed.groupings import Placed
-from evalspec.learners.mixed.problem import Problem
+from evalspec.learners.mixed.problem import MixedProblem
 from evalspec.learners.prediction import NewRows, Prediction
 
 if TYPE_CHECKING:
-    from evalspec.solvers.mixed.solution import Solution
+    from evalspec.solvers.mixed.solution import MixedSolution
 
 _NODES = 40  # Of Gauss-Hermite quadrature: four digits of a chance, up to an sd of 3 logits.
 _ROWS_AT_ONCE = 2**14
@@ -28,11 +28,11 @@ class MixedPredictor(Fit):
     target: GlmTarget
     parameters: float
     whole_design: Design
-    problem: Problem
-    solution: "Solution"
+    problem: MixedProblem
+    solution: "MixedSolution"
     fixed: LinearFit  # The fixed effects alone, at this model's estimates.
     restricted: bool  # Whether the solution is REML's.
-    unrestricted: "Solution | None" = field(default=None, kw_only=True)
+    unrestricted: "MixedSolution | None" = field(default=None, kw_only=True)
 
     @property
     def design(self) -> Design:

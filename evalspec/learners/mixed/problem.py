@@ -17,10 +17,10 @@ from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.mixed.search import Minimum
 
 if TYPE_CHECKING:
-    from evalspec.solvers.mixed.solution import Solution
+    from evalspec.solvers.mixed.solution import MixedSolution
 
 
-class Block(NamedTuple):
+class RandomBlock(NamedTuple):
     """One random term, on the rows of a problem."""
 
     levels: Ints  # The first of them are the grouping's own, and any others are copies.
@@ -29,7 +29,9 @@ class Block(NamedTuple):
     to_columns: Floats  # Takes effects of the standardised columns to those of the written ones.
 
     @classmethod
-    def of(cls, levels: Ints, columns: Floats, is_correlated: bool, weights: Floats) -> "Block":
+    def of(
+        cls, levels: Ints, columns: Floats, is_correlated: bool, weights: Floats
+    ) -> "RandomBlock":
         """Correlated effects may be those of any basis, and an orthonormal one is the quickest."""
         shares = weights / weights.sum()
         scales = np.sqrt(shares @ columns**2)
@@ -38,29 +40,31 @@ class Block(NamedTuple):
             to_columns = to_columns @ OrthonormalBasis.of(columns @ to_columns, shares).to_columns
         return cls(levels, columns, is_correlated, to_columns)
 
-    def without(self, column: int, weights: Floats) -> "Block":
+    def without(self, column: int, weights: Floats) -> "RandomBlock":
         """A column of zeros stands for one that is left out."""
         columns = self.columns * (np.arange(self.columns.shape[1]) != column)
-        return Block.of(self.levels, columns, self.is_correlated, weights)
+        return RandomBlock.of(self.levels, columns, self.is_correlated, weights)
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class MixedProblem:
     space: Space
     target: GlmTarget
     groupings: tuple[Grouping, ...]
     rows: Ints  # Positions in the statement. A row of a copied group is here once for each copy.
     counts: Floats
     precision: Floats
-    blocks: tuple[Block, ...]
+    blocks: tuple[RandomBlock, ...]
 
     @classmethod
-    def of(cls, space: Space, target: GlmTarget, groupings: tuple[Grouping, ...]) -> "Problem":
+    def of(cls, space: Space, target: GlmTarget, groupings: tuple[Grouping, ...]) -> "MixedProblem":
         sample = space.sample
         rows, counts, levels = _with_copies(sample, [each.own.levels for each in groupings])
         precision = np.ones(len(rows)) if sample.rows.weights is None else sample.rows.weights[rows]
         blocks = tuple(
-            Block.of(own, take_rows(each.own.columns, rows), each.is_correlated, counts * precision)
+            RandomBlock.of(
+                own, take_rows(each.own.columns, rows), each.is_correlated, counts * precision
+            )
             for each, own in zip(groupings, levels, strict=True)
         )
         return cls(space, target, groupings, rows, counts, precision, blocks)
@@ -97,14 +101,14 @@ class Problem:
     def offset(self) -> Floats | float:
         return 0.0 if self.space.matrix.offset is None else self.space.matrix.offset[self.rows]
 
-    def without(self, block: int, column: int) -> "Problem":
+    def without(self, block: int, column: int) -> "MixedProblem":
         blocks = list(self.blocks)
         blocks[block] = blocks[block].without(column, self.weights)
         return replace(self, blocks=tuple(blocks))
 
-    def solve(self, restricted: bool, start: Minimum | None = None) -> "Solution":
+    def solve(self, restricted: bool, start: Minimum | None = None) -> "MixedSolution":
         from evalspec.solvers.mixed.gaussian import Profile
-        from evalspec.solvers.mixed.laplace import Laplace, Response
+        from evalspec.solvers.mixed.laplace import Laplace, Observations
         from evalspec.solvers.mixed.system import RandomTerm, System
 
         family = self.target.family
@@ -121,7 +125,7 @@ class Problem:
         plain = self.space.newton(self.target).solution
         slopes = plain.coefficients[0] / np.sqrt(self.space.sample.total_weight)
         theta = None if plain.theta is None else float(plain.theta[0])
-        response = Response(family, self.y, self.weights, self.offset)
+        response = Observations(family, self.y, self.weights, self.offset)
         return Laplace(system, self.x, response, slopes, theta, start)
 
     def check(self) -> None:
@@ -148,7 +152,7 @@ class Problem:
                 raise FitError(f"the fixed terms already give each group of `{label}` its effect")
             self._check_repeats(index)
 
-    def _is_spanned(self, block: Block) -> bool:
+    def _is_spanned(self, block: RandomBlock) -> bool:
         """Whether some column's effects, one for each group, are all combinations of `x`."""
         shares = self.weights / self.weights.sum()
         for column in block.columns.T:

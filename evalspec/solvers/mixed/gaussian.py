@@ -13,7 +13,7 @@ from evalspec.arrays import Floats
 from evalspec.errors import FitError
 from evalspec.solvers.compiled import contiguous
 from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise
-from evalspec.solvers.mixed.solution import Sampling, Solution, central_steps, without_traces
+from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
 from evalspec.solvers.mixed.system import Cholesky, System, trace_gradient
 
 _EXACT = 1e-11  # Of the sum of squares. A smaller residual is lost in rounding.
@@ -28,7 +28,7 @@ class _Point(NamedTuple):
     modes: Floats  # u / r.
 
 
-class Profile(Solution):
+class Profile(MixedSolution):
     """`n` counts the rows. The deviance leaves out only the logarithms of the weights."""
 
     def __init__(

@@ -19,7 +19,7 @@ from evalspec.solvers.mixed.search import (
     positive,
     slopes_of,
 )
-from evalspec.solvers.mixed.solution import Sampling, Solution, central_steps, without_traces
+from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
 from evalspec.solvers.mixed.system import Cholesky, System, trace_gradient
 from evalspec.solvers.theta import MOST_THETA
 
@@ -30,7 +30,7 @@ _NUDGE = 1e-4  # For central differences.
 _STIRLING = 500  # Beyond such a θ, the series is more exact than a difference of log-gammas.
 
 
-class Response(NamedTuple):
+class Observations(NamedTuple):
     distribution: Distribution
     y: Floats
     weights: Floats
@@ -55,12 +55,12 @@ class _Modes(NamedTuple):
     cholesky: Cholesky
 
 
-class Laplace(Solution):
+class Laplace(MixedSolution):
     def __init__(
         self,
         system: System,
         x: Floats,
-        response: Response,
+        response: Observations,
         slopes: Floats,
         theta: float | None,
         start: Minimum | None = None,

@@ -30,7 +30,7 @@ class Sampling(NamedTuple):
             return 2 / (2 / self.residual_df + (gradients * (self.spread @ gradients)).sum(axis=0))
 
 
-class Solution(ABC):
+class MixedSolution(ABC):
     """b = Λu, where u has the covariance `dispersion` × I."""
 
     system: System
