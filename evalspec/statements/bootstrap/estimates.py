@@ -51,7 +51,7 @@ class Summariser:
     replicates: Replicates
     sampler: Sampler
     level: float
-    kind: str
+    kinds: tuple[str, ...]  # Of interval, in order of preference.
     jackknife: Jackknife | None
     scales: Floats | None
     _noted: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -87,7 +87,7 @@ class Summariser:
         evidence = Evidence(original, draws[is_kept])
         if self.scales is not None and self.replicates.scales is not None:
             scales = self.replicates.scales[is_kept, index]
-            return replace(evidence, scale=self.scales[index], scales=scales)
+            evidence = replace(evidence, scale=self.scales[index], scales=scales)
         if (jackknife := self.jackknife) is None:
             return evidence
         shortfall = self.sampler.shortfall(jackknife.influence[:, index], jackknife.piece_size)
@@ -95,8 +95,9 @@ class Summariser:
 
     def _with_interval(self, estimate: Estimate, evidence: Evidence) -> Estimate:
         is_constant = evidence.distinct == 1
-        kind = "percentile" if is_constant else self.kind
-        ends = INTERVALS[kind].ends(evidence, self.level)
+        for kind in ("percentile",) if is_constant else self.kinds:
+            if ends := INTERVALS[kind].ends(evidence, self.level):
+                break
         if ends is None:
             self._noted["interval-undefined"].append(estimate.name)
             kind, ends = "percentile", INTERVALS["percentile"].ends(evidence, self.level)
@@ -120,7 +121,11 @@ class Summariser:
 
     def notes(self) -> list[Note]:
         """Returns the notes on the estimates made so far."""
-        facts = {"kind": self.kind, "most": self._most_failed, "reps": len(self.replicates.values)}
+        facts = {
+            "kind": self.kinds[-1],
+            "most": self._most_failed,
+            "reps": len(self.replicates.values),
+        }
         return [
             Note(code, text.format(names=listed([f"`{n}`" for n in names], most=4), **facts))
             for code, text in _NOTES.items()

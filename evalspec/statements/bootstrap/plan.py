@@ -1,5 +1,6 @@
 """The plan of a `bootstrap`."""
 
+import math
 from dataclasses import dataclass
 
 from evalspec import limits
@@ -17,7 +18,12 @@ BOOTSTRAP_OPTIONS = {
     "level": "the confidence level of the intervals (0.95)",
     "ci": f"the kind of bootstrap interval: {listed(list(INTERVALS), last='or')}",
 }
-_MANY_GROUPS = 50  # With fewer, a 95% BCa interval for a slope covers under 90%.
+# Below these sizes a 95% BCa interval falls short, and above them the others only cost time.
+_FEW_GROUPS = 50  # With fewer, `calibrated` covers better than `studentized`.
+_MANY_GROUPS = 200
+_MANY_ROWS = 10_000  # For a mean, whose standard error needs only totals.
+_MANY_MODEL_ROWS = 1000  # Each resample of a model then needs a pass over its rows.
+_MANY_COEFFICIENTS = 50
 _IN_BOOT = {"perc": "write `percentile`", "norm": "write `normal`", "stud": "write `studentized`"}
 
 
@@ -28,7 +34,8 @@ class BootstrapPlan:
     resampling: Resampling
     reps: int
     level: float
-    interval: str
+    # The first that is defined is given. One that was asked for has no others after it.
+    intervals: tuple[str, ...]
 
     def describe(self) -> list[str]:
         lines = [
@@ -37,7 +44,7 @@ class BootstrapPlan:
         ]
         if isinstance(self.statistics, OfModel) and self.statistics.wanted == ("selection",):
             return lines
-        return [*lines, f"{100 * self.level:g}% {self.interval} intervals"]
+        return [*lines, f"{100 * self.level:g}% {self.intervals[0]} intervals"]
 
 
 def plan_bootstrap(statement: nodes.Analysis, above: Above) -> BootstrapPlan:
@@ -57,15 +64,30 @@ def plan_bootstrap(statement: nodes.Analysis, above: Above) -> BootstrapPlan:
     limits.REPLICATES.check(reps * statistics.width, statement.span)
     if isinstance(statistics, OfModel):
         limits.FITS.check(reps * statistics.entry.recipe.fits, statement.span)
-    interval = _interval(setting, statistics, resampling)
-    return BootstrapPlan(setting, statistics, resampling, reps, level, interval)
+    intervals = (
+        (_interval(setting, statistics, resampling),)
+        if "ci" in options
+        else _default_intervals(statistics, resampling)
+    )
+    return BootstrapPlan(setting, statistics, resampling, reps, level, intervals)
+
+
+def _default_intervals(statistics: OfColumns | OfModel, resampling: Resampling) -> tuple[str, ...]:
+    units = resampling.independent.units
+    groups = units.count if resampling.noun == "group" else math.inf
+    if not resampling.scheme.is_independent or groups < _FEW_GROUPS:
+        return ("calibrated",)
+    otherwise = "calibrated" if groups < _MANY_GROUPS else "bca"
+    is_small = units.rows <= _MANY_ROWS
+    if isinstance(statistics, OfModel):
+        is_small = units.rows <= _MANY_MODEL_ROWS and statistics.width <= _MANY_COEFFICIENTS
+    if is_small and not statistics.without_standard_error:
+        return "studentized", otherwise
+    return (otherwise,)
 
 
 def _interval(setting: Setting, statistics: OfColumns | OfModel, resampling: Resampling) -> str:
     has_blocks = not resampling.scheme.is_independent
-    if "ci" not in setting.options:
-        is_few = resampling.noun == "group" and resampling.independent.units.count < _MANY_GROUPS
-        return "calibrated" if has_blocks or is_few else "bca"
     name = name_of(setting.options["ci"], "`ci`")
     look_up(name, INTERVALS, "interval", _IN_BOOT)
     if name.text == "bca" and has_blocks:

@@ -119,15 +119,16 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
 def _estimator(
     plan: BootstrapPlan, subject: Subject, sampler: Sampler, labels: list[Label], workers: Workers
 ) -> Summariser:
-    seed, studentizes = plan.setting.seed, plan.interval == "studentized"
+    seed, studentizes = plan.setting.seed, "studentized" in plan.intervals
     replicates = replicate(subject, sampler, plan.reps, seed, studentizes, workers)
     influence = scales = None
     if studentizes:
         scales = subject.standard_errors(sampler.original(), subject.estimates[None])[0]
-    if INTERVALS[plan.interval].needs_jackknife and any(each.kind == "value" for each in labels):
+    needs_jackknife = any(INTERVALS[each].needs_jackknife for each in plan.intervals)
+    if needs_jackknife and any(each.kind == "value" for each in labels):
         influence = jackknife(subject, sampler, seed, workers)
     return Summariser(
-        subject.estimates, replicates, sampler, plan.level, plan.interval, influence, scales
+        subject.estimates, replicates, sampler, plan.level, plan.intervals, influence, scales
     )
 
 

@@ -1,6 +1,6 @@
 """How a `bootstrap` resamples: as it says, or else as the declared structure demands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class WrittenScheme:
     span: Span
     strata: Declared | None = None
     length: int | None = None  # Of blocks; None leaves it to the data.
+    is_default: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class Resampling:
 def read_scheme(setting: Setting) -> WrittenScheme:
     structure, given = setting.structure, setting.statement.clause("by")
     if not given:
-        name = "stationary" if structure.time else "groups" if structure.group else "rows"
-        return WrittenScheme(name, setting.statement.span)
+        name = "groups" if structure.group else "stationary" if structure.time else "rows"
+        return WrittenScheme(name, setting.statement.span, is_default=True)
     if len(given) > 1:
         hint = "write a `bootstrap` for each"
         raise EvalspecError("a bootstrap has one scheme", given[1].span, hint)
@@ -69,7 +70,9 @@ def read_scheme(setting: Setting) -> WrittenScheme:
 
 def _check_structure(name: str, structure: Structure, span: Span) -> None:
     scheme = SCHEMES[name]
-    if structure.time and "time" not in scheme.respects:
+    if structure.time and structure.group and scheme.respects:
+        return  # A panel can be drawn by its groups or in blocks of time, but not by both.
+    if structure.time and not structure.group and "time" not in scheme.respects:
         message = f"`{name}` would ignore the order of `time = {structure.time.label}`"
         hint = "leave `by` out for stationary blocks, or write `by blocks(length)`"
         raise EvalspecError(message, span, hint)
@@ -83,8 +86,15 @@ def _check_structure(name: str, structure: Structure, span: Span) -> None:
 def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> Resampling:
     rows, span = statistics.frame.rows, written.span
     noun, units = "row", Units(len(rows))
-    if rows.groups is not None:
-        noun, units = "group", Units.labelled(rows.groups)
+    groups = rows.declared_groups
+    if (
+        written.is_default
+        and rows.panel_groups is not None
+        and rows.panel_groups.max() + 1 < _FEWEST_UNITS
+    ):
+        written = replace(written, name="stationary")
+    if groups is not None and "time" not in SCHEMES[written.name].respects:
+        noun, units = "group", Units.labelled(groups)
     elif rows.times is not None and rows.times[-1] + 1 < len(rows):
         noun, units = "time", Units.labelled(rows.times)
     scheme = SCHEMES[written.name]
