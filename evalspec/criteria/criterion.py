@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -32,8 +33,15 @@ class Spread:
     inflation: float
     units: UnitLosses
     response_variance: float  # What R² is measured against.
+    # Parts that were dealt the classes in proportion are too much alike to show a score's error.
+    is_stratified: bool = False
 
-    @property
+    @cached_property
+    def uncertainty(self) -> tuple[float, float]:
+        """The variance of the mean loss, and its degrees of freedom."""
+        return self.units.uncertainty()
+
+    @cached_property
     def mean(self) -> float:
         return float((self.losses * self.weights).sum() / self.weights.sum())
 
@@ -161,6 +169,7 @@ def from_parts(
     variance: float,
     inflation: float,
     units: UnitLosses | None = None,
+    is_stratified: bool = False,
 ) -> Assessment:
     """The score, from the weighted loss and the weight of each part: rounds × parts.
 
@@ -170,7 +179,9 @@ def from_parts(
     value, nudge = metric.finish(loss, variance), 1e-6 * abs(loss)
     slope = abs(metric.finish(loss + nudge, variance) - value) / nudge if nudge else 1.0
     units = units or UnitLosses(sums[0], weights[0])
-    spread = Spread(sums / weights, weights, float(slope), inflation, units, variance)
+    spread = Spread(
+        sums / weights, weights, float(slope), inflation, units, variance, is_stratified
+    )
     return Assessment(float(value), spread)
 
 

@@ -28,7 +28,7 @@ from evalspec.learners.learner import Fits, Learner, numerical_failures
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
-from evalspec.resampling.splits import ChosenRows, Holdout, LeaveOneOut, Splits, Splitter
+from evalspec.resampling.splits import ChosenRows, Holdout, KFold, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
 _FEW_TO_RANK = 20_000  # Rows. With more, each fold has enough of each class to show their spread.
@@ -199,6 +199,13 @@ class CrossValidation(Criterion):
         """Under `time`, the windows are the units."""
         return self.keeps_units and sample.rows.times is None
 
+    def _stratifies(self, sample: Sample) -> bool:
+        splitter = self.splitter
+        is_dealt = isinstance(splitter, Holdout) or (
+            isinstance(splitter, KFold) and splitter.shuffle
+        )
+        return is_dealt and sample.rows.classes is not None
+
     def _pools(self, metric: Metric, sample: Sample) -> bool:
         """Whether the metric, or its spread, must be taken from all the folds together."""
         is_few = len(sample.rows) <= _FEW_TO_RANK
@@ -241,14 +248,17 @@ class CrossValidation(Criterion):
             if self._pools(metric, sample):
                 means, units = self._pooled(metric, gathered, sample, whole)
                 own = means.reshape(weights.shape) * weights if metric.pooled else own
-            assessments.append(from_parts(metric, own, weights, variance, inflation, units))
+            is_stratified = units is not None and self._stratifies(sample)
+            assessments.append(
+                from_parts(metric, own, weights, variance, inflation, units, is_stratified)
+            )
         return assessments
 
     def _pooled(
         self, metric: Metric, tally: Tally, sample: Sample, target: AnyTarget
     ) -> tuple[Floats, UnitLosses | None]:
         """Each part's mean loss, and each unit's losses, from the rows of a round together."""
-        rows = self.all_tested(sample)
+        rows = self.all_splits(sample).tested
         scored = tested_in(sample, target, rows, Prediction.joined(tally.predictions))
         rounds = RowSets(rows.positions, rows.bounds[:: len(rows) // self.repeats])
         losses = scored.weights * _within_each(metric, scored, rounds)
@@ -256,10 +266,10 @@ class CrossValidation(Criterion):
         units = UnitLosses(*_by_unit([losses], sample, rows)) if self._has_units(sample) else None
         return total(losses) / total(scored.weights), units
 
-    def all_tested(self, sample: Sample) -> RowSets:
-        """The rows of every fold of every round."""
+    def all_splits(self, sample: Sample) -> Splits:
+        """Those of every round."""
         splits = partial(self.joined_splits, sample, range(self.repeats))
-        return sample.cache.get((self.splitter, self.seed, self.repeats, "all"), splits).tested
+        return sample.cache.get((self.splitter, self.seed, self.repeats, "all"), splits)
 
 
 def _by_unit(losses: Sequence[Floats], sample: Sample, rows: RowSets) -> Floats:

@@ -98,10 +98,24 @@ class Standings:
     def simplest(self) -> int | None:
         return _by_one_se_rule(self.losses, self.errors, self.parameters)
 
+    def simplest_among(self, candidates: Sequence[int]) -> int | None:
+        """By the same rule, but never one of the others."""
+        if self.best is None:
+            return None
+        limit = self.losses[self.best] + self.errors[self.best]
+        close = [each for each in candidates if self.losses[each] <= limit]
+        fewest = np.isin(np.arange(len(self.losses)), close)
+        fewest &= self.parameters == min(self.parameters[close], default=np.nan)
+        return _best(np.where(fewest, self.losses, np.nan), self.parameters)
+
     @cached_property
     def errors(self) -> Floats:
         """Each score's standard error; NaN where it has none."""
-        return self._errors(None)
+        errors = self._errors(None)
+        for index, each in enumerate(self.assessments):
+            if each.spread and each.spread.is_stratified:
+                errors[index] = np.sqrt(each.spread.uncertainty[0]) * each.spread.slope
+        return errors
 
     def paired_errors(self, rival: int | None) -> Floats:
         """The standard error of each score's distance from a rival's."""

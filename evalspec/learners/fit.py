@@ -122,6 +122,11 @@ class Fit(ABC):
         return None
 
     @property
+    def log_densities(self) -> Floats | None:
+        """Each present row's share of the log likelihood. Tests use only their spread."""
+        return None
+
+    @property
     def is_perfect(self) -> bool:
         return False
 

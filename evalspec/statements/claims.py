@@ -111,6 +111,8 @@ class _Reader:
     def _filled(self, node: Node) -> Node:
         if isinstance(node, nodes.Chain) and node.operators == ("~=",):
             return self._nearly(node)
+        if isinstance(node, nodes.Chain):
+            self._check_labels(node)
         if isinstance(node, nodes.Text):
             labels, wanted = (
                 self._step.kind.labels_of(self._step.result),
@@ -130,6 +132,19 @@ class _Reader:
             kind = nodes.Text if isinstance(value, str) else nodes.Number
             return kind(str(value), span=node.span)
         return replace(node, parts=tuple(map(self._filled, node.parts)))
+
+    def _check_labels(self, chain: nodes.Chain) -> None:
+        """A misspelled label is refused, or `best != "…"` would hold for ever."""
+        heads = (part.name if isinstance(part, nodes.Call) else part for part in chain.parts)
+        if not any(isinstance(each, nodes.Name) and each.text == "best" for each in heads):
+            return
+        labels = self._step.kind.labels_of(self._step.result)
+        known = set(map(without_spaces, labels))
+        for part in chain.parts:
+            for text in part.parts if isinstance(part, nodes.ListOf) else (part,):
+                if isinstance(text, nodes.Text) and without_spaces(text.value) not in known:
+                    hint = suggest(text.value, labels, "there are")
+                    raise EvalspecError(f"no candidate is labelled `{text.value}`", text.span, hint)
 
     def _value(self, call: nodes.Call) -> Scalar:
         step = self._step

@@ -6,11 +6,12 @@ from report import made_up
 from report.made_up import bootstrap, comparison, fit, scored, with_candidate
 
 from evalspec.statements.bootstrap.result import Estimate
-from evalspec.statements.compare.result import Lead, Score
+from evalspec.statements.compare.result import Classified, Corrected, Lead, RareClass, Score
 from evalspec.statements.fit.result import Coefficient
 
 PLAIN = comparison()
 CV, AIC = PLAIN.measures
+MEAN = {"baseline": 9.5, "baseline_words": "predicting the mean"}
 TRAIN = scored("train", [9.0, 3.9, 3.8])
 
 
@@ -23,61 +24,61 @@ def with_lead(**changes):
     return replace(PLAIN, lead=replace(PLAIN.lead, **changes))
 
 
-def test_the_verdict_opens_with_the_winner_and_says_that_noise_is_not_equality():
-    sentences = verdict(PLAIN)
-    assert list(sentences) == [
-        "winner",
-        "lead-within-noise",
-        "criteria-agree",
-        "winner-is-simplest",
+def test_the_verdict_recommends_names_the_contenders_and_gives_the_score():
+    score = Score(4.02, 0.4, lower=3.3, upper=4.91)
+    result = with_candidate(PLAIN, 1, scores=(score, Score(42.5)))
+    assert list(verdict(replace(result, measures=(replace(CV, **MEAN), AIC))).values()) == [
+        "Use `poly(x, 2)`: it is the best of 3 models of `y` by 5-fold cross-validation.",
+        "`poly(x, 3)` may predict as well (the winner leads it by 0.29 in mean squared error, "
+        "p = 0.21); the other is clearly worse.",
+        "Its mean squared error is 4.02 on 200 held-out rows (95% interval 3.30 to 4.91), "
+        "against 9.50 for predicting the mean.",
     ]
-    assert sentences["winner"] == (
-        "`poly(x, 2)` is the best of 3 models of `y` by 5-fold cross-validation "
-        "(mean squared error 4.02 ± 0.40)."
-    )
-    assert "does not make them equal" in sentences["lead-within-noise"]
 
 
 @pytest.mark.parametrize(
     ("code", "result", "words"),
     [
-        ("lead-real", with_lead(real=True, p=1e-5), "is real: 0.29 ± 0.20"),
-        ("lead-reversed", with_lead(size=-0.9, p=0.01), "`poly(x, 3)`, is ahead by 0.90"),
+        ("lead-real", replace(with_lead(real=True, p=1e-5), contenders=(1,)), "rest are clearly"),
+        ("lead-reversed", with_lead(size=-0.9, p=0.01, measure=1), "clearly ahead of it"),
         ("lead-tied", with_lead(size=1e-15), "ties with"),
-        ("lead-untested", with_lead(real=None, se=None, p=None), "real lead from noise"),
+        ("lead-untested", with_lead(real=None, se=None, p=None), "not tested"),
         ("few-rows-decide", with_lead(deciding_rows=(19, 31)), "without rows 19 and 31"),
-        (
-            "criteria-disagree",
-            replace(PLAIN, measures=(CV, replace(AIC, best=2))),
-            "AIC prefers `poly(x, 3)`",
-        ),
-        ("simplest", replace(PLAIN, measures=(replace(CV, simplest=0), AIC)), "is `poly(x, 1)`"),
         ("training-score", comparison(TRAIN), "most flexible"),
         ("perfect-fit", with_candidate(PLAIN, 1, perfect=True), "exactly"),
-        ("only-candidate", comparison(scored("cv", [4.02], 0.4)), "4.02 ± 0.40"),
+        ("only-candidate", comparison(scored("cv", [4.02], 0.4)), "validation of 4.02 on 200"),
         ("event", made_up.classification(), "The event is `yes`"),
         ("selected", made_up.search(), "3 terms: `x1`, `x2` and `x3`"),
         ("ignores-search", made_up.search(), "AIC ignores the search"),
         ("leak", made_up.search(), "3.10, against the honest 4.02. That figure is invalid"),
+        ("score-corrected", replace(PLAIN, corrected=Corrected(4.6, 3.9, 5.5, None)), "is 4.60"),
         (
             "error-rate",
-            with_candidate(PLAIN, 1, scores=(Score(0.5, error_rate=0.214), Score(1))),
-            "misclassifies 21.4%",
+            replace(PLAIN, classified=Classified(0.048, 0.048, "no", RareClass("yes", 12, 0, 0))),
+            "4.8% for always answering `no`, and catches 0 of the 12 rows of `yes`",
         ),
     ],
 )
 def test_each_sentence_appears_only_when_it_is_true(code, result, words):
-    assert words in verdict(result)[code]
-    assert code not in verdict(PLAIN)
+    said = made_up.report(result).to_markdown()
+    assert words in (verdict(result).get(code) or said)
+    assert words not in made_up.report(PLAIN).to_markdown()
+    assert len(verdict(result)) <= 4
+
+
+def test_criteria_that_disagree_get_a_clause():
+    result = replace(PLAIN, measures=(CV, replace(AIC, best=2)))
+    assert verdict(result)["winner"].endswith("though AIC prefers `poly(x, 3)`.")
 
 
 def test_a_training_score_that_prefers_the_largest_model_is_no_disagreement():
     result = comparison(scored("cv", [9.1, 4.02, 4.31], 0.4), TRAIN)
-    assert "criteria-disagree" not in verdict(result)
+    assert "though" not in verdict(result)["winner"]
 
 
 def test_an_untested_lead_names_the_way_to_test_it():
-    result = comparison(scored("aic", [5.0, 3.0]), lead=Lead(0, 0, 2.0, None, None, None))
+    lead = Lead(0, 0, 2.0, None, None, None)
+    result = comparison(scored("aic", [5.0, 3.0]), lead=lead, contenders=(0, 1))
     assert verdict(result)["lead-untested"].endswith("add `cv`.")
 
 

@@ -198,7 +198,7 @@ def test_a_transformed_response_gets_the_jacobian_and_duans_smearing(written, fo
 def test_a_square_root_of_zero_leaves_no_likelihood_and_says_so():
     found = result("compare {count, sqrt(count)} ~ x by aic, cv", TABLE)
 
-    assert found.table.isna().to_numpy().tolist() == [[False] * 3, [False, True, False]]
+    assert found.table.iloc[:, :3].isna().to_numpy().tolist() == [[False] * 3, [False, True, False]]
     assert "no-jacobian" in codes(found)
 
 

@@ -15,10 +15,10 @@ TABLE = simulated(n=200)
 
 
 def test_errors_and_the_lead_follow_nadeau_and_bengio():
-    found = result("compare y ~ {z, x + z} by cv(5), aic", TABLE)
+    found = result("compare y ~ {z, z + top(x + w, 1)} by cv(5), aic", TABLE)
     lines = found.held_out.assign(loss=lambda each: (each.observed - each.predicted) ** 2)
     folds = lines.groupby(["fold", "candidate"]).loss.mean().unstack()
-    gaps = folds["z"] - folds["x + z"]
+    gaps = folds["z"] - folds["z + top(x + w, 1)"]
     paired = np.sqrt(gaps.var() * (1 / 5 + 1 / 4))
     loser = found.candidates[0].scores[0]
 
@@ -81,7 +81,7 @@ def test_the_verdict_says_when_criteria_disagree(by, disagree):
     report = evalspec.run(f"compare y ~ poly(x, 2) + z + {{1, kind}} by {by}", TABLE)
     verdict = json.loads(report.to_json())["results"][0]["verdict"]
 
-    assert any("disagree" in each["code"] for each in verdict) is disagree
+    assert ("though" in verdict[0]["message"]) is disagree
 
 
 def test_a_candidate_that_fails_shows_why_and_cannot_win():
@@ -98,7 +98,8 @@ def test_a_candidate_that_fails_shows_why_and_cannot_win():
 
 def test_perfect_fits_tie_and_the_smallest_wins():
     found = result(
-        "compare I(2 * x^2 + 1) ~ poly(x, [4, 1, 2, 3]) by aic, cv, train, adj_r2", TABLE
+        "compare y ~ poly(x, [4, 1, 2, 3]) by aic, cv, train, adj_r2",
+        TABLE.assign(y=2 * TABLE.x**2 + 1),
     )
 
     assert [found.candidates[each.best].label for each in found.measures] == ["poly(x, 2)"] * 4
@@ -110,7 +111,7 @@ def test_ties_go_to_fewer_parameters_and_then_to_written_order():
 
 
 def test_a_separated_candidate_cannot_win_by_likelihood():
-    found = result("compare (x > 0) ~ {x, y} by aic", TABLE)
+    found = result("compare up ~ {x, y} by aic", TABLE.assign(up=TABLE.x > 0))
 
     assert (found.winner.label, found.candidates[0].scores[0].value) == ("y", None)
     assert "separation" in codes(found)

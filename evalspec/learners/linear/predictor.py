@@ -102,6 +102,22 @@ class LinearPredictor(Fit):
         counted = self.parameters, sample.n, family.has_dispersion
         return Likelihood(float(value), *counted, self.is_perfect, self.deviance, *self._squares)
 
+    @cached_property
+    def log_densities(self) -> Floats:
+        """By the extended quasi-likelihood (Nelder and Pregibon, 1987), less a constant."""
+        family, sample, transform = self.target.family, self.sample, self.target.transform
+        weights, y = sample.pick(sample.weights), self.y
+        densities = weights * family.deviance(y, self.means, self.theta) / -2
+        if family.has_dispersion:
+            densities *= sample.n / self.deviance
+        if not (family.has_classes or family.is_least_squares):
+            # Their sixth keeps the variance of a count of 0 positive.
+            spread = np.log(family.variance(y + (family.response == "count") / 6, self.theta)) / 2
+            densities -= spread * weights if family.weights_are_counts else spread
+        if transform:
+            densities += transform.log_jacobian(sample.pick(self.target.observed))
+        return densities
+
     @property
     def y(self) -> Floats:
         """The response on the rows that are present in the sample."""

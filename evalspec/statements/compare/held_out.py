@@ -1,12 +1,11 @@
 """The predictions behind a comparison's held-out scores."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from evalspec.arrays import Ints
+from evalspec.arrays import Floats, Ints
 from evalspec.criteria.criterion import tested_in
 from evalspec.criteria.held_out import CrossValidation, OtherTable
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
@@ -49,9 +48,14 @@ class HeldOut:
 
     def _rows(self, criterion: CrossValidation) -> RowSets:
         """Those of every fold of every round."""
-        everything = self.plan.candidates.everything
-        splits = partial(criterion.joined_splits, everything, range(criterion.repeats))
-        return everything.cache.get((criterion, "splits"), splits).tested
+        return criterion.all_splits(self.plan.candidates.everything).tested
+
+    def observed(self, index: int) -> Floats:
+        """The response of each row that one criterion tests, as often as it does."""
+        criterion, observed = self.plan.criteria[index], self.plan.learners[0].target.observed
+        if isinstance(criterion, CrossValidation):
+            return self._rows(criterion).pick(observed)
+        return criterion.observed if isinstance(criterion, OtherTable) else observed
 
     def numbers(self, index: int) -> Ints:
         """Each prediction's row, as its position in the table."""

@@ -11,7 +11,7 @@ def json_keys(result: CompareResult) -> JsonObject:
         return None if position is None else result.candidates[position].label
 
     lead = result.lead
-    described = ("criterion", "metric", "label", "better", "held_out", "ignores_search")
+    described = ("criterion", "metric", "label", "better", "held_out", "ignores_search", "baseline")
     return {
         "response": result.response,
         "measures": [fields_of(measure, *described) for measure in result.measures],
@@ -20,6 +20,10 @@ def json_keys(result: CompareResult) -> JsonObject:
         "simplest": [label(measure.simplest) for measure in result.measures],
         "deciding": result.deciding,
         "winner": result.winner.label,
+        "contenders": [label(position) for position in result.contenders],
+        "rows_tested": result.rows_tested,
+        "corrected": result.corrected and asdict(result.corrected),
+        "classified": result.classified and asdict(result.classified),
         "lead": lead and asdict(lead) | {"rival": label(lead.rival)},
     }
 

@@ -13,7 +13,7 @@ from evalspec.statements.compare import prediction_figures, score_figures
 from evalspec.statements.compare.result import CompareResult
 from evalspec.statements.compare.scores import measure_words, metric_words, without_rounding_error
 from evalspec.statements.compare.tables import tables
-from evalspec.statements.compare.verdict import failures, verdict
+from evalspec.statements.compare.verdict import verdict, verdict_notes
 
 _LEVEL = 0.95
 _LONGEST_LIST = 80  # Characters of labels. A longer list is given by its ends.
@@ -21,14 +21,14 @@ _LONGEST_LIST = 80  # Characters of labels. A longer list is given by its ends.
 
 def parts_of(result: CompareResult) -> Parts:
     result = without_rounding_error(result)
-    models = "Models" if len(result.candidates) > 1 else "A model"
+    models = f"{result.noun.capitalize()}s" if len(result.candidates) > 1 else f"A {result.noun}"
     return Parts(
         heading=f"{models} of {name(result.response)}",
         verdict=verdict(result),
         tables=tables(result),
         figures=_figures(result),
         methods=_methods(result),
-        notes=list(failures(result)),
+        notes=list(verdict_notes(result)),
     )
 
 
@@ -50,19 +50,24 @@ def _figures(result: CompareResult) -> Iterator[Figure | TableBlock]:
 
 def _methods(result: CompareResult) -> Iterator[str]:
     candidates, count = result.candidates, len(result.candidates)
-    kinds = _distinct([from_backticks(each.outcome.description) for each in candidates])
+    fitted = [each for each in candidates if not each.is_given]
+    kinds = _distinct([from_backticks(each.outcome.description) for each in fitted])
     labels = [each.label for each in candidates]
     which = names(labels)
     if count > 2 and sum(len(label) + 2 for label in labels) > _LONGEST_LIST:
         which = f"from {name(labels[0])} to {name(labels[-1])}"
+    made = f"made elsewhere, on {rows_used(result)}"
+    if not result.is_given:
+        made = f"fitted by {kinds} to {rows_used(result)}"
     yield (
-        f"We {'compared' if count > 1 else 'assessed'} {counted(count, 'model')} of "
-        f"{name(result.response)} ({which}), "
-        f"fitted by {kinds} to {rows_used(result)}."
+        f"We {'compared' if count > 1 else 'assessed'} {counted(count, result.noun)} of "
+        f"{name(result.response)} ({which}), {made}."
     )
+    if not result.is_given and (given := [each.label for each in candidates if each.is_given]):
+        yield f"The predictions of {names(given)} were made elsewhere, and scored as they stand."
     yield from structure(result)
-    yield f"{'Each model' if count > 1 else 'The model'} was scored by {_criteria(result)}."
-    held_out = any(measure.held_out for measure in result.measures)
+    yield f"{'Each' if count > 1 else 'The'} {result.noun} was scored by {_criteria(result)}."
+    held_out = any(measure.held_out and not measure.is_bare for measure in result.measures)
     if held_out and count > 1:
         yield "All models were scored on the same splits."
     if procedures := [from_backticks(each.procedure) for each in candidates if each.procedure]:
@@ -70,12 +75,19 @@ def _methods(result: CompareResult) -> Iterator[str]:
         yield f"Terms were chosen or shrunk by {_distinct(procedures)}{again}."
     if result.lead:
         text = f"The winner was picked by {measure_words(result, result.measures[result.deciding])}"
-        if known(result.lead.p):
-            text += (
-                ", and its lead over the runner-up was judged by a two-sided paired t test of "
-                "held-out errors, corrected for the overlap of the training sets"
-            )
+        if result.recommended != result.measures[result.deciding].best:
+            text += " as the contender with the fewest parameters"
+        if result.lead.test:
+            rival = name(candidates[result.lead.rival].label)
+            text += f", and set against {rival} by {result.lead.test}"
         yield f"{text}."
+    if len(candidates) > 2 and result.lead and known(result.lead.p):
+        yield (
+            "A rival is called clearly worse where a test against the best shows that, at a level "
+            "that keeps the truly best among the contenders 95% of the time."
+        )
+    if result.corrected:
+        yield "The winner's score was corrected by resampling the choice among the candidates."
     if held_out:
         yield f"The random seed was {result.seed}."
 
@@ -84,7 +96,7 @@ def _criteria(result: CompareResult) -> str:
     metrics: dict[str, list[str]] = {}
     for measure in result.measures:
         of_criterion = metrics.setdefault(from_backticks(measure.description + measure.details), [])
-        if measure.metric:
+        if measure.metric and not measure.is_bare:
             of_criterion.append(metric_words(measure))
     phrases = [f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()]
     if len(phrases) > 1 and any("," in each for each in phrases):

@@ -15,10 +15,13 @@ from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.results.common import Note
 from evalspec.statements.kind import Above
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import flag
+from evalspec.syntax.arguments import choice, flag
 from evalspec.syntax.nodes import Node
 
-COMPARE_OPTIONS = {"show_leak": "also show the invalid score of selecting once, on all rows"}
+COMPARE_OPTIONS = {
+    "pick": "`best`, or `simplest` for the contender that has the fewest parameters",
+    "show_leak": "also show the invalid score of selecting once, on all rows",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class ComparePlan:
     headings: list[Heading]
     deciding: int
     show_leak: bool
+    picks_simplest: bool
 
     @property
     def searches(self) -> bool:
@@ -57,6 +61,8 @@ class ComparePlan:
 def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
     setting = bind_setting(statement, above.catalog, COMPARE_OPTIONS)
     show_leak = "show_leak" in setting.options and flag(setting.options["show_leak"], "`show_leak`")
+    pick = setting.options.get("pick")
+    picks_simplest = bool(pick and choice(pick, ("best", "simplest"), "pick") == "simplest")
     candidates = bind_candidates(statement.parts, setting, above.catalog)
     bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
     asked: list[Node] = list(statement.clause("by") or bare.values())
@@ -94,7 +100,9 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
     # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
     may_absorb = not {each.name for each in criteria} & {"test", "loo"}
     learners = make_rivals(candidates, may_absorb)
-    return ComparePlan(candidates, learners, criteria, headings, deciding, show_leak)
+    return ComparePlan(
+        candidates, learners, criteria, headings, deciding, show_leak, picks_simplest
+    )
 
 
 def _why_in_sample_cannot_decide(candidates: Candidates) -> str | None:

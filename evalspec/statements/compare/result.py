@@ -31,6 +31,14 @@ class Measure:
     best: int | None  # Positions among the candidates.
     simplest: int | None  # The simplest within one standard error of the best.
     details: str = ""  # What follows the description in a paragraph of methods.
+    ideal: float | None = None  # The best score, where that lies at neither end.
+    baseline: float | None = None  # The score without any predictor,
+    baseline_words: str = ""  # and what is predicted then: "predicting the mean".
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is a metric of given predictions, for which nothing is split."""
+        return self.name == self.metric
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,8 @@ class Score:
     weight: float | None = None  # Akaike's.
     error_rate: float | None = None
     leaked: float | None = None  # Invalid: selected once on all rows.
+    lower: float | None = None  # Of its 95% interval.
+    upper: float | None = None
 
 
 @dataclass(frozen=True)
@@ -56,20 +66,52 @@ class Candidate:
     selected: tuple[str, ...] | None = None
     agreement: dict[str, float] | None = None  # The share of training sets that chose each term.
     penalty: float | None = None
+    is_given: bool = False  # Whether it was predicted elsewhere.
 
 
 @dataclass(frozen=True)
 class Lead:
-    """The winner against the runner-up."""
+    """The winner against the best of the others."""
 
     rival: int
     measure: int  # The deciding measure; else the first that has a standard error.
     size: float  # In the measure's units; negative where this measure prefers the rival.
     se: float | None
-    p: float | None  # Two-sided, from the corrected paired t.
-    real: bool | None  # None where no measure has a standard error to judge by.
+    p: float | None  # Two-sided.
+    real: bool | None  # None where no test suits the pair.
     # The few rows (numbered from 1) without which the rival would lead on this measure.
     deciding_rows: tuple[int, ...] = ()
+    test: str | None = None  # For a sentence: "DeLong's test".
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """The winner's deciding score, less the luck of being the best of many."""
+
+    value: float
+    lower: float | None
+    upper: float | None
+    error_rate: float | None
+
+
+@dataclass(frozen=True)
+class RareClass:
+    name: str
+    rows: int  # Among those tested.
+    caught: int
+    false_alarms: int
+
+
+@dataclass(frozen=True)
+class Classified:
+    """The winner's predicted classes."""
+
+    error_rate: float | None
+    baseline: float | None  # The error rate of always answering the commonest class.
+    commonest: str
+    rare: RareClass | None = None
+    threshold: float | None = None  # Where the spec sets it, or has it tuned.
+    is_tuned: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +122,7 @@ class Predictions:
     observed: Floats  # For classes, positions in `Outcome.classes`.
     predicted: Floats  # For more than two classes, a column for each.
     weights: Floats
+    classes: Floats | None = None  # Those that are predicted, where a threshold decides them.
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -90,23 +133,40 @@ class CompareResult(Result):
     measures: tuple[Measure, ...]
     candidates: tuple[Candidate, ...]
     deciding: int  # The measure that picks the winner.
+    recommended: int  # The winner: the best by that measure, unless the simplest is asked for.
+    contenders: tuple[int, ...]  # Those not shown to predict worse than the best.
     lead: Lead | None  # None where the winner has no rival.
+    stated: int | None = None  # The measure whose score the verdict gives.
+    rows_tested: int | None = None  # By that measure; None where it holds none out.
+    corrected: Corrected | None = None
+    classified: Classified | None = None
     predictions: Callable[[], Predictions | None] = field(compare=False)
     list_held_out: Callable[[], pd.DataFrame] = field(compare=False)
 
     @property
     def winner(self) -> Candidate:
-        best = self.measures[self.deciding].best
-        assert best is not None, "a comparison without a winner is an error"
-        return self.candidates[best]
+        return self.candidates[self.recommended]
+
+    @property
+    def is_given(self) -> bool:
+        return all(each.is_given for each in self.candidates)
+
+    @property
+    def noun(self) -> str:
+        return "prediction" if self.is_given else "model"
 
     @property
     def table(self) -> pd.DataFrame:
+        """The scores, and after them their standard errors and distances from the best."""
         candidates = self.candidates
-        columns = {"parameters": [each.parameters for each in candidates]} | {
-            measure.label: [each.scores[index].value for each in candidates]
-            for index, measure in enumerate(self.measures)
-        }
+        columns = {"parameters": [each.parameters for each in candidates]}
+        for index, measure in enumerate(self.measures):
+            columns[measure.label] = [each.scores[index].value for each in candidates]
+        for index, measure in enumerate(self.measures):
+            for heading, key in (("se", "se"), ("Δ", "distance"), ("Δ se", "distance_se")):
+                figures = [getattr(each.scores[index], key) for each in candidates]
+                if any(each is not None for each in figures) and (key == "se" or len(figures) > 1):
+                    columns[f"{measure.label} {heading}"] = figures
         return data_frame("label", [each.label for each in candidates], columns)
 
     @property

@@ -8,24 +8,29 @@ import numpy as np
 
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.held_out import CrossValidation, Tally
-from evalspec.criteria.in_sample import Information
 from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
 from evalspec.plan.candidates import Entry
+from evalspec.plan.criteria.given import is_given
 from evalspec.plan.rows.frame import heading
-from evalspec.results.common import finite
+from evalspec.results.common import Note, finite
+from evalspec.statements.compare.best_of_many import corrected_score
+from evalspec.statements.compare.classified import classified, few_events_notes
+from evalspec.statements.compare.columns import measure_of, scores_of
+from evalspec.statements.compare.contenders import Challengers, simplest_of
+from evalspec.statements.compare.contest import Contest
 from evalspec.statements.compare.held_out import HeldOut
-from evalspec.statements.compare.lead import (
+from evalspec.statements.compare.lead import lead_of
+from evalspec.statements.compare.notes import (
     dependence_notes,
     family_notes,
     fold_notes,
-    lead_of,
     outlier_notes,
 )
-from evalspec.statements.compare.plan import ComparePlan, Heading
-from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
+from evalspec.statements.compare.plan import ComparePlan
+from evalspec.statements.compare.result import Candidate, CompareResult, Score
 from evalspec.statements.final import Final, Finalist
 from evalspec.statements.notes import date_notes, notes_on
 from evalspec.workers import Workers
@@ -44,28 +49,28 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         Standings.of(records, plan.criteria[each.criterion], each.criterion, each.metric)
         for each in plan.headings
     ]
-    winner = standings[plan.deciding].best
-    if winner is None:
+    best = standings[plan.deciding].best
+    if best is None:
         raise _no_winner(plan, records)
-    leaked = _leaked(plan, workers) if plan.show_leak else None
-    columns = [
-        _scores(plan, each, standing, records, leaked)
-        for each, standing in zip(plan.headings, standings, strict=True)
-    ]
+    contest = Contest(plan, records, standings)
+    challengers = Challengers(contest, best)
+    contenders = challengers.contenders()
+    winner = simplest_of(contest, contenders) if plan.picks_simplest else best
     held_out = HeldOut(plan, records, winner)
-    pairs = zip(candidates.entries, records, strict=True)
-    remarks = {entry.label: record.summary.remarks for entry, record in pairs if record.summary}
-    notes = notes_on(remarks, named=True) + fold_notes(plan, records)
-    notes += (
-        outlier_notes(plan, standings, held_out) + date_notes(candidates) + dependence_notes(plan)
-    )
-    notes += family_notes(plan)
+    corrected = corrected_score(contest, best) if winner == best else None
+    leaked = _leaked(plan, workers) if plan.show_leak else None
+    columns = [scores_of(challengers, at, corrected, leaked) for at in range(len(standings))]
+    stated = _stated(contest)
+    is_tested = stated is not None and contest.criterion(stated).held_out
+    notes = _notes(contest, held_out) + few_events_notes(contest, held_out, stated)
     ranked = np.argsort(standings[plan.deciding].losses, kind="stable")
     shown = [
         winner,
         *(each for each in ranked[:_CURVES] if each != winner and not records[each].failure),
     ]
-    lead = lead_of(plan, standings, held_out)
+    lead, classes = lead_of(challengers, held_out), classified(contest, held_out, stated)
+    measures = tuple(measure_of(contest, at, contenders) for at in range(len(standings)))
+    rows_tested = contest.rows_tested(stated) if stated is not None and is_tested else None
     first, *rivals = (Finalist(candidates, candidates.entries[each]) for each in shown[:_CURVES])
     final = Final(first, tuple(rivals), is_winner=len(records) > 1)
     final.fit_if_quick(records[winner].summary)
@@ -74,18 +79,43 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         **heading(candidates.setting, candidates.frame, notes),
         final=final,
         response=candidates.scale.label,
-        measures=tuple(
-            _measure(plan, *each) for each in zip(plan.headings, standings, strict=True)
-        ),
+        measures=measures,
         candidates=tuple(
             _candidate(entry, record, scores)
             for entry, record, *scores in zip(candidates.entries, records, *columns, strict=True)
         ),
         deciding=plan.deciding,
+        recommended=winner,
+        contenders=tuple(contenders),
         lead=lead,
+        stated=stated,
+        rows_tested=rows_tested,
+        corrected=corrected,
+        classified=classes,
         predictions=held_out.of_winner,
         list_held_out=held_out.listing,
     )
+
+
+def _stated(contest: Contest) -> int | None:
+    """The first held-out measure; failing that, the first that has a metric."""
+    with_metric = [each for each in contest.measures if contest.metric(each)]
+    held_out = [each for each in with_metric if contest.criterion(each).held_out]
+    return next(iter(held_out or with_metric), None)
+
+
+def _notes(contest: Contest, held_out: HeldOut) -> list[Note]:
+    plan, records = contest.plan, contest.records
+    pairs = zip(plan.candidates.entries, records, strict=True)
+    remarks = {entry.label: record.summary.remarks for entry, record in pairs if record.summary}
+    return [
+        *notes_on(remarks, named=True),
+        *fold_notes(plan, records),
+        *outlier_notes(plan, contest.standings, held_out),
+        *date_notes(plan.candidates),
+        *dependence_notes(plan),
+        *family_notes(plan),
+    ]
 
 
 def _keeping_predictions(plan: ComparePlan) -> list[Criterion]:
@@ -95,7 +125,9 @@ def _keeping_predictions(plan: ComparePlan) -> list[Criterion]:
         len(plan.learners) * len(plan.candidates.frame.rows) * rounds * width <= _KEPT_PREDICTIONS
     )
     return [
-        replace(each, keeps_predictions=keeps) if isinstance(each, CrossValidation) else each
+        replace(each, keeps_predictions=keeps, keeps_units=True)
+        if isinstance(each, CrossValidation)
+        else each
         for each in plan.criteria
     ]
 
@@ -152,58 +184,6 @@ def _no_winner(plan: ComparePlan, records: list[Scorecard]) -> EvalspecError:
     return EvalspecError(f"no candidate has a score by `{deciding}`: {why}", hint="compare `by cv`")
 
 
-def _measure(plan: ComparePlan, heading: Heading, standings: Standings) -> Measure:
-    criterion = plan.criteria[heading.criterion]
-    metric = criterion.metrics[heading.metric] if criterion.metrics else None
-    return Measure(
-        name=criterion.name,
-        criterion=criterion.label,
-        metric=metric.name if metric else None,
-        label=heading.label,
-        description=criterion.description,
-        details=criterion.details,
-        metric_description=metric.description if metric else None,
-        better=standings.better,
-        held_out=criterion.held_out,
-        ignores_search=plan.searches and not criterion.held_out,
-        best=standings.best,
-        simplest=standings.simplest,
-    )
-
-
-def _scores(
-    plan: ComparePlan,
-    heading: Heading,
-    standings: Standings,
-    records: list[Scorecard],
-    leaked: list[Scorecard] | None,
-) -> list[Score]:
-    criterion, best = plan.criteria[heading.criterion], standings.best
-    distances = (standings.losses - (np.nan if best is None else standings.losses[best])).clip(
-        min=0
-    )
-    odds = np.exp(-distances / 2) if isinstance(criterion, Information) else distances * np.nan
-    weights, paired = odds / np.nansum(odds), standings.paired_errors(best)
-
-    def beside(scorecards: list[Scorecard] | None, index: int, metric: int | None) -> float | None:
-        if scorecards is None or metric is None:
-            return None
-        return finite(scorecards[index].assessments[heading.criterion][metric].value)
-
-    return [
-        Score(
-            value=finite(assessment.value),
-            se=finite(standings.errors[index]),
-            distance=finite(distances[index]),
-            distance_se=None if index == best else finite(paired[index]),
-            weight=finite(weights[index]),
-            error_rate=beside(records, index, heading.error_rate),
-            leaked=beside(leaked, index, heading.metric if criterion.held_out else None),
-        )
-        for index, assessment in enumerate(standings.assessments)
-    ]
-
-
 def _candidate(entry: Entry, record: Scorecard, scores: list[Score]) -> Candidate:
     summary = record.summary
     tally = next((each for each in record.gathered.values() if isinstance(each, Tally)), None)
@@ -226,4 +206,5 @@ def _candidate(entry: Entry, record: Scorecard, scores: list[Score]) -> Candidat
         selected=summary.selected if summary else None,
         agreement=agreement,
         penalty=summary.penalty if summary else None,
+        is_given=is_given(entry),
     )

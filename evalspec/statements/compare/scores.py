@@ -6,6 +6,8 @@ from evalspec.presentation.numbers import NOISE, known, place_of, steady
 from evalspec.presentation.prose import from_backticks, name
 from evalspec.statements.compare.result import Candidate, CompareResult, Measure, Score
 
+_FIGURES = ("value", "se", "distance", "distance_se", "lower", "upper")
+
 
 def without_rounding_error(result: CompareResult) -> CompareResult:
     """The result with zero for what is only rounding error, such as a perfect fit's errors."""
@@ -20,7 +22,7 @@ def _zeroed(candidate: Candidate, measures: tuple[Measure, ...]) -> Candidate:
         # Where higher is better the score is a share, such as R², and so on the scale of 1.
         scale = max(abs(score.value), measure.better == "higher")
         floor = 1e-6 if candidate.perfect else NOISE * scale
-        figures = {key: getattr(score, key) for key in ("value", "se", "distance", "distance_se")}
+        figures = {key: getattr(score, key) for key in _FIGURES}
         return replace(score, **{k: 0.0 for k, v in figures.items() if known(v) and abs(v) < floor})
 
     return replace(candidate, scores=tuple(map(zeroed, candidate.scores, measures)))
@@ -37,6 +39,8 @@ def ranking(result: CompareResult, measure: int) -> list[int]:
 
     def key(position: int) -> tuple[bool, bool, float]:
         value = scores[position].value
+        if known(value) and about.ideal is not None:
+            value = sign * abs(value - about.ideal)
         return position != about.best, not known(value), sign * steady(value or 0)
 
     return sorted(range(len(scores)), key=key)

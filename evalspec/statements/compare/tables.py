@@ -47,14 +47,17 @@ def _scores(result: CompareResult) -> TableBlock:
     positions = _positions(result)
     candidates = [result.candidates[position] for position in positions]
     rows = [_row(result, position) for position in positions]
-    columns = [number_column("k", [_size(each.parameters) for each in candidates], minor=True)]
+    sizes = [_size(each.parameters) for each in candidates]
+    columns = [] if result.is_given else [number_column("k", sizes, minor=True)]
     for measure in range(len(result.measures)):
         columns += _measure_columns(result, measure, positions)
     footnotes = [" ".join(_key(result, rows, columns))]
     if len(positions) < len(result.candidates):
         which = "that rank highest or that a criterion singles out"
         footnotes.append(shown(len(positions), len(result.candidates), "models", which))
-    return TableBlock(f"Scores on {rows_used(result)}", "Model", rows, columns, footnotes)
+    return TableBlock(
+        f"Scores on {rows_used(result)}", result.noun.capitalize(), rows, columns, footnotes
+    )
 
 
 def _positions(result: CompareResult) -> Sequence[int]:
@@ -63,6 +66,7 @@ def _positions(result: CompareResult) -> Sequence[int]:
         return range(len(result.candidates))
     ranked = ranking(result, result.deciding)
     notable = {each.best for each in result.measures} | {each.simplest for each in result.measures}
+    notable.add(result.recommended)
     return ranked[:_BEST_FEW] + [position for position in ranked[_BEST_FEW:] if position in notable]
 
 
@@ -71,7 +75,7 @@ def _row(result: CompareResult, position: int) -> Row:
         name(result.candidates[position].label, _LONGEST_LABEL),
         simplest_measure(result),
     )
-    if len(result.candidates) > 1 and position == result.measures[result.deciding].best:
+    if len(result.candidates) > 1 and position == result.recommended:
         return Row(label, _WINNER, winner=True)
     is_simplest = len(result.candidates) > 1 and measure and position == measure.simplest
     return Row(label, _SIMPLEST if is_simplest else "")
@@ -133,7 +137,7 @@ def _key(result: CompareResult, rows: list[Row], columns: list[TableColumn]) -> 
         used.add(_IGNORES_SEARCH)
     meanings = {
         _WINNER: f"{_WINNER} The winner.",
-        _SIMPLEST: f"{_SIMPLEST} The simplest within one standard error.",
+        _SIMPLEST: f"{_SIMPLEST} The simplest contender within one standard error.",
         _IGNORES_SEARCH: f"{_IGNORES_SEARCH} Ignores the search.",
         "k": "k: parameters.",
         "se": "se: standard error.",
@@ -144,14 +148,17 @@ def _key(result: CompareResult, rows: list[Row], columns: list[TableColumn]) -> 
         "leaked (invalid)": "leaked: selected once on all rows, held-out ones included.",
     }
     yield from (meaning for sign, meaning in meanings.items() if sign in used)
+    directed = [each for each in result.measures if each.ideal is None]
     higher = [
         metric_words(measure) if measure.metric else criterion_words(measure)
-        for measure in result.measures
+        for measure in directed
         if measure.better == "higher"
     ]
-    if len(higher) == len(result.measures):
+    ideals = {metric_words(each): each.ideal for each in result.measures if each.ideal is not None}
+    yield from (f"The best {metric} is {ideal:g}." for metric, ideal in ideals.items())
+    if higher and len(higher) == len(directed):
         yield "Higher is better."
-    else:
+    elif directed:
         yield f"Lower is better{f', except for {listed(sorted(set(higher)))}' if higher else ''}."
 
 

@@ -8,6 +8,7 @@ from evalspec.statements.compare.plan import ComparePlan
 from evalspec.statements.compare.result import CompareResult
 from evalspec.statements.values import (
     Scalar,
+    bare_name,
     is_selected,
     pick,
     text_of,
@@ -18,7 +19,9 @@ from evalspec.syntax.arguments import as_call, match_arguments
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
-VALUE_NAMES = ("selected", "best", "parameters", "error_rate", "leaked", *CRITERIA)
+_OF_RESULT = ("lead_real", "p", "rows_tested")
+_OF_CANDIDATE = ("contender", "parameters", "error_rate", "leaked", "lower", "upper")
+VALUE_NAMES = ("selected", "best", *_OF_RESULT, *_OF_CANDIDATE, *CRITERIA)
 
 
 def value_of(call: nodes.Call, plan: ComparePlan, result: CompareResult) -> Scalar:
@@ -26,11 +29,20 @@ def value_of(call: nodes.Call, plan: ComparePlan, result: CompareResult) -> Scal
     name = call.name.text
     if name == "selected":
         return is_selected(call, result.winner.selected, plan.candidates.entries)
+    if name in _OF_RESULT:
+        lead = result.lead
+        figures = (lead.real, lead.p) if lead else (None, None)
+        return (*figures, result.rows_tested)[_OF_RESULT.index(bare_name(call))]
+    if name == "contender":
+        named = pick(call, call.parts, result.candidates, lambda each: each.label, "candidate")
+        return any(result.candidates[each] is named for each in result.contenders)
     labels = [part for part in call.parts if isinstance(part, nodes.Text)]
     others = tuple(part for part in call.parts if not isinstance(part, nodes.Text))
     if name == "best":
         criterion = match_arguments(call, optional=["criterion"]).get("criterion")
-        best = result.measures[_measure(criterion, result) if criterion else result.deciding].best
+        best = (
+            result.measures[_measure(criterion, result)].best if criterion else result.recommended
+        )
         return None if best is None else result.candidates[best].label
     candidate = result.winner
     if labels:
@@ -39,7 +51,9 @@ def value_of(call: nodes.Call, plan: ComparePlan, result: CompareResult) -> Scal
         return candidate.parameters
     if name in CRITERIA:
         return candidate.scores[_measure(replace(call, parts=others), result)].value
-    score = candidate.scores[_measure(others[0], result) if others else result.deciding]
+    is_interval = name in ("lower", "upper") and result.stated is not None
+    default = (result.stated or 0) if is_interval else result.deciding
+    score = candidate.scores[_measure(others[0], result) if others else default]
     return getattr(score, name)
 
 

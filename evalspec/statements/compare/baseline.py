@@ -1,0 +1,54 @@
+"""What a score would be without any predictor: from the mean, or from the commonest class."""
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.criteria.criterion import variance_of
+from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.metrics import Metric, Tested
+from evalspec.results.common import finite
+from evalspec.statements.compare.contest import Contest
+
+
+def baseline(contest: Contest, measure: int, metric: Metric | None) -> float | None:
+    """On the rows that the measure tests. The mean is that of the training rows."""
+    target = contest.plan.learners[0].target
+    if metric is None or metric.needs or metric.ideal is not None:
+        return None
+    if metric.ranks and not target.family.has_classes:
+        return None
+    observed, predicted, weights = _unaided(contest, measure)
+    if metric.ranks:
+        if metric.name == "auc":
+            return 0.5
+        return float(weights @ observed / weights.sum())
+    if metric.classifies:
+        ends = (-np.inf, np.inf) if predicted.ndim == 1 else None  # Beyond any threshold.
+        predicted = np.where(predicted > 0.5, ends[1], ends[0]) if ends else predicted
+    losses = metric.loss(Tested(observed, predicted, weights, target.family.scoring_deviance))
+    variance = variance_of(observed, weights) if metric.name == "r2" else np.nan
+    return finite(metric.finish(weights @ losses / weights.sum(), variance))
+
+
+def _unaided(contest: Contest, measure: int) -> tuple[Floats, Floats, Floats]:
+    """The tested rows' responses, the means or the classes' shares, and the weights."""
+    criterion, everything = contest.criterion(measure), contest.plan.candidates.everything
+    target = contest.plan.learners[0].target
+    observed, weights = target.observed, everything.weights
+    columns = observed[None]
+    if target.width > 1:
+        columns = (observed == np.arange(target.width + 1)[:, None]).astype(float)
+    sums, total = (columns @ weights)[:, None], everything.total_weight
+    if isinstance(criterion, CrossValidation):
+        splits = criterion.all_splits(everything)
+        removed, tested = splits.removed, splits.tested
+        sums = sums - removed.sums((columns * weights).take(removed.positions, axis=1))
+        means = (sums / (total - removed.totals(weights))).take(tested.owners, axis=1)
+        rescaling = np.broadcast_to(criterion.rescaling(everything, tested), len(tested))
+        observed, weights = tested.pick(observed), tested.pick(weights) * rescaling[tested.owners]
+    else:
+        if isinstance(criterion, OtherTable):
+            observed, own = criterion.observed, criterion.rows.weights
+            weights = np.ones(len(observed)) if own is None else own
+        means = np.broadcast_to(sums / total, (len(sums), len(observed)))
+    return observed, means.T if target.width > 1 else means[0], weights

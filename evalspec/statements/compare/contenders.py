@@ -1,0 +1,65 @@
+"""The candidates that are not shown to predict worse than the best (Gupta's subset selection)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evalspec.statements.compare.contest import Contest, Pair, PairTest
+from evalspec.statements.compare.pairs import judge
+from evalspec.statements.compare.result import SIGNIFICANCE
+
+_MOST_EXAMINED = 60
+_EXAMINED_ROWS = 3_000_000  # In all the tests together, each of which may pass over the table.
+_RUN = 3  # So many clear losers in a row end the search for contenders.
+
+
+@dataclass(frozen=True)
+class Challengers:
+    """The best candidate's rivals, each tested against it when it is first asked about."""
+
+    contest: Contest
+    best: int
+    tests: dict[int, PairTest | None] = field(default_factory=dict)
+
+    def test(self, rival: int) -> PairTest | None:
+        if rival not in self.tests:
+            self.tests[rival] = judge(Pair(self.contest, self.best, rival))
+        return self.tests[rival]
+
+    def contenders(self) -> list[int]:
+        """In written order, the best among them.
+
+        Where there are too many rivals to test, the closest are tested, and then a few at twice
+        that rank, and so on until those are clearly worse. Any that are passed over stay in.
+        """
+        standings = self.contest.standings[self.contest.plan.deciding]
+        order = np.argsort(standings.losses, kind="stable")[: (~np.isnan(standings.losses)).sum()]
+        rivals = [each for each in order.tolist() if each != self.best]
+        # The truly best must survive a one-sided test against each of the others (Bonferroni).
+        level, runner_up = SIGNIFICANCE / max(1, len(rivals) / 2), standings.runner_up
+
+        def is_worse(rival: int) -> bool:
+            return self._is_worse(rival, SIGNIFICANCE if rival == runner_up else level)
+
+        end = max(2 * _RUN, min(_MOST_EXAMINED, _EXAMINED_ROWS // len(self.contest.rows)))
+        worse = set(filter(is_worse, rivals[:end]))
+        while end < len(rivals) and not worse.issuperset(rivals[end - _RUN : end]):
+            end *= 2
+            worse.update(filter(is_worse, rivals[end - _RUN : end]))
+        return sorted({self.best, *rivals[:end]} - worse)
+
+    def _is_worse(self, rival: int, level: float) -> bool:
+        pair, records = Pair(self.contest, self.best, rival), self.contest.records
+        exact = [
+            bool((fit := records[each].summary) and fit.is_perfect) for each in (self.best, rival)
+        ]
+        if exact[0] and (not exact[1] and pair.lead(self.contest.plan.deciding) > 0):
+            return True
+        test = None if all(exact) else self.test(rival)
+        return test is not None and test.p < level and pair.lead(test.measure) > 0
+
+
+def simplest_of(contest: Contest, contenders: list[int]) -> int:
+    """The contender with the fewest parameters; of those, the best."""
+    standings = contest.standings[contest.plan.deciding]
+    return min(contenders, key=lambda each: (standings.parameters[each], standings.losses[each]))

@@ -1,0 +1,119 @@
+"""What the reader should know of a comparison's rows, folds and criteria."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from evalspec.criteria.held_out import Tally
+from evalspec.criteria.in_sample import Information, MallowsCp
+from evalspec.criteria.ranking import Standings
+from evalspec.criteria.scoring import Scorecard
+from evalspec.errors import counted, listed
+from evalspec.results.common import Note
+from evalspec.statements.compare.held_out import HeldOut
+from evalspec.statements.compare.lead import FEW_ROWS, largest, row_losses
+from evalspec.statements.compare.plan import ComparePlan
+
+_MOST_EXAMINED = 50
+
+
+def outlier_notes(
+    plan: ComparePlan, standings: Sequence[Standings], held_out: HeldOut
+) -> list[Note]:
+    """Candidates that lose only because they predict a few rows wildly, as by extrapolating."""
+    measures = [index for index, each in enumerate(plan.headings) if held_out.has(each.criterion)]
+    # Among classes, a few rows hold most of the loss whenever a class is rare.
+    if not measures or plan.candidates.frame.rows.classes is not None:
+        return []
+    heading, standing = plan.headings[measures[0]], standings[measures[0]]
+    labels, rows = [], set[int]()
+    for candidate in islice(_erratic(standing), _MOST_EXAMINED):
+        if not held_out.is_kept(candidate, heading.criterion):
+            continue
+        losses = row_losses(plan, heading, held_out, candidate)
+        if (
+            losses is not None
+            and (shares := losses[largest(losses)].cumsum() / losses.sum())[-1] > 0.5
+        ):
+            labels.append(f"`{plan.candidates.entries[candidate].label}`")
+            rows.update(largest(losses)[: (shares > 0.5).argmax() + 1].tolist())
+    if not labels:
+        return []
+    numbers = listed([str(row + 1) for row in sorted(rows)])
+    message = (
+        f"Over half of the `{heading.label}` error of {listed(labels, most=4)} comes from "
+        f"{'row' if len(rows) == 1 else 'rows'} {numbers}. Look for an outlier there, or for "
+        "values beyond those that the model was trained on."
+    )
+    return [Note("few-rows-dominate", message)]
+
+
+def _erratic(standings: Standings) -> Iterator[int]:
+    """Those with a part that holds a large share of their loss; only they can have wild rows."""
+    spreads = ((index, each.spread) for index, each in enumerate(standings.assessments))
+    return (
+        index
+        for index, spread in spreads
+        if spread and not np.isnan(standings.losses[index])
+        if (sums := spread.losses * spread.weights).max(axis=1).sum() > sums.sum() / (2 * FEW_ROWS)
+    )
+
+
+def dependence_notes(plan: ComparePlan) -> list[Note]:
+    structure = plan.candidates.setting.structure
+    labels = [
+        f"`{each.label}`" for each in plan.criteria if isinstance(each, Information | MallowsCp)
+    ]
+    if not labels or not (structure.time or structure.group):
+        return []
+    message = (
+        f"Rows are taken as independent by {listed(labels)}, whatever "
+        f"`{'time' if structure.time else 'group'}` says. Where they are not, large models are "
+        "favoured: choose terms by a held-out score."
+    )
+    return [Note("assumes-independence", message)]
+
+
+def family_notes(plan: ComparePlan) -> list[Note]:
+    """Poisson and negative binomial, say, predict much the same means, however they fit."""
+    families = {entry.response.target.family for entry in plan.candidates.entries}
+    if (
+        len({each.name for each in families}) < 2
+        or not plan.criteria[plan.headings[plan.deciding].criterion].metrics
+    ):
+        return []
+    message = (
+        f"`{plan.headings[plan.deciding].label}` scores the predicted means only. Families differ "
+        "most in their spread, and so in their intervals, which it does not see"
+    )
+    structure = plan.candidates.setting.structure
+    if plan.candidates.likelihood_conflict or structure.time or structure.group:
+        return [Note("means-only", f"{message}.")]
+    return [Note("means-only", f"{message}: choose a family `by aic`, and its terms `by cv`.")]
+
+
+def fold_notes(plan: ComparePlan, records: Sequence[Scorecard]) -> list[Note]:
+    notes = []
+    for index, criterion in enumerate(plan.criteria):
+        tallies = {
+            f"`{entry.label}`": tally
+            for entry, record in zip(plan.candidates.entries, records, strict=True)
+            if isinstance(tally := record.gathered.get(index), Tally)
+        }
+        if unseen := set[int]().union(*(tally.unseen for tally in tallies.values())):
+            message = (
+                f"In `{criterion.label}`, {counted(len(unseen), 'held-out row')} had a category "
+                "that the training rows lacked, and got that category's average effect."
+            )
+            notes.append(Note("unseen-levels", message))
+        if separated := {label: tally for label, tally in tallies.items() if tally.separated}:
+            counts = [
+                f"{label} ({t.separated:,} of {t.trainings:,})" for label, t in separated.items()
+            ]
+            message = (
+                f"In `{criterion.label}`, training sets were separated for "
+                f"{listed(counts, most=4)}. They still predict, with probabilities near 0 or 1."
+            )
+            notes.append(Note("separated-folds", message))
+    return notes
