@@ -21,6 +21,8 @@ from evalspec.results.common import Residuals
 from evalspec.results.exhibits import Exhibit
 from evalspec.solvers.mixed.search import Minimum
 
+_NEAR_ZERO = 0.01  # Of an entry of Λ.
+
 
 @dataclass(frozen=True, eq=False)
 class MixedFit(MixedPredictor):
@@ -42,7 +44,14 @@ class MixedFit(MixedPredictor):
         """By REML, where there is such a thing. Its `likelihood` stays the maximum."""
         if self.restricted or not self.target.family.is_least_squares:
             return self
-        return replace(MixedFit.of(self.design, self.problem, True), unrestricted=self.solution)
+        refitted = MixedFit.of(self.design, self.problem, True, self.start)
+        return replace(refitted, unrestricted=self.solution)
+
+    @property
+    def start(self) -> Minimum | None:
+        """For a like fit. At a variance of zero the gradient vanishes, so none starts there."""
+        is_inside = np.abs(self.solution.factor.diagonal()).min() > _NEAR_ZERO
+        return self.solution.minimum if is_inside else None
 
     @cached_property
     def inference(self) -> MixedInference | None:

@@ -48,9 +48,8 @@ class MixedModel(Learner):
         def of_all_rows() -> tuple[Minimum | None]:
             with suppress(FitError):
                 fit = self.fit(root)
-                # At a variance of zero the gradient vanishes, whatever the rows.
-                if isinstance(fit, MixedFit) and not fit.singular_terms:
-                    return (fit.solution.minimum,)
+                if isinstance(fit, MixedFit):
+                    return (fit.start,)
             return (None,)
 
         return root.cache.get((self, Minimum), of_all_rows)[0]

@@ -36,7 +36,7 @@ class RandomBlock(NamedTuple):
         shares = weights / weights.sum()
         scales = np.sqrt(shares @ columns**2)
         to_columns = np.diag(1 / np.where(scales > 0, scales, np.inf))
-        if is_correlated and len(scales) > 1:
+        if is_correlated and len(scales) > 1 and scales.any():
             to_columns = to_columns @ OrthonormalBasis.of(columns @ to_columns, shares).to_columns
         return cls(levels, columns, is_correlated, to_columns)
 
@@ -104,7 +104,8 @@ class MixedProblem:
     def without(self, block: int, column: int) -> "MixedProblem":
         blocks = list(self.blocks)
         blocks[block] = blocks[block].without(column, self.weights)
-        return replace(self, blocks=tuple(blocks))
+        left = [each for each in blocks if each.to_columns.any()]
+        return replace(self, blocks=tuple(left or blocks))
 
     def solve(self, restricted: bool, start: Minimum | None = None) -> "MixedSolution":
         from evalspec.solvers.mixed.gaussian import Profile

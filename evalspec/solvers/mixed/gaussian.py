@@ -12,9 +12,10 @@ from scipy.linalg import lapack
 from evalspec.arrays import Floats
 from evalspec.errors import FitError
 from evalspec.solvers.compiled import contiguous
+from evalspec.solvers.mixed import loops
 from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
-from evalspec.solvers.mixed.system import Cholesky, System, trace_gradient
+from evalspec.solvers.mixed.system import Cholesky, System
 
 _EXACT = 1e-11  # Of the sum of squares. A smaller residual is lost in rounding.
 
@@ -79,13 +80,12 @@ class Profile(MixedSolution):
         # The deviance changes with [X y]′V⁻¹[X y] at the rate roots × roots′.
         roots = inverse.copy() if self._restricted else inverse[:, -1:].copy()
         roots[:, -1] *= np.sqrt(self._df)
-        modes = (solved @ roots).take(system.effects, axis=0)
-        mixed = (self._mixed.reshape(-1, len(roots)) @ roots).reshape(modes.shape)
-        squares = cholesky.inverse_blocks() + np.einsum("cak,cbk->cab", modes, modes)
-        gradient = trace_gradient(self._blocks, factor, squares)
-        gradient -= 2 * np.einsum("cak,cbk->ab", mixed, modes)
+        modes, squares = solved @ roots, cholesky.inverse_blocks()
+        loops.add_squares(system.effects, modes, squares)
+        linear = (self._mixed.reshape(-1, len(roots)) @ -roots).reshape(*system.effects.shape, -1)
+        gradient = system.gradient(self._blocks, squares, factor, linear, modes)
         deviance = np.nan if failed else deviance
-        return _Point(deviance, gradient[system.free], cholesky, inverse, solved @ inverse[:, -1])
+        return _Point(deviance, gradient, cholesky, inverse, solved @ inverse[:, -1])
 
     def _covariance(self, point: _Point) -> Floats:
         own = point.inverse[:-1, :-1]

@@ -20,7 +20,7 @@ from evalspec.solvers.mixed.search import (
     slopes_of,
 )
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
-from evalspec.solvers.mixed.system import Cholesky, System, trace_gradient
+from evalspec.solvers.mixed.system import Cholesky, System
 from evalspec.solvers.theta import MOST_THETA
 
 _MOST_STEPS = 100
@@ -128,9 +128,9 @@ class Laplace(MixedSolution):
         adjoint_rows = system.predictor(adjoint, factor)
         by_row = rates - 2 * at.score - at.information * adjoint_rows
 
-        by_factor = trace_gradient(at.blocks, factor, inverse)
-        by_factor += system.totals(by_row)[:, :, 0].T @ at.u.take(system.effects)
-        by_factor += system.totals(at.score)[:, :, 0].T @ adjoint.take(system.effects)
+        linear = system.products(np.full(len(by_row), 0.5), np.array([by_row, at.score]))
+        modes = np.column_stack([at.u, adjoint])
+        by_factor = system.gradient(at.blocks, inverse, factor, linear, modes)
         by_shape = []
         if theta is not None:
 
@@ -141,7 +141,7 @@ class Laplace(MixedSolution):
 
             shape = point[self._variances - 1]
             by_shape = [(linearised(shape + _NUDGE) - linearised(shape - _NUDGE)) / (2 * _NUDGE)]
-        return deviance, np.concatenate([by_factor[system.free], by_shape, self.x @ by_row])
+        return deviance, np.concatenate([by_factor, by_shape, self.x @ by_row])
 
     def _deviance(self, eta: Floats, theta: float | None) -> float:
         """Of the rows. A negative binomial's must include the part that depends on θ alone."""

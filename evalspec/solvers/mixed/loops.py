@@ -74,6 +74,42 @@ def scatter(effects: Ints, count: int, parts: Floats, factor: Floats) -> Floats:
 
 
 @compiled
+def factor_gradient(
+    effects: Ints, blocks: Floats, inverse: Floats, factor: Floats, linear: Floats, modes: Floats
+) -> Floats:
+    """The lower triangle of the sum over cells of block × factor × inverse + linear × modes′.
+
+    `inverse` and `linear` have a part for each cell, and `modes` a row for each effect.
+    """
+    width = len(factor)
+    gradient = np.zeros((width, width))
+    for cell in range(len(blocks)):
+        for a in range(width):
+            for b in range(width):
+                scaled = 0.0
+                for i in range(b, width):
+                    scaled += blocks[cell, a, i] * factor[i, b]
+                for j in range(a + 1):
+                    gradient[a, j] += scaled * inverse[cell, b, j]
+            for j in range(a + 1):
+                for each in range(modes.shape[1]):
+                    gradient[a, j] += linear[cell, a, each] * modes[effects[cell, j], each]
+    return gradient
+
+
+@compiled
+def add_squares(effects: Ints, modes: Floats, blocks: Floats) -> None:
+    """Adds to each cell's block its rows of `modes`, times their transpose."""
+    for cell in range(len(blocks)):
+        for a in range(effects.shape[1]):
+            for b in range(effects.shape[1]):
+                for each in range(modes.shape[1]):
+                    blocks[cell, a, b] += (
+                        modes[effects[cell, a], each] * modes[effects[cell, b], each]
+                    )
+
+
+@compiled
 def eliminate(starts: Ints, rows: Ints, corner: int, values: Floats) -> None:
     """Turns the sparse columns into those of L and D, and the corner into its Schur complement."""
     sparse = len(starts) - 1

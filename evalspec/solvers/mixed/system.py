@@ -111,6 +111,13 @@ class System:
         """Each row's z′Λ × its cell's block × Λ′z."""
         return loops.row_forms(self.cell, factor.T @ self.z, blocks)
 
+    def gradient(
+        self, blocks: Floats, inverse: Floats, factor: Floats, linear: Floats, modes: Floats
+    ) -> Floats:
+        """In Λ's parameters, of Σ tr(Λ′ × block × Λ × inverse) + 2 tr(linear′ × Λ × modes)."""
+        found = loops.factor_gradient(self.effects, blocks, inverse, factor, linear, modes)
+        return 2 * found[self.free]
+
 
 class Cholesky:
     """Of A, given each cell's Z′WZ."""
@@ -147,13 +154,6 @@ class Cholesky:
             lapack.dpotri(self._corner(inverse), lower=1, overwrite_c=1)
         loops.invert(*self._pattern, self.system.corner, self._values, inverse)
         return inverse.take(self.system.slots)
-
-
-def trace_gradient(blocks: Floats, factor: Floats, symmetric: Floats) -> Floats:
-    """The gradient in Λ of the sum over cells of tr(Λ′ × block × Λ × symmetric)."""
-    width = len(factor)
-    scaled = (blocks.reshape(-1, width) @ factor).reshape(blocks.shape)
-    return 2 * scaled.transpose(1, 0, 2).reshape(width, -1) @ symmetric.reshape(-1, width)
 
 
 def _cells(terms: Sequence[RandomTerm]) -> Ints:
