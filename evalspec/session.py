@@ -18,7 +18,7 @@ from evalspec.plan.rows.declarations import declare_data, declare_let, declare_s
 from evalspec.results.common import Note, Result
 from evalspec.results.findings import Finding, Findings, Paragraph, Section
 from evalspec.statements import claims
-from evalspec.statements.kind import Above, PlannedStep
+from evalspec.statements.kind import Above, Plan, PlannedStep
 from evalspec.statements.losses import FollowOnError, Losses, LostStep, independent
 from evalspec.statements.table import STATEMENTS, check_clauses
 from evalspec.syntax import nodes, parse_value
@@ -87,7 +87,11 @@ class Session:
                 case nodes.Expect():
                     items.append(claims.judge(statement, step))
                 case nodes.Analysis() if step:
-                    with _working_on(statement), one_blas_thread(), self._workers.helping():
+                    with (
+                        _working_on(statement, step.plan),
+                        one_blas_thread(),
+                        self._workers.helping(),
+                    ):
                         result = step.kind.run(step.plan, self._workers)
                     step.result = self._with_outside_note(result)
                     items.append(step.result)
@@ -186,7 +190,7 @@ class Session:
 
 
 @contextmanager
-def _working_on(statement: nodes.Statement) -> Iterator[None]:
+def _working_on(statement: nodes.Statement, plan: Plan | None = None) -> Iterator[None]:
     # Overflow and its kin are found in the results, where the row can be named.
     with pointing_at(statement.span), np.errstate(all="ignore"):
         try:
@@ -195,7 +199,8 @@ def _working_on(statement: nodes.Statement) -> Iterator[None]:
             raise error.explained(words()) from None
         except MemoryError:
             hint = "use fewer rows, columns or levels, or fewer `--jobs`"
-            raise EvalspecError("this needs more memory than there is", hint=hint) from None
+            size = f": {'; '.join(plan.describe())}" if plan else ""
+            raise EvalspecError(f"this needs more memory than there is{size}", hint=hint) from None
 
 
 @dataclass

@@ -136,13 +136,13 @@ def _by_shape(sample: Sequence[RawRow]) -> RawRow | None:
         return next(filter(shape.could_name, sample), sample[0])
     start = next((at for at, record in enumerate(sample) if shape.is_data(record)), len(sample))
     # Of rows that are equally like a header, those after the last empty line come first.
-    gaps = [at for at in range(1, start) if sample[at].line > sample[at - 1].line + 1]
+    gaps = [at for at in range(1, start) if sample[at].line > sample[at - 1].end + 1]
     split = gaps[-1] if gaps else 0
     best = max([*sample[split:start], *sample[:split]], key=shape.likeness, default=None)
     if start == len(sample) or (best and shape.could_name(best)):
         return best
     # A header that does not fit the rows is still the header: the rows are then refused.
-    touches = best and best.line + 1 == sample[start].line and not is_remark(best)
+    touches = best and best.end + 1 == sample[start].line and not is_remark(best)
     misfit = best and touches and len(best.cells) != shape.width and _filled(best) > 1
     return sample[start] if not misfit and shape.has_numbered_names(sample[start]) else best
 
@@ -229,7 +229,7 @@ def _by_mention(sample: Sequence[RawRow], mentioned: frozenset[str]) -> RawRow |
     for above, record in pairwise([sample[0], *sample[:_MOST_TITLES]]):
         if len(record.cells) == shape.width:
             # In a table of words the name could be a level, unless an empty line sets it off.
-            heads = shape.valued or (shape.used if record.line > above.line + 1 else [])
+            heads = shape.valued or (shape.used if record.line > above.end + 1 else [])
             cells = (record.cells[at] for at in heads)
             if any(loose(cell) in mentioned and not is_value(cell) for cell in cells):
                 return record

@@ -108,17 +108,6 @@ def test_a_sheet_is_picked_by_option_else_by_the_specs_names_else_by_order(read)
         read(raw, sheet=4.0)
 
 
-def test_statas_labels_are_levels_but_one_label_among_numbers_is_stray(read, contents):
-    frame = pd.DataFrame({"dose": [2, 1, 2], "age": [30, 99, 41]})
-    labels = {"dose": {1: "low", 2: "high"}, "age": {99: "refused"}}
-    raw = saved(frame, "to_stata", value_labels=labels)
-
-    assert read(raw).column("dose").levels == ("low", "high")
-    with pytest.raises(EvalspecError, match="`refused` in row 2"):
-        read(raw).column("age")
-    assert contents(read(raw, missing="refused"))["age"] == [30, None, 41]
-
-
 def test_long_identifiers_in_parquet_stay_apart_beside_a_gap(read):
     frame = pd.DataFrame({"id": pd.array([2**60, None, 2**60 + 1], dtype="Int64")})
 

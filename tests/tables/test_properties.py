@@ -66,6 +66,52 @@ def savings(draw, table):
     return text.getvalue().encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
 
 
+PREAMBLES = [
+    *["# Exported on 3 May 2020", "#", "# Terms: see the site, or ask; thanks", "Station report"],
+    *["Values are provisional, and may be revised.", "Height 63 m above the sea", ""],
+]
+LABEL_ROWS = [
+    ["Respondent", "Which colour do you like?", "How much did it weigh?", "Your age"],
+    ["", "Response", "Open-Ended Response", "Response"],
+    ["", "", "kg", "years"],
+    ["(no)", "(name)", "(kg)", "(a)"],
+    ["Key", "Colour", "Mass", "Count"],
+]
+
+
+@st.composite
+def exports(draw):
+    """A table, and a file that has prose above it or labels under its header, with its options."""
+    rows = draw(st.integers(4, 12))
+    sep = draw(st.sampled_from(",;\t "))
+
+    def column(values):
+        return draw(st.lists(values, min_size=rows, max_size=rows))
+
+    table = {
+        "id": list(range(11, 11 + rows)),
+        "colour": column(st.sampled_from(["red", "blue", "Response"][: 2 + (sep == " ")])),
+        "weight": column(st.integers(1, 999).map(lambda tenths: tenths + 0.5)),
+        "age": column(st.integers(0, 99) | st.none()),
+    }
+    table = dict(list(table.items())[: draw(st.integers(3, 4))])
+    has_header = draw(st.booleans())
+    labels = draw(st.lists(st.sampled_from(LABEL_ROWS), max_size=2 * has_header, unique_by=str))
+    if labels and draw(st.booleans()):
+        labels.append([f'{{"ImportId":"{name}"}}' for name in table])
+    text = io.StringIO()
+    prose = PREAMBLES if has_header or sep == " " else PREAMBLES[:4]
+    text.writelines(f"{line}\n" for line in draw(st.lists(st.sampled_from(prose), max_size=4)))
+    writer = csv.writer(text, delimiter=sep, lineterminator="\n")
+    top = [list(table)] * has_header + [row[: len(table)] for row in labels]
+    writer.writerows(filter(None, row) if sep == " " else row for row in top)
+    for row in zip(*table.values(), strict=True):
+        writer.writerow("NA" if cell is None else cell for cell in row)
+    if not has_header:
+        table = {f"column{at}": values for at, values in enumerate(table.values(), 1)}
+    return table, text.getvalue().encode(), {} if has_header else {"header": False}
+
+
 SCRAPS = [
     *',;\t| "\n\r\0.-%$(#é−\ufeff\x1f',
     *["", '""', "\n\n", ',"', '", "', "NA", "nan", "inf", "1e999", "007", "1,234", "1.234", "+1"],
@@ -78,7 +124,8 @@ OPTIONS = st.fixed_dictionaries(
         "decimal": st.sampled_from(".,"),
         "missing": st.sampled_from([(), ("1", "red"), ("1e999", "")]),
         "dates": st.sampled_from(["dmy", "mdy", "ymd"]),
-        "header": st.sampled_from([False, 1.0, 3.0]),
+        "header": st.sampled_from([False, 1.0, 3.0, range(1, 2), range(1, 4)]),
+        "flags": st.just(("p", "*", "")),
         "footer": st.just(2.0),
         "totals": st.sampled_from(["drop", "keep"]),
         "numbers": st.just("y"),
@@ -109,7 +156,7 @@ def stored(method):
     return buffer.getvalue()
 
 
-TEXT_FILES = tables().flatmap(savings)
+TEXT_FILES = tables().flatmap(savings) | exports().map(lambda export: export[1])
 SOUP = st.lists(st.sampled_from([*SCRAPS, *"12ay,,\n\n"]), max_size=30).map("".join).map(str.encode)
 
 
@@ -141,12 +188,27 @@ def test_a_table_reads_back_as_it_was_written(read, contents, data, table):
 
 
 @quick
+@given(exports())
+def test_prose_and_labels_are_skipped_with_a_note_or_refused_by_line(read, contents, export):
+    table, raw, options = export
+    try:
+        found = read(raw, mentioned=list(table)[2:3], **options)
+    except EvalspecError as error:
+        assert "may hold labels" in error.message
+        return
+    assert contents(found) == table
+    written = [line for line in raw.splitlines() if line.strip()]
+    if len(written) > found.rows + (not options):
+        assert found.notes(found.names[0])
+
+
+@quick
 @given(damaged(TEXT_FILES) | SOUP, OPTIONS, st.sampled_from([(), ("y", "red")]))
 def test_damaged_text_gives_a_table_or_a_message(read, raw, options, mentioned):
     assert outcome(read, raw, mentioned=mentioned, **options)
 
 
-@pytest.mark.parametrize("method", ["to_excel", "to_parquet", "to_stata"])
+@pytest.mark.parametrize("method", ["to_excel", "to_parquet", "to_feather", "to_stata"])
 @quick
 @given(st.data())
 def test_a_damaged_binary_file_gives_a_table_or_a_message(read, method, data):
