@@ -75,10 +75,10 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
 def _titles_and_header(
     sample: list[RawRow], sep: str, options: ReadOptions, mentioned: frozenset[str], place: Place
 ) -> tuple[list[RawRow], RawRow]:
-    top = None
+    prose: list[RawRow] = []
+    header = None
     if sep == " " and not options.header:
-        top = spaced.top_of(sample, options.header is None, mentioned)
-    prose, header = top or ([], None)
+        prose, header = spaced.top_of(sample, options.header is None, mentioned)
     rest = sample[len(prose) :]
     header = header or find_header(rest, options, mentioned, place)
     above = header.line + (options.header == 0)

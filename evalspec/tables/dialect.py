@@ -9,7 +9,7 @@ from itertools import dropwhile, islice, takewhile
 from evalspec.errors import EvalspecError
 from evalspec.host import shared_by_threads
 from evalspec.tables.header import SAMPLE, Place, RawRow, is_blank, is_value, mentions, usual_width
-from evalspec.tables.spaced import table_start
+from evalspec.tables.spaced import named_cells, table_start
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # The rarer in ordinary text comes first, and wins a tie.
@@ -110,7 +110,10 @@ def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str
     samples = {sep: _try(text, sep, place, after) for sep in _SEPARATORS + " " if sep in head}
     spaced = samples.pop(" ", [])
     splitting = {sep: found for sep, found in samples.items() if usual_width(found)[0] > 1}
-    if _is_spaced(spaced, head, rivals="".join(splitting)) or _is_spaced_below_prose(spaced):
+    is_spaced = None if splitting else named_cells(spaced, mentioned)
+    if is_spaced is None:
+        is_spaced = _is_spaced(spaced, head, "".join(splitting)) or _is_spaced_below_prose(spaced)
+    if is_spaced:
         return " "
     if not splitting or (list(splitting) == [","] and _is_one_column(splitting[","])):
         # Any sign that the rows lack will do for one column, but a lone header must be split.

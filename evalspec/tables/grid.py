@@ -121,12 +121,8 @@ class GridTable(Table):
         try:
             reading = read_cells(grid.columns[position], context)
         except CellError as error:
-            if (
-                error.row == 0
-                and self._options.header != 0
-                and self.rows > 1
-                and error.cell[0].isalpha()
-            ):
+            is_lone = _holds(grid.columns[position], error.cell).sum() == 1 < self.rows
+            if error.row == 0 and self._options.header != 0 and is_lone:
                 lines = f"header = {grid.preamble.header.line}..{grid.lines[0]}"
                 error.hint += (
                     f"; or if the row holds labels or units, {self._options.way_out(lines)}"

@@ -17,6 +17,7 @@ _MOST_LABELS = 5
 _EVIDENCE_ROWS = 60
 _QUALTRICS = '{"ImportId"'
 _SURVEYMONKEY = ("Response", "Open-Ended Response")
+_CENSUS = "!!"  # Between the parts of a label, as in `Estimate!!Total`.
 _RULE = re.compile(r":?[-=_+]{3,}:?")  # As databases and Markdown draw under a header.
 _RDB_FORMAT = re.compile(r"\d{1,3}[sdn]")  # The width and type of a column, in USGS files.
 _UNIT = re.compile(
@@ -78,7 +79,7 @@ class _Evidence:
     gaps: int = 0  # `NA` or `refused`, which only data would have.
     known: int = 0  # Levels that the column has again.
     novel: int = 0  # Not among the few levels that the column keeps to.
-    telling: int = 0  # The column's name again, or a question that nothing below is.
+    telling: int = 0  # The column's name again, or wording that nothing below is.
 
 
 def _judge(
@@ -111,11 +112,13 @@ def _judge(
     units = sum(bool(_UNIT.fullmatch(word)) for word in found.words)
     against = found.values + found.known + found.gaps
     if against:  # A unit can be `1`, and a label can happen to be a level.
-        if words >= max(3, 3 * against):
+        if words >= max(3, 3 * against) or units > against:
             return "labels"
         return "doubtful" if words + found.telling > against + 1 else "data"
     is_comment = is_remark(record) and cells[0].startswith("#")
-    if words > 1 or units or found.telling or is_comment or (words and follows_labels):
+    # Two bare words may yet be excuses, as `withdrew` and `ill` are.
+    is_worded = words > 2 or (words > 1 and any(word.count(" ") > 1 for word in found.words))
+    if is_worded or units or found.telling or is_comment or (words and follows_labels):
         return "labels"
     if len(record.cells) != width:  # It will be refused for that.
         return "data"
@@ -163,5 +166,7 @@ def _weigh(
             found.novel += keeps_to_levels and not is_valued
             asks = cell.endswith("?") and " " in cell and not any("?" in each for each in present)
             repeats_name = len(name) > 2 and loose(cell) == loose(name) != ""
-            found.telling += (asks or repeats_name) and (is_valued or keeps_to_levels)
+            found.telling += (asks or repeats_name or _CENSUS in cell) and (
+                is_valued or keeps_to_levels
+            )
     return found

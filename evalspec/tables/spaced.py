@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from evalspec.tables.header import RawRow, is_absent, is_value, mentions
 
+_NAMED_LINES = 30
 _COMMENT_SIGNS = ("#", "##", "%", "//")
 
 
@@ -31,18 +33,32 @@ def table_start(records: Sequence[RawRow]) -> int | None:
 
 def top_of(
     records: Sequence[RawRow], has_header: bool, mentioned: frozenset[str]
-) -> tuple[list[RawRow], RawRow | None] | None:
+) -> tuple[list[RawRow], RawRow | None]:
     """The lines of prose, each as one cell, and the header if the words above the data have one."""
     start = table_start(records)
     if start is None:
-        return None
+        return [*map(_as_title, takewhile(_is_comment, records))], None
     width = len(records[start].cells)
     # Rows of numbers that are too short or too long are data, and must be refused as such.
     while start and _is_spoilt_row(records[start - 1]):
         start -= 1
     found = _header(records[:start], width, mentioned) if has_header else None
     start, header = found or (start, None)
-    return [RawRow(one.line, [" ".join(one.cells)]) for one in records[:start]], header
+    return [*map(_as_title, records[:start])], header
+
+
+def named_cells(records: Sequence[RawRow], mentioned: frozenset[str]) -> bool | None:
+    """By the spec's names: whether a line's words are cells or one name. None if they don't say."""
+    top = [one for one in records[:_NAMED_LINES] if not _is_comment(one)]
+    for at, record in enumerate(top[:-1]):
+        width = len(record.cells)
+        if width > 1 and mentions(record, mentioned):
+            return True if all(len(one.cells) == width for one in top[at:]) else None
+    return False if any(mentions(_as_title(one), mentioned) for one in top[:3]) else None
+
+
+def _as_title(record: RawRow) -> RawRow:
+    return RawRow(record.line, [" ".join(record.cells)])
 
 
 def _is_spoilt_row(record: RawRow) -> bool:

@@ -121,6 +121,18 @@ def test_prose_is_skipped_without_a_header_too(read, contents, prose):
     assert codes(table, "column2") == ["title-rows"]
 
 
+def test_two_stray_words_are_not_plainly_labels(read):
+    with pytest.raises(EvalspecError, match="may hold labels: `Ada`"):
+        read("name,pre,post\nAda,withdrew,ill\nBo,2,3\nCy,3,4\n")
+
+
+def test_the_specs_names_tell_words_in_one_cell_from_cells(read):
+    people = read("# Two people\nname sex\nAda F\nBo M\n", mentioned=["sex"])
+    doses = read("dose given\n10 mg\n20 mg\n", mentioned=["dose_given"])
+
+    assert (people.names, doses.names) == (("name", "sex"), ("dose given",))
+
+
 def test_a_short_first_row_is_not_taken_for_prose(read):
     with pytest.raises(EvalspecError, match="cells"):
         read("# Means\n2000 9.5\n" + SPACED, header=False)
@@ -183,7 +195,7 @@ def test_levels_sort_as_r_sorts_them_with_icu():
     # `sort` in R 4.2 after `icuSetCollate(locale = "en_US")`.
     levels = "_|-|,|(|<|<50|>|≤|$|€|10|50+|9|a b|ab|Ab|æ|af|échec|ecz|ol|øl|pa|ß|st|succès"
 
-    assert sorted(levels.split("|")[::-1], key=level_order) == levels.split("|")
+    assert sorted(set(levels.split("|")), key=level_order) == levels.split("|")
 
 
 def test_a_stray_byte_does_not_refuse_the_file(read, contents):
