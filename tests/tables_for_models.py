@@ -61,3 +61,7 @@ def scores(spec, data, **options):
 
 def codes(found):
     return {note.code for note in found.notes}
+
+
+def with_errors(formula, kind):
+    return f"fit {formula}{',' if ' with ' in formula else ' with'} se = {kind}"

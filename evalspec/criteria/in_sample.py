@@ -17,6 +17,14 @@ from evalspec.metrics import Tested
 from evalspec.resampling.samples import Sample
 
 
+def likelihood_criteria(fitted: Fit) -> dict[str, float]:
+    if (fit := fitted.likelihood) is None:
+        return {}
+    value = np.nan if fit.is_perfect or fitted.separated else fit.log_likelihood
+    aic, bic = (-2 * value + penalty(fit) for penalty in (aic_penalty, bic_penalty))
+    return {"aic": aic, "bic": bic, "log_likelihood": value}
+
+
 def aic_penalty(fit: Likelihood) -> float:
     return 2 * fit.parameters
 
@@ -93,11 +101,9 @@ class MallowsCp(InSample):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AdjustedR2(InSample):
-    centred: bool
-
     def on_all_rows(self, fitted: Fit) -> list[Assessment]:
         fit = fitted.likelihood
-        return [Assessment(fit.r2(self.centred, adjusted=True) if fit else np.nan)]
+        return [Assessment(fit.r2(adjusted=True) if fit else np.nan)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -32,19 +32,15 @@ class Likelihood:
     has_dispersion: bool = False  # AICc counts it beside the `parameters`.
     is_perfect: bool = False  # Then the likelihood is infinite, but for rounding.
     deviance: float = np.nan
-    # Of the response, for the R² of least squares.
-    total_squares: float = np.nan  # About the mean.
-    raw_squares: float = np.nan  # About zero.
+    total_squares: float = np.nan  # Of the response about its mean, for the R² of least squares.
 
-    def r2(self, centred: bool, adjusted: bool = False) -> float:
-        """As in R, a model with no intercept is measured against zero, not against the mean."""
-        unexplained = np.float64(self.deviance) / (
-            self.total_squares if centred else self.raw_squares
-        )
+    def r2(self, adjusted: bool = False) -> float:
+        """About the mean even with no intercept, where R would measure against zero."""
+        unexplained = np.float64(self.deviance) / self.total_squares
         if not adjusted:
             return float(1 - unexplained)
         df = self.n - self.parameters  # A penalised fit may leave none.
-        return float(1 - unexplained * (self.n - centred) / df) if df > 0 else np.nan
+        return float(1 - unexplained * (self.n - 1) / df) if df > 0 else np.nan
 
 
 class Coefficients(NamedTuple):
@@ -86,6 +82,7 @@ class Account:
     uncertainty: Uncertainty | None
     cautions: tuple[str, ...]  # Lines for the foot of its summary.
     inputs_of: Callable[[Any], Values]  # From a DataFrame of new rows.
+    criteria: dict[str, float]  # `aic`, `bic` and `log_likelihood`, where it has a likelihood.
 
 
 def _no_trace() -> None:

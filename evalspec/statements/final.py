@@ -11,6 +11,7 @@ import pandas as pd
 
 from evalspec.arrays import Floats
 from evalspec.column import Column
+from evalspec.criteria.in_sample import likelihood_criteria
 from evalspec.errors import EvalspecError, FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
@@ -115,8 +116,9 @@ class Final:
     def library_model(self) -> Any:
         cautions = _AFTER_A_SEARCH * self.is_selected + _SEPARATED * self.fit.separated
         outcome = self.finalist.entry.response.outcome
-        account = Account(outcome, self.uncertainty(), cautions, self.inputs_of)
         with one_blas_thread(), np.errstate(all="ignore"):
+            criteria = likelihood_criteria(self.fit)
+            account = Account(outcome, self.uncertainty(), cautions, self.inputs_of, criteria)
             return self.fit.library_model(account)
 
     def predict(self, frame: AnyFrame) -> pd.Series | pd.DataFrame:

@@ -210,7 +210,7 @@ def slope(x, y):
     ],
 )
 def test_bca_is_scipys_on_the_same_draws(spec, columns, plain):
-    result = run(f"bootstrap {spec} with reps = 20000, level = 0.8")
+    result = run(f"bootstrap {spec} with reps = 20000, level = 0.8, ci = bca")
 
     draws = SimpleNamespace(bootstrap_distribution=result.draws[:, -1])
     theirs = stats.bootstrap(
@@ -231,7 +231,7 @@ def test_bca_is_scipys_on_the_same_draws(spec, columns, plain):
 )
 def test_the_quicker_jackknives_give_the_acceleration_of_a_mean(spec, n):
     data = simulated(n)
-    result = run(f"bootstrap {spec}", data)
+    result = run(f"bootstrap {spec} with ci = bca", data)
 
     ours, values = result.estimates[0], data.hits if "hits" in spec else data.z
     acceleration = stats.skew(values) / (6 * np.sqrt(n))

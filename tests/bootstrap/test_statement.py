@@ -46,7 +46,7 @@ def test_declared_structure_picks_the_scheme_and_the_interval():
 
     assert (rows.scheme, groups.scheme) == ("rows", "groups")
     assert [each.estimates[0].interval for each in (rows, groups, time)] == [
-        "bca",
+        "studentized",
         "calibrated",
         "calibrated",
     ]
@@ -56,7 +56,7 @@ def test_declared_structure_picks_the_scheme_and_the_interval():
     assert run(f"bootstrap mean from slow by {time.scheme}").estimates == time.estimates
 
 
-def test_few_groups_get_students_interval_and_many_get_bca():
+def test_few_groups_get_students_interval_and_more_are_studentized():
     means = stats.norm.ppf((np.arange(20) + 0.5) / 20)
     few = run("bootstrap mean from x with group = g, reps = 50000", DATA.assign(x=means[DATA.g]))
     many = run("bootstrap mean from x with group = g", DATA.assign(g=DATA.t % 50))
@@ -64,7 +64,7 @@ def test_few_groups_get_students_interval_and_many_get_bca():
     expected = stats.t.interval(0.95, 19, 0, stats.sem(means))
     found = few.estimates[0]
     assert (found.lower, found.upper) == pytest.approx(expected, abs=found.se / 8)
-    assert (found.interval, many.estimates[0].interval) == ("calibrated", "bca")
+    assert (found.interval, many.estimates[0].interval) == ("calibrated", "studentized")
 
 
 def test_rows_are_put_in_order_of_time():
@@ -153,7 +153,8 @@ def test_separated_replicates_are_dropped():
     few = pd.DataFrame({"x": np.arange(20.0), "y": [0] * 9 + [1, 0] + [1] * 9})
 
     nearly, wholly = (
-        run(f"bootstrap coef from {y} ~ x with reps = 50", few) for y in ("y", "(x > 9)")
+        run(f"bootstrap coef from {y} ~ x with reps = 50", few.assign(up=few.x > 9))
+        for y in ("y", "up")
     )
 
     assert 15 < nearly.estimates[1].failed < 50
@@ -232,3 +233,24 @@ def test_mistakes_are_refused_with_the_way_out(spec, words):
     said = f"{caught.value.message} {caught.value.hint}"
     assert all(word in said for word in words), said
     assert caught.value.span
+
+
+def test_a_panel_draws_whole_groups_unless_it_is_told_to_draw_blocks():
+    panel = pd.DataFrame({"g": np.arange(240) % 12, "t": np.arange(240) // 12})
+    panel["x"] = np.sin(panel.g) + np.cos(panel.t / 2)
+    spec = "bootstrap mean from x {} with group = g, time = t, reps = 10000"
+
+    groups, blocks = (run(spec.format(by), panel) for by in ("", "by circular(1)"))
+
+    assert groups.scheme == "groups"
+    for found, column, count in ((groups, "g", 12), (blocks, "t", 20)):
+        spread = panel.groupby(column).x.mean().std(ddof=0)
+        assert found.estimates[0].se == pytest.approx(spread / np.sqrt(count), rel=0.03)
+    assert run(spec.format("where g < 3"), panel).scheme.startswith("stationary")
+
+
+def test_a_mean_that_cannot_be_studentized_gets_bca_without_a_note():
+    rare = run("bootstrap mean from x", pd.DataFrame({"x": 1.0 * (np.arange(60) % 30 == 7)}))
+
+    assert rare.estimates[0].interval == "bca"
+    assert "interval-undefined" not in codes(rare)

@@ -37,6 +37,7 @@ described <- lapply(models, function(m) {
   table <- unname(summary(m)$coefficients)
   counts_dispersion <- family(m)$family %in% c("gaussian", "Gamma")
   list(estimate = I(table[, 1]), se = I(table[, 2]), p = I(table[, 4]), aic = AIC(m) - 2 * counts_dispersion,
+       hc1 = I(unname(sqrt(diag(vcovHC(m, "HC1"))))), hc3 = I(unname(sqrt(diag(vcovHC(m, "HC3"))))),
        new = I(unname(suppressWarnings(predict(m, new, type = "response")))))
 })
 
@@ -44,6 +45,5 @@ classes <- nnet::multinom(drive.wheels ~ I(horsepower / 100) + I(height / 50 - 1
 jsonlite::write_json(list(
   models = described,
   multinomial = list(estimate = c(t(coef(classes))), se = c(t(summary(classes)$standard.errors)), aic = AIC(classes),
-                     new = unname(predict(classes, new, "probs"))),
-  newey_west = lapply(0:30, function(lag) unname(sqrt(diag(NeweyWest(lm(price ~ horsepower, d), lag, prewhite = FALSE, adjust = TRUE)))))
+                     new = unname(predict(classes, new, "probs")))
 ), "from_r.json", auto_unbox = TRUE, digits = 12)

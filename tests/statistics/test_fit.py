@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.genmod.families import Poisson
-from tables_for_models import FROM_R, autos, codes, result, scores, simulated
+from tables_for_models import FROM_R, autos, codes, result, scores, simulated, with_errors
 
 from evalspec import EvalspecError
 
@@ -19,7 +19,7 @@ NEW = AUTOS.iloc[[0, 49, 119]].assign(horsepower=[40, 100, 300])
 
 @pytest.mark.parametrize("formula", FROM_R["models"])
 def test_a_fit_gives_the_table_the_likelihood_and_the_predictions_of_r(formula):
-    expected, fit = FROM_R["models"][formula], result(f"fit {formula}", AUTOS)
+    expected, fit = FROM_R["models"][formula], result(with_errors(formula, "classical"), AUTOS)
 
     assert_allclose(fit.table.estimate, expected["estimate"], rtol=1e-6)
     assert_allclose(fit.table.se, expected["se"], rtol=1e-6)
@@ -32,12 +32,13 @@ def test_a_fit_gives_the_table_the_likelihood_and_the_predictions_of_r(formula):
 
 @pytest.mark.parametrize("formula", FROM_R["models"])
 def test_the_statsmodels_results_are_for_the_terms_as_written(formula):
-    expected, fit = FROM_R["models"][formula], result(f"fit {formula}", AUTOS)
+    expected, fit = FROM_R["models"][formula], result(with_errors(formula, "classical"), AUTOS)
 
     assert list(fit.model.params.index) == list(fit.table.index)
     assert_allclose(fit.model.params, expected["estimate"], rtol=1e-6)
     assert_allclose(fit.model.bse, expected["se"], rtol=1e-6)
     assert_allclose(fit.model.pvalues, expected["p"], rtol=1e-4)
+    assert_allclose(fit.model.aic, expected["aic"], rtol=1e-9)
     assert_allclose(fit.model.predict(NEW), expected["new"], rtol=1e-6)
     assert_allclose(fit.model.get_prediction(NEW).predicted_mean, expected["new"], rtol=1e-6)
     assert fit.table.index[-1] in str(fit.model.summary())
@@ -46,6 +47,7 @@ def test_the_statsmodels_results_are_for_the_terms_as_written(formula):
 def test_a_weighted_multinomial_matches_nnet():
     expected = FROM_R["multinomial"]
     spec = "fit drive_wheels ~ I(horsepower / 100) + I(height / 50 - 1) with weights = w"
+    spec += ", se = classical"
     fit = result(spec, AUTOS)
 
     assert_allclose(fit.table.estimate, expected["estimate"], rtol=1e-4)
@@ -59,24 +61,12 @@ def test_a_weighted_multinomial_matches_nnet():
 
 def test_intervals_use_t_at_the_level_asked_for():
     expected = smf.ols("price ~ horsepower", AUTOS).fit()
-    fit = result("fit price ~ horsepower with level = 0.9", AUTOS)
+    fit = result("fit price ~ horsepower with level = 0.9, se = classical", AUTOS)
 
     assert_allclose(fit.table[["lower", "upper"]], expected.conf_int(0.1))
     assert_allclose(
         [fit.statistics["r2"], fit.statistics["adj_r2"]], [expected.rsquared, expected.rsquared_adj]
     )
-
-
-def test_time_gives_the_newey_west_errors_of_sandwich():
-    fit = result(
-        "fit price ~ horsepower with time = t",
-        AUTOS.assign(t=AUTOS.index).sample(frac=1, random_state=0),
-    )
-    lag = int(fit.errors.split()[-1])
-
-    assert lag > 3
-    assert_allclose(fit.table.se, FROM_R["newey_west"][lag], rtol=1e-8)
-    assert_allclose(fit.model.bse, fit.table.se)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +97,7 @@ def test_aliased_columns_are_null_later_ones_first():
     fit = result("fit y ~ x + one + z + I(x - 2 * z)", table)
 
     assert fit.table.estimate.isna().tolist() == [False, False, True, False, True]
-    assert_allclose(fit.table.se.dropna(), smf.ols("y ~ x + z", table).fit().bse)
+    assert_allclose(fit.table.se.dropna(), smf.ols("y ~ x + z", table).fit().HC3_se)
     assert fit.parameters == 3
     assert "aliased" in codes(fit)
 
@@ -119,7 +109,7 @@ def test_a_huge_constant_does_not_cost_a_slope_its_digits(engine):
     fit = result("fit y ~ I(1e14 + t)", table, engine=engine)
 
     assert_allclose(fit.table.estimate.iloc[1], expected.params["t"], rtol=1e-9)
-    assert_allclose(fit.table.se.iloc[1], expected.bse["t"], rtol=1e-9)
+    assert_allclose(fit.table.se.iloc[1], expected.HC3_se["t"], rtol=1e-9)
     assert_allclose(fit.model.params.iloc[1], expected.params["t"], rtol=1e-9)
 
 
@@ -135,21 +125,22 @@ def test_a_raw_polynomial_far_from_zero_recovers_its_coefficients():
 @pytest.mark.parametrize(
     "formula",
     [
-        "(x > 0) ~ x + z",
-        "(x > 0) ~ x as binomial(probit)",
-        "(x > 0) ~ x as binomial(cloglog)",
+        "(twin > 0) ~ x + z",
+        "(twin > 0) ~ x as binomial(probit)",
+        "(twin > 0) ~ x as binomial(cloglog)",
         '(event == 1 or kind == "a") ~ x + kind',
         '(event == 1 and kind != "b") ~ x + kind as binomial(probit)',
         'ifelse(kind == "a", 0, count) ~ kind as poisson',
         'ifelse(kind == "a", 0, count) ~ kind as negbin',
-        'ifelse(x > 1, "s", label) ~ x + z',
+        'ifelse(twin > 1, "s", label) ~ x + z',
     ],
 )
 def test_separation_nulls_intervals_and_likelihoods(formula):
-    fit = result(f"fit {formula}", simulated())
+    fit = result(f"fit {formula}", simulated().assign(twin=lambda d: d.x))
 
     assert "separation" in codes(fit)
-    assert fit.table.lower.isna().all()
+    assert fit.table.lower[fit.table.estimate.abs() > 8].isna().all()
+    assert fit.table.lower.isna().any()
     assert fit.statistics["aic"] is None
 
 

@@ -19,7 +19,9 @@ def flat(values):
     return np.asarray(values).T.ravel()
 
 
-@pytest.mark.parametrize("structure", ["", "with group = g", "with time = t"])
+@pytest.mark.parametrize(
+    "structure", ["", "with group = g", "with time = t", "with group = g, time = t"]
+)
 @pytest.mark.parametrize(
     ("response", "family"), [("y", ""), ("event", ""), ("amount", "as gamma"), ("label", "")]
 )
@@ -79,14 +81,14 @@ def test_the_probabilities_of_classes_have_their_binomial_errors_when_nothing_pr
 def test_a_sound_multinomial_fit_has_converged_and_a_separated_one_has_not():
     assert result("fit label ~ x + z", TABLE).model.converged
     assert "False" not in str(result("fit label ~ x + z", TABLE).model.summary())
-    separated = result("fit (x > 0) ~ x", TABLE).model
+    separated = result("fit up ~ x", TABLE.assign(up=TABLE.x > 0)).model
     assert not separated.converged
     assert separated.pvalues.isna().all()
     assert "Separation" in str(separated.summary())
 
 
 def test_terms_are_tested_whole():
-    model = result("fit y ~ kind + poly(x, 2) + kind:z + I(2 * x)", TABLE).model
+    model = result("fit y ~ kind + poly(x, 2) + kind:z + I(2 * x) with se = classical", TABLE).model
     expected = smf.ols("y ~ kind + x + I(x**2) + kind:z", TABLE).fit()
 
     found = model.wald_test_terms().table
@@ -116,7 +118,7 @@ def test_a_term_without_errors_leaves_the_others_their_tests():
 def test_anova_lm_gives_the_table_of_a_formula(typ):
     expected = anova_lm(smf.ols("y ~ kind * x", TABLE).fit(), typ=typ)
 
-    found = anova_lm(result("fit y ~ kind * x", TABLE).model, typ=typ)
+    found = anova_lm(result("fit y ~ kind * x with se = classical", TABLE).model, typ=typ)
 
     pd.testing.assert_frame_equal(found, expected)
 
@@ -188,4 +190,4 @@ def test_least_squares_on_a_large_table_keeps_its_digits():
     found = result("fit I(y + 1e6) ~ I(x1 + 1e4) + x2..x14 with weights = w", table).table
 
     assert_allclose(found.estimate[1:], expected.params[1:], rtol=1e-9)
-    assert_allclose(found.se[1:], expected.bse[1:], rtol=1e-9)
+    assert_allclose(found.se[1:], expected.HC3_se[1:], rtol=1e-9)

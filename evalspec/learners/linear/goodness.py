@@ -11,7 +11,7 @@ from evalspec.solvers.newton import Newton
 
 def explained(fit: LinearPredictor) -> float:
     if fit.target.family.is_least_squares:
-        found = fit.likelihood.r2(fit.design.intercept)
+        found = fit.likelihood.r2()
     else:
         found = 1 - fit.deviance / np.float64(_null_deviance(fit))
     return float(found) if np.isfinite(found) else np.nan
@@ -22,7 +22,7 @@ def statistics(fit: LinearPredictor) -> dict[str, float]:
     if family.is_least_squares:
         found = {
             "r2": explained(fit),
-            "adj_r2": fit.likelihood.r2(fit.design.intercept, adjusted=True),
+            "adj_r2": fit.likelihood.r2(adjusted=True),
             "sigma": 0.0 if fit.is_perfect else np.sqrt(fit.deviance / df),
         }
     else:

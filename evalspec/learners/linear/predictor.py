@@ -86,7 +86,7 @@ class LinearPredictor(Fit):
 
     @property
     def is_perfect(self) -> bool:
-        return self.target.family.has_dispersion and self.deviance <= _PERFECT * self._squares[0]
+        return self.target.family.has_dispersion and self.deviance <= _PERFECT * self._squares
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -100,7 +100,7 @@ class LinearPredictor(Fit):
         if transform:
             value += float(counts @ transform.log_jacobian(sample.pick(self.target.observed)))
         counted = self.parameters, sample.n, family.has_dispersion
-        return Likelihood(float(value), *counted, self.is_perfect, self.deviance, *self._squares)
+        return Likelihood(float(value), *counted, self.is_perfect, self.deviance, self._squares)
 
     @cached_property
     def log_densities(self) -> Floats:
@@ -124,12 +124,12 @@ class LinearPredictor(Fit):
         return self.sample.pick(self.target.response(self.sample))
 
     @property
-    def _squares(self) -> tuple[float, float]:
-        """The response's sums of squares about its mean, and about zero."""
+    def _squares(self) -> float:
+        """The response's sum of squares about its mean."""
         key = "squares", self.target, *(f.key for f in self.matrix.encoding.design.offsets)
         return self.sample.cache.get(key, self._sum_squares)
 
-    def _sum_squares(self) -> tuple[float, float]:
+    def _sum_squares(self) -> float:
         family, y, weights = self.target.family, self.y, self.sample.pick(self.sample.weights)
         if family.is_least_squares and self.matrix.offset is not None:
             y = y - self.sample.pick(self.matrix.offset)
@@ -137,7 +137,7 @@ class LinearPredictor(Fit):
         squares = weights @ (y - centre) ** 2
         if family.has_dispersion:  # In the units of the deviance.
             squares /= family.variance(np.array(centre), self.theta)
-        return float(squares), float(squares + weights.sum() * centre**2)
+        return float(squares)
 
     @cached_property
     def coefficients(self) -> Coefficients:

@@ -63,14 +63,14 @@ class LinearShortcuts(Shortcuts):
         return ~is_tied[self._linearised.is_known]
 
     def _total_squares(self, batch: Batch) -> Floats:
-        """Each resample's sum of squares about its mean, or about zero without an intercept."""
+        """Each resample's sum of squares about its mean."""
         weight, total, squares = batch.totals(self._response).T
-        about_mean = squares - self._linearised.fitted.design.intercept * total**2 / weight
+        about_mean = squares - total**2 / weight
         return np.where(about_mean > _CONSTANT * squares, about_mean, np.nan)
 
     @cached_property
     def _response(self) -> Features:
         fitted, weights = self._linearised.fitted, self._linearised.weights
         y = fitted.target.y - (0 if fitted.matrix.offset is None else fitted.matrix.offset)
-        y -= fitted.design.intercept * np.average(y, weights=weights)
+        y -= np.average(y, weights=weights)
         return Features(self._units, [weights, weights * y, weights * y * y])

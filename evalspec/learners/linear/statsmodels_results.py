@@ -44,6 +44,19 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
     def _df(self) -> float:
         return vars(self).get("df_resid_inference", self.df_resid) if self.use_t else np.inf
 
+    def _criterion(self, name: str) -> float:
+        """statsmodels would not count θ, and takes a gamma's dispersion from the residuals."""
+        terms = self.model.terms
+        return getattr(super(), name) if terms is None else terms.account.criteria[name]
+
+    @property
+    def aic(self) -> float:
+        return self._criterion("aic")
+
+    @property
+    def bic(self) -> float:
+        return self._criterion("bic")
+
     @property
     def pvalues(self) -> Floats:
         df = self._df if self._each_df is None else self._each_df.reshape(self.params.T.shape).T
@@ -51,7 +64,7 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
 
     def conf_int(self, alpha: float = 0.05, *given: Any, **options: Any) -> Any:
         """statsmodels has one figure of degrees of freedom for all the coefficients."""
-        if self._each_df is None or given or any(each is not None for each in options.values()):
+        if self._each_df is None or any(each is not None for each in (*given, *options.values())):
             return super().conf_int(alpha, *given, **options)
         df = self._each_df.reshape(self.params.T.shape)
         margin = special.stdtrit(df, 1 - alpha / 2) * self.bse.T
@@ -122,6 +135,14 @@ class _LeastSquaresResults(_Reported):
     @property
     def fittedvalues(self) -> Floats:
         return self.predict()
+
+    @property
+    def rsquared(self) -> float:
+        return 1 - self.ssr / self.centered_tss
+
+    @property
+    def rsquared_adj(self) -> float:
+        return 1 - (1 - self.rsquared) * (self.nobs - 1) / self.df_resid
 
     @property
     def f_pvalue(self) -> float:

@@ -164,8 +164,7 @@ def _cp(request: Request) -> Criterion:
 
 def _adjusted_r2(request: Request) -> Criterion:
     _need_least_squares(request)
-    centred = any(entry.recipe.side.intercept for entry in request.candidates.entries)
-    return in_sample.AdjustedR2(**request.common, direction="higher", centred=centred)
+    return in_sample.AdjustedR2(**request.common, direction="higher")
 
 
 def _resampled(kind: type[corrected.Resampled]) -> Callable[[Request], Criterion]:

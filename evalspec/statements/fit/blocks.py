@@ -70,6 +70,8 @@ def _overall(result: FitResult) -> Sentence:
         return Sentence("perfect-fit", f"{model} fits {response} exactly.")
     for key, spread in (("r2", "variance"), ("deviance_explained", "deviance")):
         if known(share := statistics.get(key)):
+            if share < -0.0005:  # As one with no intercept may.
+                return Sentence("fit", f"{model} fits {response} worse than its mean does.")
             explained = percent(share, 1) if share < 0.9995 else "over 99.9%"
             text = f"{model} explains {explained} of the {spread} of {response} in the rows fitted"
             if known(sigma := statistics.get("sigma")):

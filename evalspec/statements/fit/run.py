@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalspec.criteria.in_sample import aic_penalty, bic_penalty
+from evalspec.criteria.in_sample import likelihood_criteria
 from evalspec.learners.fit import Coefficients, Fit
 from evalspec.plan.rows.frame import heading
 from evalspec.results.common import Note, Uncertainty, finite
@@ -85,15 +85,7 @@ def _coefficients(
 
 
 def _statistics(fitted: Fit) -> dict[str, float | None]:
-    statistics = {}
-    if fit := fitted.likelihood:
-        likelihood = np.nan if fit.is_perfect or fitted.separated else fit.log_likelihood
-        statistics = {
-            "aic": -2 * likelihood + aic_penalty(fit),
-            "bic": -2 * likelihood + bic_penalty(fit),
-            "log_likelihood": likelihood,
-        }
-    statistics |= fitted.statistics()
+    statistics = likelihood_criteria(fitted) | fitted.statistics()
     if fitted.penalty is not None:
         statistics["penalty"] = fitted.penalty
     return {name: finite(value) for name, value in statistics.items()}
