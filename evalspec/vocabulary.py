@@ -11,6 +11,7 @@ from evalspec.metrics import METRICS
 from evalspec.plan.criteria.table import CRITERIA
 from evalspec.plan.formulas.factors import TERMS
 from evalspec.plan.formulas.responses import FAMILY_NAMES
+from evalspec.plan.formulas.term_sets import TERM_SETS
 from evalspec.plan.names.binder import COLUMN_FUNCTIONS
 from evalspec.plan.recipes.procedures import PROCEDURES
 from evalspec.plan.rows.setting import STRUCTURE_OPTIONS
@@ -33,7 +34,7 @@ def meanings() -> dict[str, dict[str, str]]:
         "summaries": described(SUMMARIES),
         "draws": described(DISTRIBUTIONS),
         "terms": TERMS | described(SPECIALS),
-        "procedures": described(PROCEDURES),
+        "procedures": described(PROCEDURES) | described(TERM_SETS),
         "learners": described(LEARNERS),
         "families": described(FAMILY_NAMES),
         "criteria": described(CRITERIA),

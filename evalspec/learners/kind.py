@@ -10,6 +10,9 @@ from evalspec.learners.family import AnyTarget, Offer
 from evalspec.learners.learner import Learner
 from evalspec.metrics import Predicted
 
+# The families whose prediction is a mean, or the chance of each class, and nothing more.
+OF_MEANS = ("gaussian", "poisson", "negbin", "gamma", "binomial", "multinomial", "ordinal")
+
 
 @dataclass(frozen=True)
 class LearningTask:
@@ -19,6 +22,7 @@ class LearningTask:
     target: AnyTarget
     arguments: Mapping[str, Any]  # Those that were written.
     seed: int
+    takes_missing: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,3 +36,6 @@ class LearnerKind:
     takes: Literal["terms", "value"] = "terms"
     suits: tuple[Predicted, ...] = ("numbers", "two classes", "more classes")
     offers: frozenset[Offer] = frozenset()
+    families: tuple[str, ...] | None = None  # Those that may stand after `as`; None for any.
+    takes_missing: bool = False  # Whether a row that lacks a plain number or category is kept.
+    takes_weights: bool = True

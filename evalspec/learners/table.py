@@ -1,9 +1,16 @@
 """Every learner that a formula can name."""
 
+from evalspec.learners.estimators.boost import BOOST
+from evalspec.learners.estimators.components import PCR, PLS
 from evalspec.learners.estimators.forest import FOREST
+from evalspec.learners.estimators.generative import LDA, NAIVE_BAYES, QDA
+from evalspec.learners.estimators.neighbours import KNN
+from evalspec.learners.estimators.tree import TREE
 from evalspec.learners.given import GIVEN
 from evalspec.learners.mixed.kinds import CORRELATED, UNCORRELATED
 from evalspec.learners.special import SpecialKind
 
-LEARNERS = {kind.name: kind for kind in (GIVEN, FOREST)}
+LEARNERS = {
+    kind.name: kind for kind in (GIVEN, TREE, FOREST, BOOST, KNN, PCR, PLS, LDA, QDA, NAIVE_BAYES)
+}
 SPECIALS: dict[str, SpecialKind] = {kind.name: kind for kind in (CORRELATED, UNCORRELATED)}

@@ -27,6 +27,8 @@ class Entry:
     response: Response
     recipe: Recipe
     width: int  # The columns of all the terms that it might use.
+    # Under `drop_one`: the term that it lacks, and the place of the entry that has them all.
+    without: tuple[str, int] | None = None
 
     @property
     def formula(self) -> str:
@@ -55,6 +57,7 @@ class Candidates:
     inputs: Values
     scale: Factor  # What predictions are scored against.
     entries: tuple[Entry, ...]
+    gappy: frozenset[str] = frozenset()  # The keys of the predictors that a row may lack.
 
     def offering(self, offer: Offer) -> list[Entry]:
         return [entry for entry in self.entries if offer in entry.offers]

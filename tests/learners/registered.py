@@ -38,6 +38,12 @@ class Candidate(NamedTuple):
 # Those that the rules below would write wrongly, or too slowly, by the record's name.
 OWN = {
     "choose": [Candidate("y", f"choose({{{TERMS}, z}}, by = cv(2))")],
+    "average": [Candidate(y, f"average({{{TERMS}, z}})") for y in PREDICTED.values()],
+    "boost": [
+        Candidate("y", f"boost({TERMS}, rate = 0.8, depth = 1)"),
+        *(Candidate(y, f"boost({TERMS}, 3)") for y in ("event", "label")),
+    ],
+    "qda": [Candidate(y, "qda(scale(x) + impute(gappy))") for y in ("event", "label")],
     "top": [Candidate("y", f"top({TERMS}, 2)")],
     "forest": [Candidate(y, f"forest({TERMS}, trees = 4)") for y in PREDICTED.values()],
 }

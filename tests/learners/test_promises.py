@@ -77,13 +77,12 @@ def test_a_planted_leak_is_caught(planted, monkeypatch):
     def leaky(learner, sample):
         if planted == "the rows":
             return honest(learner, sample.root)
-        design = replace(learner.design, frozen=learner.design.learn(sample.root))
-        return honest(replace(learner, design=design), sample)
+        return replace(honest(learner, sample), features=honest(learner, sample.root).features)
 
     monkeypatch.setattr(Estimator, "fit", leaky)
 
     with pytest.raises(AssertionError, match="Not equal"):
-        assert_no_leak(Candidate("y", f"forest({TERMS}, trees = 4)"))
+        assert_no_leak(Candidate("y", f"knn({TERMS})"))
 
 
 @every_candidate

@@ -33,7 +33,11 @@ def bind_other_table(
         where = setting.statement.clause("where")
         passes = passing(where[0], binder, view) if where else np.ones(len(dataset), dtype=bool)
         frame = select_rows(
-            view, passes, [candidates.scale.value, *candidates.predictors], name.span
+            view,
+            passes,
+            [candidates.scale.value, *candidates.predictors],
+            name.span,
+            candidates.gappy,
         )
         observed, inputs = _observed(frame, candidates), frame.inputs(candidates.predictors)
     if any(metric.ranks for metric in common["metrics"]) and observed.min() == observed.max():

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from evalspec.errors import EvalspecError
 from evalspec.learners.arguments import Argument, Value
+from evalspec.syntax import nodes
 from evalspec.syntax.arguments import choice, number, share, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
@@ -27,6 +28,8 @@ def _read(node: Node, argument: Argument, owner: str) -> Value:
     what = f"the `{argument.name}` of `{owner}`"
     if argument.kind == "word":
         return choice(node, argument.choices, f"{owner} {argument.name}")
+    if argument.kind == "literal":
+        return _literal(node, what)
     if argument.kind == "share":
         return share(node, what)
     is_whole = argument.kind == "whole number"
@@ -36,3 +39,11 @@ def _read(node: Node, argument: Argument, owner: str) -> Value:
         message = f"{what} must be {bound}, not {written(node)}"
         raise EvalspecError(message, node.span, "leave it out for the default")
     return value
+
+
+def _literal(node: Node, what: str) -> Value:
+    """As in Python, `1` is an int and `1.0` a float. Text is refused, since it may name a file."""
+    if isinstance(node, nodes.Boolean):
+        return node.value
+    value = number(node, what)
+    return int(value) if written(node).removeprefix("-").isdigit() else value

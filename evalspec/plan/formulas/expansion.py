@@ -52,7 +52,7 @@ def count_nodes(node: Node) -> int:
 def _open_parts(node: Node) -> list[tuple[Node, bool]]:
     """The leading parts that can vary, each with whether a list there is one value."""
     match node:
-        case nodes.Call(nodes.Name("choose")):
+        case nodes.Call(nodes.Name("choose" | "average")):
             return []
         case nodes.Chain(("in",)):
             return [(node.parts[0], False)]

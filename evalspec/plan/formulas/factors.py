@@ -1,7 +1,7 @@
 """Binds the variables of a formula, and decides which columns `.` stands for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -30,12 +30,20 @@ TERMS = {
 } | {name: basis.description for name, basis in BASES.items()}
 
 
+@dataclass(frozen=True)
+class ReadTerm(nodes.Name):
+    """A term that is bound already, and stands in a formula under its label."""
+
+    term: Term = field(kw_only=True)
+
+
 class Factors:
     """The factors of one statement. Each is bound once, however many candidates have it."""
 
     def __init__(self, setting: Setting, reserved: Sequence[Expr] = ()) -> None:
         """`reserved` are columns beside the declared ones that `.` must skip."""
         self._setting, self._binder = setting, setting.binder
+        self.statistics = setting.binder.statistics.keys()
         self._reserved = [*reserved, *(each.value for each in setting.structure.declared)]
         self._bound: dict[Node, Factor] = {}
         self._main_effect = cache(lambda factor: Term((factor,)))
@@ -49,7 +57,7 @@ class Factors:
         return factor
 
     def term(self, node: Node) -> Term:
-        return self._main_effect(self.of(node))
+        return node.term if isinstance(node, ReadTerm) else self._main_effect(self.of(node))
 
     def _bind(self, node: Node) -> Factor:
         name = node.name.text if isinstance(node, nodes.Call) else None

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import cast
 
-from evalspec.design.terms import Term
+from evalspec.design.terms import Factor, Term
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.families.table import FAMILIES
 from evalspec.learners.choose import Choose
@@ -174,12 +174,16 @@ class ShrinkageRecipe(Recipe):
 
 
 @dataclass(frozen=True)
-class ChooseRecipe(Recipe):
+class OfCandidates(Recipe):
+    """A procedure that is written around whole candidates."""
+
     options: tuple[Recipe, ...]
-    outside: RightSide
-    by: Node
 
     searches = True
+
+    @property
+    def required(self) -> list[Factor]:
+        return list(dict.fromkeys(factor for option in self.options for factor in option.required))
 
     @cached_property
     def side(self) -> RightSide:
@@ -189,6 +193,12 @@ class ChooseRecipe(Recipe):
         intercept = any(side.intercept for side in sides)
         specials = tuple({each.label: each for side in sides for each in side.specials}.values())
         return RightSide(tuple(terms.values()), intercept, tuple(offsets.values()), None, specials)
+
+
+@dataclass(frozen=True)
+class ChooseRecipe(OfCandidates):
+    outside: RightSide
+    by: Node
 
     @property
     def noun(self) -> str | None:

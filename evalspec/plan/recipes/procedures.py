@@ -8,9 +8,11 @@ from typing import cast
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted
 from evalspec.learners.linear.search import Method, StopRule
-from evalspec.learners.table import LEARNERS
 from evalspec.plan.formulas.algebra import RightSide
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
+from evalspec.plan.formulas.places import Pruner, holders_among
+from evalspec.plan.formulas.term_sets import with_term_sets
+from evalspec.plan.recipes.average import PENALTIES, AverageRecipe
 from evalspec.plan.recipes.learners import bind_learner
 from evalspec.plan.recipes.procedure_recipes import (
     ChooseRecipe,
@@ -62,7 +64,7 @@ class ProcedureKind:
 
 
 def bind_procedure(call: nodes.Call, outside: RightSide, context: Context) -> Recipe:
-    if kind := LEARNERS.get(call.name.text):
+    if kind := context.learners.get(call.name.text):
         return bind_learner(kind, call, outside, context.algebra)
     return PROCEDURES[call.name.text].bind(_Use(call, _arguments(call), outside, context))
 
@@ -161,19 +163,42 @@ def _shrinkage(use: _Use) -> Recipe:
     return ShrinkageRecipe(inside, use.call, mix, penalty, one_se, use.rivals(penalty))
 
 
-def _choose(use: _Use) -> Recipe:
+def _options(use: _Use) -> list[Node]:
+    """The whole right-hand side of each candidate in its brackets."""
     context, candidates = use.context, use.given["candidates"]
-    count = count_variants(candidates)
-    # The statement's totals, since one `choose` may stand in every candidate of another.
-    for limit, more in (
-        (limits.CANDIDATES, count),
-        (limits.NODES, count * count_nodes(candidates)),
-    ):
-        context.shared[limit] = context.shared.get(limit, 0) + more
-        limit.check(context.shared[limit], candidates.span)
-    options = tuple(
-        context.recipe(_substituted(context.whole, use.call, each)) for each in variants(candidates)
+
+    def spend(count: int) -> None:
+        """The statement's totals, since one `choose` may stand in every candidate of another."""
+        nodes_made = count * count_nodes(candidates)
+        for limit, more in ((limits.CANDIDATES, count), (limits.NODES, nodes_made)):
+            context.shared[limit] = context.shared.get(limit, 0) + more
+            limit.check(context.shared[limit], candidates.span)
+
+    spend(count_variants(candidates))
+    options: list[Node] = []
+    choices = _substituted(context.whole, use.call, candidates)
+    pruned = Pruner(choices, holders_among(context.algebra.procedures))
+    for variant in variants(candidates):
+        whole = pruned(_substituted(context.whole, use.call, variant))
+        options += (found := [each.terms for each in with_term_sets(whole, context.algebra)])
+        if len(found) > 1:
+            spend(len(found) - 1)
+    return options
+
+
+def _average(use: _Use) -> Recipe:
+    by = (
+        choice(use.given["by"], PENALTIES, "criterion of `average`")
+        if "by" in use.given
+        else "aicc"
     )
+    options = {written(each): each for each in _options(use)}  # One listed twice weighs no more.
+    recipes = tuple(map(use.context.recipe, options.values()))
+    return AverageRecipe(recipes, tuple(options), by, use.call.span)
+
+
+def _choose(use: _Use) -> Recipe:
+    options = tuple(map(use.context.recipe, _options(use)))
     return ChooseRecipe(options, use.outside, use.given.get("by") or bare_cv(use.call))
 
 
@@ -215,6 +240,12 @@ PROCEDURES = {
     "choose": ProcedureKind(
         "the winner among candidates; scored by `cv`, this is nested cross-validation",
         _choose,
+        ("candidates",),
+        named=("by",),
+    ),
+    "average": ProcedureKind(
+        "the candidates' predictions, averaged by Akaike weights: `by = aicc`, `aic` or `bic`",
+        _average,
         ("candidates",),
         named=("by",),
     ),

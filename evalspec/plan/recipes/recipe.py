@@ -6,13 +6,15 @@ the learner.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from evalspec.design.encoding import Design
+from evalspec.design.terms import Factor
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.family import AnyTarget, Offer
+from evalspec.learners.kind import LearnerKind
 from evalspec.learners.learner import Learner
 from evalspec.learners.scorer import Scorer
 from evalspec.learners.special import SpecialKind
@@ -48,6 +50,7 @@ class Context:
     recipe: Callable[[Node], "Recipe"]  # Binds a whole right-hand side, procedure and all.
     whole: Node  # The right-hand side that holds the procedure.
     shared: dict[object, Any]  # What the statement's procedures know of each other.
+    learners: Mapping[str, LearnerKind]  # The language's, and the user's own.
 
 
 class Recipe(ABC):
@@ -58,6 +61,17 @@ class Recipe(ABC):
 
     @abstractmethod
     def learner(self, context: FitContext) -> Learner: ...
+
+    @property
+    def factors(self) -> list[Factor]:
+        side = self.side
+        special = (factor for each in side.specials for factor in each.factors)
+        return [*(f for term in side.terms for f in term.factors), *side.offsets, *special]
+
+    @property
+    def required(self) -> list[Factor]:
+        """Those of its factors without which it cannot use a row."""
+        return self.factors
 
     @property
     def noun(self) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from evalspec.errors import EvalspecError, listed, pointing_at, suggest
+from evalspec.learners.kind import LearnerKind
 from evalspec.plan.names import hints
 from evalspec.plan.names.binder import Binder, Definition
 from evalspec.plan.names.datasets import Dataset
@@ -40,6 +41,7 @@ class Catalog:
     def __init__(self, data: OutsideData, seed: int, engine: str, root: Path | None) -> None:
         self.seed, self.engine = seed, engine
         self.statistics: dict[str, Definition] = {}
+        self.learners: dict[str, LearnerKind] = {}  # The user's own estimators.
         self.mentioned: frozenset[str] = frozenset()  # Helps the reader to find a header.
         self.files: list[Path] = []
         self.used: dict[object, TableRecord] = {}
@@ -175,7 +177,7 @@ class Catalog:
 
 def _has(dataset: Dataset, name: nodes.Name) -> bool:
     try:
-        return match_name(name.text, dataset.names) is not None
+        return name.text == "pi" or match_name(name.text, dataset.names) is not None
     except EvalspecError:  # It has two, which binding will report if this table is the one.
         return True
 

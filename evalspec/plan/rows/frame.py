@@ -1,6 +1,6 @@
 """The rows that a statement uses: those that pass its `where` and are complete."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,12 +61,18 @@ class ModelFrame:
         return self.view.dataset.locate(int(np.arange(len(self.view.dataset))[self.order][row]))
 
 
-def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -> ModelFrame:
-    """The rows in which all of `needed`, and the declared columns, are present."""
+def select_rows(
+    view: View, passes: Bools, needed: Sequence[Expr], span: Span, gappy: Collection[str] = ()
+) -> ModelFrame:
+    """The rows in which all of `needed`, and the declared columns, are present.
+
+    Those whose keys are `gappy` may be missing, since all the candidates that use them allow it.
+    """
     structure = view.structure
     needed = list({e.key: e for e in (*needed, *(d.value for d in structure.declared))}.values())
     kept, gaps = passes.copy(), []
-    for expr in needed:
+    gappy = set(gappy) - {each.value.key for each in structure.declared}
+    for expr in (each for each in needed if each.key not in gappy):
         if (missing := np.isnan(view.value(expr).values)).any():
             kept &= ~missing
             gaps.append(expr)
@@ -86,6 +92,7 @@ def select_rows(view: View, passes: Bools, needed: Sequence[Expr], span: Span) -
         kept &= _positive(view, structure.weights, values_of(structure.weights), kept, notes, span)
     if not kept.any():
         raise EvalspecError("every row's weight is zero", span, "give some rows a positive weight")
+    notes += _kept_gap_notes(view, [each for each in needed if each.key in gappy], kept)
     order: Ints | slice = slice(None) if kept.all() else np.flatnonzero(kept)
     times = groups = None
     if structure.time:
@@ -160,6 +167,19 @@ def _sources(view: View, exprs: Sequence[Expr]) -> list[str]:
 def _column_notes(view: View, exprs: Sequence[Expr]) -> list[Note]:
     table = view.dataset.table
     return [note for name in _sources(view, exprs) if table for note in table.notes(name)]
+
+
+def _kept_gap_notes(view: View, gappy: Sequence[Expr], kept: Bools) -> list[Note]:
+    lacking = np.zeros_like(kept)
+    for expr in gappy:
+        lacking |= kept & np.isnan(view.value(expr).values)
+    if not lacking.any():
+        return []
+    message = (
+        f"Kept {counted(int(lacking.sum()), 'row')} with {_why_missing(view, gappy, lacking)}: "
+        "every model that uses these columns can do without a value."
+    )
+    return [Note("rows-with-gaps", message)]
 
 
 def _why_missing(view: View, gaps: Sequence[Expr], dropped: Bools) -> str:
