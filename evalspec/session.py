@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -16,16 +16,20 @@ from evalspec.plan.names.hints import UnknownFunctionError
 from evalspec.plan.rows.catalog import Catalog, OutsideData
 from evalspec.plan.rows.declarations import declare_data, declare_let, declare_statistic
 from evalspec.results.common import Note, Result
-from evalspec.results.findings import Finding, Findings, Paragraph, Section
+from evalspec.results.findings import Finding, Findings, Paragraph, Section, results_in
+from evalspec.results.subgroups import Subgroups
 from evalspec.statements import claims
-from evalspec.statements.kind import Above, Plan, PlannedStep
+from evalspec.statements.kind import Plan, PlannedStep
 from evalspec.statements.losses import FollowOnError, Losses, LostStep, independent
+from evalspec.statements.per.plan import PerStep, Step, plan_statement
+from evalspec.statements.per.run import judge_each, run_per
 from evalspec.statements.table import STATEMENTS, check_clauses
 from evalspec.syntax import nodes, parse_value
 from evalspec.vocabulary import words
 from evalspec.workers import Workers, one_blas_thread
 
 ENGINES = ("auto", "statsmodels")
+Noted = TypeVar("Noted", Result, Subgroups)
 
 
 class Session:
@@ -51,8 +55,8 @@ class Session:
         self._seed_is_fixed = seed is not None
         self._folder = folder
         self._workers = Workers(jobs, scheduler)
-        self._last: PlannedStep[Any, Any] | None = None  # What a claim speaks of.
-        self._last_model: PlannedStep[Any, Any] | None = None
+        self._last: Step | None = None  # What a claim speaks of.
+        self._last_model: Step | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +76,8 @@ class Session:
         for statement, step in self._plan(spec, self._folder):
             if step and isinstance(statement, nodes.Analysis):
                 lines.append(f"line {statement.span.line}: {statement.word}")
-                lines += (f"  {line}" for line in step.plan.describe())
+                plan = step if isinstance(step, PerStep) else step.plan
+                lines += (f"  {line}" for line in plan.describe())
         return lines
 
     @room_to_recurse()
@@ -84,29 +89,37 @@ class Session:
                     title = text
                 case nodes.Prose(word, text):
                     items.append(Section(text) if word == "section" else Paragraph(text))
-                case nodes.Expect():
+                case nodes.Expect() if isinstance(step, PerStep):
+                    items.append(judge_each(statement, step))
+                case nodes.Expect() if not isinstance(step, PerStep):
                     items.append(claims.judge(statement, step))
                 case nodes.Analysis() if step:
-                    with (
-                        _working_on(statement, step.plan),
-                        one_blas_thread(),
-                        self._workers.helping(),
-                    ):
-                        result = step.kind.run(step.plan, self._workers)
-                    step.result = self._with_outside_note(result)
-                    items.append(step.result)
-        seeds = tuple(dict.fromkeys(item.seed for item in items if isinstance(item, Result)))
+                    items.append(self._run_one(statement, step))
+        seeds = tuple(dict.fromkeys(each.seed for item in items for each in results_in(item)))
         tables = tuple(self._catalog.used.values())
         return Findings(title, tuple(items), spec.source.text, seeds, tables)
+
+    def _run_one(self, statement: nodes.Analysis, step: Step) -> Finding:
+        plan = step.first.plan if isinstance(step, PerStep) else step.plan
+        with _working_on(statement, plan), one_blas_thread(), self._workers.helping():
+            if isinstance(step, PerStep):
+                return self._with_outside_note(run_per(step, self._workers))
+            result: Result = self._with_outside_note(step.kind.run(step.plan, self._workers))
+        step.result = result
+        return result
 
     @room_to_recurse()
     def value(self, source: SourceText) -> str:
         """A value of the last result, for a sentence."""
+        if isinstance(self._last, PerStep):
+            message = f"the result above has a value for each `{self._last.column}`"
+            hint = "for one subgroup's, repeat the statement with `where` in place of `per`"
+            raise EvalspecError(message, parse_value(source).span, hint)
         return claims.spell(parse_value(source), self._last)
 
     def _plan(
         self, spec: nodes.Spec, folder: Path | None
-    ) -> list[tuple[nodes.Statement, PlannedStep[Any, Any] | None]]:
+    ) -> list[tuple[nodes.Statement, Step | None]]:
         """Each statement with its step: its own, or for an `expect` the one that it speaks of."""
         self._catalog.mentioned |= spec.names
         planned, losses = [], Losses()
@@ -153,18 +166,14 @@ class Session:
             if STATEMENTS[word].leaves_model:
                 self._last_model = self._last
 
-    def _plan_one(
-        self, statement: nodes.Statement, folder: Path | None
-    ) -> PlannedStep[Any, Any] | None:
+    def _plan_one(self, statement: nodes.Statement, folder: Path | None) -> Step | None:
         catalog = self._catalog
         match statement:
             case nodes.Broken(error):
                 raise error
             case nodes.Analysis(word):
                 kind = STATEMENTS[word]
-                self._last = PlannedStep(
-                    kind, kind.plan(statement, Above(catalog, self._last_model))
-                )
+                self._last = plan_statement(kind, statement, catalog, self._last_model)
                 if kind.leaves_model:
                     self._last_model = self._last
                 return self._last
@@ -175,11 +184,12 @@ class Session:
             case nodes.Statistic():
                 declare_statistic(statement, catalog)
             case nodes.Expect():
-                claims.check_names(statement.parts[0], self._last)
+                step = self._last.first if isinstance(self._last, PerStep) else self._last
+                claims.check_names(statement.parts[0], step)
                 return self._last
         return None
 
-    def _with_outside_note(self, result: Result) -> Result:
+    def _with_outside_note(self, result: Noted) -> Noted:
         if not (unused := self._catalog.unused_files):
             return result
         message = (

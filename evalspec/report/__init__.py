@@ -21,8 +21,8 @@ from evalspec.outputs import check_output, write_files
 from evalspec.pickling import Portable
 from evalspec.presentation.blocks import Figure
 from evalspec.presentation.prose import with_backticks, written
-from evalspec.results.common import Result
-from evalspec.results.findings import Expectation, Findings
+from evalspec.results.findings import Expectation, Findings, results_in
+from evalspec.results.subgroups import Subgroups
 
 if TYPE_CHECKING:
     from evalspec.report.rendering import Format
@@ -35,12 +35,14 @@ class Report(Portable):
     """What a spec found.
 
     `results` has one result for each analysis, such as a `fit`, and `unmet` each false
-    `expect`. Wherever a method takes `templates`, the files of that folder replace our own.
+    `expect`. Under `per` there is a result for each value, and `subgroups` has them together.
+    Wherever a method takes `templates`, the files of that folder replace our own.
     """
 
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
-        self.results = [item for item in findings.items if isinstance(item, Result)]
+        self.results = [result for item in findings.items for result in results_in(item)]
+        self.subgroups = [item for item in findings.items if isinstance(item, Subgroups)]
         self.unmet = [i for i in findings.items if isinstance(i, Expectation) and not i.holds]
 
     def to_json(self) -> str:
@@ -89,7 +91,8 @@ class Report(Portable):
         if not self.results:
             message = "a CSV file holds the last result's table, and this spec has no result"
             raise EvalspecError(message, hint="add a statement such as `fit y ~ x`")
-        return _saved(to_csv(self.results[-1].table), path)
+        last = self.subgroups[-1] if self.results[-1].per else self.results[-1]
+        return _saved(to_csv(last.table), path)
 
     def html_fragment(self, prefix: str, templates: Folder = None) -> str:
         """The results for another page, in its fonts and colours. Ids start with `prefix`."""

@@ -32,6 +32,8 @@ from evalspec.presentation.prose import (
 )
 from evalspec.results.common import PARTS, Result
 from evalspec.results.findings import Expectation, Findings, Paragraph, Section
+from evalspec.results.subgroups import NoResult, Subgroups
+from evalspec.statements.per.parts import parts_across, parts_of_failure
 from evalspec.statements.table import STATEMENTS
 
 _LIBRARIES = ("evalspec", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "patsy")
@@ -39,6 +41,8 @@ _LONGEST_STATEMENT = 600
 
 
 def parts_of(result: Result) -> Parts:
+    if isinstance(result, NoResult):
+        return parts_of_failure(result)
     parts = STATEMENTS[result.kind].parts_of(result)
     notes = [Sentence(note.code, sentence(from_backticks(note.message))) for note in result.notes]
     return replace(parts, notes=[*notes, *parts.notes])
@@ -56,7 +60,12 @@ def items_of(findings: Findings, with_figures: bool) -> Iterator[Item]:
                     yield TextBlock("paragraph", written(paragraph))
             case Expectation():
                 yield _claim(item)
-            case _:
+            case Subgroups(results=(first, *_)):
+                each = {value: parts_of(result) for value, result in item.found.items()}
+                parts, show = parts_across(item, each), next(iter(item.found.values())).show
+                blocks = list(_blocks(parts, show, with_figures))
+                yield Answer(parts.heading, _statement(first.statement), blocks, in_section)
+            case Result():
                 parts = parts_of(item)
                 blocks = list(_blocks(parts, item.show, with_figures))
                 yield Answer(parts.heading, _statement(item.statement), blocks, in_section)

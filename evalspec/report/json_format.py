@@ -12,7 +12,8 @@ from evalspec.presentation.parts import JsonObject, fields_of
 from evalspec.presentation.prose import with_backticks
 from evalspec.report.document import parts_of
 from evalspec.results.common import Result
-from evalspec.results.findings import Expectation, Findings
+from evalspec.results.findings import Expectation, Findings, results_in
+from evalspec.results.subgroups import NoResult
 from evalspec.statements.table import STATEMENTS
 
 FORMAT = 1
@@ -22,9 +23,8 @@ def to_json(findings: Findings) -> str:
     results: list[JsonObject] = []
     expectations: list[JsonObject] = []
     for item in findings.items:
-        if isinstance(item, Result):
-            results.append(_result(item))
-        elif isinstance(item, Expectation):
+        results += map(_result, results_in(item))
+        if isinstance(item, Expectation):
             about = {"line": item.span.line, "result": len(results) - 1}
             expectations.append(fields_of(item, "claim", "holds", "found") | about)
     document = {
@@ -48,6 +48,10 @@ def _result(result: Result) -> JsonObject:
         "notes": _sentences(parts.notes),
         "methods": with_backticks(" ".join(parts.methods)),
     }
+    if result.per:
+        shared |= {"per": fields_of(result.per, "column", "value"), "events": result.events}
+    if isinstance(result, NoResult):
+        return shared | {"failure": result.failure}
     return shared | STATEMENTS[result.kind].json_keys(result)
 
 

@@ -97,6 +97,14 @@ class Uncertainty:
         return self.df if self.each_df is None or not used.any() else float(self.dfs[used].min())
 
 
+@dataclass(frozen=True)
+class Per:
+    """The subgroup that a result is of."""
+
+    column: str
+    value: str
+
+
 class FinalModel(Protocol):
     """A model fitted on all rows. Its parts are computed only when they are asked for."""
 
@@ -124,6 +132,8 @@ class Result(Portable, ABC):
     time: str | None = None
     weights: str | None = None
     frequency: str | None = None  # With one, `rows` and `rows_used` count what the rows stand for.
+    events: int | None = None  # Among the rows used, of a response of two classes.
+    per: Per | None = None
     notes: tuple[Note, ...] = ()
     show: tuple[str, ...] | None = None  # Some of `PARTS`, where the spec picks them.
     final: FinalModel | None = field(default=None, compare=False)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from evalspec.errors import Span
 from evalspec.results.common import Result
+from evalspec.results.subgroups import Subgroups
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Expectation:
     span: Span
 
 
-Finding: TypeAlias = Section | Paragraph | Expectation | Result
+Finding: TypeAlias = Section | Paragraph | Expectation | Result | Subgroups
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,9 @@ class Findings:
     spec: str
     seeds: tuple[int, ...]  # Each seed that a result used.
     tables: tuple[TableRecord, ...]
+
+
+def results_in(item: Finding) -> tuple[Result, ...]:
+    if isinstance(item, Subgroups):
+        return item.results
+    return (item,) if isinstance(item, Result) else ()

@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.presentation.parts import JsonObject, Parts
 from evalspec.results.common import Result
+from evalspec.results.subgroups import Headline
 from evalspec.statements.values import Scalar
 from evalspec.syntax import nodes
 from evalspec.workers import Workers
@@ -28,7 +29,7 @@ class StatementKind(Generic[PlanT, ResultT]):
     """A statement that has a result, such as `fit`."""
 
     word: str  # As in the grammar, and as the `kind` of its result.
-    clauses: tuple[str, ...]
+    clauses: tuple[str, ...]  # Besides `per`, which every statement takes.
     options: Mapping[str, str]  # Its own, each with its meaning.
     plan: Callable[[nodes.Analysis, "Above"], PlanT]
     run: Callable[[PlanT, Workers], ResultT]
@@ -39,6 +40,10 @@ class StatementKind(Generic[PlanT, ResultT]):
     # Texts that a claim may spell with other spaces, such as the labels of candidates.
     labels_of: Callable[[ResultT], Sequence[str]] = lambda _: ()
     leaves_model: bool = False  # Whether it becomes "the model above" for later statements.
+    uses_model: bool = False  # That of `Above`. Under its `per`, it runs for each subgroup's model.
+    # Whether it can take a `per` of its own on one model, keeping the rows of `in_subgroup`.
+    splits_model: bool = False
+    headline: Callable[[ResultT], Headline] = Headline.of_estimates  # What `per` sets side by side.
     # Any tables of words that are its own, each word with its meaning, for the manual.
     vocabularies: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 

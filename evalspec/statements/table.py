@@ -15,7 +15,7 @@ _KINDS: tuple[StatementKind[Any, Any], ...] = (
     BOOTSTRAP,
 )
 STATEMENTS = {kind.word: kind for kind in _KINDS}
-_CLAUSES = {"data": ("where", "with")} | {kind.word: kind.clauses for kind in _KINDS}
+_CLAUSES = {"data": ("where", "with")} | {kind.word: (*kind.clauses, "per") for kind in _KINDS}
 
 
 def check_clauses(statement: nodes.Statement) -> None:

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from lark import Lark
 
-CLAUSES = ("by", "from", "using", "where", "as", "with", "vs")
+CLAUSES = ("by", "from", "using", "where", "per", "as", "with", "vs")
 OPERATORS = ("and", "or", "not", "in")
 
 

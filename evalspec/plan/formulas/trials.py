@@ -60,7 +60,7 @@ def bind_trials(responses: Sequence[Node], setting: Setting) -> Trials | None:
     sizes = setting.view.value(total).values[setting.passes]
     if (sizes[~np.isnan(sizes)] != 1).any():
         structure = replace(setting.structure, weights=Declared("trials", total))
-        setting = replace(setting, view=View(setting.dataset, structure))
+        setting = replace(setting, view=View(setting.dataset, structure, setting.view.per))
     return Trials(share, counts, setting)
 
 

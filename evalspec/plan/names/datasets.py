@@ -106,13 +106,14 @@ class Dataset:
 class View:
     """Values for all of a dataset's rows. Summaries are over them all; lags follow `structure`."""
 
-    def __init__(self, dataset: Dataset, structure: Structure | None = None) -> None:
-        self.dataset = dataset
+    def __init__(
+        self, dataset: Dataset, structure: Structure | None = None, per: Expr | None = None
+    ) -> None:
+        self.dataset, self.per = dataset, per
         self.structure = structure or dataset.structure
         self._order = self.structure.group, self.structure.time
-        self._order_key = tuple(
-            each and each.value.key for each in (*self._order, self.structure.frequency)
-        )
+        declared = (*self._order, self.structure.frequency)
+        self._order_key = *(each and each.value.key for each in declared), per and per.key
 
     def value(self, expr: Expr, known: Values | None = None) -> Column:
         column = evaluate(expr, known or {}, self._cached)
@@ -163,7 +164,11 @@ class View:
     def lag_order(self) -> LagOrder:
         """The order that lags follow."""
         groups, times = (self._plain(each.value) if each else None for each in self._order)
-        return LagOrder.of(len(self.dataset), groups, times)
+        order = LagOrder.of(len(self.dataset), groups, times)
+        # Subgroups are series of their own, unless they only cut one series into stretches.
+        if self.per and groups is None and (times is None or order.has_ties):
+            return LagOrder.of(len(self.dataset), self._plain(self.per), times)
+        return order
 
     def _plain(self, expr: Expr) -> Floats:
         """A column that orders the lags. Its own lags, if it has any, follow the table's order."""
@@ -192,7 +197,9 @@ class ForeignView(View):
     """One table's expressions, computed on another: a `test` table, or a frame to predict."""
 
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
-        super().__init__(replace(dataset, cache={}), structure or home.structure)
+        super().__init__(
+            replace(dataset, cache={}), structure or home.structure, None if structure else home.per
+        )
         self._home, self._foreign = home, View(dataset)
         # Only a lag needs a group or a time, and it will ask. Rows with no frequency count once.
         lacking = {

@@ -121,12 +121,13 @@ def in_order_of_appearance(values: Floats) -> Ints:
 
 def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> dict[str, Any]:
     """The fields that every result has."""
-    structure = vars(setting.structure)
+    structure, classes = vars(setting.structure), frame.rows.classes
     return {name: each.label if each else None for name, each in structure.items()} | {
         "statement": setting.statement.span.text,
         "table_name": setting.dataset.name,
         "rows": round(setting.view.counts.sum()),
         "rows_used": len(frame.rows),
+        "events": int(classes.sum()) if classes is not None and classes.max() == 1 else None,
         "seed": setting.seed,
         "show": setting.show,
         "notes": tuple(dict.fromkeys([*frame.notes, *notes, *setting.binder.remarks.notes])),

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Bools
 from evalspec.errors import EvalspecError, counted
+from evalspec.expressions import tree
 from evalspec.plan.names import kinds
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import Dataset, Declared, Structure, View
@@ -54,19 +55,39 @@ def bind_setting(
 
     `columns` are those that it names in a way of its own, by which too its table is found.
     """
-    dataset = catalog.dataset_for(statement, columns)
+    per = statement.clause("per")
+    dataset = catalog.dataset_for(statement, [*columns, *per])
     binder = catalog.binder(dataset)
     owner = f"`{statement.word}`"
     options = match_options(statement.clause("with"), [*own, *STRUCTURE_OPTIONS, "show"], owner)
-    view = View(dataset, bind_structure(options, binder))
-    where = statement.clause("where")
-    passes = passing(where[0], binder, view) if where else np.ones(len(dataset), dtype=bool)
+    view = View(
+        dataset, bind_structure(options, binder), declared(per[0], binder).value if per else None
+    )
+    passes = rows_kept(statement, binder, view)
     show = None
     if "show" in options:
         named = options["show"]
         parts = named.parts if isinstance(named, nodes.ListOf) else (named,)
         show = tuple(dict.fromkeys(choice(each, PARTS, "part of a result") for each in parts))
     return Setting(statement, binder, view, passes, options, show, catalog.seed)
+
+
+def rows_kept(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
+    """Those that pass its `where` and are in its subgroup. The view may be of another table."""
+    where, kept = statement.clause("where"), in_subgroup(statement, binder, view)
+    return kept & passing(where[0], binder, view) if where else kept
+
+
+def in_subgroup(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
+    """A statement is planned once for each value, which then follows the column in its `per`."""
+    if not (per := statement.clause("per")):
+        return np.ones(len(view.dataset), dtype=bool)
+    (label, column), value = declared(per[0], binder), binder.bind(per[1])
+    is_equal = tree.Operation(("==",), kind="boolean", parts=(column, value))
+    if not (kept := view.value(is_equal).values == 1).any():
+        message = f"{view.dataset.name} has no row with this value of `{label}`"
+        raise EvalspecError(message, per[0].span, "leave the value out with `where`")
+    return kept
 
 
 def bind_structure(options: Mapping[str, Node], binder: Binder) -> Structure:

@@ -1,5 +1,6 @@
 """The record of `compare`."""
 
+from evalspec.statements.compare.headline import headline
 from evalspec.statements.compare.json_keys import json_keys
 from evalspec.statements.compare.parts import parts_of
 from evalspec.statements.compare.plan import COMPARE_OPTIONS, plan_compare
@@ -19,4 +20,5 @@ COMPARE = StatementKind(
     value_of=value_of,
     labels_of=lambda result: [each.label for each in result.candidates],
     leaves_model=True,
+    headline=headline,
 )

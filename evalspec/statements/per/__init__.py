@@ -1,0 +1,1 @@
+"""`per`: any statement within each value of a column, and one report across them."""
