@@ -5,17 +5,11 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-
 from evalspec import limits
-from evalspec.arrays import Ints
 from evalspec.decoding import decoded
 from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
-from evalspec.tables import dialect, spaced
+from evalspec.tables import bulk, dialect, spaced
 from evalspec.tables.grid import Grid, gather, without_footer
 from evalspec.tables.header import Place, RawRow, find_header, is_blank
 from evalspec.tables.labels import find_labels
@@ -24,7 +18,6 @@ from evalspec.tables.preamble import Preamble
 from evalspec.tables.reading import quoted, tidy
 
 _ARROW_FROM = 50_000  # Characters. Below this, setting Arrow up takes longer than it saves.
-_BLOCK = 1 << 22  # Bytes for one of Arrow's threads, which must hold a whole row.
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]')
 _SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
 _GUESSED_ENCODINGS = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
@@ -41,7 +34,9 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
     comments = [] if options.header else dialect.far_comments(text)
     after = options.header - 1 if options.header else comments[-1].line if comments else bool(hint)
     sep = options.sep or (
-        hint[1] if hint else dialect.find_separator(text, place, after, mentioned)
+        hint[1]
+        if hint
+        else dialect.find_separator(text, place, after, mentioned, options.header != 0)
     )
     sample = dialect.sample(text, sep, place, after)
     titles, header = _titles_and_header(sample, sep, options, mentioned, place)
@@ -56,11 +51,12 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
     body = body[len(preamble.labels) :]
     after = body[0].line - 1 if body else max(sample[-1].end, options.last_label or 0)
     split = None
-    if body and len(text) >= _ARROW_FROM and not options.footer:
+    if body and len(text) >= _ARROW_FROM:
         is_raw = text is written and encoding == "utf_8" and not raw.startswith(BOM_UTF8)
-        split = _split_with_arrow(
-            raw if is_raw else text.encode(), text, sep, body, len(header.cells)
-        )
+        start = len(text[: _line_start(text, body[0].line)].encode())
+        data = raw if is_raw else text.encode()
+        if found := bulk.split_rows(data, start, sep, len(header.cells), options.footer):
+            split = found[0], found[1] + body[0].line
     if split is None:
         rows = without_footer(dialect.records(text, sep, place, after), options.footer)
         split = gather(_as_wide_as(header, rows, sep, place, text, options), len(header.cells))
@@ -163,74 +159,3 @@ def _ragged_hint(too_long: bool, rows_below: int, sep: str, text: str, options: 
     if rows_below < 10:
         return f"give the row all its cells; or, if the data end above it, {footer}"
     return "give the row all its cells, empty ones too; or set `sep` or `header` on `data`"
-
-
-def _split_with_arrow(
-    data: bytes, text: str, sep: str, body: Sequence[RawRow], width: int
-) -> tuple[list[pa.ChunkedArray], Ints] | None:
-    """The same cells as `dialect.records` gives, much sooner, if the rows are regular."""
-    start = len(text[: _line_start(text, body[0].line)].encode())
-    blank = re.search(rb"[\r\n][ \t\r\n\x1a]*\Z", data[-1000:])
-    end = len(data) - (len(blank[0]) if blank else 0)
-    has_quotes = data.find(b'"', start) >= 0
-    if data.startswith(BOM_UTF8, start):  # Arrow would take it for the file's own.
-        return None
-    if (has_quotes or sep == " ") and _would_mislead_arrow(data, sep):
-        return None
-    names = [str(at) for at in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:end]),
-            pyarrow.csv.ReadOptions(
-                column_names=names, block_size=_BLOCK, use_threads=end > _BLOCK
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=sep, newlines_in_values=has_quotes, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    rows = np.arange(len(table))
-    lines = _lines_of_rows(table, data, start, end, sep) if has_quotes else rows
-    return None if lines is None else (table.columns, lines + body[0].line)
-
-
-def _lines_of_rows(table: pa.Table, data: bytes, start: int, end: int, sep: str) -> Ints | None:
-    """The line of each row, from 0. None if a quote was left open, which Arrow lets pass."""
-    signs = np.frombuffer(data, np.uint8)[start:end]
-    ends = np.flatnonzero(signs == ord("\n"))
-    if b"\r" in data:  # Alone, a carriage return ends a line too.
-        returns = np.flatnonzero(signs[:-1] == ord("\r"))
-        ends = np.sort(np.append(ends, returns[signs[returns + 1] != ord("\n")]))
-    heights = np.ones(len(table), int)
-    for column in table.columns if len(ends) >= len(table) else ():
-        first = 0
-        for chunk in column.chunks:
-            if np.frombuffer(chunk.buffers()[2] or b"", np.uint8).min(initial=255) <= ord("\r"):
-                breaks = pc.count_substring_regex(chunk, r"\r\n?|\n")
-                heights[first : first + len(chunk)] += breaks.to_numpy()
-            first += len(chunk)
-    if heights.sum() != len(ends) + 1:
-        return None
-    lines = np.cumsum(heights) - heights
-    offsets = np.append(np.append(0, ends + 1)[lines], len(signs)).astype(np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(signs)]
-    records = pa.Array.from_buffers(pa.large_binary(), len(table), buffers)
-    # An open quote makes a cell of several lines, unless it is in the last row.
-    suspects = records.take(np.append(np.flatnonzero(heights > 1), len(table) - 1))
-    sign = f"\\x{ord(sep):02x}"
-    cell = rf'("([^"]|"")*"|([^"{sign}\r\n][^{sign}\r\n]*)?)'
-    is_sound = pc.match_substring_regex(suspects, rf"^{cell}({sign}{cell})*[\r\n]*$")
-    return lines if pc.all(is_sound).as_py() else None
-
-
-def _would_mislead_arrow(data: bytes, sep: str) -> bool:
-    """Arrow does not skip the spaces in front of a cell."""
-    if sep == " ":
-        return any(sign in data for sign in (b"  ", b"\n ", b" \n"))
-    if b" " not in data or b' "' not in data:  # The quicker searches, which most files fail.
-        return False
-    return any(sign in data for sign in (f'{sep} "'.encode(), b'  "', b'\n "'))

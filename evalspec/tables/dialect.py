@@ -104,7 +104,9 @@ def sample(text: str, sep: str, place: Place, after: int = 0) -> list[RawRow]:
     return found
 
 
-def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str]) -> str:
+def find_separator(
+    text: str, place: Place, after: int, mentioned: frozenset[str], has_header: bool
+) -> str:
     """The separator that gives the most records the same number of cells."""
     head = "".join(found[0] for found in islice(LINE.finditer(text), after, after + SAMPLE))
     samples = {sep: _try(text, sep, place, after) for sep in _SEPARATORS + " " if sep in head}
@@ -112,7 +114,8 @@ def find_separator(text: str, place: Place, after: int, mentioned: frozenset[str
     splitting = {sep: found for sep, found in samples.items() if usual_width(found)[0] > 1}
     is_spaced = None if splitting else named_cells(spaced, mentioned)
     if is_spaced is None:
-        is_spaced = _is_spaced(spaced, head, "".join(splitting)) or _is_spaced_below_prose(spaced)
+        is_spaced = _is_spaced(spaced, head, "".join(splitting))
+        is_spaced = is_spaced or _is_spaced_below_prose(spaced, has_header)
     if is_spaced:
         return " "
     if not splitting or (list(splitting) == [","] and _is_one_column(splitting[","])):
@@ -164,7 +167,7 @@ def _is_spaced(found: Sequence[RawRow], head: str, rivals: str) -> bool:
     )
 
 
-def _is_spaced_below_prose(found: Sequence[RawRow]) -> bool:
+def _is_spaced_below_prose(found: Sequence[RawRow], has_header: bool) -> bool:
     """Whether a table with no other separator starts further down, whatever the prose holds."""
     start = table_start(found)
     if not start:
@@ -178,7 +181,9 @@ def _is_spaced_below_prose(found: Sequence[RawRow]) -> bool:
         return False
     # Under one name, `3 Apr 2020`, `1 200` and `10 mg` are each one cell.
     is_whole = all(is_value(" ".join(row.cells)) for row in rows)
-    is_headed = len(above) > 1 or all(map(is_value, rows[0].cells))
+    is_headed = (
+        not has_header or len(above) > 1 or above == ["#"] or all(map(is_value, rows[0].cells))
+    )
     has_names = any(sign in "".join(above) for sign in _SEPARATORS) and "," in "".join(cells)
     regular = sum(len(row.cells) == width for row in rows)
     return is_headed and not is_whole and not has_names and 2 * regular > len(rows)

@@ -23,10 +23,13 @@ _RDB_FORMAT = re.compile(r"\d{1,3}[sdn]")  # The width and type of a column, in 
 _UNIT = re.compile(
     r"[(\[].*[^\W\d_].*[)\]]|[(\[]?(%|‰|[$€£]|°\w?)[)\]]?|[^\W\d]+/[^\W\d]+[-\d]*|"
     r"[kcmµμn]?(m[23²³]?|g|[lL]|s|mol|Pa|Wh?|Hz|V)|hPa|pp[mb]|deg(rees?)?[ _]?\w*|UTC|USD|EUR|"
-    r"GBP|lbs?|ft|mph|min|sec|(year|day|hour|minute|second|meter|metre)s|percent"
+    r"GBP|lbs?|ft|mph|min|sec|(?i:(year|month|day|hour|minute|second|meter|metre|volt|gram|"
+    r"pound|dollar|euro|tonne|thousand|million)s|percent|celsius|[dD]eg ?[CF])"
 )
-# A figure with a mark on it, or a sign in the place of one: `<5`, `12 kg`, `..`, `#REF!`.
-_SPOILT_VALUE = re.compile(r"[<>≤≥~]?=? ?[-+−]?\d[\d.,]* ?\S{0,4}|[-–—.:*…?]+|#[A-Z/0]+[!?]?")
+# A figure with a mark on it, or a failure in the place of one: `<5`, `12 kg`, `#REF!`.
+_SPOILT_VALUE = re.compile(r"[<>≤≥~]?=? ?[-+−]?\d[\d.,]* ?\S{0,4}|#[A-Z/0]+[!?]?")
+
+_NOTHING = re.compile(r"[-–—.:*…]+")  # No figure, or no unit: it could be either.
 
 Verdict = Literal["labels", "doubtful", "data"]
 
@@ -145,7 +148,7 @@ def _weigh(
     found, missing = _Evidence([]), options.missing or ()
     for cell, name, column in zip(cells, names, columns, strict=True):
         present = [each for each in column if not is_absent(each) and each not in missing]
-        if not cell or not present:
+        if not cell or not present or _NOTHING.fullmatch(cell):
             continue
         levels = Counter(present)
         # More labels may follow, so the column is judged by its lower part.

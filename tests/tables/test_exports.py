@@ -16,6 +16,7 @@ LABELS = {
     "SurveyMonkey": ",Response,Open-Ended Response\n",
     "census": "Geography,Sex of householder,Estimate!!Total:\n",
     "units": ",,years\n",
+    "signs for units": ",-,$\n",
     "units in brackets": "[-],[-],[kg]\n",
     "a logger's two rows": "RN,,Volts\n,,Avg\n",
     "USGS": "5s,15s,14n\n",

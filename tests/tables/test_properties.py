@@ -67,7 +67,13 @@ def savings(draw, table):
 
 
 PREAMBLES = [
-    *["# Exported on 3 May 2020", "#", "# Terms: see the site, or ask; thanks", "Station report"],
+    *[
+        "# Exported on 3 May 2020",
+        "#",
+        "# Terms: see the site, or ask; thanks",
+        "Station report",
+        "Oxford",
+    ],
     *["Values are provisional, and may be revised.", "Height 63 m above the sea", ""],
 ]
 LABEL_ROWS = [
@@ -100,7 +106,7 @@ def exports(draw):
     if labels and draw(st.booleans()):
         labels.append([f'{{"ImportId":"{name}"}}' for name in table])
     text = io.StringIO()
-    prose = PREAMBLES if has_header or sep == " " else PREAMBLES[:4]
+    prose = PREAMBLES if has_header or sep == " " else PREAMBLES[:5]
     text.writelines(f"{line}\n" for line in draw(st.lists(st.sampled_from(prose), max_size=4)))
     writer = csv.writer(text, delimiter=sep, lineterminator="\n")
     top = [list(table)] * has_header + [row[: len(table)] for row in labels]
@@ -223,9 +229,11 @@ def test_damaged_gzip_gives_a_table_or_a_message(read, raw):
 
 @quick
 @given(
-    TEXT_FILES | damaged(TEXT_FILES) | SOUP, st.sampled_from([{}, {"decimal": ","}, {"sep": " "}])
+    TEXT_FILES | damaged(TEXT_FILES) | SOUP,
+    st.sampled_from([{}, {"decimal": ","}, {"sep": " "}, {"footer": 1.0}]),
 )
 @example(raw=b'"y","x"\n\xef\xbb\xbf"0","1"\n"0","2"\n', options={})
+@example(raw=b'y,x\n "a, ""b""", "c"\n"d, ",e\n', options={})
 @example(raw=b'"y"\n"\rred"\n"red"\n', options={})
 def test_the_short_ways_through_long_files_change_nothing(read, raw, options):
     with patch.object(cells, "read_plain", return_value=None):
