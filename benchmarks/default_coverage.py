@@ -3,14 +3,14 @@
     python benchmarks/default_coverage.py [--data-sets 1000] [WORD …]
 
 Everything is seeded, and the output is the Markdown of the table in docs/standard-errors.md. Words
-pick the cases whose names hold them. A width is the median interval's, over that of one which knows
+pick the cases whose names hold them. A width is over that of an interval which knows
 the estimate's true spread. The exit status is 1 where a case covers less than 92%.
 """
 
 import argparse
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -102,6 +102,24 @@ def events(rng: Generator) -> dict[str, Any]:
     return columns | {"y": columns["y"] > 0}
 
 
+def gappy(rng: Generator) -> dict[str, Any]:
+    x = rng.normal(size=(50, 11))
+    g, t = np.divmod(np.arange(500), 10)
+    columns = {"g": g, "t": t, "x": x[:, 1:].ravel(), "y": x[:, :-1].ravel() + rng.normal(size=500)}
+    is_kept = rng.random(500) > 0.2
+    return {name: each[is_kept] for name, each in columns.items()}
+
+
+def holes(rng: Generator) -> dict[str, Any]:
+    x, z = rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], 500).T
+    return {"x": np.where(rng.random(500) < 0.3, np.nan, x), "z": z, "y": x + rng.normal(size=500)}
+
+
+def walks(rng: Generator) -> dict[str, Any]:
+    x, y = rng.normal(size=(2, 100)).cumsum(axis=1)
+    return {"t": np.arange(100), "x": x, "y": y}
+
+
 def values(rng: Generator, rows: int, law: str) -> dict[str, Any]:
     return {"y": getattr(rng, law)(size=rows)}
 
@@ -164,6 +182,8 @@ CASES = [
     Case("trend, 2,000 times, AR(0.9)", partial(series, rows=2000, ar=[0.9]), TREND),
     Case("slope, 100 times, both AR(0.9)", partial(series, ar=[0.9]), f"{FIT} with time = t"),
     Case("logistic, 200 times, both AR(0.8)", events, f"{FIT} with time = t"),
+    Case("`lag(x)`, panel 50 × 10, 20% absent", gappy, f"fit y ~ lag(x) {PANEL}", 1),
+    Case("a null z beside `impute(x)`, cor 0.7, 30% missing", holes, "fit y ~ impute(x) + z"),
     Case("`bootstrap mean`, panel 50 × 30", partial(panel, years=30), f"{MEAN} {PANEL}"),
     Case("`bootstrap coef`, error sd ∝ abs(x), 100 rows", bow_tie, "bootstrap coef from y ~ x"),
     Case("`bootstrap mean`, 10 normal values", partial(values, rows=10, law="normal"), MEAN),
@@ -176,20 +196,41 @@ CASES = [
 ]
 
 
-def simulate(case: Case, data_sets: int) -> tuple[float, float]:
-    """Returns the share covered, and the width."""
-    found = []
+def results(case: Case, data_sets: int) -> Iterator[Any]:
     for seed in range(data_sets):
-        frame = pd.DataFrame(
-            case.draw(np.random.default_rng([zlib.crc32(case.name.encode()), seed]))
-        )
-        result: Any = evalspec.run(case.spec, data=frame, seed=seed, jobs=1).results[0]
+        columns = case.draw(np.random.default_rng([zlib.crc32(case.name.encode()), seed]))
+        yield evalspec.run(case.spec, data=pd.DataFrame(columns), seed=seed, jobs=1).results[0]
+
+
+def simulate(case: Case, data_sets: int) -> tuple[float, float, float]:
+    """Returns the share covered, and the median and mean widths."""
+    found = []
+    for result in results(case, data_sets):
         last = (result.coefficients if result.kind == "fit" else result.estimates)[-1]
         found.append((last.estimate, last.lower, last.upper))
     estimates, lower, upper = np.array(found, dtype=float).T
     known = 2 * special.ndtri(0.975) * np.sqrt(np.mean((estimates - case.truth) ** 2))
     covers = (lower <= case.truth) & (case.truth <= upper)
-    return float(covers.mean()), float(np.median(upper - lower) / known)
+    widths = (upper - lower) / known
+    return float(covers.mean()), float(np.median(widths)), float(widths.mean())
+
+
+def note_rates(data_sets: int) -> None:
+    print("\n| 100 rows | slope significant | `serial-correlation` | `random-walk` |")
+    print("|---|--:|--:|--:|")
+    for name, draw, spec in (
+        ("independent", series, FIT),
+        ("both AR(0.5), no `time`", partial(series, ar=[0.5]), FIT),
+        ("both AR(0.5), with `time`", partial(series, ar=[0.5]), f"{FIT} with time = t"),
+        ("two random walks, no `time`", walks, FIT),
+        ("two random walks, with `time`", walks, f"{FIT} with time = t"),
+    ):
+        found = []
+        for result in results(Case(name, draw, spec), data_sets):
+            codes = {note.code for note in result.notes}
+            noted = (code in codes for code in ("serial-correlation", "random-walk"))
+            found.append((result.coefficients[-1].p < 0.05, *noted))
+        print(f"| {name} | {' | '.join(f'{each:.1%}' for each in np.mean(found, axis=0))} |")
 
 
 def main() -> bool:
@@ -197,12 +238,14 @@ def main() -> bool:
     parser.add_argument("--data-sets", type=int, default=1000)
     parser.add_argument("words", nargs="*")
     options, holds = parser.parse_args(), True
-    print("| data | covers | width |\n|---|--:|--:|")
+    print("| data | covers | median width | mean width |\n|---|--:|--:|--:|")
     for case in CASES:
         if not options.words or any(word in case.name for word in options.words):
-            share, width = simulate(case, options.data_sets)
-            print(f"| {case.name} | {share:.1%} | {width:.2f} |", flush=True)
+            share, median, mean = simulate(case, options.data_sets)
+            print(f"| {case.name} | {share:.1%} | {median:.2f} | {mean:.2f} |", flush=True)
             holds &= share >= LEAST
+    if not options.words:
+        note_rates(options.data_sets)
     return holds
 
 

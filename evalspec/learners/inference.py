@@ -1,7 +1,9 @@
 """What standard errors, tests and effects need of a model, so that each is written once."""
 
 from abc import ABC, abstractmethod
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +13,8 @@ from evalspec.learners.prediction import NewRows, Prediction
 Dependence = Literal["group", "time"]
 
 
-class WorkingRegression(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class WorkingRegression:
     """A fit as the last step of iterated least squares, with the weights folded in.
 
     To first order, the estimates miss the truth by `errors @ basis @ to_estimates`.
@@ -21,9 +24,9 @@ class WorkingRegression(NamedTuple):
     residuals: Floats  # Pearson's.
     to_estimates: Floats  # Columns × estimates.
 
-    @property
+    @cached_property
     def leverages(self) -> Floats:
-        return np.vecdot(self.basis, self.basis)
+        return np.einsum("ij,ij->i", self.basis, self.basis)
 
     @property
     def loadings(self) -> Floats:
@@ -78,6 +81,10 @@ class Inference(ABC):
         """
         working = self.working_regression
         return None if working is None else working.loadings * working.residuals[:, None]
+
+    @property
+    def has_influence(self) -> bool:
+        return self.working_regression is not None or self.influence is not None
 
     @property
     def leverages(self) -> Floats | None:

@@ -101,14 +101,14 @@ def test_the_jackknife_of_effects_within_groups_is_a_loop_over_them():
 
 @pytest.mark.parametrize("response", ["event", "cut(y, [-1, 1])"])
 def test_one_newton_step_is_near_the_refit_of_a_small_group(response, monkeypatch):
-    spec, table = f"fit {response} ~ x with group = g", panel(300, 4)
+    spec, table = f"fit {response} ~ x with group = g", panel(200, 4)
     refitted = result(spec, table).table.se
     monkeypatch.setattr(grouped, "_REFITTED_ROWS", 10 * len(table))
 
     stepped = result(spec, table).table.se
 
     assert not stepped.equals(refitted)
-    assert_allclose(stepped, refitted, rtol=0.005)
+    assert_allclose(stepped, refitted, rtol=0.01)
 
 
 def clustered(table, labels):

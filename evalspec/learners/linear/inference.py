@@ -60,11 +60,13 @@ class LinearInference(Inference):
         fit, q = self._fit, self._space.orthonormal()
         if fit.target.family.predictors > 1:
             return None
-        information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
-        roots = np.sqrt(information * fit.sample.pick(fit.sample.weights))
+        family, weights = fit.target.family, fit.sample.pick(fit.sample.weights)
+        scores = self.score_residuals[:, 0]
+        if family.is_least_squares and (weights == 1).all():  # The basis is the one wanted already.
+            return WorkingRegression(q, scores, self._to_written)
+        roots = np.sqrt(family.expected_information(fit.own_linear[0], fit.theta) * weights)
         sizes, directions = np.linalg.eigh(self._inverse_information)
         half = directions * np.sqrt(sizes.clip(min=0))
-        scores = self.score_residuals[:, 0]
         residuals = np.divide(scores, roots, out=np.zeros(len(roots)), where=roots > 0)
         basis = half.T @ q.T  # Column by column, as `q` is stored.
         basis *= roots

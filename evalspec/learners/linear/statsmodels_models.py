@@ -3,7 +3,6 @@
 from typing import Any, Protocol
 
 import pandas as pd
-from statsmodels.discrete import discrete_model as discrete
 from statsmodels.genmod import generalized_linear_model as glm
 from statsmodels.regression import linear_model as linear
 
@@ -13,9 +12,12 @@ from evalspec.learners.linear.statsmodels_classes import WeightedMNLogit
 from evalspec.learners.linear.statsmodels_results import (
     GivenEstimates,
     GLMResults,
+    GLMResultsWrapper,
     MultinomialResults,
+    MultinomialResultsWrapper,
     OLSResults,
     Optimum,
+    RegressionResultsWrapper,
     WLSResults,
 )
 
@@ -69,7 +71,7 @@ class _LeastSquares(_WithTerms):
         kind = OLSResults if isinstance(self, OLS) else WLSResults
         given = self, solution.params[0], solution.unscaled_covariance
         found = kind(*given, uncertainty=self.terms.account.uncertainty)
-        return linear.RegressionResultsWrapper(found)
+        return RegressionResultsWrapper(found)
 
 
 class OLS(_LeastSquares, linear.OLS):  # type: ignore[misc]
@@ -84,11 +86,11 @@ class GLM(_WithTerms, glm.GLM):  # type: ignore[misc]
     def results_at(self, solution: GivenEstimates) -> Any:
         given = self, solution.params[0], solution.unscaled_covariance, solution.scale
         found = GLMResults(*given, solution=solution, uncertainty=self.terms.account.uncertainty)
-        return glm.GLMResultsWrapper(found)
+        return GLMResultsWrapper(found)
 
 
 class MNLogit(_WithTerms, WeightedMNLogit):
     def results_at(self, solution: GivenEstimates) -> Any:
         uncertainty = self.terms.account.uncertainty
         found = MultinomialResults(self, Optimum(self, solution), uncertainty=uncertainty)
-        return discrete.MultinomialResultsWrapper(found)
+        return MultinomialResultsWrapper(found)

@@ -62,10 +62,10 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
         df = self._df if self._each_df is None else self._each_df.reshape(self.params.T.shape).T
         return 2 * special.stdtr(df, -np.abs(self.tvalues))
 
-    def conf_int(self, alpha: float = 0.05, *given: Any, **options: Any) -> Any:
+    def conf_int(self, alpha: float = 0.05) -> Any:
         """statsmodels has one figure of degrees of freedom for all the coefficients."""
-        if self._each_df is None or any(each is not None for each in (*given, *options.values())):
-            return super().conf_int(alpha, *given, **options)
+        if self._each_df is None:
+            return super().conf_int(alpha)
         df = self._each_df.reshape(self.params.T.shape)
         margin = special.stdtrit(df, 1 - alpha / 2) * self.bse.T
         return np.stack([self.params.T - margin, self.params.T + margin], axis=-1)
@@ -236,3 +236,26 @@ class MultinomialResults(_Reported, discrete.MultinomialResults):  # type: ignor
             variances.append(np.vecdot(gradient @ self.cov_params(), gradient))
         errors = pd.DataFrame(np.sqrt(variances).T, mean.index, mean.columns)
         return ClassPredictions(mean, errors, self._df)
+
+
+class _OwnIntervals:
+    """statsmodels' wrappers call its own `conf_int`, and never that of a subclass."""
+
+    _results: Any
+    _wrap_methods: dict[str, str]
+
+    def conf_int(self, alpha: float = 0.05) -> Any:
+        ends, how = self._results.conf_int(alpha), self._wrap_methods["conf_int"]
+        return self._results.model.data.wrap_output(ends, how)
+
+
+class RegressionResultsWrapper(_OwnIntervals, linear.RegressionResultsWrapper):  # type: ignore[misc]
+    pass
+
+
+class GLMResultsWrapper(_OwnIntervals, glm.GLMResultsWrapper):  # type: ignore[misc]
+    pass
+
+
+class MultinomialResultsWrapper(_OwnIntervals, discrete.MultinomialResultsWrapper):  # type: ignore[misc]
+    pass

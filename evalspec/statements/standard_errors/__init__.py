@@ -40,7 +40,7 @@ def uncertainty_of(
     """
     if (inference := fitted.inference) is None:
         return None
-    if requested not in (None, "classical") and inference.influence is None:
+    if requested not in (None, "classical") and not inference.has_influence:
         message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
         raise EvalspecError(message, hint="remove `se`")
     found = _BY_NAME[requested](inference) if requested else _by_default(fitted, frozen, workers)
@@ -59,7 +59,7 @@ def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) ->
         found = independent.by_default(inference, rows.weights is not None)
     else:
         found = grouped.jackknife(fitted, frozen, workers)
-    if rows.times is None or "time" in inference.allows_for or inference.influence is None:
+    if rows.times is None or "time" in inference.allows_for or not inference.has_influence:
         return found
     if groups is None:
         return serial.in_time(inference, rows.times, found)

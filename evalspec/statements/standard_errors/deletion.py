@@ -73,7 +73,9 @@ def _with_leverage(working: WorkingRegression, sets: RowSets, power: float) -> M
 def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floats]:
     """Of sets of one size; and the directions, as rows, that one of them alone determines."""
     size, width = basis.shape[1:]
-    if size < width:  # The smaller of the two products has the same eigenvalues.
+    if size == 1:
+        leverages, directions, along = np.vecdot(basis, basis), basis, residuals[:, None]
+    elif size < width:  # The smaller of the two products has the same eigenvalues.
         leverages, vectors = np.linalg.eigh(basis @ basis.mT)
         directions, along = vectors.mT @ basis, residuals[:, None] @ vectors
     else:

@@ -15,6 +15,7 @@ from evalspec.workers import Workers
 _MOST_CHUNKS = 48
 _REFITTED_ROWS = 2**22  # Over all the refits of a narrow model: a fraction of a second.
 _NARROW = 16  # Coefficients. Beyond so many, a refit's time grows as their square.
+_MANY_GROUPS = 200
 _FEWEST_REFITS = 50  # Without a hat matrix, a step is near a refit only for a small share of rows.
 
 
@@ -28,8 +29,8 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
     assert inference is not None and groups is not None
     count, width = int(groups.max()) + 1, len(inference.estimates)
     moves, refitted = np.empty((count, width)), np.arange(count)
-    most = _most_refits(fitted)
-    if most < count and (inference.working_regression or inference.influence is not None):
+    most = _most_refits(fitted, count)
+    if most < count and inference.has_influence:
         found = Deletions(inference).of(groups, power=1)
         moves = np.where(found.lost, np.nan, -found.of_estimates)
         refitted = np.sort(np.argsort(-np.vecdot(found.steps, found.steps), kind="stable")[:most])
@@ -39,14 +40,18 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
     return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description)
 
 
-def _most_refits(fitted: Fit) -> int:
+def _most_refits(fitted: Fit, groups: int) -> int:
     inference = fitted.inference
     assert inference is not None
-    # Every refit of a separated model is separated too, and has no estimates to give.
+    # Every refit of a separated model is separated too, and each takes a linear program.
     if inference.is_linear or fitted.separated:
         return 0
     work = len(fitted.sample.rows) * max(1, len(inference.estimates) / _NARROW) ** 2
-    return max(int(_REFITTED_ROWS / work), 0 if inference.working_regression else _FEWEST_REFITS)
+    affordable = int(_REFITTED_ROWS / work)
+    if inference.working_regression:
+        return affordable
+    # Such a model is refitted one sample at a time, at a cost that its size does not show.
+    return max(_FEWEST_REFITS, affordable if groups <= _MANY_GROUPS else 0)
 
 
 def _refitted_moves(frozen: Learner, fitted: Fit, left_out: Ints, workers: Workers) -> Floats:

@@ -1,8 +1,10 @@
 """Standard errors of independent rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, blocks
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import WHOLE
@@ -10,6 +12,7 @@ from evalspec.statements.standard_errors.deletion import WHOLE
 # Degrees of freedom for each row's worth of an estimate. At 1, intervals are wider than they need
 # be, since HC3 already errs on the large side.
 _DF_BY_ROW = 1.5
+_CACHED_CELLS = 2**15
 
 
 def classical(inference: Inference) -> Uncertainty:
@@ -27,40 +30,66 @@ def hc1(inference: Inference) -> Uncertainty:
 
 
 def hc3(inference: Inference) -> Uncertainty:
-    """MacKinnon and White (1985). A model with no hat matrix gets the plain sandwich."""
-    influence, leverages = inference.influence, inference.leverages
-    assert influence is not None
-    if leverages is None:
-        return Uncertainty(influence.T @ influence, inference.df, "robust standard errors")
-    moves = influence / np.where(leverages > WHOLE, np.inf, 1 - leverages)[:, None]
-    covariance, description = moves.T @ moves, "HC3 robust standard errors"
-    if (lone := _on_one_row(inference, leverages > WHOLE)).any():
-        covariance = _with_own(covariance, inference, lone)
-        description += ", and the model's own for a coefficient that rests on one row"
-    return Uncertainty(covariance, inference.df, description)
+    return replace(_hc3(inference), each_df=None)
 
 
 def by_default(inference: Inference, is_weighted: bool) -> Uncertainty:
-    if not (inference.assumes_variance or is_weighted) or inference.influence is None:
+    if not (inference.assumes_variance or is_weighted) or not inference.has_influence:
         return classical(inference)
-    found = hc3(inference)
+    found = _hc3(inference)
     covariance, description = found.covariance, found.description
     if (least := inference.least_variances) is not None:
-        covariance = at_least(covariance, least)
+        covariance = rescaled(covariance, np.maximum(np.diag(covariance), least))
         description += ", never below the model's own"
     description += " (`with se = classical` gives R's)"
-    if (working := inference.working_regression) is None:
-        return Uncertainty(covariance, found.df, description)
-    return with_each_df(covariance, _robust_df(inference, working), description)
+    return with_each_df(covariance, found.dfs, description)
 
 
-def _robust_df(inference: Inference, working: WorkingRegression) -> Floats:
-    """Satterthwaite's: a robust variance is the noisier, the fewer rows carry the estimate."""
-    squares = working.to_estimates.T @ working.basis.T
-    squares /= np.linalg.norm(working.to_estimates, axis=0)[:, None]
-    squares *= squares
-    df = np.minimum(_DF_BY_ROW / np.vecdot(squares, squares), inference.df)
-    return np.where(_on_one_row(inference, working.leverages > WHOLE), inference.df, df)
+def _hc3(inference: Inference) -> Uncertainty:
+    """MacKinnon and White (1985). A model with no hat matrix gets the plain sandwich."""
+    leverages, working, df = inference.leverages, inference.working_regression, inference.df
+    description = "robust standard errors" if leverages is None else "HC3 robust standard errors"
+    slack = 1 if leverages is None else np.where(leverages > WHOLE, np.inf, 1 - leverages)
+    if working is None:
+        assert inference.influence is not None
+        moves = inference.influence.T / slack
+        return Uncertainty(moves @ moves.T, df, description)
+    covariance, carriers = _sandwich(working, working.residuals / slack)
+    # Satterthwaite's: a robust variance is the noisier, the fewer rows carry the estimate.
+    each_df = np.minimum(_DF_BY_ROW * carriers, df)
+    if (alone := np.isinf(slack)).any():
+        covariance, is_lone = _with_own(covariance, inference.covariance, working, alone)
+        each_df[is_lone] = df
+        description += ", and the model's own for a coefficient that rests on one row"
+    return Uncertainty(covariance, df, description, each_df=each_df)
+
+
+def _sandwich(working: WorkingRegression, errors: Floats) -> tuple[Floats, Floats]:
+    """The covariance, and how many rows' worth carry each estimate. Blocks stay in the cache."""
+    lengths = np.linalg.norm(working.to_estimates, axis=0)
+    to_loadings = np.ascontiguousarray((working.to_estimates / lengths).T)
+    products, fourths = np.zeros((len(lengths), len(lengths))), np.zeros(len(lengths))
+    for rows in blocks(len(errors), max(2048, _CACHED_CELLS // len(lengths))):
+        loadings = to_loadings @ working.basis[rows].T
+        moves = loadings * errors[rows]
+        products += moves @ moves.T
+        loadings *= loadings
+        fourths += np.vecdot(loadings, loadings)
+    return products * np.outer(lengths, lengths), 1 / fourths
+
+
+def _with_own(
+    covariance: Floats, own: Floats, working: WorkingRegression, alone: Bools
+) -> tuple[Floats, Bools]:
+    """No residual shows the error of a row of leverage 1, so it has the variance of the model.
+
+    Also returns which estimates move with such a row.
+    """
+    loadings = working.basis[alone] @ working.to_estimates
+    unscaled = (working.to_estimates**2).sum(axis=0)
+    is_lone = (loadings**2).sum(axis=0) > 1e-12 * unscaled
+    whole = covariance + np.nanmax(np.diag(own) / unscaled) * loadings.T @ loadings
+    return rescaled(whole, np.where(is_lone, np.diag(own), np.diag(covariance))), is_lone
 
 
 def with_each_df(covariance: Floats, df: Floats, description: str) -> Uncertainty:
@@ -71,33 +100,10 @@ def with_each_df(covariance: Floats, df: Floats, description: str) -> Uncertaint
     )
 
 
-def at_least(covariance: Floats, variances: Floats) -> Floats:
-    """Raises the variances that are below these, and keeps the correlations."""
-    return rescaled(covariance, np.maximum(np.diag(covariance), variances))
-
-
 def rescaled(covariance: Floats, variances: Floats) -> Floats:
+    """With these variances, and the same correlations."""
     own = np.diag(covariance)
     ratios = np.sqrt(np.divide(variances, own, out=np.zeros(len(own)), where=own > 0))
     found = covariance * np.outer(ratios, ratios)
     np.fill_diagonal(found, variances)
     return found
-
-
-def _on_one_row(inference: Inference, rows: Bools) -> Bools:
-    """The estimates that move with one of these rows, whose residuals are zero by construction."""
-    working = inference.working_regression if rows.any() else None
-    if working is None:
-        return np.zeros(len(inference.estimates), dtype=bool)
-    squares = (working.basis[rows] @ working.to_estimates) ** 2
-    return squares.sum(axis=0) > 1e-12 * (working.to_estimates**2).sum(axis=0)
-
-
-def _with_own(covariance: Floats, inference: Inference, lone: Bools) -> Floats:
-    """The lone rows' errors, which no residual shows, come in at the variance of the model."""
-    working, own = inference.working_regression, np.diag(inference.covariance)
-    assert working is not None
-    loadings = working.basis[working.leverages > WHOLE] @ working.to_estimates
-    dispersion = np.nanmax(own / (working.to_estimates**2).sum(axis=0))
-    whole = covariance + dispersion * loadings.T @ loadings
-    return rescaled(whole, np.where(lone, own, np.diag(covariance)))

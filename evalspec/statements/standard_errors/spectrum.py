@@ -86,7 +86,7 @@ def _posterior(
     """The spectra, each on the scale that fits it, and their chances."""
     n, starts = len(residuals), _bins(len(residuals))
     columns = np.column_stack([regressors, residuals / np.linalg.norm(residuals)])
-    products = np.hstack([np.add.reduceat(columns * each[:, None], starts) for each in columns.T])
+    products = np.array([(each.T @ each).ravel() for each in np.split(columns, starts[1:])])
     grams = ((1 / spectra) @ products).reshape(len(spectra), columns.shape[1], -1)
     pivots = 2 * np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
     volume = np.log(spectra) @ np.diff(starts, append=n) + pivots[:, :-1].sum(axis=1)
