@@ -1,0 +1,97 @@
+"""`per`, against the same statement with `where`."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from running import advice, last, random_table
+
+import evalspec
+
+TABLE = random_table("xyz", 93).assign(
+    region=["north", "East", "south"] * 30 + ["tiny", None, None], t=np.arange(93) // 3
+)
+TABLE["y"] += TABLE.x * np.where(TABLE.region == "south", -2, 2)
+
+
+def run(spec, data=TABLE):
+    return evalspec.run(spec, data, jobs=1)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "fit y ~ scale(x) + z",
+        "compare y ~ {x, z} by cv(3), aic",
+        "compare (y > 0) ~ lasso(x + z, 0.1) by test(t > 19)",
+        "bootstrap mean(y), median(x) with reps = 100",
+    ],
+)
+def test_each_value_has_the_result_of_its_own_rows(statement):
+    subgroups = run(f"{statement} where z > -2 per region").subgroups[0]
+    assert list(subgroups) == ["East", "north", "south", "tiny"]
+    for value in ("East", "north", "south"):
+        alone = last(f"{statement} where z > -2 and region == '{value}'", TABLE)
+        pd.testing.assert_frame_equal(subgroups[value].table, alone.table)
+        pd.testing.assert_frame_equal(subgroups.table.loc[value], alone.table, check_dtype=False)
+
+
+def test_a_test_table_is_cut_into_the_same_subgroups():
+    tables = {"old": TABLE[:60], "new": TABLE[60:]}
+    spec = "compare y ~ x using old by test(new)"
+    north = run(f"{spec} per region", tables).subgroups[0]["north"]
+    pd.testing.assert_frame_equal(north.table, last(f"{spec} where region == 'north'", tables).table)
+
+
+def test_lags_stay_within_a_subgroup_unless_it_is_a_stretch_of_one_series():
+    north, spec = TABLE[TABLE.region == "north"], "fit y ~ lag(x) with time = t"
+    found = run(f"{spec} per region").subgroups[0]["north"]
+    pd.testing.assert_frame_equal(found.table, last(spec, north).table)
+    assert [each.rows_used for each in run(f"{spec} per t > 14", north).results] == [14, 15]
+
+
+def test_the_json_has_a_result_for_each_value_and_says_which_gave_none():
+    results = json.loads(run("fit (y > 0) ~ z per region").to_json())["results"]
+    assert [each["per"] for each in results] == [
+        {"column": "region", "value": value} for value in ("East", "north", "south", "tiny")
+    ]
+    assert results[1]["events"] == (TABLE.y[TABLE.region == "north"] > 0).sum()
+    assert "constant" in results[3]["failure"]
+
+
+def test_the_report_has_one_table_and_one_figure():
+    report = run("compare y ~ {x, z} by cv(3) per region")
+    html, text = report.to_html(), " ".join(report.to_text().split())
+    assert html.count("<svg") == report.to_text().count("Within each value") == 1
+    assert "`tiny` has 1 row, and no result" in text
+    assert "Left out 2 rows in which `region` is missing" in text
+    assert report.to_csv().decode("utf-8-sig").startswith("region,label")
+    assert pickle.loads(pickle.dumps(report)).to_text() == report.to_text()
+
+
+def test_a_claim_must_hold_in_every_subgroup_and_names_the_one_that_fails():
+    spec = "fit y ~ x per region where region != 'tiny'; expect rows_used == 30"
+    (unmet,) = run(f"{spec}; expect estimate(x) > 0").unmet
+    assert unmet.found.startswith("where `region` is `south`, `estimate(x)` is -")
+    assert "north" not in unmet.found
+    assert "`tiny`, there is no result" in run("fit y ~ x per region; expect r2 > 0").unmet[0].found
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("fit y ~ xx per region", "`xx`"),
+        ("fit y ~ x per regoin", "did you mean `region`"),
+        ("fit y ~ x per z", "no value of `z` gives a result"),
+        ("fit y ~ x per 1", "not a column"),
+        ("data rows(2000); let x = normal(0, 1); fit x ~ 1 per x", "the limit is 1,000"),
+    ],
+)
+def test_a_mistake_is_an_error_and_not_an_empty_subgroup(spec, words):
+    assert words in advice(spec, TABLE)
+
+
+def test_a_column_may_be_called_per():
+    assert len(run("fit y ~ per per per > 0", TABLE.assign(per=TABLE.x)).results) == 2
