@@ -38,6 +38,8 @@ nav:
       - Language: language.md
       - Tables: tables.md
       - Fitting and comparing: comparing.md
+      - Counts, gaps, lags and copies: rows.md
+      - Results by subgroup: subgroups.md
       - Procedures: procedures.md
       - Bootstrap: bootstrap.md
       - Reports: reports.md

@@ -69,14 +69,15 @@ def coefficients(family: Family, scheme: Scheme = by_rows) -> tuple[Peer, ...]:
 
 
 def imputed_coefficients(fit: Fit, table: Table) -> Floats:
-    """Each resample fills the gaps of `patchy` with its own mean."""
+    """Each resample fills the gaps of `patchy` by its own regression on `x2`."""
     x = np.column_stack([np.ones(len(table)), table[["patchy", "x2"]]]).copy(order="C")
     y, rows_of = table["y"].to_numpy(), by_rows(table)
 
     def draw(rng: Rng) -> Floats:
         rows = rows_of(rng)
         seen = x.take(rows, 0)
-        seen[np.isnan(seen[:, 1]), 1] = np.nanmean(seen[:, 1])
+        gaps, others = np.isnan(seen[:, 1]), seen[:, ::2]
+        seen[gaps, 1] = others[gaps] @ fit(others[~gaps], seen[~gaps, 1], None)
         return fit(seen, y[rows], None)
 
     return replicate(draw).std(axis=0, ddof=1)

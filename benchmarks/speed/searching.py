@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.impute import SimpleImputer
+from sklearn.impute import IterativeImputer
 from sklearn.linear_model import ElasticNetCV, LassoCV, LinearRegression, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -45,7 +46,10 @@ RIDGE_CV = pipeline("RidgeCV", _tuned(RidgeCV, alphas=np.logspace(-2, 6, 100)))
 TOP_FIVE = pipeline("scikit-learn", lambda: [SelectKBest(f_regression, k=5), LinearRegression()])
 IMPUTER = pipeline(
     "scikit-learn",
-    lambda: [SimpleImputer(), LinearRegression()],
+    lambda: [
+        IterativeImputer(LinearRegression(), max_iter=1, tol=np.inf, skip_complete=True),
+        LinearRegression(),
+    ],
     lambda table: table[["patchy", "x2", "x3"]],
 )
 

@@ -2,7 +2,7 @@
 
 With the mean in its gaps, x cannot carry its effect there, and whatever is correlated with x takes
 that effect up. Its prediction from the other predictors leaves their coefficients consistent
-(Little, 1992, "Regression with missing X's: a review"). Where several columns have gaps, each is
+(conditional mean imputation). Where several columns have gaps, each is
 first filled from the complete ones, and then predicted from all the others as filled.
 """
 
@@ -71,23 +71,28 @@ class Regressions:
         final = {j: coefficients(gram, j, np.delete(every, j)) for j in holes}
         return cls(complete, centres, scales, gram, first, final)
 
-    def fills(self, values: Floats) -> Floats:
-        """For any rows, the columns that may have gaps, with predictions in those."""
+    def first_filled(self, values: Floats) -> tuple[Floats, dict[int, Ints]]:
+        """Any rows, standardised and filled from the complete columns; and each column's gaps."""
         gaps = ~np.isfinite(values)
         values = np.where(gaps, 0, values - self.centres) / self.scales
-        every = np.arange(values.shape[1])
-        holes = {j: np.flatnonzero(gaps[:, j]) for j in every[self.complete :].tolist()}
+        holes = {j: np.flatnonzero(gaps[:, j]) for j in range(self.complete, values.shape[1])}
         holes = {j: rows for j, rows in holes.items() if len(rows)}
-        # New rows may lack what the sample never did.
+        # New rows may lack what the sample never did, and other fills may rest on that.
         new = [j for j in holes if j not in self.first]
-        first = {j: _regress(self.gram, j, every[: self.complete]) for j in new} | self.first
-        final = {j: _regress(self.gram, j, np.delete(every, j)) for j in new} | self.final
-        for j in [*new, *(j for j in self.first if j in holes)]:
+        first = {j: _regress(self.gram, j, np.arange(self.complete)) for j in new} | self.first
+        for j in (each for each in first if each in holes):
             values[holes[j], j] = values[holes[j]] @ first[j]
-        filled = np.zeros((len(values), len(every) - self.complete), order="F")
+        return values, holes
+
+    def fills(self, values: Floats) -> Floats:
+        """For any rows, the columns that may have gaps, with predictions in those."""
+        values, holes = self.first_filled(values)
+        filled = np.zeros((len(values), values.shape[1] - self.complete), order="F")
         for j, rows in holes.items():
+            others = np.delete(np.arange(values.shape[1]), j)
+            slopes = self.final[j] if j in self.final else _regress(self.gram, j, others)
             if np.isfinite(self.scales[j]):
-                filled[rows, j - self.complete] = values[rows] @ final[j] * self.scales[j]
+                filled[rows, j - self.complete] = values[rows] @ slopes * self.scales[j]
         return filled + self.centres[self.complete :]
 
 

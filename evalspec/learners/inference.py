@@ -68,6 +68,11 @@ class Inference(ABC):
         return None
 
     @property
+    def filling_covariance(self) -> Floats | None:
+        """What the estimation of `impute`'s fills adds, to errors that do not refit the model."""
+        return None
+
+    @property
     def working_regression(self) -> WorkingRegression | None:
         """Where there is one, errors under `group` and `time` are corrected for the fit's pull."""
         return None

@@ -73,7 +73,7 @@ def test_terms_and_the_response_learn_from_the_rows_used():
         [0, used.y.corr(used.a)]
     )
     filled = table.dropna(subset="y").pipe(lambda t: t.fillna(t.mean()))
-    assert estimates(last("fit y ~ impute(.) - c - d", table)) == pytest.approx(
+    assert estimates(last("fit y ~ impute(., by = mean) - c - d", table)) == pytest.approx(
         least_squares(filled.y, filled.a, filled.b)
     )
 

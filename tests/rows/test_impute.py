@@ -91,3 +91,14 @@ def test_a_rival_that_drops_the_gaps_is_refused(table):
     assert "nothing to fill" in advice("compare y ~ {x, impute(x)}", table)
     assert last("compare y ~ {z, impute(z)}", table).rows_used == 90
     assert last("compare y ~ {impute(x, by = mean), impute(x)} + z", table).rows_used == 90
+
+
+def test_standard_errors_include_the_error_of_the_fills():
+    rng = np.random.default_rng(4)
+    z, e, noise = rng.normal(size=(3, 2000))
+    table = pd.DataFrame({"z": z, "y": 3 * (z + e) + noise, "x": z + e})
+    table.loc[rng.random(2000) < 0.5, "x"] = np.nan
+    default, plain = (last(f"fit y ~ impute(x) + z {se}", table) for se in ("", "with se = hc3"))
+    resampled = last("bootstrap coef from y ~ impute(x) + z with reps = 2000", table)
+    assert default.table.se.to_numpy() == pytest.approx(resampled.table.se.to_numpy(), rel=0.06)
+    assert plain.table.se.iloc[0] < 0.8 * default.table.se.iloc[0]

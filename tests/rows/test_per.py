@@ -42,7 +42,9 @@ def test_a_test_table_is_cut_into_the_same_subgroups():
     tables = {"old": TABLE[:60], "new": TABLE[60:]}
     spec = "compare y ~ x using old by test(new)"
     north = run(f"{spec} per region", tables).subgroups[0]["north"]
-    pd.testing.assert_frame_equal(north.table, last(f"{spec} where region == 'north'", tables).table)
+    pd.testing.assert_frame_equal(
+        north.table, last(f"{spec} where region == 'north'", tables).table
+    )
 
 
 def test_lags_stay_within_a_subgroup_unless_it_is_a_stretch_of_one_series():

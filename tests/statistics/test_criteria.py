@@ -312,7 +312,7 @@ def test_a_class_that_training_lacks_is_clipped():
         ("y ~ x by cv(gap = 1)", "time"),
         ("y ~ x by cv(shuffle = false, repeats = 2)", "same splits"),
         ("y ~ log(x) by aic", "no candidate can be fitted"),
-        ("(x > 0) ~ x by aic", "separation"),
+        ("(x > z) ~ x + z by aic", "separation"),
         ("y ~ poly(x, 1..200) by loo, boot632(1000000)", "fits"),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.expressions import tree
 from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.linear.filled import fill_errors
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.separated import remainder_of
 from evalspec.learners.linear.space import Space, space_of
@@ -71,6 +72,17 @@ class LinearInference(Inference):
         basis = half.T @ q.T  # Column by column, as `q` is stored.
         basis *= roots
         return WorkingRegression(basis.T, residuals, half.T @ self._to_written)
+
+    @cached_property
+    def filling_covariance(self) -> Floats | None:
+        fit = self._fit
+        if fit.target.family.predictors > 1 or not (errors := list(fill_errors(fit))):
+            return None
+        information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
+        weights, q = information * fit.sample.pick(fit.sample.weights), self._space.orthonormal()
+        scores = np.hstack([(q[gaps].T * weights[gaps]) @ moves for gaps, moves in errors])
+        moves = self._to_written.T @ self._inverse_information @ scores
+        return moves @ moves.T
 
     @property
     def least_variances(self) -> Floats | None:

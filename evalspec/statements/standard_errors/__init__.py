@@ -57,6 +57,9 @@ def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) ->
         groups = None  # One series of a panel, as `where` may leave.
     if groups is None:
         found = independent.by_default(inference, rows.weights is not None)
+        if (added := inference.filling_covariance) is not None:
+            description = f"{found.description}, plus the error of the imputed values"
+            found = replace(found, covariance=found.covariance + added, description=description)
     else:
         found = grouped.jackknife(fitted, frozen, workers)
     if rows.times is None or "time" in inference.allows_for or not inference.has_influence:
