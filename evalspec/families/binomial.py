@@ -43,6 +43,11 @@ def _start(y: Floats) -> Floats:
     return (y + 0.5) / 2
 
 
+def _draw(rng: np.random.Generator, mu: Floats, dispersion: Floats, _: Any) -> Any:
+    trials = np.rint(1 / dispersion).clip(min=1).astype(np.int64)
+    return rng.binomial(trials, mu) / trials
+
+
 BINOMIAL = Glm(
     name="binomial",
     description="logistic regression",
@@ -55,6 +60,7 @@ BINOMIAL = Glm(
     variance=_variance,
     deviance=_deviance,
     log_likelihood=_log_likelihood,
+    draw=_draw,
     start=_start,
     takes_penalty=True,
 )

@@ -37,6 +37,10 @@ def _derivatives(y: Floats, mu: Floats, _: Any) -> tuple[Floats, Floats]:
     return ratio - 1, ratio
 
 
+def _draw(rng: np.random.Generator, mu: Floats, dispersion: Floats, _: Any) -> Any:
+    return rng.gamma(1 / dispersion, mu * dispersion)
+
+
 GAMMA = Glm(
     name="gamma",
     description="gamma regression",
@@ -49,5 +53,6 @@ GAMMA = Glm(
     variance=_variance,
     deviance=_deviance,
     log_likelihood=_log_likelihood,
+    draw=_draw,
     log_derivatives=_derivatives,
 )

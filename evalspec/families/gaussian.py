@@ -26,6 +26,10 @@ def _log_likelihood(y: Floats, mu: Floats, counts: Floats, weights: Floats, _: A
     return gaussian_likelihood(rss, counts.sum(), float(counts @ np.log(weights)))
 
 
+def _draw(rng: np.random.Generator, mu: Floats, dispersion: Floats, _: Any) -> Any:
+    return rng.normal(mu, np.sqrt(dispersion))
+
+
 GAUSSIAN = Glm(
     name="gaussian",
     description="linear regression",
@@ -39,6 +43,7 @@ GAUSSIAN = Glm(
     variance=_variance,
     deviance=_deviance,
     log_likelihood=_log_likelihood,
+    draw=_draw,
     is_least_squares=True,
     takes_penalty=True,
 )

@@ -36,6 +36,10 @@ def _derivatives(y: Floats, mu: Floats, theta: Any) -> tuple[Floats, Floats]:
     return (y - mu) * ratio, (y + theta) * mu * ratio * spread
 
 
+def _draw(rng: np.random.Generator, mu: Floats, dispersion: Floats, theta: Any) -> Any:
+    return rng.poisson(rng.gamma(theta, mu / theta))
+
+
 NEGBIN = Glm(
     name="negbin",
     description="negative binomial regression",
@@ -48,6 +52,7 @@ NEGBIN = Glm(
     variance=_variance,
     deviance=_deviance,
     log_likelihood=_log_likelihood,
+    draw=_draw,
     start=POISSON.start,
     log_derivatives=_derivatives,
     has_theta=True,

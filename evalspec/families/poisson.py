@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from evalspec.arrays import Floats
 from evalspec.learners.linear.glm import Glm
 from evalspec.learners.linear.imputing import model_of
@@ -29,6 +31,10 @@ def _start(y: Floats) -> Floats:
     return y + 0.1
 
 
+def _draw(rng: np.random.Generator, mu: Floats, dispersion: Floats, _: Any) -> Any:
+    return rng.poisson(mu)
+
+
 POISSON = Glm(
     name="poisson",
     description="Poisson regression",
@@ -41,6 +47,7 @@ POISSON = Glm(
     variance=_variance,
     deviance=_deviance,
     log_likelihood=_log_likelihood,
+    draw=_draw,
     start=_start,
     is_equidispersed=True,
     takes_penalty=True,

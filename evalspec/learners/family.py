@@ -12,7 +12,7 @@ from evalspec.metrics import Deviance, Predicted
 from evalspec.resampling.samples import Sample
 
 # What fits will have, known before any is made. "least squares" is a residual sum of squares.
-Offer: TypeAlias = Literal["likelihood", "coefficients", "least squares"]
+Offer: TypeAlias = Literal["likelihood", "coefficients", "least squares", "simulation"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -162,6 +162,10 @@ class Fit(ABC):
         """Values of the rows whose serial dependence would affect the estimates."""
         return iter(())
 
+    def simulate(self, rng: np.random.Generator) -> Floats:
+        """A new `target.y` from the fit to all rows, for a model that offers "simulation"."""
+        raise NotImplementedError
+
     def remarks(self) -> Iterator[Remark]:
         return iter(())
 

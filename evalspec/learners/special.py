@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import Offer
@@ -22,4 +22,4 @@ class SpecialKind:
     repeats: bool = False  # Whether a formula may have several.
     # What the model is then, for a sentence. It may hold `{family}`, the family's description.
     noun: str | None = None
-    offers: frozenset[Offer] = frozenset(get_args(Offer)) - {"least squares"}
+    offers: frozenset[Offer] = frozenset(["likelihood", "coefficients"])

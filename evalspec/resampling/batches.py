@@ -169,12 +169,18 @@ class Perturbed(Batch):
     """Every row once, with new errors for a model's response."""
 
     errors: Floats  # Samples × rows.
+    responses: Floats | None = None  # The same, where they were drawn from the model.
 
     def __len__(self) -> int:
         return len(self.errors)
 
     def __getitem__(self, samples: Ints | slice) -> Self:
-        return replace(self, errors=self.errors[samples])
+        responses = None if self.responses is None else self.responses[samples]
+        return replace(self, errors=self.errors[samples], responses=responses)
+
+    def samples(self, base: Sample) -> Samples:
+        assert self.responses is not None
+        return Samples(base, responses=self.responses)
 
     def unit_counts(self, units: Ints | None = None) -> NDArray[Any]:
         return np.ones((len(self), self.units.count if units is None else len(units)))

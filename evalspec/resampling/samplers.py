@@ -19,6 +19,7 @@ from evalspec.resampling.draws import multinomial, random_bytes, tally
 from evalspec.resampling.units import Units
 
 _LARGEST_BATCH = 128  # A batch is drawn whole, so a larger one wastes draws on a small `reps`.
+_SLOW_DRAWS = 32  # A batch that is drawn one sample at a time is no larger than a chunk of work.
 _LARGE_STRATUM = 200  # Units. Strata so large repay being drawn one at a time.
 
 
@@ -28,6 +29,8 @@ class SamplerInputs(Protocol):
     def series(self) -> Iterator[Floats]: ...
 
     def residuals(self) -> Floats: ...
+
+    def simulate(self, count: int, rng: np.random.Generator) -> Perturbed: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,3 +238,21 @@ class SignedResiduals(NewErrors):
         errors = signs.reshape(count, n).astype(np.float64)
         errors *= self.residuals
         return Perturbed(self.units, errors)
+
+
+@dataclass(frozen=True, eq=False)
+class FromModel(Sampler):
+    """The parametric bootstrap."""
+
+    model: SamplerInputs
+
+    @classmethod
+    def fitted(cls, rows: Independent, length: int | None, subject: SamplerInputs) -> Self:
+        return cls(rows.units, subject)
+
+    @property
+    def batch_size(self) -> int:
+        return max(1, min(_SLOW_DRAWS, 2**20 // self.units.count))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Perturbed:
+        return self.model.simulate(count, rng)

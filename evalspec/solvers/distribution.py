@@ -29,6 +29,9 @@ class Distribution:
     start: Callable[[Floats], Floats] = np.positive  # From y, means at which a fit can begin.
     # The score and observed information under the log link: the expected one converges slowly.
     log_derivatives: Callable[[Floats, Floats, Any], tuple[Floats, Floats]] | None = None
+    # New responses, from a generator, the means, each row's dispersion and θ. The dispersion of a
+    # share is one over its trials.
+    draw: Callable[[np.random.Generator, Floats, Floats, Any], Any] | None = None
     has_theta: bool = False
     is_least_squares: bool = False
     predictors: int = 1

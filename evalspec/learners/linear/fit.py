@@ -10,6 +10,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.learners.fit import Account, Fit, Remark
 from evalspec.learners.linear import goodness
+from evalspec.learners.linear.glm import draw_responses
 from evalspec.learners.linear.inference import LinearInference, space_of_kept
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.remarks import remarks_on
@@ -72,6 +73,15 @@ class LinearFit(LinearPredictor):
             for score in scores:
                 columns = self.kept[: _MOST_SERIES // len(scores) + 1]
                 yield from (score * self.matrix.training[:, column] for column in columns)
+
+    def simulate(self, rng: np.random.Generator) -> Floats:
+        weights, theta = self.sample.weights, self.theta
+        return draw_responses(self.target, rng, self.means, weights, self._dispersion, theta)
+
+    @cached_property
+    def _dispersion(self) -> float:
+        figures = self.statistics()
+        return figures["sigma"] ** 2 if "sigma" in figures else figures.get("dispersion", 1.0)
 
     def remarks(self) -> Iterator[Remark]:
         return remarks_on(self, self._infinite.ravel())

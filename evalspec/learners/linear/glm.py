@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
+import numpy as np
+
+from evalspec.arrays import Floats
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import Family, Offer, Target
 from evalspec.metrics import Deviance
@@ -41,7 +44,10 @@ class Glm(Family, Distribution):
 
     @property
     def offers(self) -> frozenset[Offer]:
-        return super().offers | {"least squares"} if self.is_least_squares else super().offers
+        offers: frozenset[Offer] = (
+            super().offers | {"least squares"} if self.is_least_squares else super().offers
+        )
+        return offers | {"simulation"} if self.draw else offers
 
     def coefficient_scale(self, classes: tuple[str, ...]) -> str | None:
         against = f" against `{classes[0]}`" if classes else ""
@@ -64,3 +70,17 @@ class Glm(Family, Distribution):
 
 
 GlmTarget: TypeAlias = Target[Glm]
+
+
+def draw_responses(
+    target: GlmTarget,
+    rng: np.random.Generator,
+    means: Floats,
+    weights: Floats,
+    dispersion: float,
+    theta: float | None,
+) -> Floats:
+    """Weights are precisions or trials, and mean nothing to a class or a count."""
+    assert target.family.draw
+    dispersions = np.ones(len(means)) if target.classes else dispersion / weights
+    return np.asarray(target.family.draw(rng, means, dispersions, theta), dtype=np.float64)

@@ -183,7 +183,7 @@ class BatchedFits(_OneByOne):
                 responses = responses - space.matrix.offset
             solver = space.least_squares(target)
             self.slopes[:, 0], self.solved = solver.solve(samples, responses, space.kept)
-        else:
+        elif samples.responses is None and samples.base.response is None:
             found, self.solved = space.newton(target).refit_samples(samples)
             self.slopes, self.thetas = found.coefficients @ space.basis.to_columns.T, found.theta
 

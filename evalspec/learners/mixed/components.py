@@ -4,8 +4,8 @@ import numpy as np
 
 from evalspec.errors import FitError
 from evalspec.learners.learner import numerical_failures
+from evalspec.learners.mixed.nesting import ratio_p
 from evalspec.learners.mixed.predictor import MixedPredictor
-from evalspec.solvers.links import special_functions
 
 # Of the error whose passing a threshold makes an event.
 _LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
@@ -41,18 +41,6 @@ def _residual_variance(fit: MixedPredictor) -> float:
     return float(np.log1p(family.variance(np.array(mean), fit.solution.theta) / mean**2))
 
 
-def boundary_p(statistic: float, df: int) -> float:
-    """Of a likelihood ratio for `df` parameters, one of which is a variance.
-
-    A variance of zero is on the edge of its range, so the reference is an equal mixture of χ² on
-    df - 1 and on df (Stram and Lee 1994).
-    """
-    if statistic < 1e-8:
-        return 1.0
-    tail = special_functions().chdtrc
-    return float((tail(df - 1, statistic) if df > 1 else 0) + tail(df, statistic)) / 2
-
-
 def variance_p(fit: MixedPredictor, term: int, column: int) -> float | None:
     """Tests the model against the one without this effect. An intercept stays beside its slopes."""
     grouping, block = fit.problem.groupings[term], fit.problem.blocks[term]
@@ -64,4 +52,4 @@ def variance_p(fit: MixedPredictor, term: int, column: int) -> float | None:
             smaller = fit.problem.without(term, column).solve(fit.restricted)
     except FitError:
         return None
-    return boundary_p(smaller.deviance - fit.solution.deviance, width)
+    return ratio_p(smaller.deviance - fit.solution.deviance, width, on_boundary=True)

@@ -10,6 +10,7 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.design.encoding import Design
 from evalspec.learners.fit import Account, Remark
+from evalspec.learners.linear.glm import draw_responses
 from evalspec.learners.linear.model import fitted_in
 from evalspec.learners.mixed import components
 from evalspec.learners.mixed.exhibits import exhibits_of
@@ -38,7 +39,8 @@ class MixedFit(MixedPredictor):
         slopes = (problem.to_columns @ solution.slopes)[None]
         fixed = fitted_in(problem.space, target, sample, slopes, solution.theta)
         size = fixed.parameters + int(solution.system.free.sum())
-        return cls(target, sample, size, design, problem, solution, fixed, restricted)
+        found = design, problem, solution, fixed, restricted
+        return cls(target, sample, size, *found, separated=problem.separation is not None)
 
     def finished(self) -> "MixedFit":
         """By REML, where there is such a thing. Its `likelihood` stays the maximum."""
@@ -76,6 +78,20 @@ class MixedFit(MixedPredictor):
     def score_series(self) -> Iterator[Floats]:
         return iter(self.solution.adjusted_columns() * self.scores)
 
+    def simulate(self, rng: np.random.Generator) -> Floats:
+        """With new effects for every group."""
+        solution, problem = self.solution, self.problem
+        modes = rng.normal(0, np.sqrt(solution.dispersion), solution.system.size)
+        new = solution.system.predictor(modes - solution.modes, solution.factor)
+        means = self.target.family.link.inverse(self.linear + new)
+        spread = problem.weights, solution.dispersion, solution.theta
+        return draw_responses(self.target, rng, means, *spread)
+
+    def plain_errors(self) -> Floats:
+        """Of the coefficients that are not aliased, with the variances taken as known."""
+        covariance = self.solution.dispersion * self.solution.inverse_information()
+        return np.sqrt(np.vecdot(self.to_written.T @ covariance, self.to_written.T))
+
     def remarks(self) -> Iterator[Remark]:
         return remarks_on(self)
 
@@ -84,6 +100,6 @@ class MixedFit(MixedPredictor):
 
     def library_model(self, account: Account) -> Any:
         # It brings statsmodels, without which a worker process starts much sooner.
-        from evalspec.learners.mixed.results import MixedResults
+        from evalspec.learners.mixed.results import as_statsmodels
 
-        return MixedResults(self, account)
+        return as_statsmodels(self, account) if len(self.fixed.kept) else None

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Floats, is_nested
+from evalspec.arrays import Bools, Floats, is_nested
 from evalspec.learners.inference import Inference
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.learners.prediction import NewRows, Prediction
@@ -16,8 +16,7 @@ class MixedInference(Inference):
     def __init__(self, fit: MixedPredictor) -> None:
         self._fit, values = fit, fit.coefficients.values
         self.estimates = values[~np.isnan(values)]
-        # The solver's coordinates × estimates.
-        self._to_written = fit.fixed.matrix.unscale(fit.problem.to_columns.T)[:, fit.fixed.kept]
+        self._to_written = fit.to_written
         self.df = float(self.each_df.min())
         self.allows_for = frozenset(["group"] if self._knows_more_than_groups else [])
 
@@ -33,11 +32,21 @@ class MixedInference(Inference):
 
     @cached_property
     def covariance(self) -> Floats:
-        return self._to_written.T @ self._fit.solution.sampling.covariance @ self._to_written
+        found = self._to_written.T @ self._fit.solution.sampling.covariance @ self._to_written
+        return np.where(self._is_infinite | self._is_infinite[:, None], np.nan, found)
+
+    @property
+    def _is_infinite(self) -> Bools:
+        """The estimates that separation leaves without limit."""
+        plain = self._fit.problem.separation
+        if plain is None or plain.inference is None:
+            return np.zeros(len(self.estimates), dtype=bool)
+        return plain.inference.is_infinite
 
     @cached_property
     def each_df(self) -> Floats:
-        return self._fit.solution.sampling.satterthwaite(self._to_written.T)
+        found = self._fit.solution.sampling.satterthwaite(self._to_written.T)
+        return np.where(self._is_infinite, np.inf, found)
 
     @property
     def least_variances(self) -> Floats:
@@ -47,12 +56,11 @@ class MixedInference(Inference):
     def influence(self) -> Floats | None:
         """Rows share their groups' effects, so only sums over declared groups or times count."""
         fit, solution = self._fit, self._fit.solution
-        if fit.sample.rows.groups is None and fit.sample.rows.times is None:
+        if fit.sample.rows.declared_groups is None and fit.sample.rows.times is None:
             return None
-        adjusted = solution.adjusted_columns()
-        information = (adjusted * solution.information) @ solution.x.T
-        scores = adjusted * (fit.scores + solution.information * solution.random_part)
-        return scores.T @ np.linalg.solve(information, self._to_written)
+        residuals = fit.scores + solution.information * solution.random_part
+        scores = solution.adjusted_columns() * residuals
+        return scores.T @ (solution.inverse_information() @ self._to_written)
 
     @property
     def score_residuals(self) -> Floats:

@@ -11,6 +11,7 @@ CORRELATED = SpecialKind(
     families=("gaussian", "binomial", "poisson", "negbin"),
     learner=MixedModel,
     repeats=True,
+    offers=frozenset(["likelihood", "coefficients", "simulation"]),
     noun="mixed-effects {family}",
 )
 UNCORRELATED = replace(

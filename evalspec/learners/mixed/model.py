@@ -8,12 +8,15 @@ from evalspec.errors import FitError
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.glm import GlmTarget
-from evalspec.learners.linear.model import fit_space, need_more_rows_than
+from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.linear.space import space_for
 from evalspec.learners.mixed.fit import MixedFit
 from evalspec.learners.mixed.groupings import Grouping
 from evalspec.learners.mixed.problem import MixedProblem
+from evalspec.learners.mixed.shortcuts import MixedShortcuts
+from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.samples import Sample
+from evalspec.resampling.units import Units
 from evalspec.solvers.mixed.search import Minimum
 
 
@@ -34,10 +37,13 @@ class MixedModel(Learner):
         groupings = tuple(Grouping.learn(design, each, sample) for each in design.specials)
         problem = MixedProblem.of(space, target, groupings)
         problem.check()
-        if not family.is_least_squares and space.newton(target).solution.separated:
-            return fit_space(space, target)  # Random effects give the likelihood no peak either.
+        if (plain := problem.separation) and not plain.inference:
+            return plain  # Every estimate is infinite, which leaves the groups nothing to explain.
         restricted = family.is_least_squares and design.frozen is not None
         return MixedFit.of(design, problem, restricted, self._start(sample))
+
+    def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
+        return MixedShortcuts(self, fit) if isinstance(fit, MixedFit) else Shortcuts()
 
     def _start(self, sample: Sample) -> Minimum | None:
         """A replicate starts from the fit to all rows. A fold does not, so nothing can leak."""

@@ -43,7 +43,14 @@ class MixedPredictor(Fit):
         return self.fixed.coefficients
 
     def aligned(self, reference: Fit) -> Floats:
-        return self.fixed.aligned(getattr(reference, "fixed", reference))
+        linear = reference.fixed if isinstance(reference, MixedPredictor) else reference
+        values, plain = self.fixed.aligned(linear), self.problem.separation
+        return np.where(np.isnan(plain.aligned(linear)), np.nan, values) if plain else values
+
+    @cached_property
+    def to_written(self) -> Floats:
+        """The solver's coordinates × the coefficients that are not aliased."""
+        return self.fixed.matrix.unscale(self.problem.to_columns.T)[:, self.fixed.kept]
 
     @property
     def sigma(self) -> float:

@@ -9,7 +9,9 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, is_nested, numbered, sums_by, take_rows
 from evalspec.errors import FitError, counted
+from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.model import fit_space
 from evalspec.learners.linear.space import Space
 from evalspec.learners.mixed.groupings import Grouping
 from evalspec.resampling.samples import Sample
@@ -73,6 +75,14 @@ class MixedProblem:
     def has_trials(self) -> bool:
         """Whether the response is a share of as many trials as its weight."""
         return self.target.family.response == "binary" and not self.target.classes
+
+    @cached_property
+    def separation(self) -> LinearFit | None:
+        """The fit without random effects, if it has no peak. Then neither has the fit with them."""
+        if self.target.family.is_least_squares:
+            return None
+        plain = fit_space(self.space, self.target)
+        return plain if plain.separated else None
 
     @cached_property
     def weight_scale(self) -> float:

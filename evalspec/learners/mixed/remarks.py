@@ -9,6 +9,7 @@ from evalspec.learners.mixed.components import term_variances
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.solvers.theta import MOST_THETA
 
+_OF_FIXED = ("aliased", "separation", "no-jacobian")  # The remarks that fixed terms settle alone.
 _FEW_GROUPS = 5  # The usual advice: with fewer, a variance is little more than a guess.
 _HUGE_VARIANCE = 100  # On the scale of a link. Then nearly every group has one outcome only.
 _OVERDISPERSED = 1.2  # A lower ratio changes no interval by as much as a tenth.
@@ -16,7 +17,9 @@ _OVERDISPERSED = 1.2  # A lower ratio changes no interval by as much as a tenth.
 
 def remarks_on(fit: MixedPredictor) -> Iterator[Remark]:
     family, problem = fit.target.family, fit.problem
-    yield from (each for each in fit.fixed.remarks() if each.code in ("aliased", "no-jacobian"))
+    yield from (
+        each for each in (problem.separation or fit.fixed).remarks() if each.code in _OF_FIXED
+    )
     if not fit.solution.minimum.converged:
         yield Remark(
             "not-converged",

@@ -5,13 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.base.model import LikelihoodModel, LikelihoodModelResults
+from statsmodels.base.model import LikelihoodModel, LikelihoodModelResults, LikelihoodResultsWrapper
 from statsmodels.iolib.summary2 import Summary
 
+from evalspec.arrays import Floats
 from evalspec.learners.fit import Account
 from evalspec.learners.linear.presentation import WrittenTerms
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.learners.prediction import NewRows
+
+
+def as_statsmodels(fit: MixedPredictor, account: Account) -> Any:
+    """statsmodels' wrapper gives the results the names of the coefficients."""
+    return LikelihoodResultsWrapper(MixedResults(fit, account))
 
 
 class MixedResults(LikelihoodModelResults):  # type: ignore[misc]
@@ -25,10 +31,9 @@ class MixedResults(LikelihoodModelResults):  # type: ignore[misc]
         names, values = terms.names, fit.coefficients.values
         self.dfs = pd.Series(np.inf, names)
         if found := account.uncertainty:
-            errors = pd.DataFrame(found.covariance, names, names)
-            self.dfs[:] = found.dfs
-        super().__init__(model, pd.Series(values[~np.isnan(values)], names), errors, use_t=True)
-        self.fe_params, self.df_resid = self.params, self.dfs.min()
+            errors, self.dfs[:] = found.covariance, found.dfs
+        super().__init__(model, values[~np.isnan(values)], errors, use_t=True)
+        self.fe_params, self.df_resid = pd.Series(self.params, names), self.dfs.min()
         self.cov_params_default, self.scale = errors, fit.sigma**2
         self.nobs, self.converged = fit.sample.n, fit.solution.minimum.converged
         self.method = "REML" if fit.restricted else "ML"
@@ -55,16 +60,12 @@ class MixedResults(LikelihoodModelResults):  # type: ignore[misc]
         return float(np.log(self.nobs) * self._fit.parameters - 2 * self.llf)
 
     @property
-    def bse(self) -> pd.Series:
-        return pd.Series(np.sqrt(np.diag(self.cov_params())), self.params.index)
+    def pvalues(self) -> Floats:
+        return np.asarray(2 * stats.t.sf(np.abs(self.tvalues), self.dfs))
 
-    @property
-    def pvalues(self) -> pd.Series:
-        return pd.Series(2 * stats.t.sf(np.abs(self.tvalues), self.dfs), self.params.index)
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+    def conf_int(self, alpha: float = 0.05) -> Floats:
         margin = stats.t.isf(alpha / 2, self.dfs) * self.bse
-        return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+        return np.column_stack([self.params - margin, self.params + margin])
 
     def predict(self, exog: Any = None) -> pd.Series:
         if exog is None:
@@ -77,7 +78,7 @@ class MixedResults(LikelihoodModelResults):  # type: ignore[misc]
     def summary(self, alpha: float = 0.05) -> Any:
         outcome, summary = self._account.outcome, Summary()
         summary.add_title(f"{outcome.response}: {outcome.description}, by {self.method}")
-        lower, upper = self.conf_int(alpha).T.to_numpy()
+        lower, upper = self.conf_int(alpha).T
         columns = {"coef": self.params, "std err": self.bse, "df": self.dfs, "t": self.tvalues}
         columns |= {"P>|t|": self.pvalues, f"[{alpha / 2:g}": lower, f"{1 - alpha / 2:g}]": upper}
         summary.add_df(pd.DataFrame(columns))

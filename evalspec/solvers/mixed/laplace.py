@@ -162,17 +162,16 @@ class Laplace(MixedSolution):
         distinct, places = np.unique(self._response.y, return_inverse=True)
         return distinct, sums_by(places, self._response.weights)
 
-    def _fixed_information(self, point: Floats) -> Floats:
-        """X′V⁻¹X, which takes the variances as known."""
+    def _fixed_hessian(self, point: Floats) -> Floats:
+        """Of the deviance in β, but for the small part that log |A| adds."""
         factor, theta, slopes = self._unpack(point)
         if (at := self._modes(factor, theta, slopes)) is None:
             raise ArithmeticError("the group effects do not settle")
-        right = self.system.spherical(self.system.products(at.information, self.x), factor)
-        return (self.x * at.information) @ self.x.T - right.T @ at.cholesky.solve(right)
+        return 2 * self._fixed_information(at.information, factor, at.cholesky)
 
     def _first_hessian(self, point: Floats) -> Floats:
         count, hessian = self._variances, np.empty((len(point), len(point)))
-        hessian[count:, count:] = 2 * self._fixed_information(point)
+        hessian[count:, count:] = self._fixed_hessian(point)
         hessian[:count] = slopes_of(self._objective, point, self._objective(point)[1], count)
         hessian[:, :count] = hessian[:count].T.copy()
         return positive(hessian)
@@ -186,8 +185,8 @@ class Laplace(MixedSolution):
         changes = [self._objective(point + h)[1] - self._objective(point - h)[1] for h in steps]
         joint = covariance_from(np.array(changes) / widths[:, None])
         slopes = [
-            np.linalg.inv(self._fixed_information(point + h))
-            - np.linalg.inv(self._fixed_information(point - h))
+            covariance_from(self._fixed_hessian(point + h))
+            - covariance_from(self._fixed_hessian(point - h))
             for h in steps[:count]
         ]
         rates = np.array(slopes) / widths[:count, None, None]

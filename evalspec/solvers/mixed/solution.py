@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.solvers.mixed.search import Minimum
+from evalspec.solvers.mixed.search import Minimum, covariance_from
 from evalspec.solvers.mixed.system import Cholesky, System
 
 _SINGULAR = 1e-5  # A smaller entry of Λ is what the search left of a zero.
@@ -76,6 +76,16 @@ class MixedSolution(ABC):
             example[levels] = np.arange(len(levels))
             found.append(of_cells[example, part])
         return found
+
+    def inverse_information(self) -> Floats:
+        """Of β, with the variances taken as known."""
+        known = self.information, self.factor, self.cholesky
+        return covariance_from(2 * self._fixed_information(*known))
+
+    def _fixed_information(self, weights: Floats, factor: Floats, cholesky: Cholesky) -> Floats:
+        """X′V⁻¹X."""
+        right = self.system.spherical(self.system.products(weights, self.x), factor)
+        return (self.x * weights) @ self.x.T - right.T @ cholesky.solve(right)
 
     def adjusted_columns(self) -> Floats:
         """X less what the random effects would take of it, as columns × rows: W⁻¹V⁻¹X."""

@@ -55,7 +55,14 @@ class ModelStatistics(Subject):
         return batch.samples(self.fit.sample)
 
     def _responses(self, batch: Perturbed) -> Floats:
+        if batch.responses is not None:
+            return batch.responses
         return self._means + batch.errors / np.sqrt(self.fit.sample.weights)
+
+    def simulate(self, count: int, rng: np.random.Generator) -> Perturbed:
+        responses = np.array([self.fit.simulate(rng) for _ in range(count)])
+        errors = (responses - self._means) * np.sqrt(self.fit.sample.weights)
+        return Perturbed(self.units, errors, responses)
 
     @property
     def _means(self) -> Floats:

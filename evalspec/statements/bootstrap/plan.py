@@ -78,6 +78,8 @@ def _default_intervals(statistics: OfColumns | OfModel, resampling: Resampling) 
     if not resampling.scheme.is_independent or groups < _FEW_GROUPS:
         return ("calibrated",)
     otherwise = "calibrated" if groups < _MANY_GROUPS else "bca"
+    if resampling.scheme.simulates:  # BCa's jackknife leaves out rows, and none were drawn.
+        otherwise = "percentile"
     is_small = units.rows <= _MANY_ROWS
     if isinstance(statistics, OfModel):
         is_small = units.rows <= _MANY_MODEL_ROWS and statistics.width <= _MANY_COEFFICIENTS

@@ -36,7 +36,7 @@ _Prepared = tuple[Subject, list[Label], list[Note], dict[str, Any]]
 def run_bootstrap(plan: BootstrapPlan, workers: Workers) -> BootstrapResult:
     statistics, units = plan.statistics, plan.resampling.independent.units
     subject, labels, notes, fields = (
-        _of_model(statistics, units)
+        _of_model(statistics, units, plan.resampling.scheme.simulates)
         if isinstance(statistics, OfModel)
         else _of_columns(statistics, units)
     )
@@ -86,7 +86,7 @@ def _has_extreme(expr: tree.Expr) -> bool:
     return any(s.name in ("min", "max") or s.parameter in (0, 1) for s in tree.summaries_in([expr]))
 
 
-def _of_model(statistics: OfModel, units: Units) -> _Prepared:
+def _of_model(statistics: OfModel, units: Units, simulates: bool) -> _Prepared:
     candidates, entry, learner = statistics.candidates, statistics.entry, statistics.learner
     fitted = fit_to_all(learner, entry, candidates)
     subject = ModelStatistics(learner, fitted, statistics.wanted, units)
@@ -98,7 +98,7 @@ def _of_model(statistics: OfModel, units: Units) -> _Prepared:
         "selection": [Label(term, "share") for term in learner.choices],
     }
     # Resampling allows for overdispersion, so the warning on Poisson intervals does not apply.
-    remarks = (each for each in fitted.remarks() if each.code != "overdispersed")
+    remarks = (each for each in fitted.remarks() if simulates or each.code != "overdispersed")
     notes = notes_on({entry.label: remarks}, named=False)
     if entry.recipe.procedure and "coef" in statistics.wanted:
         message = (
@@ -145,7 +145,11 @@ def _scheme_notes(resampling: Resampling, subject: Subject, sampler: Sampler) ->
             f"In {strata} of `{resampling.strata}` there is only one {noun}, which cannot vary."
         )
         yield Note("lone-strata", message)
-    if noun == "row" and (correlation := _serial_correlation(resampling, subject)):
+    if (
+        noun == "row"
+        and not resampling.scheme.simulates
+        and (correlation := _serial_correlation(resampling, subject))
+    ):
         message = (
             f"Neighbouring rows are alike (a correlation of {correlation:.2f}), yet rows are "
             "resampled singly. Unless the table was merely sorted, the standard errors are too "
@@ -165,7 +169,8 @@ def _serial_correlation(resampling: Resampling, subject: Subject) -> float | Non
 
 def _in_words(plan: BootstrapPlan, length: int | None) -> str:
     resampling, group = plan.resampling, plan.setting.structure.group
-    units = f"whole groups of `{group.label}`" if group else "whole rows"
+    label = resampling.grouping or (group and group.label)
+    units = f"whole groups of `{label}`" if label else "whole rows"
     words = resampling.scheme.methods.format(
         units=units, column=resampling.strata, length=counted(length or 0, resampling.noun)
     )

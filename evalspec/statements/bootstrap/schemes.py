@@ -6,11 +6,14 @@ import numpy as np
 
 from evalspec.errors import EvalspecError, Span, counted
 from evalspec.plan.names.datasets import Declared, Structure
+from evalspec.plan.random_groups import RandomGroups, random_groups
 from evalspec.plan.rows.frame import in_order_of_appearance
 from evalspec.plan.rows.setting import Setting, declared
 from evalspec.resampling.samplers import Independent, Sampler, SamplerInputs
+from evalspec.resampling.samples import Rows
 from evalspec.resampling.schemes import SCHEMES, ModelNeed, Scheme
 from evalspec.resampling.units import Units
+from evalspec.statements.bootstrap import random_effects
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
 from evalspec.syntax.arguments import as_call, look_up, match_arguments, whole_number
 
@@ -35,6 +38,7 @@ class Resampling:
     length: int | None
     noun: str  # What a unit is: a row, a group or a time.
     independent: Independent  # The units, in their strata.
+    grouping: str | None = None  # Of the random effects, where its groups are the units.
 
     @property
     def scheme(self) -> Scheme:
@@ -72,32 +76,33 @@ def _check_structure(name: str, structure: Structure, span: Span) -> None:
     scheme = SCHEMES[name]
     if structure.time and structure.group and scheme.respects:
         return  # A panel can be drawn by its groups or in blocks of time, but not by both.
-    if structure.time and not structure.group and "time" not in scheme.respects:
+    is_series = structure.time and (scheme.simulates or not structure.group)
+    if structure.time and is_series and "time" not in scheme.respects and not scheme.needs_group:
         message = f"`{name}` would ignore the order of `time = {structure.time.label}`"
         hint = "leave `by` out for stationary blocks, or write `by blocks(length)`"
         raise EvalspecError(message, span, hint)
-    if structure.group and "group" not in scheme.respects:
+    if structure.group and "group" not in scheme.respects and not scheme.simulates:
         message = f"`{name}` would break up the groups of `group = {structure.group.label}`"
         raise EvalspecError(message, span, "leave `by` out, and whole groups are resampled")
-    if scheme.needs_group and not structure.group:
-        raise EvalspecError("no `group` is declared", span, _GROUP_HINT)
 
 
 def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> Resampling:
     rows, span = statistics.frame.rows, written.span
     noun, units = "row", Units(len(rows))
-    groups = rows.declared_groups
-    if (
-        written.is_default
-        and rows.panel_groups is not None
-        and rows.panel_groups.max() + 1 < _FEWEST_UNITS
-    ):
-        written = replace(written, name="stationary")
-    if groups is not None and "time" not in SCHEMES[written.name].respects:
+    groupings = (
+        random_groups([statistics.entry], statistics.frame)
+        if isinstance(statistics, OfModel)
+        else []
+    )
+    written = _for_these_rows(written, groupings, rows)
+    scheme, outer = SCHEMES[written.name], random_effects.outermost(groupings, rows)
+    groups = outer.of_row if outer else rows.declared_groups
+    if scheme.needs_group and groups is None:
+        raise EvalspecError("no `group` is declared", span, _GROUP_HINT)
+    if groups is not None and "group" in scheme.respects:
         noun, units = "group", Units.labelled(groups)
     elif rows.times is not None and rows.times[-1] + 1 < len(rows):
         noun, units = "time", Units.labelled(rows.times)
-    scheme = SCHEMES[written.name]
     fewest = 2 if noun == "row" and scheme.is_independent else _FEWEST_UNITS
     if units.count < fewest:
         message = f"resampling needs at least {fewest} {noun}s, and the data has {units.count}"
@@ -114,16 +119,37 @@ def bind_resampling(written: WrittenScheme, statistics: OfColumns | OfModel) -> 
     if written.strata:
         independent = _stratified(units, written.strata, statistics, noun, span)
     strata = written.strata.label if written.strata else None
-    return Resampling(written.name, strata, written.length, noun, independent)
+    grouping = outer.label if outer and noun == "group" else None
+    return Resampling(written.name, strata, written.length, noun, independent, grouping)
+
+
+def _for_these_rows(
+    written: WrittenScheme, groupings: list[RandomGroups], rows: Rows
+) -> WrittenScheme:
+    """Settles a default, and refuses a scheme that the model's random effects do not suit."""
+    name = written.name
+    if written.is_default:
+        if rows.panel_groups is not None and rows.panel_groups.max() + 1 < _FEWEST_UNITS:
+            name = "stationary"
+        if groupings:
+            name = random_effects.default_scheme(groupings, rows, name, _FEWEST_UNITS)
+    if SCHEMES[name].simulates and not random_effects.knows_groups(groupings, rows):
+        message = f"`{name}` would break up the groups of `group`, which the model does not know"
+        hint = "leave `by` out, and whole groups are resampled; or add their random intercept"
+        raise EvalspecError(message, written.span, hint)
+    if groupings:
+        random_effects.check_scheme(name, groupings, rows, written.span)
+    return replace(written, name=name)
 
 
 def _check_model(written: WrittenScheme, need: ModelNeed, statistics: OfColumns | OfModel) -> None:
     if isinstance(statistics, OfColumns):
         message = f"`{written.name}` needs a formula, {need.use}"
         raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
-    response = statistics.entry.response
+    what = statistics.entry.recipe.noun and f"a {statistics.entry.outcome.description}"
+    what = what or statistics.entry.response.outcome.family
     if need.offer not in statistics.entry.offers:
-        message = f"`{written.name}` is for {need.models}, and this is {response.outcome.family}"
+        message = f"`{written.name}` is for {need.models}, and this is {what}"
         raise EvalspecError(message, written.span, "leave `by` out, to resample rows")
 
 

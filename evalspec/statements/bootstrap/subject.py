@@ -11,7 +11,7 @@ from evalspec.arrays import Floats
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values
 from evalspec.expressions.statistics import Statistics
-from evalspec.resampling.batches import Batch, Drawn
+from evalspec.resampling.batches import Batch, Drawn, Perturbed
 from evalspec.resampling.samples import batch_size
 from evalspec.resampling.units import Features, Units
 
@@ -41,6 +41,10 @@ class Subject(ABC):
 
     def residuals(self) -> Floats:
         """A model's residuals. The planner lets no scheme ask another subject for them."""
+        raise NotImplementedError
+
+    def simulate(self, count: int, rng: np.random.Generator) -> Perturbed:
+        """New responses from a model. Nor is another subject asked for these."""
         raise NotImplementedError
 
     def jackknife(self, pieces: Units) -> Floats | None:

@@ -13,6 +13,7 @@ from evalspec.criteria.criterion import Spread, errors_of
 from evalspec.plan.criteria.given import is_given
 from evalspec.statements.compare.contest import Pair, PairTest, t_test
 from evalspec.statements.compare.likelihood_tests import across_families, nested, vuong
+from evalspec.statements.compare.random_effects import on_boundary
 
 _SLOW_ROWS = 20_000  # From here on, a user would wait for another pass over the rows.
 _BEYOND_DOUBT = 1e-4
@@ -92,6 +93,7 @@ def _slope(ahead: Spread, behind: Spread) -> float:
 TESTS: tuple[Callable[[Pair], PairTest | None], ...] = (
     as_given,
     across_families,
+    on_boundary,
     beyond_doubt,
     nested,
     by_row,

@@ -30,6 +30,7 @@ from evalspec.statements.compare.notes import (
     outlier_notes,
 )
 from evalspec.statements.compare.plan import ComparePlan
+from evalspec.statements.compare.random_effects import question_notes
 from evalspec.statements.compare.result import Candidate, CompareResult, Score
 from evalspec.statements.final import Final, Finalist
 from evalspec.statements.notes import date_notes, notes_on
@@ -111,6 +112,7 @@ def _notes(contest: Contest, held_out: HeldOut) -> list[Note]:
     return [
         *notes_on(remarks, named=True),
         *fold_notes(plan, records),
+        *question_notes(plan),
         *outlier_notes(plan, contest.standings, held_out),
         *date_notes(plan.candidates),
         *dependence_notes(plan),
