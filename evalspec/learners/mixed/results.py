@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from statsmodels.base.model import LikelihoodModel, LikelihoodModelResults, LikelihoodResultsWrapper
+from statsmodels.base.wrapper import populate_wrapper
 from statsmodels.iolib.summary2 import Summary
 
 from evalspec.arrays import Floats
@@ -17,7 +18,7 @@ from evalspec.learners.prediction import NewRows
 
 def as_statsmodels(fit: MixedPredictor, account: Account) -> Any:
     """statsmodels' wrapper gives the results the names of the coefficients."""
-    return LikelihoodResultsWrapper(MixedResults(fit, account))
+    return _Named(MixedResults(fit, account))
 
 
 class MixedResults(LikelihoodModelResults):  # type: ignore[misc]
@@ -87,3 +88,10 @@ class MixedResults(LikelihoodModelResults):  # type: ignore[misc]
         for caution in self._account.cautions:
             summary.add_text(caution)
         return summary
+
+
+class _Named(LikelihoodResultsWrapper):  # type: ignore[misc]
+    pass
+
+
+populate_wrapper(_Named, MixedResults)
