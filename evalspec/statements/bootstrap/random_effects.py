@@ -2,9 +2,9 @@
 
 from evalspec.arrays import is_nested
 from evalspec.errors import EvalspecError, Span, listed
-from evalspec.plan.random_groups import RandomGroups
 from evalspec.resampling.samples import Rows
 from evalspec.resampling.schemes import SCHEMES
+from evalspec.statements.random_groups import RandomGroups
 
 
 def outermost(groupings: list[RandomGroups], rows: Rows) -> RandomGroups | None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from evalspec.errors import EvalspecError, Span, counted
 from evalspec.plan.names.datasets import Declared, Structure
-from evalspec.plan.random_groups import RandomGroups, random_groups
 from evalspec.plan.rows.frame import in_order_of_appearance
 from evalspec.plan.rows.setting import Setting, declared
 from evalspec.resampling.samplers import Independent, Sampler, SamplerInputs
@@ -15,6 +14,7 @@ from evalspec.resampling.schemes import SCHEMES, ModelNeed, Scheme
 from evalspec.resampling.units import Units
 from evalspec.statements.bootstrap import random_effects
 from evalspec.statements.bootstrap.statistics import OfColumns, OfModel
+from evalspec.statements.random_groups import RandomGroups, random_groups
 from evalspec.syntax.arguments import as_call, look_up, match_arguments, whole_number
 
 _FEWEST_UNITS = 5  # Of groups, or of a series. Fewer give too few different resamples.

@@ -6,11 +6,11 @@ from evalspec.criteria.held_out import CrossValidation
 from evalspec.criteria.in_sample import Information
 from evalspec.errors import listed
 from evalspec.learners.mixed.nesting import adds_variances, ratio_p
-from evalspec.plan.random_groups import random_groups
 from evalspec.plan.recipes.recipe import PlainRecipe
 from evalspec.results.common import Note
 from evalspec.statements.compare.contest import Pair, PairTest
 from evalspec.statements.compare.plan import ComparePlan
+from evalspec.statements.random_groups import random_groups
 
 _SPLITS_SEEN = 10  # Enough to tell whether held-out rows are of known groups.
 
