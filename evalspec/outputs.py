@@ -48,6 +48,15 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             draft.unlink(missing_ok=True)
 
 
+def stamp(path: Path) -> object:
+    """Differs once the file has changed, appeared or gone."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
 def _write_draft(draft: Path, target: Path, content: bytes) -> None:
     with draft.open("xb") as file:
         if target.exists():

@@ -51,7 +51,7 @@ class Session:
             raise EvalspecError(f"unknown engine `{engine}`", hint=suggest(str(engine), ENGINES))
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise EvalspecError(f"the seed must be a whole number from 0, not {seed!r}")
-        self._catalog = Catalog(data, int(seed or 0), engine, root)
+        self.catalog = Catalog(data, int(seed or 0), engine, root)
         self._seed_is_fixed = seed is not None
         self._folder = folder
         self._workers = Workers(jobs, scheduler)
@@ -67,7 +67,7 @@ class Session:
     @property
     def files(self) -> list[Path]:
         """The data files that have been asked for."""
-        return self._catalog.files
+        return self.catalog.files
 
     @room_to_recurse()
     def check(self, spec: nodes.Spec) -> list[str]:
@@ -96,7 +96,7 @@ class Session:
                 case nodes.Analysis() if step:
                     items.append(self._run_one(statement, step))
         seeds = tuple(dict.fromkeys(each.seed for item in items for each in results_in(item)))
-        tables = tuple(self._catalog.used.values())
+        tables = tuple(self.catalog.used.values())
         return Findings(title, tuple(items), spec.source.text, seeds, tables)
 
     def _run_one(self, statement: nodes.Analysis, step: Step) -> Finding:
@@ -121,7 +121,7 @@ class Session:
         self, spec: nodes.Spec, folder: Path | None
     ) -> list[tuple[nodes.Statement, Step | None]]:
         """Each statement with its step: its own, or for an `expect` the one that it speaks of."""
-        self._catalog.mentioned |= spec.names
+        self.catalog.mentioned |= spec.names
         planned, losses = [], Losses()
         outcomes: list[tuple[nodes.Statement, Exception | None]] = []
         checks: dict[int, Callable[[], None]] = {}
@@ -137,7 +137,7 @@ class Session:
                 if losses.touch(statement):
                     raise FollowOnError
                 if isinstance(statement, nodes.Let):
-                    checks[at] = declare_let(statement, self._catalog)
+                    checks[at] = declare_let(statement, self.catalog)
                 else:
                     planned.append((statement, self._plan_one(statement, folder)))
             outcomes.append((statement, caught.error))
@@ -167,7 +167,7 @@ class Session:
                 self._last_model = self._last
 
     def _plan_one(self, statement: nodes.Statement, folder: Path | None) -> Step | None:
-        catalog = self._catalog
+        catalog = self.catalog
         match statement:
             case nodes.Broken(error):
                 raise error
@@ -190,7 +190,7 @@ class Session:
         return None
 
     def _with_outside_note(self, result: Noted) -> Noted:
-        if not (unused := self._catalog.unused_files):
+        if not (unused := self.catalog.unused_files):
             return result
         message = (
             f"No statement uses {listed([f'`{name}`' for name in unused])}. To replace the file of "

@@ -1,6 +1,8 @@
 """The commands and their options."""
 
 from enum import StrEnum
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +11,7 @@ from typer import Argument, Option
 
 from evalspec import __version__
 from evalspec.cli.streams import emit_text
+from evalspec.errors import EvalspecError
 
 app = typer.Typer(
     help="Compare statistical models, and say how sure the answer is.",
@@ -87,13 +90,18 @@ def run(
         Path | None,
         Option(exists=True, file_okay=False, metavar="FOLDER", help="Your own report templates."),
     ] = None,
+    watch: Annotated[
+        bool, Option("--watch", help="Run again whenever the spec or a table changes.")
+    ] = False,
 ) -> None:
     """Run a spec and write its report."""
-    from evalspec.cli import specs
+    from evalspec.cli import specs, watching
 
     destination = specs.Destination(output or [], format, templates)
-    status = specs.run(spec, text, data or [], destination, seed, jobs, scheduler, engine.value)
-    raise typer.Exit(status)
+    once = partial(
+        specs.run, spec, text, data or [], destination, seed, jobs, scheduler, engine.value
+    )
+    raise typer.Exit(watching.watch(once) if watch else once())
 
 
 @app.command()
@@ -135,3 +143,16 @@ def render(
     from evalspec.cli import pages
 
     raise typer.Exit(pages.render(files, output, in_place, check, root, jobs))
+
+
+@app.command()
+def lsp(
+    stdio: Annotated[bool, Option("--stdio", hidden=True)] = True,  # Some editors always pass it.
+) -> None:
+    """Serve an editor: mistakes as you type, completion and help."""
+    if not find_spec("pygls"):
+        hint = 'in a clone of evalspec, run `pip install ".[lsp]"`'
+        raise EvalspecError("the language server needs pygls", hint=hint)
+    from evalspec.editor.server import server
+
+    server.start_io()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
@@ -100,11 +100,16 @@ def run(
     jobs: int | None,
     scheduler: str | None,
     engine: str,
+    before_reading: Callable[[Path], None] = lambda _: None,
 ) -> int:
     _require_one_kind(file is not None, text)
+    if file:
+        before_reading(file)
     spec, folder = _read(file, text)
     tables = [_table(each) for each in data]
     inputs = [*(path for _, path in tables), *(folder / name for name in spec.files)]
+    for path in inputs:
+        before_reading(path)
     destination.check([file, *inputs] if file else inputs)
 
     from evalspec.report import Report

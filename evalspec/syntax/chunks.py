@@ -25,7 +25,7 @@ _READS = re.compile(r"\bread[._]|\.(?:csv|tsv|txt|xlsx?|parquet|dta|sav)\b")
 
 def chunks(source: SourceText) -> Iterator[Span]:
     """Stretches of the text that each hold a statement, or what was meant for one."""
-    code = _masked(source.text)
+    code = masked(source.text)
     opening = re.compile(
         rf"(?:{'|'.join(statement_words())})(?:\s*\Z|\s+(?!(?:{_JOINING})\b)[\w.(`])"
     )
@@ -51,7 +51,7 @@ def chunks(source: SourceText) -> Iterator[Span]:
         yield Span(source, start, end)
 
 
-def _masked(text: str) -> str:
+def masked(text: str) -> str:
     """Comments become spaces, and quotations become words."""
     text = text.replace("\ufeff", " ").replace("\u200b", " ")
     return _QUOTED.sub(lambda found: ("_", " ")[found[0][0] == "#"] * len(found[0]), text)
@@ -60,7 +60,7 @@ def _masked(text: str) -> str:
 def unclosed_bracket(chunk: Span, before: int) -> Span | None:
     """The last bracket that opens before that place, and is never closed."""
     opened: list[tuple[int, str]] = []
-    for at, char in enumerate(_masked(chunk.text), start=chunk.start):
+    for at, char in enumerate(masked(chunk.text), start=chunk.start):
         if char in "([{":
             opened.append((at, char))
         elif char in _PAIRS and (mates := [each for each in opened if each[1] == _PAIRS[char]]):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -25,6 +25,7 @@ OutsideData: TypeAlias = (
     Given | Mapping[str, Given] | Sequence[Given | tuple[str | None, Given]] | None
 )
 
+NO_TABLE = "this statement has no table"
 _COLUMN_OPTIONS = ("group", "time", "weights", "frequency", "folds", "x")
 
 
@@ -45,23 +46,30 @@ class Catalog:
         self.mentioned: frozenset[str] = frozenset()  # Helps the reader to find a header.
         self.files: list[Path] = []
         self.used: dict[object, TableRecord] = {}
+        self.reader: Callable[[Path, ReadOptions, frozenset[str]], Table] = read_table
+        self.most_rows: int | None = None  # An editor plans on a sample of a large table.
         self._root = root
         self._outside = _outside_tables(data)
-        self._named: dict[str, Dataset] = {}
-        self._last: Dataset | None = None
+        self.tables: dict[str, Dataset] = {}
+        self.last: Dataset | None = None
         self._read: dict[object, Table] = {}
 
     def binder(self, dataset: Dataset) -> Binder:
         return Binder(dataset, self.statistics, dataset.remarks.copy())
 
     def declare(self, name: str | None, dataset: Dataset) -> None:
-        self._last = dataset
+        if self.most_rows and len(dataset) > self.most_rows:
+            step = -(-len(dataset) // self.most_rows)
+            dataset = Dataset(
+                dataset.name, dataset.table, dataset.positions[::step], dataset.structure
+            )
+        self.last = dataset
         if name is not None:
-            self._named[name] = dataset
+            self.tables[name] = dataset
 
     def update(self, old: Dataset, new: Dataset) -> None:
-        self._named = {name: new if each is old else each for name, each in self._named.items()}
-        self._last = new if self._last is old else self._last
+        self.tables = {name: new if each is old else each for name, each in self.tables.items()}
+        self.last = new if self.last is old else self.last
         for outside in self._outside:
             outside.dataset = new if outside.dataset is old else outside.dataset
 
@@ -84,7 +92,7 @@ class Catalog:
         key = os.path.realpath(path), options
         if key not in self._read:
             self.files.append(path)
-            self._read[key] = read_table(path, options, self.mentioned)
+            self._read[key] = self.reader(path, options, self.mentioned)
         return self._read[key]
 
     def _table_of(self, outside: _Outside, options: ReadOptions) -> Table:
@@ -99,7 +107,7 @@ class Catalog:
         return outside.dataset
 
     def has(self, name: str) -> bool:
-        return name in self._named or any(each.name == name for each in self._outside)
+        return name in self.tables or any(each.name == name for each in self._outside)
 
     def named(self, name: nodes.Name) -> Dataset:
         return self._using(self._find(name))
@@ -117,14 +125,14 @@ class Catalog:
         return dataset
 
     def _find(self, name: nodes.Name) -> Dataset:
-        if name.text in self._named:
-            return self._named[name.text]
+        if name.text in self.tables:
+            return self.tables[name.text]
         for outside in self._outside:
             if outside.name == name.text:
                 outside.is_used = True
                 with pointing_at(name.span):
                     return self._dataset_of(outside)
-        known = [*self._named, *(each.name for each in self._outside)]
+        known = [*self.tables, *(each.name for each in self._outside)]
         hint = f'declare it above, as in `data {name.text} = "file.csv"`'
         hint = suggest(name.text, known, "the named tables are") if known else hint
         raise EvalspecError(f"no table named `{name.text}`", name.span, hint)
@@ -133,11 +141,11 @@ class Catalog:
         if using := statement.clause("using"):
             assert isinstance(using[0], nodes.Name)
             return self._find(using[0])
-        if self._last is not None:
-            return self._last
+        if self.last is not None:
+            return self.last
         if not self._outside:
             hint = 'put `data "file.csv"` above it, or give a table with `--data` or `data=`'
-            raise EvalspecError("this statement has no table", statement.span, hint)
+            raise EvalspecError(NO_TABLE, statement.span, hint)
         outside = self._outside[0] if len(self._outside) == 1 else self._holding(statement, columns)
         outside.is_used = True
         return self._dataset_of(outside)
