@@ -10,7 +10,7 @@ import sys
 import time
 from fnmatch import fnmatch
 
-from speed import features, headline, page, system, wide
+from speed import features, headline, page, reading, system, wide
 from speed.job import Check, Job
 from speed.outcomes import Outcome
 from speed.timing import Bench
@@ -18,6 +18,7 @@ from speed.timing import Bench
 GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "headline": headline.JOBS,
     "features": features.JOBS,
+    "reading": reading.JOBS,
     "wide": wide.JOBS,
     "system": system.JOBS,
 }

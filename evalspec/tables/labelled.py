@@ -44,8 +44,17 @@ def read_spss_or_sas(raw: bytes, file: str, options: ReadOptions, sha256: str) -
     except ImportError:
         hint = 'install it with `pip install "evalspec[spss]"`'
         raise EvalspecError(f"reading {file} needs pyreadstat", hint=hint) from None
-    with ignoring_warnings():
-        codes, about = getattr(pyreadstat, _READERS.get(raw[:3], "read_por"))(io.BytesIO(raw))
+    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+    read = getattr(pyreadstat, _READERS.get(raw[:3], "read_por"))
+    # Some damaged files crash ReadStat's C, which must not take a notebook's kernel with it.
+    with ProcessPoolExecutor(
+        1, env={"PYTHONFAULTHANDLER": "", "PYTHONWARNINGS": "ignore"}
+    ) as apart:
+        try:
+            codes, about = apart.submit(read, io.BytesIO(raw)).result()
+        except BrokenProcessPool:
+            raise ValueError("its reader crashed") from None
     return LabelledTable(codes, about.variable_value_labels, file, options, sha256)
 
 
