@@ -39,7 +39,7 @@ SCHEMES = {
         is_independent=True,
     ),
     "groups": Scheme(
-        description="whole groups of the declared `group`",
+        description="whole groups of the declared `group`, or of a model's random effects",
         sampler=samplers.Independent,
         methods="resampling {units}",
         is_independent=True,
@@ -91,5 +91,13 @@ SCHEMES = {
         methods="giving each residual a random sign",
         is_independent=True,
         needs_model=_RESIDUALS,
+    ),
+    "parametric": Scheme(
+        description="new responses, drawn from the fitted model with any random effects",
+        sampler=samplers.FromModel,
+        methods="drawing new responses from the fitted model",
+        is_independent=True,
+        needs_model=ModelNeed("simulation", "models that can draw responses", "to draw from"),
+        simulates=True,
     ),
 }
