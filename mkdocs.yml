@@ -40,6 +40,7 @@ nav:
       - Fitting and comparing: comparing.md
       - Counts, gaps, lags and copies: rows.md
       - Results by subgroup: subgroups.md
+      - Standard errors: standard-errors.md
       - Procedures: procedures.md
       - Bootstrap: bootstrap.md
       - Reports: reports.md

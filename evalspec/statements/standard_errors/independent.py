@@ -9,9 +9,9 @@ from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import WHOLE
 
-# Degrees of freedom for each row's worth of an estimate. At 1, intervals are wider than they need
-# be, since HC3 already errs on the large side.
-_DF_BY_ROW = 1.5
+# Degrees of freedom for each row's or time's worth of an estimate. At 1, intervals are wider than
+# they need be, since residuals that are enlarged for their leverage err on the large side.
+DF_BY_CARRIER = 1.5
 _CACHED_CELLS = 2**15
 
 
@@ -56,7 +56,7 @@ def _hc3(inference: Inference) -> Uncertainty:
         return Uncertainty(moves @ moves.T, df, description)
     covariance, carriers = _sandwich(working, working.residuals / slack)
     # Satterthwaite's: a robust variance is the noisier, the fewer rows carry the estimate.
-    each_df = np.minimum(_DF_BY_ROW * carriers, df)
+    each_df = np.minimum(DF_BY_CARRIER * carriers, df)
     if (alone := np.isinf(slack)).any():
         covariance, is_lone = _with_own(covariance, inference.covariance, working, alone)
         each_df[is_lone] = df

@@ -8,7 +8,7 @@ from evalspec.arrays import Floats, Ints, numbered
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import Deletions, Moves
-from evalspec.statements.standard_errors.independent import rescaled, with_each_df
+from evalspec.statements.standard_errors.independent import DF_BY_CARRIER, rescaled, with_each_df
 from evalspec.statements.standard_errors.spectrum import serial_excess
 
 _FEWEST_TIMES = 6  # Beyond the terms that follow time. Fewer show nothing of a correlation.
@@ -77,9 +77,8 @@ def _persistence(inference: Inference, times: Ints, by_time: Moves, fewest: int)
     return _of_errors(working, times, fewest) if working else _of_moves(by_time, fewest)
 
 
-def _none(width: int, df: float) -> _Persistence:
-    dfs = np.full(width, max(1.0, df))
-    return _Persistence(np.ones(width), np.zeros(width), dfs, np.zeros((width, width)))
+def _none(df: Floats) -> _Persistence:
+    return _Persistence(np.ones(len(df)), np.zeros(len(df)), df, np.zeros((len(df), len(df))))
 
 
 def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persistence:
@@ -94,19 +93,23 @@ def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persist
     regressors = loadings @ (directions[:, shares > 0.5] / np.sqrt(shares[shares > 0.5]))
     series = series - regressors @ (series @ regressors)
     spare = len(firsts) - regressors.shape[1]
+    squares = (loadings @ to_estimates) ** 2
+    carriers = squares.sum(axis=0) ** 2 / (squares**2).sum(axis=0)
+    df = np.fmin(DF_BY_CARRIER * carriers, max(1, spare or len(firsts) - 1))
     if spare < fewest or not series.any():
-        return _none(to_estimates.shape[1], spare or len(firsts) - 1)
+        return _none(df)
     found = serial_excess(series, regressors, loadings, to_estimates)
     unshared = (1 - shares).clip(min=0) @ (directions.T @ to_estimates) ** 2
     plain = found.plain + unshared * max(0, within) / max(1, len(times) - len(firsts))
     shape = to_estimates.T @ found.shape @ to_estimates
-    return _Persistence(1 + found.excess / plain, plain, found.df.clip(min=_FEWEST_DF), shape)
+    df = np.minimum(df, found.df).clip(min=_FEWEST_DF)
+    return _Persistence(1 + found.excess / plain, plain, df, shape)
 
 
 def _of_moves(by_time: Moves, fewest: int) -> _Persistence:
     """A model with no one series of errors: each estimate's moves are a series of their own."""
     count, width = by_time.of_estimates.shape
-    found = _none(width, count - 1)
+    found = _none(np.full(width, max(1.0, count - 1)))
     constant = np.full((count, 1), count**-0.5)
     for index, moves in enumerate(by_time.of_estimates.T if count > fewest else ()):
         if np.ptp(moves) > 0:
