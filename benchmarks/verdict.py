@@ -115,8 +115,9 @@ def covers(result, table):
         "logloss": lambda: -np.log(np.where(y == 1, predicted, 1 - predicted)).mean(),
         "error": lambda: np.mean((predicted > 0.5) != y),
         "f1": lambda: 2 * (y * (predicted > 0.5)).sum() / (y + (predicted > 0.5)).sum(),
-        "auc": lambda: np.searchsorted(np.sort(predicted[y == 0]), predicted[y == 1]).mean()
-        / (y == 0).sum(),
+        "auc": lambda: (
+            np.searchsorted(np.sort(predicted[y == 0]), predicted[y == 1]).mean() / (y == 0).sum()
+        ),
     }
     score = result.winner.scores[0]
     return score.lower <= truths[result.measures[0].metric]() <= score.upper

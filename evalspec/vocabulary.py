@@ -31,7 +31,7 @@ def meanings() -> dict[str, dict[str, str]]:
     show = {"show": "the parts of a result, in order: verdict, table, figures, methods"}
     return {
         "functions": described(FUNCTIONS) | COLUMN_FUNCTIONS,
-        "summaries": described(SUMMARIES),
+        "summaries": described({k: v for k, v in SUMMARIES.items() if k not in METRICS}),
         "draws": described(DISTRIBUTIONS),
         "terms": TERMS | described(SPECIALS),
         "procedures": described(PROCEDURES) | described(TERM_SETS),

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks, sums_by
-from evalspec.criteria.units import UnitLosses, independent_parts
+from evalspec.criteria.units import UnitLosses, unit_labels
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Fit
@@ -20,6 +20,7 @@ from evalspec.resampling.samples import Rows, RowSets, Sample
 
 _EXACT = 1e-10  # An error this small, as a share of the response's spread, is rounding.
 _CACHED_CELLS = 2**16  # Fits the CPU's cache.
+_MOST_PARTS = 100_000  # Merging more rows than this moves a standard error by about 0.2%.
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,7 @@ def from_rows(
     metrics: Sequence[Metric], scored: Tested, rows: Rows, inflation: float
 ) -> list[Assessment]:
     """The scores of one set of predictions for all these rows."""
-    parts = independent_parts(rows, np.arange(len(rows)))
+    parts = unit_labels(rows, _MOST_PARTS)
     weights = sums_by(parts, scored.weights)[None]
     variance = variance_of(scored.observed, scored.weights)
     sums = (sums_by(parts, scored.weights * each.loss(scored))[None] for each in metrics)

@@ -7,7 +7,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints, numbered
 from evalspec.resampling.samples import Rows, generator
 
-MOST_UNITS = 2000  # Enough to know a standard error to within 2%. More are bundled at random.
+_MOST_UNITS = 2000  # Enough to know a standard error to within 2%.
 _SPANS = 10
 _NORMAL_FROM = 100  # Degrees of freedom. They are only estimates, and from here they hardly matter.
 
@@ -51,12 +51,9 @@ def independent_parts(rows: Rows, positions: Ints) -> Ints:
     return np.arange(len(positions))
 
 
-def bundled(labels: Ints) -> Ints:
-    """The labels, merged at random where there are more than `MOST_UNITS`."""
-    if (count := labels.max() + 1) <= MOST_UNITS:
+def unit_labels(rows: Rows, most: int = _MOST_UNITS) -> Ints:
+    """Each row's independent unit. Where there are more than `most`, they are merged at random."""
+    labels = independent_parts(rows, np.arange(len(rows)))
+    if (count := labels.max() + 1) <= most:
         return labels
-    return generator(0, "units").integers(MOST_UNITS, size=count).take(labels)
-
-
-def unit_labels(rows: Rows) -> Ints:
-    return bundled(independent_parts(rows, np.arange(len(rows))))
+    return generator(0, "units").integers(most, size=count).take(labels)

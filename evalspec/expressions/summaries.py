@@ -8,17 +8,22 @@ way is quickest: by one matrix product, by groups, or from running sums.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, blocks
+from evalspec.metrics import METRICS, Metric, Tested
+from evalspec.metrics.classes import predicted_classes
+from evalspec.metrics.ranks import AUC, areas
 
 # The counts of some rows in some of the samples: `counts_at(rows, samples)` is samples × rows.
 CountsAt: TypeAlias = Callable[[Ints, Ints | slice], NDArray[Any]]
 
 _CANCELLED = 1e-13  # A sum of squares this far below its terms is rounding error.
+_CACHED_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,10 @@ class SummaryFunction:
 
     def compute(self, counts: Floats, *arguments: Any) -> Floats:
         """A value for each row of `counts`. A column may be samples × rows, as `counts` is."""
-        if self.sorts and np.ndim(arguments[0]) > 1:
-            own = zip(counts, arguments[0], strict=True)
-            return np.concatenate([self.compute(c[None], x, *arguments[1:]) for c, x in own])
+        columns, constants = arguments[: len(self.columns)], arguments[len(self.columns) :]
+        if self.sorts and any(np.ndim(each) > 1 for each in columns):
+            own = zip(counts, *(np.broadcast_to(x, counts.shape) for x in columns), strict=True)
+            return np.concatenate([self.compute(c[None], *xs, *constants) for c, *xs in own])
         reduction = self.reduction(counts.any(axis=0), *arguments)
         totals = [counts @ f if f.ndim == 1 else np.vecdot(counts, f) for f in reduction.features]
         return reduction.finish(totals, lambda rows, samples: counts[samples][:, rows])
@@ -168,7 +174,57 @@ def _mode(used: Bools, x: Floats) -> Reduction:
     return Reduction([_ones(used)], finish)
 
 
-SUMMARIES = {
+def _score(metric: Metric, used: Bools, y: Floats, predicted: Floats) -> Reduction:
+    """A metric of predictions. Where the response has classes, it is 0 or 1."""
+    ones = _ones(used)
+    if metric.of_counts:
+        flagged = predicted_classes(Tested(y, predicted, ones, None))
+        cells = [ones * said * truth for said in (flagged, 1 - flagged) for truth in (y, 1 - y)]
+        loss = metric.of_counts
+        return Reduction(cells, lambda totals, _: _finished(metric, loss(*totals)))
+    if metric.is_joint:
+        return _joint_score(metric, used, y, predicted)
+    with np.errstate(all="ignore"):
+        losses = np.where(used, metric.loss(Tested(y, predicted, ones, None)), 0)
+    spread = _centred(used, y)[1]
+
+    def finish(totals: Sequence[Floats], _: CountsAt) -> Floats:
+        n, loss, first, second = totals
+        return _finished(metric, loss / n, second / n - (first / n) ** 2)
+
+    return Reduction([ones, losses, spread, spread**2], finish)
+
+
+def _joint_score(metric: Metric, used: Bools, y: Floats, predicted: Floats) -> Reduction:
+    rows = np.flatnonzero(used)
+    y, predicted = y[rows], predicted[rows]
+
+    def one_by_one(counts: Floats) -> Floats:
+        losses = [own @ metric.loss(Tested(y, predicted, own, None)) for own in counts]
+        return _finished(metric, np.array(losses) / counts.sum(axis=1))
+
+    scores = areas(y, predicted) if metric is AUC else one_by_one
+
+    def finish(totals: Sequence[Floats], counts_at: CountsAt) -> Floats:
+        parts = blocks(len(totals[0]), 1 + _CACHED_CELLS // len(rows))
+        return np.concatenate([scores(counts_at(rows, part).astype(float)) for part in parts])
+
+    return Reduction([_ones(used)], finish)
+
+
+def _finished(metric: Metric, losses: Any, variances: Any = np.nan) -> Floats:
+    return np.asarray(metric.finish(losses, variances))
+
+
+# The metrics that need only a response and one number for each row.
+SCORES = {
+    name: SummaryFunction(
+        metric.description, partial(_score, metric), ("y", "predicted"), sorts=metric.is_joint
+    )
+    for name, metric in METRICS.items()
+    if name != "deviance" and not metric.needs and {"numbers", "two classes"} & set(metric.suits)
+}
+SUMMARIES = SCORES | {
     "mean": SummaryFunction("the mean", _mean),
     "median": _fixed_quantile("the median", 0.5),
     "var": SummaryFunction("the variance, over n − 1", _var),

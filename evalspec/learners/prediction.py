@@ -33,6 +33,7 @@ class Prediction:
     # The mean, or the probability of the event; for more than two classes, a column for each.
     centre: Floats
     unseen: Bools | None = None  # Whether the row has a level that the training rows lacked.
+    threshold: Floats | None = None  # Above which the event is predicted, where that was tuned.
 
     @classmethod
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":

@@ -59,6 +59,7 @@ def _share(
     name: str,
     description: str,
     shortfall: Callable[[Tested], Floats],
+    of_counts: Callable[[Floats, Floats, Floats, Floats], Floats],
     suits: tuple[Predicted, ...] = TWO_CLASSES,
     pooled: bool = True,
 ) -> Metric:
@@ -72,14 +73,29 @@ def _share(
         complement,
         pooled=pooled,
         classifies=True,
+        of_counts=of_counts,
         bounds=(0, 1),
     )
 
 
-ERROR = Metric("error", "error rate", _wrong, CLASSES, classifies=True, bounds=(0, 1))
-ACCURACY = _share("accuracy", "accuracy", _wrong, CLASSES, pooled=False)
-BALANCED_ACCURACY = _share("balanced_accuracy", "balanced accuracy", _balanced_error, CLASSES)
-PRECISION = _share("precision", "precision", _false_alarms)
-RECALL = _share("recall", "recall", _missed_events)
-SPECIFICITY = _share("specificity", "specificity", _flagged_others)
-F1 = _share("f1", "F1 score", _f1_shortfall)
+def _error_of(hits: Floats, alarms: Floats, misses: Floats, rejections: Floats) -> Floats:
+    return (alarms + misses) / (hits + alarms + misses + rejections)
+
+
+def _balanced_of(hits: Floats, alarms: Floats, misses: Floats, rejections: Floats) -> Floats:
+    return (misses / (hits + misses) + alarms / (alarms + rejections)) / 2
+
+
+ERROR = Metric(
+    "error", "error rate", _wrong, CLASSES, classifies=True, of_counts=_error_of, bounds=(0, 1)
+)
+ACCURACY = _share("accuracy", "accuracy", _wrong, _error_of, CLASSES, pooled=False)
+BALANCED_ACCURACY = _share(
+    "balanced_accuracy", "balanced accuracy", _balanced_error, _balanced_of, CLASSES
+)
+PRECISION = _share("precision", "precision", _false_alarms, lambda tp, fp, fn, tn: fp / (tp + fp))
+RECALL = _share("recall", "recall", _missed_events, lambda tp, fp, fn, tn: fn / (tp + fn))
+SPECIFICITY = _share(
+    "specificity", "specificity", _flagged_others, lambda tp, fp, fn, tn: fp / (fp + tn)
+)
+F1 = _share("f1", "F1 score", _f1_shortfall, lambda tp, fp, fn, tn: (fp + fn) / (2 * tp + fp + fn))

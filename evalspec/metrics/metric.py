@@ -57,6 +57,11 @@ class Metric:
     pooled: bool = False
     # Whether it scores the predicted class, and so depends on the threshold.
     classifies: bool = False
+    # Its loss from the weights of the hits, false alarms, misses and correct rejections of two
+    # classes, for many thresholds or resamples at once.
+    of_counts: Callable[[Floats, Floats, Floats, Floats], Floats] | None = None
+    # The loss of guessing, where that is the same whatever the data.
+    chance: float | None = None
     # The best score, where that lies at neither end: a calibration slope of 1.
     ideal: float | None = None
     # The least and the most that the mean loss can be, which an interval must respect.

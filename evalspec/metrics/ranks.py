@@ -1,9 +1,14 @@
 """Metrics of the order of the predictions, which may be any score."""
 
+from collections.abc import Callable
+from typing import Final
+
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.metrics.metric import TWO_CLASSES, Metric, Tested, complement
+
+_SIDES: Final = ("left", "right")
 
 
 def _ranks(scores: Floats) -> Ints:
@@ -37,6 +42,23 @@ def _misranked(tested: Tested) -> Floats:
     return mean + pulls * (event_total + other_total)
 
 
+def areas(y: Floats, scores: Floats) -> Callable[[Floats], Floats]:
+    """A function from samples × rows of counts to each sample's AUC. It sorts only once."""
+    ranks = _ranks(scores)
+    events, others = np.flatnonzero(y == 1), np.flatnonzero(y != 1)
+    others = others[np.argsort(ranks[others], kind="stable")]
+    below, not_above = (np.searchsorted(ranks[others], ranks[events], side) for side in _SIDES)
+
+    def of(counts: Floats) -> Floats:
+        running = np.zeros((len(counts), len(others) + 1))
+        np.cumsum(counts.take(others, axis=1), axis=1, out=running[:, 1:])
+        beaten = (running.take(below, axis=1) + running.take(not_above, axis=1)) / 2
+        own = counts.take(events, axis=1)
+        return np.vecdot(own, beaten) / (own.sum(axis=1) * running[:, -1])
+
+    return of
+
+
 def _imprecision(tested: Tested) -> Floats:
     """Pseudo-values of 1 − the mean, over the events, of the precision at each one's score."""
     ranks, events, others = _tallied(tested)
@@ -58,6 +80,7 @@ AUC = Metric(
     "higher",
     complement,
     ranks=True,
+    chance=0.5,
     bounds=(0, 1),
 )
 AVERAGE_PRECISION = Metric(

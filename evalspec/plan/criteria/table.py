@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from evalspec import limits
 from evalspec.criteria import corrected, in_sample
+from evalspec.criteria.as_given import AsGiven
 from evalspec.criteria.criterion import Criterion
 from evalspec.design.encoding import Design
 from evalspec.errors import EvalspecError, listed
@@ -12,6 +13,8 @@ from evalspec.expressions.tree import Expr
 from evalspec.learners.family import Family
 from evalspec.metrics import METRICS, Metric
 from evalspec.plan.candidates import Candidates, Entry, Request
+from evalspec.plan.criteria.given import check_given, is_given, usual_metrics
+from evalspec.plan.criteria.threshold import at_threshold, threshold_of
 from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo, bind_test
 from evalspec.plan.names import hints
 from evalspec.plan.rows.setting import Setting, declared
@@ -44,10 +47,13 @@ class CriterionKind:
 def bind_criterion(node: Node, candidates: Candidates, inner: bool = False) -> Criterion:
     """An `inner` one makes a choice inside a candidate."""
     call = as_call(node, "criterion")
+    if call.name.text in METRICS and all(map(is_given, candidates.entries)):
+        return _bare_metric(call, candidates)
     advice = {name: f"it is a metric: write `cv(metric = {name})`" for name in METRICS}
     kind = look_up(call.name, CRITERIA, "criterion", advice | hints.CRITERIA)
     given = match_arguments(call, (), kind.positional, kind.named)
     metrics = _metrics(given.get("metric"), candidates) if "metric" in kind.named else ()
+    check_given(metrics, candidates, node.span)
     if metrics and len({entry.response.target.width for entry in candidates.entries}) > 1:
         message = f"`{call.name.text}` cannot score predicted classes against predicted numbers"
         raise EvalspecError(message, node.span, "compare these families `by aic, bic`")
@@ -58,6 +64,23 @@ def bind_criterion(node: Node, candidates: Candidates, inner: bool = False) -> C
     label = written(replace(call, parts=parts)) if parts else call.name.text
     common = {"name": call.name.text, "label": label, "description": kind.description}
     return kind.bind(Request(given, candidates, node.span, common | {"metrics": metrics}))
+
+
+def _bare_metric(call: nodes.Call, candidates: Candidates) -> Criterion:
+    match_arguments(call)
+    if isinstance(threshold_of(candidates), Metric):
+        message = "a threshold that is tuned must be tested on other rows than those that tune it"
+        raise EvalspecError(message, call.span, f"write `cv(metric = {call.name.text})`")
+    (metric,) = metrics = _metrics(call.name, candidates)
+    check_given(metrics, candidates, call.span)
+    return AsGiven(
+        name=metric.name, label=metric.name, description=metric.description, metrics=metrics
+    )
+
+
+def default_metrics(candidates: Candidates) -> tuple[str, ...]:
+    """The names of those that score given predictions where the spec names none."""
+    return usual_metrics(candidates) or (_metrics(None, candidates)[0].name,)
 
 
 def fold_columns(setting: Setting) -> list[Expr]:
@@ -79,6 +102,8 @@ def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
     families = [entry.response.target.family for entry in candidates.entries]
     predicted = {entry.response.target.predicted for entry in candidates.entries}
     outcome = predicted.pop() if len(predicted) == 1 else "numbers"
+    if node is None and (fitting := usual_metrics(candidates)):
+        return (at_threshold(METRICS[fitting[0]], candidates),)
     if node is None:
         usual, own = "mse" if outcome == "numbers" else "logloss", {f.metric for f in families}
         return (METRICS[(own.pop() if len(own) == 1 else None) or usual],)
@@ -94,7 +119,16 @@ def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
             raise EvalspecError(message, each.span, f"use {listed(suited, most=10, last='or')}")
         if metric.name == "deviance":
             _check_deviance(families, candidates, each)
-    return tuple(found)
+        if metric.name == "mape":
+            _check_no_zero(candidates, each)
+    return tuple(at_threshold(metric, candidates) for metric in found)
+
+
+def _check_no_zero(candidates: Candidates, node: Node) -> None:
+    if (zero := candidates.entries[0].response.target.observed == 0).any():
+        place = candidates.frame.locate(int(zero.argmax()))
+        message = f"`mape` divides by `{candidates.scale.label}`, which is 0 in {place}"
+        raise EvalspecError(message, node.span, "use `mae`")
 
 
 def _check_deviance(families: list[Family], candidates: Candidates, node: Node) -> None:

@@ -11,7 +11,8 @@ from evalspec.expressions import tree
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
 from evalspec.expressions.tree import Expr
-from evalspec.plan.names import categories, hints, kinds
+from evalspec.metrics import METRICS
+from evalspec.plan.names import categories, hints, kinds, scores
 from evalspec.plan.names.datasets import Dataset, Remarks, View
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import choice, constant, match_arguments, number, whole_number
@@ -235,7 +236,10 @@ class Binder:
             call = replace(call, parts=(nodes.Number("1", span=call.span),))
         given = match_arguments(call, [*function.columns, *filter(None, [function.parameter])])
         parts = [self.bind(given[each]) for each in function.columns]
-        kind = kinds.summarised(name, parts, [given[each] for each in function.columns])
+        sources = [given[each] for each in function.columns]
+        if name in METRICS:
+            parts = scores.scored(METRICS[name], parts, sources, View(self.dataset), self.remarks)
+        kind = kinds.summarised(name, parts, sources)
         parameter = self._probability(given[function.parameter]) if function.parameter else None
         parts += [condition] if condition else []
         return tree.Summary(name, bool(condition), parameter, kind=kind, parts=tuple(parts))

@@ -90,6 +90,8 @@ def bind_learner(
 
 def _value(node: Node, name: str, algebra: Algebra) -> RightSide:
     factor = algebra.factors.of(node)
+    if factor.value.kind == "text":  # A class.
+        return RightSide((Term((factor,)),), False, ())
     kinds.require(factor.value, "number", node, f"`{name}`")
     return RightSide((Term((replace(factor, form="number", width=1),)),), False, ())
 

@@ -15,12 +15,12 @@ def baseline(contest: Contest, measure: int, metric: Metric | None) -> float | N
     target = contest.plan.learners[0].target
     if metric is None or metric.needs or metric.ideal is not None:
         return None
+    if metric.chance is not None:
+        return float(metric.finish(metric.chance, np.nan))
     if metric.ranks and not target.family.has_classes:
         return None
     observed, predicted, weights = _unaided(contest, measure)
     if metric.ranks:
-        if metric.name == "auc":
-            return 0.5
         return float(weights @ observed / weights.sum())
     if metric.classifies:
         ends = (-np.inf, np.inf) if predicted.ndim == 1 else None  # Beyond any threshold.

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from evalspec.arrays import Floats
+from evalspec.criteria.threshold import ThresholdedFit
 from evalspec.errors import counted
-from evalspec.metrics import METRICS, Tested
-from evalspec.metrics.classes import predicted_classes
+from evalspec.metrics import METRICS, Metric
+from evalspec.plan.criteria.given import given_form
 from evalspec.results.common import Note, finite
 from evalspec.statements.compare.baseline import baseline
 from evalspec.statements.compare.contest import Contest
@@ -25,19 +27,35 @@ def classified(contest: Contest, held_out: HeldOut, measure: int | None) -> Clas
         assessments = contest.records[winner].assessments[heading.criterion]
         error_rate = finite(assessments[heading.error_rate].value)
     sizes = np.bincount(contest.rows.classes, contest.rows.weights)
-    threshold, rare = None, None
+    threshold, rare, is_tuned = plan.threshold, None, isinstance(plan.threshold, Metric)
+    if isinstance(threshold, Metric):
+        fitted = contest.fit(winner)
+        threshold = fitted.threshold if isinstance(fitted, ThresholdedFit) else None
+    if (
+        threshold is None
+        and given_form(plan.candidates.entries[winner], plan.candidates) == "score"
+    ):
+        return None
     is_uneven = sizes.min() < _RARE * sizes.sum() or threshold is not None
     if len(sizes) == 2 and is_uneven and held_out.has(heading.criterion):
         tested = held_out.tested(winner, heading.criterion)
-        rare = _caught(tested, int(sizes[1] <= sizes[0]), classes, contest.rows_tested(measure))
+        rare = _caught(
+            tested.observed,
+            held_out.classes(tested),
+            int(sizes[1] <= sizes[0]),
+            classes,
+            contest.rows_tested(measure),
+        )
     unaided = None if error_rate is None else baseline(contest, measure, METRICS["error"])
     commonest = classes[sizes.argmax()]
-    return Classified(error_rate, unaided, commonest, rare, threshold, False)
+    return Classified(error_rate, unaided, commonest, rare, threshold, is_tuned)
 
 
-def _caught(tested: Tested, rare: int, classes: tuple[str, ...], rows: int) -> RareClass:
+def _caught(
+    observed: Floats, predicted: Floats, rare: int, classes: tuple[str, ...], rows: int
+) -> RareClass:
     """Rows that were tested several times count once, by their average."""
-    is_rare, is_flagged = tested.observed == rare, predicted_classes(tested) == rare
+    is_rare, is_flagged = observed == rare, predicted == rare
     counts = (each.mean() * rows for each in (is_rare, is_rare & is_flagged, is_flagged & ~is_rare))
     return RareClass(classes[rare], *(round(each) for each in counts))
 

@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 
 from evalspec.arrays import Floats, Ints
+from evalspec.criteria.as_given import AsGiven
 from evalspec.criteria.criterion import tested_in
 from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.criteria.in_sample import own_rows
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError
 from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Tested
+from evalspec.metrics.classes import predicted_classes
+from evalspec.plan.criteria.given import given_form
 from evalspec.resampling.samples import RowSets
 from evalspec.statements.compare.plan import ComparePlan
 from evalspec.statements.compare.result import Predictions
@@ -25,7 +29,7 @@ class HeldOut:
     winner: int
 
     def has(self, criterion: int) -> bool:
-        return isinstance(self.plan.criteria[criterion], CrossValidation | OtherTable)
+        return isinstance(self.plan.criteria[criterion], CrossValidation | OtherTable | AsGiven)
 
     def is_kept(self, candidate: int, criterion: int) -> bool:
         return bool(getattr(self.records[candidate].gathered.get(criterion), "predictions", None))
@@ -37,7 +41,8 @@ class HeldOut:
         with one_blas_thread(), np.errstate(all="ignore"):
             if isinstance(criterion, OtherTable):
                 return criterion.scored(learner.fit(everything))
-            assert isinstance(criterion, CrossValidation)
+            if not isinstance(criterion, CrossValidation):
+                return own_rows(learner.fit(everything))
             tally = self.records[candidate].gathered[index]
             if not tally.predictions:
                 keeping = replace(criterion, keeps_predictions=True)
@@ -62,8 +67,12 @@ class HeldOut:
         criterion = self.plan.criteria[index]
         if isinstance(criterion, OtherTable):
             return criterion.rows.numbers
-        assert isinstance(criterion, CrossValidation)
-        return self._rows(criterion).pick(self.plan.candidates.everything.rows.numbers)
+        numbers = self.plan.candidates.everything.rows.numbers
+        return (
+            self._rows(criterion).pick(numbers)
+            if isinstance(criterion, CrossValidation)
+            else numbers
+        )
 
     def _repeats_and_folds(self, index: int) -> tuple[Ints, Ints]:
         criterion = self.plan.criteria[index]
@@ -72,13 +81,21 @@ class HeldOut:
         rows = self._rows(criterion)
         return np.divmod(rows.owners, len(rows) // criterion.repeats)
 
-    def of_winner(self) -> Predictions | None:
-        headings = self.plan.headings
-        for measure in (self.plan.deciding, *range(len(headings))):
-            if self.has(headings[measure].criterion):
-                tested = self.tested(self.winner, headings[measure].criterion)
-                return Predictions(measure, tested.observed, tested.predicted, tested.weights)
-        return None
+    def classes(self, tested: Tested) -> Floats:
+        """Those that are predicted, at any threshold."""
+        if isinstance(threshold := self.plan.threshold, int | float):
+            tested = tested._replace(threshold=threshold)
+        return predicted_classes(tested)
+
+    def of_winner(self) -> Predictions:
+        """Where no criterion holds rows out, they are those of the fit to all rows."""
+        plan = self.plan
+        order = (plan.deciding, *range(len(plan.headings)))
+        measure = next((at for at in order if self.has(plan.headings[at].criterion)), None)
+        tested = self.tested(self.winner, plan.headings[measure or 0].criterion)
+        form = given_form(plan.candidates.entries[self.winner], plan.candidates)
+        classes = None if plan.threshold is None else self.classes(tested)
+        return Predictions(measure, *tested[:3], classes, form)
 
     def listing(self) -> pd.DataFrame:
         parts = [
@@ -112,6 +129,8 @@ class HeldOut:
                 f"p({name})": probabilities
                 for name, probabilities in zip(classes, tested.predicted.T, strict=True)
             }
+        elif self.plan.threshold is not None:
+            columns["class"] = classes[self.classes(tested).astype(np.intp)]
         if self.plan.candidates.frame.rows.weights is not None:
             columns["weight"] = tested.weights
         return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")

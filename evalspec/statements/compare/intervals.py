@@ -11,8 +11,8 @@ from evalspec.statements.compare.result import SIGNIFICANCE
 # The rows' losses are correlated, since each row trains the fits that predict the others, so their
 # spread understates the variance (Bates, Hastie and Tibshirani, 2024). benchmarks/verdict.py
 # measures the coverage that these two allowances give.
-_PER_PARAMETER = 4  # Times the parameters for each independent unit.
-_UNSTABLE = 0.5  # For searches and learners, and for scores that jump, such as an error rate.
+_PER_PARAMETER = 2  # Times the parameters for each independent unit.
+_UNSTABLE = 0.4  # For searches and learners, and for scores that jump, such as an error rate.
 
 
 def interval(

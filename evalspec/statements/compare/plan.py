@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 
 from evalspec import limits
 from evalspec.criteria.criterion import Criterion
+from evalspec.criteria.threshold import Thresholded
 from evalspec.errors import EvalspecError
 from evalspec.learners.learner import Learner
-from evalspec.metrics import METRICS
+from evalspec.metrics import METRICS, Metric
 from evalspec.plan.binding import bind_candidates, make_rivals
-from evalspec.plan.candidates import Candidates
-from evalspec.plan.criteria.table import bind_criterion
+from evalspec.plan.candidates import Candidates, Entry
+from evalspec.plan.criteria.given import is_given, refitted_notes
+from evalspec.plan.criteria.table import bind_criterion, default_metrics
+from evalspec.plan.criteria.threshold import at_threshold, threshold_of
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.results.common import Note
@@ -20,6 +23,7 @@ from evalspec.syntax.nodes import Node
 
 COMPARE_OPTIONS = {
     "pick": "`best`, or `simplest` for the contender that has the fewest parameters",
+    "threshold": "the probability above which the event is predicted, or a metric to tune it for",
     "show_leak": "also show the invalid score of selecting once, on all rows",
 }
 
@@ -43,6 +47,7 @@ class ComparePlan:
     deciding: int
     show_leak: bool
     picks_simplest: bool
+    threshold: float | Metric | None  # A metric is what it is tuned for.
 
     @property
     def searches(self) -> bool:
@@ -66,8 +71,12 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
     candidates = bind_candidates(statement.parts, setting, above.catalog)
     bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
     asked: list[Node] = list(statement.clause("by") or bare.values())
-    conflict = candidates.likelihood_conflict
-    if not statement.clause("by") and (conflict or not candidates.offering("likelihood")):
+    conflict, threshold = candidates.likelihood_conflict, threshold_of(candidates)
+    is_split = not all(map(is_given, candidates.entries)) or isinstance(threshold, Metric)
+    setting.binder.remarks.add(*refitted_notes(candidates))
+    if not statement.clause("by") and not is_split:
+        asked = [nodes.Name(name, span=statement.span) for name in default_metrics(candidates)]
+    elif not statement.clause("by") and (conflict or not candidates.offering("likelihood")):
         asked = [bare["cv"]]
         if conflict:
             message = f"AIC and BIC are left out: they cannot compare {conflict}."
@@ -80,7 +89,7 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
         criteria.append(bind_criterion(bare["cv"], candidates))
         message = f"`cv` is added to pick the winner, since {unfit_to_decide}."
         setting.binder.remarks.add(Note("cv-added", message))
-    if not statement.clause("by"):
+    if not statement.clause("by") and is_split:
         folds = criteria[0].fits(candidates.everything)
         criteria[0] = replace(criteria[0], label=f"cv({min(folds, DEFAULT_FOLDS)})")
     fits = 1 + sum(each.fits(candidates.everything) for each in criteria)
@@ -95,14 +104,23 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
     for heading in (each for each in headings if each.error_rate):
         criterion = criteria[heading.criterion]
         criteria[heading.criterion] = replace(
-            criterion, metrics=(*criterion.metrics, METRICS["error"])
+            criterion, metrics=(*criterion.metrics, at_threshold(METRICS["error"], candidates))
         )
     # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
     may_absorb = not {each.name for each in criteria} & {"test", "loo"}
     learners = make_rivals(candidates, may_absorb)
+    if isinstance(threshold, Metric):
+        learners = [
+            Thresholded(learner, learner.target, threshold, setting.seed, _is_flexible(entry))
+            for learner, entry in zip(learners, candidates.entries, strict=True)
+        ]
     return ComparePlan(
-        candidates, learners, criteria, headings, deciding, show_leak, picks_simplest
+        candidates, learners, criteria, headings, deciding, show_leak, picks_simplest, threshold
     )
+
+
+def _is_flexible(entry: Entry) -> bool:
+    return entry.recipe.searches or not (is_given(entry) or "likelihood" in entry.offers)
 
 
 def _why_in_sample_cannot_decide(candidates: Candidates) -> str | None:

@@ -14,6 +14,7 @@ from evalspec.statements.compare.scores import criterion_words
 
 _ROC_POINTS = 200
 _MOST_CLASSES = 10
+_RARE = 0.2  # For a rarer event, a ROC curve hides how many of the alarms are false.
 _MOST_FORECASTS = 200
 _SHARE = (-0.02, 1.02)
 _DIAGONAL = Line([0, 1], [0, 1], None)
@@ -23,12 +24,16 @@ def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
     predictions = result.predictions()
     if predictions is None or not len(predictions.observed):
         return
-    source = f"{name(result.winner.label)}, held out by "
-    source += criterion_words(result.measures[predictions.measure])
+    source = name(result.winner.label)
+    measure = None if predictions.measure is None else result.measures[predictions.measure]
+    if measure is None:
+        source += ", on the rows that it was fitted to"
+    elif not measure.is_bare:
+        source += f", held out by {criterion_words(measure)}"
     classes = result.winner.outcome.classes
     if not classes:
         yield _scatter(predictions, name(result.response), source)
-        if result.time and result.measures[predictions.measure].name != "test":
+        if result.time and measure and measure.name != "test":
             yield _forecasts(predictions, name(result.response), name(result.time), source)
         return
     # Rounded, so that rounding error breaks no tie between classes.
@@ -43,12 +48,18 @@ def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
         for event in events
         if 0 < (observed == event).sum() < len(observed)
     }
-    if contests:
+    if contests and predictions.form != "class":
         yield _roc(contests, source)
-        yield _calibration(contests, source)
+        if len(classes) == 2 and (share := weights @ observed / weights.sum()) < _RARE:
+            yield _precision_recall(contests, float(share), source)
+        if predictions.form != "score":
+            yield _calibration(contests, source)
+    if predictions.classes is None and predictions.form == "score":
+        return
+    said = chances.argmax(axis=1) if predictions.classes is None else predictions.classes
     counted = weights if result.weights else None
     shown = np.sort(commonest[:_MOST_CLASSES])
-    yield _confusion(observed, chances.argmax(axis=1), counted, classes, shown, source)
+    yield _confusion(observed, said.astype(np.intp), counted, classes, shown, source)
 
 
 def _scatter(predictions: Predictions, response: str, source: str) -> Figure:
@@ -112,6 +123,27 @@ def _roc(contests: Contests, source: str) -> Figure:
     return Figure(Chart(next(axes), next(axes), layers), caption, alt)
 
 
+def precision_recall_curve(
+    is_event: Bools, chances: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The recall and the precision at each threshold, from the highest down."""
+    false, true = (each[1:] for each in roc_curve(is_event, chances, weights))
+    hits = true * weights[is_event].sum()
+    return true, hits / (hits + false * weights[~is_event].sum())
+
+
+def _precision_recall(contests: Contests, share: float, source: str) -> Figure:
+    ((label, contest),) = contests.items()
+    recall, precision = precision_recall_curve(*contest)
+    travelled = recall + np.abs(np.diff(precision, prepend=precision[0])).cumsum()
+    kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], 2 * _ROC_POINTS)))
+    layers: list[Layer] = [Line([0, 1], [share, share], None), Line(recall[kept], precision[kept])]
+    axes = Axis("recall", "percent", _SHARE), Axis("precision", "percent", _SHARE)
+    caption = f"Precision against recall for {label}, from {source}. The level line is chance."
+    alt = f"Line chart of the share of alarms that are true against the share of {label} caught."
+    return Figure(Chart(*axes, layers), caption, alt)
+
+
 def calibration_curve(is_event: Bools, chances: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The mean prediction and the share of events, in up to ten bins of about equal size."""
     count = int(np.clip(len(chances) // 20, 2, 10))
@@ -163,7 +195,7 @@ def _confusion(
     totals = counts.sum(axis=1)
     right = [percent(counts[at, at] / totals[at] if totals[at] else None) for at in shown]
     columns.append(number_column("correct", right, minor=True))
-    footnotes = [f"The likeliest class in {len(observed):,} predictions of {source}."]
+    footnotes = [f"The classes in {len(observed):,} predictions of {source}."]
     if len(shown) < size:
         footnotes.append(f"Of {size:,} classes, these are the {len(shown)} commonest.")
     rows = [Row(name(classes[at])) for at in shown]

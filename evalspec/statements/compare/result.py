@@ -118,11 +118,12 @@ class Classified:
 class Predictions:
     """The winner's held-out predictions."""
 
-    measure: int
+    measure: int | None  # None where no measure holds rows out, and they are fitted values.
     observed: Floats  # For classes, positions in `Outcome.classes`.
     predicted: Floats  # For more than two classes, a column for each.
     weights: Floats
     classes: Floats | None = None  # Those that are predicted, where a threshold decides them.
+    form: str | None = None  # Of those that are given: "probability", "class", "score" or "number".
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

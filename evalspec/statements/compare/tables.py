@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalspec.errors import listed
+from evalspec.errors import counted, listed
 from evalspec.presentation.blocks import Cell, Row, TableBlock, TableColumn, number_column
 from evalspec.presentation.numbers import (
     MISSING,
@@ -55,9 +55,14 @@ def _scores(result: CompareResult) -> TableBlock:
     if len(positions) < len(result.candidates):
         which = "that rank highest or that a criterion singles out"
         footnotes.append(shown(len(positions), len(result.candidates), "models", which))
-    return TableBlock(
-        f"Scores on {rows_used(result)}", result.noun.capitalize(), rows, columns, footnotes
-    )
+    caption = f"Scores on {rows_used(result)}"
+    if (
+        all(each.name == "test" for each in result.measures)
+        and len({e.criterion for e in result.measures}) == 1
+    ):
+        tested = counted(result.rows_tested or 0, "row")
+        caption = f"Scores on the {tested} of {name(result.measures[0].criterion)}"
+    return TableBlock(caption, result.noun.capitalize(), rows, columns, footnotes)
 
 
 def _positions(result: CompareResult) -> Sequence[int]:

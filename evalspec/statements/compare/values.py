@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from evalspec.errors import EvalspecError, listed
+from evalspec.metrics import METRICS
 from evalspec.plan.criteria.table import CRITERIA
 from evalspec.statements.compare.plan import ComparePlan
 from evalspec.statements.compare.result import CompareResult
@@ -21,7 +22,7 @@ from evalspec.syntax.writing import written
 
 _OF_RESULT = ("lead_real", "p", "rows_tested")
 _OF_CANDIDATE = ("contender", "parameters", "error_rate", "leaked", "lower", "upper")
-VALUE_NAMES = ("selected", "best", *_OF_RESULT, *_OF_CANDIDATE, *CRITERIA)
+VALUE_NAMES = ("selected", "best", *_OF_RESULT, *_OF_CANDIDATE, *CRITERIA, *METRICS)
 
 
 def value_of(call: nodes.Call, plan: ComparePlan, result: CompareResult) -> Scalar:
@@ -49,7 +50,7 @@ def value_of(call: nodes.Call, plan: ComparePlan, result: CompareResult) -> Scal
         candidate = pick(call, labels, result.candidates, lambda each: each.label, "candidate")
     if name == "parameters":
         return candidate.parameters
-    if name in CRITERIA:
+    if name in CRITERIA or name in METRICS:
         return candidate.scores[_measure(replace(call, parts=others), result)].value
     is_interval = name in ("lower", "upper") and result.stated is not None
     default = (result.stated or 0) if is_interval else result.deciding
@@ -66,9 +67,9 @@ def _measure(node: Node, result: CompareResult) -> int:
             *measure.criterion.partition("(")[2][:-1].split(", "),
             f"metric = {measure.metric}",
         }
-        if (measure.name == call.name.text and wanted <= arguments) or text == without_spaces(
-            measure.label
-        ):
+        if (
+            call.name.text in (measure.name, measure.metric) and wanted <= arguments
+        ) or text == without_spaces(measure.label):
             return index
     labels = listed([f"`{measure.label}`" for measure in result.measures])
     message = f"the comparison above has no criterion `{text_of(node).removesuffix('()')}`"
