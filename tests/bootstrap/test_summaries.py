@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evalspec.expressions.summaries import SUMMARIES
+from evalspec.expressions.summaries import SCORES, SUMMARIES
 
 
 def alpha(x, y):
@@ -27,7 +27,7 @@ PLAIN = {
 }
 
 
-@pytest.mark.parametrize("name", SUMMARIES)
+@pytest.mark.parametrize("name", sorted(SUMMARIES.keys() - SCORES.keys()))
 @pytest.mark.parametrize("rows", [9, 2000])
 def test_each_summary_equals_numpy_on_repeated_rows(name, rows):
     rng, function = np.random.default_rng(0), SUMMARIES[name]

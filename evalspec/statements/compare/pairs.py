@@ -59,7 +59,9 @@ def by_row(pair: Pair) -> PairTest | None:
     if not metric or not metric.cost_of_parameter:
         return None
     variance, df = (behind.units - ahead.units).uncertainty()
-    cost = metric.cost_of_parameter(max(ahead.mean, behind.mean))
+    if contest.rows.classes is None:  # Long tails make a t test cautious, unless a class is rare.
+        df = np.count_nonzero(ahead.units.weights) - 1.0
+    cost = metric.cost_of_parameter((ahead.mean + behind.mean) / 2)
     if (clusters := contest.rows.clusters) is not None:
         # At worst, a group is one row many times over.
         cost *= len(clusters) / (clusters.max() + 1)
@@ -83,7 +85,26 @@ def corrected_t(pair: Pair) -> PairTest | None:
         error = max(error, np.sqrt(variance * ahead.inflation) * _slope(ahead, behind))
         df = min(df, unit_df)
     name = "a paired t test of held-out errors, corrected for the overlap of the training sets"
-    return t_test(pair, measure, error, df, name)
+    test = t_test(pair, measure, max(error, _least_error(pair, measure, ahead)), df, name)
+    metric = pair.contest.metric(measure)
+    if test and metric and metric.chance is not None and ahead.mean < behind.mean > metric.chance:
+        # Without a signal, cross-validation scores below chance: what the training rows have more
+        # of, the fold has less of. That part of a lead is no evidence.
+        share = max(0.0, metric.chance - ahead.mean) / (behind.mean - ahead.mean)
+        weaker = t_test(pair, measure, error / share, df, name) if share else None
+        return test._replace(p=weaker.p if weaker else 1.0)
+    return test
+
+
+def _least_error(pair: Pair, measure: int, spread: Spread) -> float:
+    """What estimation alone gives. Folds hide it when the extra estimates happen to be near 0."""
+    metric, parameters, contest = pair.contest.metric(measure), pair.parameters, pair.contest
+    if not (metric and metric.cost_of_parameter and parameters):
+        return 0.0
+    variance = 2 * abs(parameters[0] - parameters[1]) * metric.cost_of_parameter(spread.mean) ** 2
+    return (
+        float(np.sqrt(variance / len(contest.rows) / contest.rows_tested(measure))) * spread.slope
+    )
 
 
 def _slope(ahead: Spread, behind: Spread) -> float:
