@@ -3,7 +3,6 @@
 
 from typing import Any
 
-import pandas as pd
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
@@ -15,6 +14,7 @@ from evalspec.report import Report
 from evalspec.session import Session
 from evalspec.syntax import parse_past_mistakes
 from evalspec.syntax.nodes import Data, Spec
+from evalspec.tables import is_frame
 
 
 @magics_class
@@ -54,7 +54,7 @@ class _EvalspecMagics(Magics):
             name: value
             for name, value in self.shell.user_ns.items()
             # IPython keeps earlier outputs as `_`, `_3` and so on.
-            if isinstance(value, pd.DataFrame) and name[0] != "_" and name not in declared
+            if name[0] != "_" and name not in declared and is_frame(value)
         }
         with Session(
             frames, options.seed, options.jobs, options.scheduler, options.engine

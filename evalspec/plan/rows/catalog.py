@@ -18,9 +18,18 @@ from evalspec.plan.names.datasets import Dataset
 from evalspec.results.findings import TableRecord
 from evalspec.syntax import nodes
 from evalspec.syntax.nodes import Node
-from evalspec.tables import ReadOptions, Table, from_frame, match_name, read_table
+from evalspec.tables import (
+    AnyFrame,
+    ReadOptions,
+    Table,
+    from_frame,
+    is_frame,
+    lazy_names,
+    match_name,
+    read_table,
+)
 
-Given: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+Given: TypeAlias = AnyFrame | str | os.PathLike[str]
 OutsideData: TypeAlias = (
     Given | Mapping[str, Given] | Sequence[Given | tuple[str | None, Given]] | None
 )
@@ -96,7 +105,7 @@ class Catalog:
         return self._read[key]
 
     def _table_of(self, outside: _Outside, options: ReadOptions) -> Table:
-        if isinstance(outside.given, pd.DataFrame):
+        if not _is_path(outside.given):
             return from_frame(outside.given, outside.name)
         return self._read_once(Path(outside.given), options)
 
@@ -154,11 +163,17 @@ class Catalog:
         """An empty DataFrame elsewhere in a notebook must not fail a spec."""
         return not (isinstance(outside.given, pd.DataFrame) and outside.given.empty)
 
+    def _names_of(self, outside: _Outside) -> tuple[str, ...]:
+        """A query elsewhere in a notebook must not be run just to see its columns."""
+        is_unread = outside.dataset is None and not _is_path(outside.given)
+        names = lazy_names(outside.given) if is_unread else None
+        return self._dataset_of(outside).names if names is None else names
+
     def _holding(self, statement: nodes.Statement, columns: Sequence[Node]) -> _Outside:
         """The one table from outside that has all the statement's columns."""
         wanted = _column_names(statement, columns)
         lacking = {
-            outside: [name for name in wanted if not _has(self._dataset_of(outside), name)]
+            outside: [name for name in wanted if not _has(self._names_of(outside), name)]
             for outside in [*filter(self._is_table, self._outside)] or self._outside
         }
         complete = [outside for outside, absent in lacking.items() if not absent]
@@ -170,8 +185,8 @@ class Catalog:
             raise EvalspecError(f"the tables {names} all have these columns", statement.span, hint)
         if not complete:
             nearest = min(lacking, key=lambda each: len(lacking[each]))
-            dataset = self._dataset_of(nearest)
-            error = hints.unknown_column(lacking[nearest][0], dataset.name, dataset.names)
+            table = nearest.dataset.name if nearest.dataset else nearest.name
+            error = hints.unknown_column(lacking[nearest][0], table, self._names_of(nearest))
             message = f"no table has all of this statement's columns: {error.message}"
             raise EvalspecError(message, error.span, error.hint)
         return complete[0]
@@ -180,12 +195,16 @@ class Catalog:
     def unused_files(self) -> list[str]:
         """Files that were given from outside in vain. A notebook's spare DataFrames are normal."""
         unused = (each.given for each in self._outside if not each.is_used)
-        return [Path(given).name for given in unused if not isinstance(given, pd.DataFrame)]
+        return [Path(given).name for given in unused if _is_path(given)]
 
 
-def _has(dataset: Dataset, name: nodes.Name) -> bool:
+def _is_path(given: Given) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _has(names: tuple[str, ...], name: nodes.Name) -> bool:
     try:
-        return name.text == "pi" or match_name(name.text, dataset.names) is not None
+        return match_name(name.text, names) is not None
     except EvalspecError:  # It has two, which binding will report if this table is the one.
         return True
 
@@ -223,10 +242,13 @@ def _outside_tables(data: OutsideData) -> list[_Outside]:
         pairs = [(None, data)]
     found: list[_Outside] = []
     for name, given in pairs:
-        if not isinstance(given, pd.DataFrame | str | os.PathLike):
-            message = f"a table must be a pandas DataFrame or a path, not {type(given).__name__}"
+        if not _is_path(given) and not is_frame(given):
+            message = (
+                "a table must be a frame of pandas, polars, Arrow or DuckDB, "
+                f"or a path, not {type(given).__name__}"
+            )
             raise EvalspecError(message, hint="convert it with `pandas.DataFrame(…)`")
-        default = "data" if isinstance(given, pd.DataFrame) else Path(given).name.partition(".")[0]
+        default = Path(given).name.partition(".")[0] if _is_path(given) else "data"
         if name and any(each.is_named and each.name == name for each in found):
             raise EvalspecError(f"two tables are given the name `{name}`", hint="rename one")
         found.append(_Outside(name or default, name is not None, given))
