@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evalspec.errors import EvalspecError, SourceText
 
@@ -19,10 +20,12 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
     engine: str = "auto",
+    models: Mapping[str, Any] | None = None,
 ) -> Report:
     """Run a spec, given as its text (`str`) or as a file (`Path`).
 
     `data` is a DataFrame, a path, or a dict of them by name. `seed` replaces the spec's own.
+    `models` gives scikit-learn estimators the names by which formulas call them.
     A mistake in the spec or the data raises `EvalspecError`. A false `expect` does not: see
     `report.unmet`.
     """
@@ -39,5 +42,5 @@ def run(
     from evalspec.session import Session
 
     folder = spec.parent if isinstance(spec, Path) else None
-    with Session(data, seed, jobs, scheduler, engine, folder=folder) as session:
+    with Session(data, seed, jobs, scheduler, engine, folder=folder, models=models) as session:
         return Report(session.run(parsed))

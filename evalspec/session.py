@@ -1,6 +1,6 @@
 """Plans a whole spec, and only then runs it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -11,8 +11,12 @@ import numpy as np
 
 from evalspec.errors import EvalspecError, SourceText, listed, pointing_at, suggest
 from evalspec.host import room_to_recurse
+from evalspec.learners.estimators.own import own_learners
+from evalspec.learners.table import LEARNERS, SPECIALS
 from evalspec.limits import MISTAKES, LimitError
+from evalspec.plan.formulas.named_terms import NamedTerms
 from evalspec.plan.names.hints import UnknownFunctionError
+from evalspec.plan.recipes.procedures import PROCEDURES
 from evalspec.plan.rows.catalog import Catalog, OutsideData
 from evalspec.plan.rows.declarations import declare_data, declare_let, declare_statistic
 from evalspec.results.common import Note, Result
@@ -45,6 +49,7 @@ class Session:
         *,
         folder: Path | None = None,
         root: Path | None = None,
+        models: Mapping[str, Any] | None = None,
     ) -> None:
         """Paths start at `folder`, and may not leave `root`. `seed` replaces the specs' own."""
         if engine not in ENGINES:
@@ -52,6 +57,8 @@ class Session:
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise EvalspecError(f"the seed must be a whole number from 0, not {seed!r}")
         self.catalog = Catalog(data, int(seed or 0), engine, root)
+        self.catalog.learners = own_learners(models)
+        self._terms = NamedTerms({*PROCEDURES, *LEARNERS, *SPECIALS, *self.catalog.learners})
         self._seed_is_fixed = seed is not None
         self._folder = folder
         self._workers = Workers(jobs, scheduler)
@@ -139,7 +146,9 @@ class Session:
                 if isinstance(statement, nodes.Let):
                     checks[at] = declare_let(statement, self.catalog)
                 else:
-                    planned.append((statement, self._plan_one(statement, folder)))
+                    planned.append(
+                        (statement, self._plan_one(self._terms.in_formulas(statement), folder))
+                    )
             outcomes.append((statement, caught.error))
             losses.record(statement, is_sound=caught.error is None)
             if caught.error:
@@ -181,6 +190,8 @@ class Session:
                 catalog.seed = seed
             case nodes.Data():
                 declare_data(statement, catalog, folder)
+            case nodes.TermsDefinition():
+                self._terms.declare(statement)
             case nodes.Statistic():
                 declare_statistic(statement, catalog)
             case nodes.Expect():

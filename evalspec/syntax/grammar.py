@@ -24,4 +24,15 @@ def statement_words() -> tuple[str, ...]:
     """
     rules = (rule for rule in lalr_parser().rules if rule.origin.name == "analysis")
     analyses = dict.fromkeys(rule.expansion[0].name.lower() for rule in rules)
-    return ("title", "section", "note", "seed", "data", "let", "statistic", *analyses, "expect")
+    return (
+        "title",
+        "section",
+        "note",
+        "seed",
+        "data",
+        "let",
+        "terms",
+        "statistic",
+        *analyses,
+        "expect",
+    )

@@ -113,6 +113,13 @@ class Unary(Node):
 
 
 @dataclass(frozen=True)
+class Named(Unary):
+    """The name of some `terms`, around what it stands for: like a plus sign, it changes nothing."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Chain(Node):
     """Parts joined by operators of one precedence. It is flat, so a long sum is not deep."""
 
@@ -179,6 +186,11 @@ class Data(Statement):
 class Let(Statement):
     name: Name
     numbers: Range | None
+
+
+@dataclass(frozen=True)
+class TermsDefinition(Statement):
+    name: Name
 
 
 @dataclass(frozen=True)

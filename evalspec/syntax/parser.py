@@ -151,6 +151,10 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         name, numbers, body = children
         return nodes.Let(name, numbers, parts=(body,), span=self._span(meta))
 
+    def terms(self, meta: Meta, children: list[Any]) -> Node:
+        name, body = children
+        return nodes.TermsDefinition(name, parts=(body,), span=self._span(meta))
+
     def statistic(self, meta: Meta, children: list[Any]) -> Node:
         name, *parameters, body = children
         return nodes.Statistic(name, tuple(parameters), parts=(body,), span=self._span(meta))

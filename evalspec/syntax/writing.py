@@ -39,6 +39,8 @@ def written(node: Node) -> str:
             return f"{name.text} = {written(node.value)}"
         case nodes.Call(name):
             return f"{written(name)}({_joined(node, ', ')})"
+        case nodes.Named():
+            return node.text
         case nodes.Unary(operator):
             space = " " if operator == "not" else ""
             return operator + space + _operand(node.parts[0], _precedence(node))
@@ -71,6 +73,6 @@ def _operand(node: Node, least: int) -> str:
 def _precedence(node: Node) -> int:
     if isinstance(node, nodes.Chain):
         return _PRECEDENCE.get(node.operators[0], _COMPARISON)
-    if isinstance(node, nodes.Unary):
+    if isinstance(node, nodes.Unary) and not isinstance(node, nodes.Named):
         return _NOT if node.operator == "not" else _SIGN
     return _ATOM
