@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose
 from running import advice, estimates, last, least_squares
 from tables_for_models import scores, simulated
 
+import evalspec
+
 TABLE = simulated()
 
 
@@ -105,3 +107,12 @@ def test_average_weighs_predictions_by_the_criterion(by, price):
 )
 def test_refusals(spec, words):
     assert words in advice(spec, TABLE)
+
+
+@pytest.mark.parametrize("terms", ["drop_one(x + w) by aic", "knn(drop_one(x + w)) by cv"])
+def test_the_verdict_says_which_terms_matter(terms):
+    report = evalspec.run(f"compare y ~ {terms}", simulated(n=400))
+
+    text = " ".join(report.to_text().replace("`", "").split())
+
+    assert "x matters: predictions are clearly worse without it; dropping w alone" in text

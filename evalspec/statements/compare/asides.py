@@ -16,6 +16,7 @@ _MOST_REASONS = 5
 
 def findings(result: CompareResult) -> Iterator[Sentence]:
     """The most important first."""
+    yield from _dropped_terms(result)
     if result.winner.perfect:
         text = "It fits the rows exactly, so its likelihood has no meaning"
         if result.lead is None and sum(each.perfect for each in result.candidates) > 1:
@@ -41,6 +42,26 @@ def cautions(result: CompareResult) -> Iterator[Sentence]:
         )
         yield Sentence("ignores-search", sentence(text))
     yield from _failures(result)
+
+
+def _dropped_terms(result: CompareResult) -> Iterator[Sentence]:
+    if not result.dropped:
+        return
+    needed, spare, untested = (
+        [name(each.label) for each in result.dropped if each.matters is matters]
+        for matters in (True, False, None)
+    )
+    whole = name(result.candidates[result.dropped[0].whole].label)
+    clauses = []
+    if needed:
+        verb = "matters" if len(needed) == 1 else "matter"
+        without = "it" if len(needed) == 1 else "any one of them"
+        clauses.append(f"{listed(needed)} {verb}: predictions are clearly worse without {without}")
+    if spare:
+        clauses.append(f"dropping {listed(spare, last='or')} alone does no clear harm")
+    if untested:
+        clauses.append(f"{listed(untested)} could not be tested")
+    yield Sentence("terms-matter", f"In {whole}, {'; '.join(clauses)}.")
 
 
 def _classes(result: CompareResult) -> Iterator[Sentence]:

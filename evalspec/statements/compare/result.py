@@ -85,6 +85,15 @@ class Lead:
 
 
 @dataclass(frozen=True)
+class DroppedTerm:
+    """A term that `drop_one` left out."""
+
+    label: str
+    whole: int  # The candidate that has all the terms.
+    matters: bool | None  # Whether predictions are clearly worse without it; None if untested.
+
+
+@dataclass(frozen=True)
 class Corrected:
     """The winner's deciding score, less the luck of being the best of many."""
 
@@ -140,6 +149,7 @@ class CompareResult(Result):
     stated: int | None = None  # The measure whose score the verdict gives.
     rows_tested: int | None = None  # By that measure; None where it holds none out.
     corrected: Corrected | None = None
+    dropped: tuple[DroppedTerm, ...] = ()
     classified: Classified | None = None
     predictions: Callable[[], Predictions | None] = field(compare=False)
     list_held_out: Callable[[], pd.DataFrame] = field(compare=False)

@@ -21,6 +21,7 @@ from evalspec.statements.compare.classified import classified, few_events_notes
 from evalspec.statements.compare.columns import measure_of, scores_of
 from evalspec.statements.compare.contenders import Challengers, simplest_of
 from evalspec.statements.compare.contest import Contest
+from evalspec.statements.compare.dropped_terms import dropped_terms
 from evalspec.statements.compare.held_out import HeldOut
 from evalspec.statements.compare.lead import lead_of
 from evalspec.statements.compare.notes import (
@@ -75,6 +76,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
     first, *rivals = (Finalist(candidates, candidates.entries[each]) for each in shown[:_CURVES])
     final = Final(first, tuple(rivals), is_winner=len(records) > 1)
     final.fit_if_quick(records[winner].summary)
+    dropped = dropped_terms(contest)
     candidates.everything.cache.clear()
     return CompareResult(
         **heading(candidates.setting, candidates.frame, notes),
@@ -92,6 +94,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
         stated=stated,
         rows_tested=rows_tested,
         corrected=corrected,
+        dropped=dropped,
         classified=classes,
         predictions=held_out.of_winner,
         list_held_out=held_out.listing,
