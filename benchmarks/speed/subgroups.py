@@ -1,6 +1,7 @@
 """Results by subgroup, beside loops over statsmodels."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,10 @@ def _each_clinic_and_fold(table: pd.DataFrame) -> ArrayLike:
     return [error(part) for _, part in table[table["clinic"] < 30].groupby("clinic")]
 
 
+def _first_score(result: Any) -> float:
+    return result.candidates[0].scores[0].value
+
+
 JOBS = (
     Job(
         "per-fit",
@@ -41,7 +46,7 @@ JOBS = (
         "per-cv",
         "15,000 of 100,000 rows, 30 values",
         partial(data.survey, 100_000),
-        Spec(f"compare {_FORMULA} by cv(folds = fold) where clinic < 30 per clinic"),
+        Spec(f"compare {_FORMULA} by cv(folds = fold) where clinic < 30 per clinic", _first_score),
         (Peer("statsmodels loop", _each_clinic_and_fold, plain_loop=True),),
     ),
 )
