@@ -68,6 +68,7 @@ class Dataset:
     remarks: Remarks = field(default_factory=Remarks)  # Of its `data` and its `let`s.
     # By an expression's key, which holds across `let`s, and then by the order that lags followed.
     cache: dict[str, dict[object, Column]] = field(default_factory=dict, repr=False)
+    lag_orders: dict[object, LagOrder] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -121,7 +122,7 @@ class View:
             return column
         return replace(column, values=np.full(len(self.dataset), column.values))
 
-    @cached_property
+    @property
     def counts(self) -> Floats:
         """How many rows each stands for."""
         if not (frequency := self.structure.frequency):
@@ -160,9 +161,14 @@ class View:
         earlier = self.lag_order.earlier(steps)
         return replace(column, values=np.where(earlier < 0, np.nan, column.values[earlier]))
 
-    @cached_property
+    @property
     def lag_order(self) -> LagOrder:
-        """The order that lags follow."""
+        """The order that lags follow. It is found once for all statements and subgroups."""
+        if self._order_key not in self.dataset.lag_orders:
+            self.dataset.lag_orders[self._order_key] = self._lag_order()
+        return self.dataset.lag_orders[self._order_key]
+
+    def _lag_order(self) -> LagOrder:
         groups, times = (self._plain(each.value) if each else None for each in self._order)
         order = LagOrder.of(len(self.dataset), groups, times)
         # Subgroups are series of their own, unless they only cut one series into stretches.
@@ -198,7 +204,7 @@ class ForeignView(View):
 
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
         super().__init__(
-            replace(dataset, cache={}), structure or home.structure, None if structure else home.per
+            replace(dataset, cache={}, lag_orders={}), structure or home.structure, None if structure else home.per
         )
         self._home, self._foreign = home, View(dataset)
         # Only a lag needs a group or a time, and it will ask. Rows with no frequency count once.

@@ -43,7 +43,7 @@ def run_bootstrap(plan: BootstrapPlan, workers: Workers) -> BootstrapResult:
     sampler = plan.resampling.sampler(subject)
     estimator = _estimator(plan, subject, sampler, labels, workers)
     estimates = tuple(estimator.estimate(index, label) for index, label in enumerate(labels))
-    notes += [*estimator.notes(), *_scheme_notes(plan.resampling, subject, sampler)]
+    notes += [*estimator.notes(), *_scheme_notes(plan, subject, sampler)]
     length = sampler.block_length
     frame = statistics.frame
     if length:  # Blocks keep the table's order, whether or not a time is declared.
@@ -132,7 +132,8 @@ def _estimator(
     )
 
 
-def _scheme_notes(resampling: Resampling, subject: Subject, sampler: Sampler) -> Iterator[Note]:
+def _scheme_notes(plan: BootstrapPlan, subject: Subject, sampler: Sampler) -> Iterator[Note]:
+    resampling = plan.resampling
     noun, parts = resampling.noun, sampler.units.count
     if length := sampler.block_length:
         noun, parts = "block", -(-parts // length)
@@ -148,6 +149,7 @@ def _scheme_notes(resampling: Resampling, subject: Subject, sampler: Sampler) ->
     if (
         noun == "row"
         and not resampling.scheme.simulates
+        and not plan.setting.structure.frequency  # The copies of a row are neighbours.
         and (correlation := _serial_correlation(resampling, subject))
     ):
         message = (
