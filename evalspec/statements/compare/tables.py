@@ -55,7 +55,7 @@ def _scores(result: CompareResult) -> TableBlock:
     if len(positions) < len(result.candidates):
         which = "that rank highest or that a criterion singles out"
         footnotes.append(shown(len(positions), len(result.candidates), "models", which))
-    caption = f"Scores on {rows_used(result)}"
+    caption = _caption(result)
     if (
         all(each.name == "test" for each in result.measures)
         and len({e.criterion for e in result.measures}) == 1
@@ -194,3 +194,10 @@ def _terms(candidate: Candidate) -> str:
         for term in candidate.selected
     ]
     return listed(terms, _MOST_TERMS)
+
+
+def _caption(result: CompareResult) -> str:
+    """A `test` scores other rows than those that the statement used, or only some of them."""
+    if result.measures[result.deciding].name != "test" or result.rows_tested is None:
+        return f"Scores on {rows_used(result)}"
+    return f"Scores on {counted(result.rows_tested, 'test row')}"
