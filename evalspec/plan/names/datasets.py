@@ -203,9 +203,8 @@ class ForeignView(View):
     """One table's expressions, computed on another: a `test` table, or a frame to predict."""
 
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
-        super().__init__(
-            replace(dataset, cache={}, lag_orders={}), structure or home.structure, None if structure else home.per
-        )
+        afresh = replace(dataset, cache={}, lag_orders={})
+        super().__init__(afresh, structure or home.structure, None if structure else home.per)
         self._home, self._foreign = home, View(dataset)
         # Only a lag needs a group or a time, and it will ask. Rows with no frequency count once.
         lacking = {
