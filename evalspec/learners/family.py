@@ -19,7 +19,7 @@ Offer: TypeAlias = Literal["likelihood", "coefficients", "least squares", "simul
 class Family:
     name: str  # As it is written after `as`.
     description: str  # For a sentence: "logistic regression".
-    response: Literal["number", "positive", "count", "binary", "classes"]
+    response: Literal["number", "positive", "count", "binary", "classes", "survival"]
     # Makes the `Learner` of a plain formula, from its `Design`, its `Target` and the engine's name.
     learner: Callable[..., Any]
     # Likelihoods are comparable only within one kind, such as "density" or "probability".
@@ -27,6 +27,8 @@ class Family:
     # Whether the likelihood counts a row as often as its weight, or takes that as a precision.
     weights_are_counts: bool = True
     metric: str | None = None  # The default, where that is neither `mse` nor `logloss`.
+    is_ordered: bool = False  # Whether its classes need an order, and share one linear predictor.
+    quantile: float | None = None  # The one that it predicts, in place of the mean.
 
     @property
     def label(self) -> str:
@@ -78,7 +80,7 @@ AnyFamily = TypeVar("AnyFamily", bound=Family, covariant=True)
 
 @dataclass(frozen=True, eq=False)
 class Target(Generic[AnyFamily]):
-    """The response and its family. Classes are numbered from 0."""
+    """The response and its family. Classes are numbered from 0, and censored times negated."""
 
     family: AnyFamily
     y: Floats
@@ -93,6 +95,8 @@ class Target(Generic[AnyFamily]):
 
     @property
     def predicted(self) -> Predicted:
+        if self.family.response == "survival":
+            return "survival times"
         if not self.family.has_classes:
             return "numbers"
         return "more classes" if len(self.classes) > 2 else "two classes"

@@ -110,6 +110,10 @@ class Fit(ABC):
     def predict(self, rows: NewRows) -> Prediction:
         """On the scale of `target.observed`. A row that lacks an input is NaN."""
 
+    def survival(self, rows: NewRows, time: float) -> Floats | None:
+        """Each row's chance of lasting beyond a time, where the response is a survival time."""
+        return None
+
     def predict_at(self, positions: Ints) -> Prediction:
         """For rows of the statement, whether or not they are in the sample."""
         return self.predict(NewRows.of(self.design, positions))

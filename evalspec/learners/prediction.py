@@ -30,9 +30,14 @@ class NewRows:
 class Prediction:
     """Each array has an entry for each row."""
 
-    # The mean, or the probability of the event; for more than two classes, a column for each.
+    # The mean, a quantile, the relative risk, or the probability of the event; for more than two
+    # classes, a column for each.
     centre: Floats
     unseen: Bools | None = None  # Whether the row has a level that the training rows lacked.
+    # Of counts: the negative binomial's shape, and the chance of an extra zero.
+    theta: Floats | None = None
+    extra_zeros: Floats | None = None
+    strata: Floats | None = None  # Relative risks compare only rows of one stratum.
     threshold: Floats | None = None  # Above which the event is predicted, where that was tuned.
 
     @classmethod

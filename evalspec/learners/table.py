@@ -8,9 +8,12 @@ from evalspec.learners.estimators.neighbours import KNN
 from evalspec.learners.estimators.tree import TREE
 from evalspec.learners.given import GIVEN
 from evalspec.learners.mixed.kinds import CORRELATED, UNCORRELATED
+from evalspec.learners.parametric.specials import STRATA, ZERO
 from evalspec.learners.special import SpecialKind
 
 LEARNERS = {
     kind.name: kind for kind in (GIVEN, TREE, FOREST, BOOST, KNN, PCR, PLS, LDA, QDA, NAIVE_BAYES)
 }
-SPECIALS: dict[str, SpecialKind] = {kind.name: kind for kind in (CORRELATED, UNCORRELATED)}
+SPECIALS: dict[str, SpecialKind] = {
+    kind.name: kind for kind in (STRATA, ZERO, CORRELATED, UNCORRELATED)
+}

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from evalspec.arrays import Floats, Ints
 
-Predicted: TypeAlias = Literal["numbers", "two classes", "more classes"]
+Predicted: TypeAlias = Literal["numbers", "two classes", "more classes", "survival times"]
 Deviance: TypeAlias = Callable[[Floats, Floats, None], Floats]  # Of each row, from y and its mean.
 
 TWO_CLASSES: tuple[Predicted, ...] = ("two classes",)

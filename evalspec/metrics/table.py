@@ -1,6 +1,6 @@
 """Every metric that a spec can name."""
 
-from evalspec.metrics import classes, numbers, probabilities, ranks
+from evalspec.metrics import classes, numbers, probabilities, quantiles, ranks, survival
 
 METRICS = {
     metric.name: metric
@@ -11,6 +11,7 @@ METRICS = {
         numbers.MAPE,
         numbers.R2,
         numbers.DEVIANCE,
+        quantiles.PINBALL,
         classes.ERROR,
         classes.ACCURACY,
         classes.BALANCED_ACCURACY,
@@ -23,5 +24,6 @@ METRICS = {
         probabilities.CALIBRATION_SLOPE,
         ranks.AUC,
         ranks.AVERAGE_PRECISION,
+        survival.CONCORDANCE,
     )
 }

@@ -26,6 +26,7 @@ from evalspec.plan.formulas.leaks import check_counts, check_leaks
 from evalspec.plan.formulas.places import holders_among
 from evalspec.plan.formulas.responses import Response, bind_family, bind_response, on_one_scale
 from evalspec.plan.formulas.specials import check_family
+from evalspec.plan.formulas.survival import bind_survival, is_survival
 from evalspec.plan.formulas.trials import Trials, bind_trials
 from evalspec.plan.formulas.variants import Written, expand, expand_term_sets, labels_of
 from evalspec.plan.recipes.procedures import PROCEDURES, bind_procedure
@@ -59,7 +60,7 @@ def bind_candidates(
     factors = Factors(setting, folds)
 
     def response_of(each: Written) -> Factor:
-        return trials.share if trials else _response_factor(each.formula.response, factors)
+        return trials.share if trials else _response_factor(each.formula.response, factors, setting)
 
     def algebra_of(each: Written) -> Algebra:
         return Algebra(factors, response_of(each).value, wrappers, specials)
@@ -93,12 +94,15 @@ def bind_candidates(
     scale, shared = on_one_scale(list(bound.values()), frame, span)
     bound = dict(zip(bound, shared, strict=True))
     limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.width for r in shared), span)
-    if shared[0].target.width > 1 and any(recipe.side.offsets for recipe in recipes):
+    is_unordered = any(e.target.width > 1 and not e.target.family.is_ordered for e in shared)
+    if is_unordered and any(recipe.side.offsets for recipe in recipes):
         hint = "use it as a predictor, or model one class against the rest"
         raise EvalspecError("an offset has no meaning for more than two classes", span, hint)
     if all(each.levels for each in shared):
         frame = replace(frame, rows=replace(frame.rows, classes=shared[0].target.y.astype(np.intp)))
         setting.binder.remarks.add(*class_weight_notes(setting.view, frame.rows.weights))
+    elif scale.form == "survival" and (censored := np.signbit(shared[0].target.y)).any():
+        frame = replace(frame, rows=replace(frame.rows, events=1 - censored.astype(np.intp)))
 
     labels = labels_of(expanded, [bound[key] for key in keys])
     entries = tuple(
@@ -167,7 +171,9 @@ def make_rivals(candidates: Candidates, may_absorb: bool) -> list[Learner]:
     return pooled(learners)
 
 
-def _response_factor(node: Node, factors: Factors) -> Factor:
+def _response_factor(node: Node, factors: Factors, setting: Setting) -> Factor:
+    if is_survival(node, setting):
+        return bind_survival(node, setting)[0]
     factor = factors.of(node)
     return replace(factor, label=written(node)) if isinstance(node, nodes.Chain) else factor
 
@@ -198,4 +204,8 @@ def _check_leaks(
         if trials:
             check_counts(response, trials.counts, new, span)
         elif new:
-            setting.binder.remarks.add(*check_leaks(response, new, span))
+            node = each.formula.response
+            for part in (
+                bind_survival(node, setting)[1] if is_survival(node, setting) else [response]
+            ):
+                setting.binder.remarks.add(*check_leaks(part, new, span))

@@ -63,6 +63,13 @@ class Candidates:
         return [entry for entry in self.entries if offer in entry.offers]
 
     @property
+    def differ_in_strata(self) -> bool:
+        sides = (entry.recipe.side for entry in self.entries)
+        strata = ([each for each in side.specials if each.name == "strata"] for side in sides)
+        keys = {frozenset(f.value.key for each in own for f in each.factors) for own in strata}
+        return len(keys) > 1
+
+    @property
     def likelihood_conflict(self) -> str | None:
         """What the likelihoods among them would compare, where that has no meaning."""
         families = {entry.response.target.family for entry in self.offering("likelihood")}
@@ -70,6 +77,8 @@ class Candidates:
             if kinds == {"density", "probability"}:
                 return "the likelihood of a density with that of counts or classes"
             return f"the likelihoods of {listed(sorted({f'`{each.name}`' for each in families}))}"
+        if self.differ_in_strata:
+            return "the partial likelihoods of Cox models with different strata"
         is_weighted = self.frame.rows.weights is not None
         if is_weighted and len({each.weights_are_counts for each in families}) > 1:
             return (

@@ -20,6 +20,7 @@ class Rows:
     groups: Ints | None = None  # Numbered from 0 without gaps, as are times and classes.
     times: Ints | None = None  # Ascending: the rows are sorted by time.
     classes: Ints | None = None  # The response, where it is one of a few classes.
+    events: Ints | None = None  # Of survival times: 1 where one ends in the event.
     panel_groups: Ints | None = None  # Under `time`, where splits pay no heed to groups.
     repeats: Ints | None = None  # Equal for rows that repeat whole, where no structure is declared.
 
@@ -30,6 +31,11 @@ class Rows:
     def clusters(self) -> Ints | None:
         """What a split keeps whole: the groups, or else the copies of a row."""
         return self.repeats if self.groups is None else self.groups
+
+    @property
+    def balanced(self) -> Ints | None:
+        """What each random fold gets its share of."""
+        return self.events if self.classes is None else self.classes
 
     @property
     def declared_groups(self) -> Ints | None:

@@ -80,7 +80,7 @@ class SplitUnits:
 
     def shuffled(self, sample: Sample, rng: np.random.Generator) -> Ints:
         """The units in random order, with those of one class together, the rarest class first."""
-        order, classes = rng.permutation(self.count), sample.rows.classes
+        order, classes = rng.permutation(self.count), sample.rows.balanced
         if classes is None:
             return order
         classes = classes[self.positions]

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
@@ -40,6 +41,12 @@ class Outcome:
     classes: tuple[str, ...] = ()  # Of two classes, the later is the event.
     # A sentence on what a coefficient changes, where that is not the response itself.
     scale: str | None = None
+    is_censored: bool = False  # Whether it is a survival time, of which a model predicts the risk.
+
+    @property
+    def cut_points(self) -> set[str]:
+        """The names of those coefficients of an ordinal model that are no slopes."""
+        return {"|".join(pair) for pair in pairwise(self.classes)}
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ class Final:
     def curves(self) -> Curves | None:
         candidates, target = self.finalist.candidates, self.finalist.entry.response.target
         x = _only_column(candidates.predictors)
-        if x is None or target.width > 1:
+        if x is None or target.width > 1 or target.predicted == "survival times":
             return None
         values = candidates.frame.column(x).values
         shown = np.isfinite(values)

@@ -44,6 +44,16 @@ OWN = {
         *(Candidate(y, f"boost({TERMS}, 3)") for y in ("event", "label")),
     ],
     "qda": [Candidate(y, "qda(scale(x) + impute(gappy))") for y in ("event", "label")],
+    "cox": [
+        Candidate("Surv(amount, event)", side)
+        for side in (TERMS, "x + z + strata(kind)", "forward(x + z) + strata(kind)")
+    ],
+    "ordinal": [
+        Candidate('factor(label, levels = ["r", "p", "q"])', side, f"as ordinal({link})")
+        for side, link in [(TERMS, "logit"), ("x + kind", "probit"), ("top(x + z, 1)", "cloglog")]
+    ],
+    "zip": [Candidate("count", f"{TERMS} + zero(scale(x))", "as zip")],
+    "zinb": [Candidate("count", "x + kind", "as zinb")],
     "top": [Candidate("y", f"top({TERMS}, 2)")],
     "forest": [Candidate(y, f"forest({TERMS}, trees = 4)") for y in PREDICTED.values()],
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.learners.linear.greedy import Greedy
-from evalspec.learners.linear.submodels import MomentModels, RefittedModels, Stop, Submodels
+from evalspec.learners.linear.submodels import FittedInFull, MomentModels, Stop, Submodels
 from evalspec.solvers.subsets import SubsetSearch
 
 _TIED = 1e-10  # For each row. Deviances this close tie, and the earlier terms win.
@@ -37,7 +37,7 @@ class Exhaustive:
         is_open = len(self._forward) > 2  # The best single term is the first that is taken.
         if is_open and isinstance(self.models, MomentModels):
             members = self._by_moments(self.models, members, deviances)
-        elif is_open and isinstance(self.models, RefittedModels):
+        elif is_open and isinstance(self.models, FittedInFull):
             self._by_refitting(self.models, members[0], deviances)
         sizes = (size for size in self.sizes or range(len(self._forward)))
         return [self.models.stop_at(members[:, size]) for size in sizes if size < members.shape[1]]
@@ -118,7 +118,7 @@ class Exhaustive:
         ceilings = np.exp(ceilings / n)
         return np.where(ceilings > 1e-12, ceilings, -np.inf)
 
-    def _by_refitting(self, models: RefittedModels, members: Bools, deviances: Floats) -> None:
+    def _by_refitting(self, models: FittedInFull, members: Bools, deviances: Floats) -> None:
         """Depth first. No subset of a branch fits better than all its terms together."""
         order, n = self._order, self.greedy.n[0]
         ceilings, pending = self._ceilings(deviances)[0], [(0, 0, self._start[0], -np.inf, True)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
+from evalspec.learners.counts import count_exhibits
 from evalspec.learners.fit import Account, Fit, Remark
 from evalspec.learners.linear import goodness
 from evalspec.learners.linear.glm import draw_responses
@@ -18,6 +19,7 @@ from evalspec.learners.linear.replicates import lined_up
 from evalspec.learners.linear.space import statsmodels_fit
 from evalspec.learners.linear.with_statsmodels import Estimates
 from evalspec.results.common import Residuals
+from evalspec.results.exhibits import Exhibit
 
 _MOST_SERIES = 20  # Beyond so many columns, more tell little about the rows' dependence.
 
@@ -85,6 +87,11 @@ class LinearFit(LinearPredictor):
 
     def remarks(self) -> Iterator[Remark]:
         return remarks_on(self, self._infinite.ravel())
+
+    def exhibits(self, level: float) -> Iterator[Exhibit]:
+        if self.target.family.response == "count" and not self.target.transform:
+            fitted = self.predict_at(self.sample.positions)
+            yield from count_exhibits(self.y, self.sample.pick(self.sample.weights), fitted)
 
     def library_model(self, account: Account) -> Any:
         # It brings statsmodels, without which a worker process starts much sooner.

@@ -201,15 +201,19 @@ class BatchedFits(_OneByOne):
         return (~self.solved).nonzero()[0]
 
     def predict(self, rows: RowSets) -> Prediction:
-        if self.learner.target.transform:
+        target = self.learner.target
+        if target.transform or (target.family.has_theta and self.thetas is None):
             return super().predict(rows)
         mean = self._predict_solved(rows)
         unseen = np.zeros(len(mean), dtype=bool) if len(singles := self.singles) else None
+        theta = None if self.thetas is None else self.thetas[rows.owners]
         for index in singles:
             own, part = self[index].predict_at(rows[index]), rows.part(index)
             assert unseen is not None
             mean[part], unseen[part] = own.centre, own.unseen
-        return Prediction(mean, unseen)
+            if theta is not None:
+                theta[part] = own.theta
+        return Prediction(mean, unseen, theta=theta)
 
     def coefficients(self, reference: Fit) -> Floats:
         assert isinstance(reference, LinearFit)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, take_rows
+from evalspec.arrays import Bools, Floats, Ints, take_rows
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import Matrix
 from evalspec.learners.fit import Coefficients, Fit, Likelihood
@@ -42,14 +42,18 @@ class LinearPredictor(Fit):
         return self.linear(slice(None))[:, self.sample.present]
 
     def predict_at(self, positions: Ints) -> Prediction:
-        return Prediction(self._mean(self.linear(positions)), self.matrix.unseen[positions])
+        return self.prediction(self._mean(self.linear(positions)), self.matrix.unseen[positions])
 
     def predict(self, rows: NewRows) -> Prediction:
         return self.predict_with(self.slopes, rows)
 
     def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
         matrix = self.matrix.on(rows.inputs, rows.n)
-        return Prediction(self._mean(_linear(slopes, matrix, slice(None))), matrix.unseen)
+        return self.prediction(self._mean(_linear(slopes, matrix, slice(None))), matrix.unseen)
+
+    def prediction(self, means: Floats, unseen: Bools) -> Prediction:
+        theta = None if self.theta is None else np.full(len(means), self.theta)
+        return Prediction(means, unseen, theta=theta)
 
     def _mean(self, eta: Floats) -> Floats:
         family, transform = self.target.family, self.target.transform

@@ -90,7 +90,8 @@ class PickedFits(Fits):
     def predict(self, rows: RowSets) -> Prediction:
         fits = cast(list[LinearFit], list(self))
         matrix, target = fits[0].matrix, fits[0].target
-        if target.transform or any(each.matrix is not matrix or each.separated for each in fits):
+        is_plain = not (target.transform or target.family.has_theta)
+        if not is_plain or any(each.matrix is not matrix or each.separated for each in fits):
             return super().predict(rows)
         slopes = np.stack([each.slopes for each in fits])
         return Prediction(predictions(matrix, target, slopes, rows), matrix.unseen[rows.positions])

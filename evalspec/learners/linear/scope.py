@@ -64,6 +64,10 @@ class Scope:
         outer, inner = self.margins
         return _marked(~members[:, inner], outer, members.shape)
 
+    def with_their_margins(self, offered: Bools) -> Bools:
+        """Those of the `offered` terms whose margins are offered too, or always kept."""
+        return offered & ~self.lacking_a_margin(offered | ~self.is_inside)
+
     def needed(self, members: Bools) -> Bools:
         """For each row of `members`, the terms that a member contains."""
         outer, inner = self.margins

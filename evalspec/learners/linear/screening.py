@@ -1,5 +1,7 @@
 """`top`: the terms that are most correlated with the response."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
@@ -13,21 +15,25 @@ _DIGITS = 12  # Correlations that agree this far tie, and the earlier term wins.
 
 def offered(scope: Scope, cohort: Cohort) -> Bools:
     """Returns, for each sample, which of the procedure's terms its screens let through."""
-    return _passed(scope.inside, scope, cohort)
+
+    def strengths() -> Floats:
+        return cohort.cache.get("correlations", lambda: correlations(cohort, len(scope.is_inside)))
+
+    return passed(scope.inside, scope, len(cohort), strengths)
 
 
-def _passed(screen: Screen, scope: Scope, cohort: Cohort) -> Bools:
-    entered = np.zeros((len(cohort), len(scope.is_inside)), dtype=bool)
+def passed(screen: Screen, scope: Scope, samples: int, measure: Callable[[], Floats]) -> Bools:
+    """`measure` gives the strength of each term in each sample."""
+    entered = np.zeros((samples, len(scope.is_inside)), dtype=bool)
     entered[:, screen.terms] = True
     if screen.inner:
-        entered |= _passed(screen.inner, scope, cohort)
+        entered |= passed(screen.inner, scope, samples, measure)
     if screen.k is None:
         return entered
-    strengths = cohort.cache.get("correlations", lambda: correlations(cohort, entered.shape[1]))
-    strengths = np.where(entered, strengths.round(_DIGITS), -np.inf)
+    strengths = np.where(entered, measure().round(_DIGITS), -np.inf)
     elsewhere = np.ones(entered.shape[1], dtype=bool)
     elsewhere[list(screen.every_term)] = False
-    picked, each = np.zeros_like(entered), np.arange(len(cohort))
+    picked, each = np.zeros_like(entered), np.arange(samples)
     for _ in range(screen.k):
         waiting = picked | scope.lacking_a_margin(picked | elsewhere)
         best = np.where(waiting, -np.inf, strengths).argmax(axis=1)

@@ -12,6 +12,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.matrix import Matrix
 from evalspec.errors import FitError
+from evalspec.learners.fit import Fit
 from evalspec.learners.linear.cohorts import Cohort
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
@@ -37,7 +38,7 @@ class Stop(NamedTuple):
     deviance: Floats
     parameters: Floats
     is_reliable: Bools
-    fitted: Callable[[int], LinearFit]
+    fitted: Callable[[int], Fit]
 
 
 class Submodels(ABC):
@@ -52,6 +53,14 @@ class Submodels(ABC):
         They mean nothing for a term that is not `movable`. The deviance may be infinite for a
         move that is sure to be beaten by another of the same size.
         """
+
+
+class FittedInFull(Submodels):
+    """Models for one sample, any of which can be fitted at any time."""
+
+    @abstractmethod
+    def deviance(self, members: Bools) -> float | None:
+        """Returns the deviance of these terms, or None where they cannot be fitted."""
 
 
 class MomentModels(Submodels):
@@ -110,7 +119,7 @@ class MomentModels(Submodels):
         ]
 
 
-class RefittedModels(Submodels):
+class RefittedModels(FittedInFull):
     """Models of any family for a cohort of one sample, each fitted in full."""
 
     def __init__(self, cohort: Cohort, scope: Scope, engine: str) -> None:
@@ -140,7 +149,6 @@ class RefittedModels(Submodels):
         return deviance, parameters
 
     def deviance(self, members: Bools) -> float | None:
-        """Returns the deviance of these terms, or None where they cannot be fitted."""
         outcome = self._fit(members)
         return None if isinstance(outcome, FitError) else outcome[1]
 

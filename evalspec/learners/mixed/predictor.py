@@ -95,7 +95,7 @@ class MixedPredictor(Fit):
     def predict_at(self, positions: Ints) -> Prediction:
         placed = [each.own.take(positions) for each in self.problem.groupings]
         mean = self._mean(self.fixed.linear(positions)[0], placed)
-        return Prediction(mean, self.fixed.matrix.unseen[positions])
+        return self.fixed.prediction(mean, self.fixed.matrix.unseen[positions])
 
     def predict(self, rows: NewRows) -> Prediction:
         return self.predict_with(self.fixed.slopes[0], rows)
@@ -104,7 +104,7 @@ class MixedPredictor(Fit):
         matrix = self.fixed.matrix.on(rows.inputs, rows.n)
         linear = matrix.values @ slopes + (0 if matrix.offset is None else matrix.offset)
         placed = [each.place(rows) for each in self.problem.groupings]
-        return Prediction(self._mean(linear, placed), matrix.unseen)
+        return self.fixed.prediction(self._mean(linear, placed), matrix.unseen)
 
     def _mean(self, linear: Floats, placed: Sequence[Placed]) -> Floats:
         """A known group has its own effect, and a new one the mean over all that it might have."""

@@ -10,6 +10,7 @@ from evalspec.criteria.held_out import OtherTable
 from evalspec.errors import EvalspecError, counted, pointing_at
 from evalspec.expressions import tree
 from evalspec.plan.candidates import Candidates
+from evalspec.plan.criteria.own_metrics import why_unranked
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import ForeignView, Remarks
 from evalspec.plan.rows.frame import ModelFrame, select_rows
@@ -40,9 +41,10 @@ def bind_other_table(
             candidates.gappy,
         )
         observed, inputs = _observed(frame, candidates), frame.inputs(candidates.predictors)
-    if any(metric.ranks for metric in common["metrics"]) and observed.min() == observed.max():
-        message = f"`auc` needs both classes, and `{name.text}` holds only one"
-        raise EvalspecError(message, name.span, "use `metric = logloss`")
+    for metric in common["metrics"]:
+        if metric.ranks and (why := why_unranked(metric, observed)):
+            message = f"`{metric.name}` cannot rank the rows of `{name.text}`, which holds {why}"
+            raise EvalspecError(message, name.span, "test on more rows")
     notes = [*dataset.notes, *_filter_notes(binder), *frame.notes]
     setting.binder.remarks.add(*(Note(n.code, f"In `{name.text}`: {n.message}") for n in notes))
     _note_overlap(frame, candidates, name)

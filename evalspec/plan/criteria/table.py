@@ -14,6 +14,7 @@ from evalspec.learners.family import Family
 from evalspec.metrics import METRICS, Metric
 from evalspec.plan.candidates import Candidates, Entry, Request
 from evalspec.plan.criteria.given import check_given, is_given, usual_metrics
+from evalspec.plan.criteria.own_metrics import as_meant
 from evalspec.plan.criteria.threshold import at_threshold, threshold_of
 from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo, bind_test
 from evalspec.plan.names import hints
@@ -106,10 +107,12 @@ def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
         return (at_threshold(METRICS[fitting[0]], candidates),)
     if node is None:
         usual, own = "mse" if outcome == "numbers" else "logloss", {f.metric for f in families}
-        return (METRICS[(own.pop() if len(own) == 1 else None) or usual],)
+        default = METRICS[(own.pop() if len(own) == 1 else None) or usual]
+        return (as_meant(default, candidates, candidates.setting.statement.span),)
     found = []
     for each in items(node):
-        found.append(metric := look_up(name_of(each, "a metric"), METRICS, "metric"))
+        named = look_up(name_of(each, "a metric"), METRICS, "metric")
+        found.append(metric := as_meant(named, candidates, each.span))
         if outcome not in metric.suits:
             suited = [f"`{name}`" for name, other in METRICS.items() if outcome in other.suits]
             what = "more than two classes" if outcome == "more classes" else outcome
@@ -172,7 +175,10 @@ def _information(penalty: Callable[..., float]) -> Callable[[Request], Criterion
         if any(each.transform and each.family.likelihood != "density" for each in targets):
             conflict = "the likelihoods of counts or classes on different scales"
         if conflict:
-            raise request.refuse(f"cannot compare {conflict}", "compare their predictions, `by cv`")
+            hint = "compare their predictions, `by cv`"
+            if request.candidates.differ_in_strata:
+                hint = "give every candidate the same `strata(…)`"
+            raise request.refuse(f"cannot compare {conflict}", hint)
         if "sigma2" not in request.given:
             return in_sample.Information(**request.common, penalty=penalty)
         _need_least_squares(request, "with `sigma2` ")

@@ -12,6 +12,7 @@ from evalspec.errors import FitError, counted, listed
 from evalspec.plan.candidates import Candidates, Request
 from evalspec.plan.criteria.condition import rows_meeting
 from evalspec.plan.criteria.other_table import bind_other_table
+from evalspec.plan.criteria.own_metrics import why_unranked
 from evalspec.plan.rows.frame import in_order_of_appearance
 from evalspec.plan.rows.setting import declared
 from evalspec.resampling import splits
@@ -74,10 +75,9 @@ def bind_loo(request: Request) -> Criterion:
     rows = request.candidates.frame.rows
     if rows.times is not None:
         raise request.refuse("would train on the future, since `time` is declared", "use `cv`")
-    if any(metric.ranks for metric in request.common["metrics"]):
-        raise request.refuse(
-            "cannot give `auc`, which ranks rows within a fold", "use `cv(metric = auc)`"
-        )
+    for name in (metric.name for metric in request.common["metrics"] if metric.ranks):
+        message = f"cannot give `{name}`, which ranks rows within a fold"
+        raise request.refuse(message, f"use `cv(metric = {name})`")
     unit = "one" if rows.groups is None else "one-group"
     return _described(
         _validation(request, splits.LeaveOneOut(), False), f"leave-{unit}-out cross-validation"
@@ -122,7 +122,8 @@ def _how_split(request: Request, shuffled: bool) -> str:
     rows = request.candidates.frame.rows
     if rows.times is not None:
         return ""
-    stratified = " and stratified by class" if shuffled and rows.classes is not None else ""
+    by = "class" if rows.events is None else "event"
+    stratified = f" and stratified by {by}" if shuffled and rows.balanced is not None else ""
     return f", split {'at random' if shuffled else 'in the order given'}{stratified}"
 
 
@@ -146,13 +147,13 @@ def _validation(request: Request, splitter: splits.Splitter, is_random: bool) ->
     except FitError as error:
         hint = "ask for less; a bare `cv` takes as many folds as the data allows, up to 10"
         raise request.refuse(f"cannot split these rows: {error}", hint) from None
-    if any(metric.ranks for metric in criterion.metrics):
-        events = np.bincount(
-            tested.owners, candidates.entries[0].response.target.y[tested.positions]
-        )
-        if ((events == 0) | (events == np.diff(tested.bounds))).any():
-            message = "cannot give `auc`, since a fold holds only one class"
-            raise request.refuse(message, "use fewer folds, or `metric = logloss`")
+    observed = candidates.entries[0].response.target.y
+    for metric in (each for each in criterion.metrics if each.ranks):
+        for fold in range(len(tested)):
+            if why := why_unranked(metric, observed[tested[fold]]):
+                other = "`aic`" if metric.name == "concordance" else "`metric = logloss`"
+                message = f"cannot give `{metric.name}`, since a fold holds {why}"
+                raise request.refuse(message, f"use fewer folds, or {other}")
     return criterion
 
 

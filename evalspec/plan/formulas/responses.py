@@ -60,6 +60,8 @@ def bind_response(
     """With `are_shares`, it holds no classes even if it is always 0 or 1."""
     column, label = frame.column(factor.value), factor.label
     y = column.values
+    if factor.form == "survival" or (family and family.response == "survival"):
+        return _of_survival(factor, family, y, span)
     if factor.form not in ("number", "category"):
         raise EvalspecError(f"`{label}` cannot be a response", span, "a response is one column")
     if (broken := np.isinf(y)).any():
@@ -106,7 +108,36 @@ def _check_range(label: str, family: Family, y: Floats, frame: ModelFrame, span:
         )
 
 
+def _of_survival(factor: Factor, family: Family | None, y: Floats, span: Span) -> Response:
+    family, label = family or FAMILIES["cox"], factor.label
+    if factor.form != "survival":
+        message = f"`{family.name}` needs to know which of the times in `{label}` end in an event"
+        raise EvalspecError(message, span, f"write `Surv({label}, event) ~ …`")
+    if family.response != "survival":
+        message = f"`{family.name}` cannot model `{label}`, whose times may be censored"
+        raise EvalspecError(message, span, "leave `as` out, for Cox regression")
+    if np.signbit(y).all():
+        message = f"`{label}` is censored in all {counted(len(y), 'row')} used"
+        raise EvalspecError(message, span, "without an event there is nothing to predict")
+    outcome = replace(_outcome(label, family), is_censored=True)
+    return Response(factor, Target(family, y, y), outcome, None)
+
+
+def _check_order(factor: Factor, family: Family, span: Span) -> None:
+    if factor.reference is not None:
+        message = f"`{family.name}` has no reference class"
+        raise EvalspecError(message, span, "remove `ref`; `levels = […]` gives the order")
+    if factor.value.kind == "text" and tree.declared_levels(factor.value) is None:
+        message = f"`{family.name}` needs an order, and the text of `{factor.label}` has none"
+        hint = (
+            f'give it from the lowest up, as in `factor({factor.label}, levels = ["low", "high"])`'
+        )
+        raise EvalspecError(message, span, hint)
+
+
 def _of_classes(factor: Factor, family: Family, frame: ModelFrame, span: Span) -> Response:
+    if family.is_ordered:
+        _check_order(factor, family, span)
     column = frame.column(factor.value)
     levels = Levels.learn(column, np.ones(len(frame.rows)), factor.reference)
     names = tuple(map(column.spell, levels.seen.values))
@@ -114,7 +145,8 @@ def _of_classes(factor: Factor, family: Family, frame: ModelFrame, span: Span) -
         message = f"`{factor.label}` has {len(names):,} classes, and the limit is {_MOST_CLASSES}"
         raise EvalspecError(message, span, "join classes with `ifelse`, or model a number")
     codes = levels.codes(column)
-    if lone := [f"`{names[each]}`" for each in np.flatnonzero(np.bincount(codes) == 1)]:
+    lone = [f"`{names[each]}`" for each in np.flatnonzero(np.bincount(codes) == 1)]
+    if lone and not family.is_ordered:
         message = f"`{factor.label}` has only one row of the class {listed(lone)}"
         hint = "leave it out with `where`, or join it to another class with `ifelse`"
         raise EvalspecError(message, span, hint)
@@ -142,7 +174,7 @@ def on_one_scale(
     transforms = [Transform(steps) for _, steps in routes]
     with np.errstate(all="ignore"):
         is_sound = all(
-            each.failure or (transform.is_monotone(observed) and each.levels is None)
+            each.failure or (transform.is_monotone(observed) and each.target.predicted == "numbers")
             for each, transform in zip(responses, transforms, strict=True)
         )
     if len(bases) > 1 or not is_sound:
@@ -153,6 +185,11 @@ def on_one_scale(
             span,
             "give each response a `compare` of its own",
         )
+    for each in responses:
+        low, high = each.target.y[[observed.argmin(), observed.argmax()]]
+        if low > high and each.target.family.quantile not in (None, 0.5):
+            message = f"`{each.factor.label}` turns the order round, and with it the quantile"
+            raise EvalspecError(message, span, "put a minus sign before it")
     moved = [
         replace(
             each, target=replace(each.target, observed=observed, transform=to if to.steps else None)

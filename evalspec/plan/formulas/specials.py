@@ -7,6 +7,7 @@ from dataclasses import replace
 from evalspec.design.terms import Factor, Special, Term
 from evalspec.errors import EvalspecError, Span, listed
 from evalspec.learners.family import Family
+from evalspec.learners.special import SpecialKind
 from evalspec.learners.table import SPECIALS
 from evalspec.plan.formulas.arguments import read_arguments, signature
 from evalspec.plan.formulas.factors import Factors
@@ -54,6 +55,23 @@ def check_company(specials: Sequence[Special], span: Span) -> None:
         labels = listed([f"`{each.label}`" for each in by_learner.values()])
         hint = "give each a candidate of its own"
         raise EvalspecError(f"{labels} cannot be in one model", span, hint)
+
+
+def without_special(formula: nodes.Formula, kind: SpecialKind) -> nodes.Formula:
+    """The formula less any summand of this kind, unless that is all that it has."""
+    terms = formula.terms
+    if not isinstance(terms, nodes.Chain) or not set(terms.operators) <= {"+", "-"}:
+        return formula
+    kept = [
+        (sign, part)
+        for sign, part in zip(("+", *terms.operators), terms.parts, strict=True)
+        if not (isinstance(part, nodes.Call) and part.name.text == kind.name)
+    ]
+    if not kept or kept[0][0] == "-":
+        return formula
+    signs, parts = zip(*kept, strict=True)
+    rest = replace(terms, parts=parts, operators=signs[1:]) if signs[1:] else parts[0]
+    return replace(formula, parts=(formula.response, rest))
 
 
 def check_family(specials: Sequence[Special], family: Family, span: Span) -> None:

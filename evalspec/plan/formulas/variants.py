@@ -7,12 +7,15 @@ from itertools import product
 
 from evalspec import limits
 from evalspec.errors import Span
+from evalspec.learners.parametric.specials import ZERO
 from evalspec.plan.formulas.algebra import Algebra
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
 from evalspec.plan.formulas.places import Pruner
 from evalspec.plan.formulas.responses import Response
+from evalspec.plan.formulas.specials import without_special
 from evalspec.plan.formulas.term_sets import TERM_SETS, with_term_sets
 from evalspec.syntax import nodes
+from evalspec.syntax.arguments import as_call
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
@@ -43,6 +46,21 @@ def expand(
         for variant, option in product(variants(formula), options):
             assert isinstance(variant, nodes.Formula)
             found.append(Written(_with_terms(variant, pruned(variant.terms)), option, count > 1))
+    return _with_suited_zeros(found)
+
+
+def _with_suited_zeros(expanded: list[Written]) -> list[Written]:
+    """In `y ~ x + zero(z) as {poisson, zip}`, the Poisson model is `y ~ x`."""
+    names = {node: as_call(node, "family").name.text for each in expanded if (node := each.family)}
+    if not (inflated := {node for node, name in names.items() if name in ZERO.families}):
+        return expanded
+    found: list[Written] = []
+    for each in expanded:
+        plain = replace(each, formula=without_special(each.formula, ZERO))
+        if each.family in inflated or plain == each:
+            found.append(each)
+        elif plain not in found:
+            found.append(plain)
     return found
 
 

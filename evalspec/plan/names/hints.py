@@ -87,6 +87,11 @@ FAMILIES = {
     "probit": "write `binomial(probit)`",
     "quasipoisson": "for overdispersed counts, write `negbin`",
     "nb": "write `negbin`",
+    "coxph": "write `Surv(time, event) ~ …`, and no `as`",
+    "polr": "write `ordinal`",
+    "median": "write `quantile(0.5)`",
+    "rq": "write `quantile(0.5)`",
+    "zeroinfl": "write `zip` or `zinb`",
 }
 
 

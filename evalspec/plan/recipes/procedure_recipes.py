@@ -11,14 +11,16 @@ from evalspec.families.table import FAMILIES
 from evalspec.learners.choose import Choose
 from evalspec.learners.family import AnyTarget, Family, Offer
 from evalspec.learners.learner import Learner
+from evalspec.learners.likelihood_search import LikelihoodSearch
 from evalspec.learners.linear.glm import Glm, GlmTarget
 from evalspec.learners.linear.pooling import pooled
+from evalspec.learners.linear.routes import Method, StopRule
 from evalspec.learners.linear.scope import Scope, Screen
-from evalspec.learners.linear.search import Method, Search, StopRule
+from evalspec.learners.linear.search import Search
 from evalspec.learners.linear.shrinkage import Shrinkage
 from evalspec.learners.linear.tuning import Tuned
 from evalspec.plan.formulas.algebra import RightSide
-from evalspec.plan.recipes.recipe import FitContext, Recipe
+from evalspec.plan.recipes.recipe import FitContext, PlainRecipe, Recipe
 from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.solvers.paths import STEPS
 from evalspec.syntax import nodes
@@ -39,15 +41,15 @@ def bare_cv(call: nodes.Call) -> Node:
     return nodes.Name("cv", span=call.span)
 
 
-def _glm_target(target: AnyTarget, call: nodes.Call, shrinks: bool = False) -> GlmTarget:
+def _shrunk_target(target: AnyTarget, call: nodes.Call) -> GlmTarget:
     def suits(family: Family) -> bool:
-        return isinstance(family, Glm) and (family.takes_penalty or not shrinks)
+        return isinstance(family, Glm) and family.takes_penalty
 
     if not suits(target.family):
         message = f"`{call.name.text}` cannot fit the family `{target.family.name}`"
         suited = listed([f"`{name}`" for name, each in FAMILIES.items() if suits(each)])
-        way_out = "a search such as `forward` fits more" if shrinks else "`choose` fits all"
-        raise EvalspecError(message, call.span, f"it fits {suited}; {way_out}")
+        hint = f"it fits {suited}; a search such as `forward` fits more"
+        raise EvalspecError(message, call.span, hint)
     return cast(GlmTarget, target)
 
 
@@ -129,10 +131,23 @@ class SearchRecipe(Recipe):
         return 1 if self.method == "top" else max(1, self.k or self.inside.count)
 
     def learner(self, context: FitContext) -> Learner:
-        rivals = tuple(sorted(map(int, self.rivals)))
-        scope = self.inside.scope(context)
-        target = _glm_target(context.target, self.call)
-        return Search(scope, target, context.engine, self.method, self.k, self.by, rivals)
+        rule = self.method, self.k, self.by, tuple(sorted(map(int, self.rivals)))
+        scope, target, engine = self.inside.scope(context), context.target, context.engine
+        if isinstance(target.family, Glm) and not self.side.specials:
+            return Search(scope, cast(GlmTarget, target), engine, *rule)
+        if "likelihood" not in self.offers & target.family.offers:
+            model = self.noun or target.family.in_words
+            message = f"`{self.method}` compares likelihoods, and a {model} has none"
+            raise EvalspecError(message, self.call.span, "list the candidates in `choose(…)`")
+        return LikelihoodSearch(scope, target, engine, PlainRecipe(self.side).maker(target), *rule)
+
+    @property
+    def noun(self) -> str | None:
+        return PlainRecipe(self.side).noun
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return PlainRecipe(self.side).offers
 
 
 @dataclass(frozen=True)
@@ -166,7 +181,7 @@ class ShrinkageRecipe(Recipe):
         return STEPS * DEFAULT_FOLDS if self.penalty is None else 1
 
     def learner(self, context: FitContext) -> Learner:
-        target = _glm_target(context.target, self.call, shrinks=True)
+        target = _shrunk_target(context.target, self.call)
         common = self.inside.scope(context), target, context.engine, self.mix
         if self.penalty is None:
             return Tuned(*common, context.scorer(bare_cv(self.call), ()), self.one_se)

@@ -7,7 +7,7 @@ from typing import cast
 
 from evalspec import limits
 from evalspec.errors import EvalspecError, counted
-from evalspec.learners.linear.search import Method, StopRule
+from evalspec.learners.linear.routes import Method, StopRule
 from evalspec.plan.formulas.algebra import RightSide
 from evalspec.plan.formulas.expansion import count_nodes, count_variants, variants
 from evalspec.plan.formulas.places import Pruner, holders_among
@@ -93,9 +93,14 @@ def _inside(use: _Use, keeps_margins: bool) -> Inside:
         call = side.procedure
 
     inside = Inside.around(algebra.right_side(whole), use.outside.terms, keeps_margins)
-    if specials := inside.side.specials:
-        message = f"`{use.name}` cannot work beside `{specials[0].label}`"
-        raise EvalspecError(message, use.call.span, "list the candidates in `choose(…)`")
+    for special in inside.side.specials:
+        if use.name in ("ridge", "lasso", "enet"):
+            message = f"`{use.name}` cannot work beside `{special.label}`"
+            raise EvalspecError(message, use.call.span, "a search such as `forward` can")
+        if special.label not in (each.label for each in use.outside.specials):
+            message = f"`{use.name}` cannot choose whether to keep `{special.label}`"
+            hint = f"write it outside, as in `{use.name}(…) + {special.label}`"
+            raise EvalspecError(message, use.call.span, hint)
     for terms, k in reversed(layers):
         inside = inside.with_terms(terms)
         if k is not None:

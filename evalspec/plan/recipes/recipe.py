@@ -120,7 +120,10 @@ class PlainRecipe(Recipe):
     def offers(self) -> frozenset[Offer]:
         return self._kind.offers if self._kind else super().offers
 
+    def maker(self, target: AnyTarget) -> Callable[..., Learner]:
+        """What makes the learner, from a design, the target and the engine's name."""
+        return (self._kind and self._kind.learner) or target.family.learner
+
     def learner(self, context: FitContext) -> Learner:
         target = context.target
-        make = (self._kind and self._kind.learner) or target.family.learner
-        return make(context.design(self.side), target, context.engine)
+        return self.maker(target)(context.design(self.side), target, context.engine)

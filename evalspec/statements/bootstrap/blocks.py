@@ -68,7 +68,8 @@ def _many(result: BootstrapResult, values: list[Estimate]) -> Iterator[Sentence]
 
 
 def _coefficients(result: BootstrapResult) -> list[Estimate]:
-    return [each for each in _values(result) if result.formula and each.name != "r2"]
+    others = {"r2", *(result.outcome.cut_points if result.outcome else ())}
+    return [each for each in _values(result) if result.formula and each.name not in others]
 
 
 def _estimate(each: Estimate, share: float) -> Sentence:

@@ -17,17 +17,27 @@ def baseline(contest: Contest, measure: int, metric: Metric | None) -> float | N
         return None
     if metric.chance is not None:
         return float(metric.finish(metric.chance, np.nan))
-    if metric.ranks and not target.family.has_classes:
-        return None
+    if metric.name == "concordance":
+        return 0.5
     observed, predicted, weights = _unaided(contest, measure)
     if metric.ranks:
         return float(weights @ observed / weights.sum())
+    if metric.name == "pinball":
+        predicted = np.full(len(observed), _overall_quantile(contest))
     if metric.classifies:
         ends = (-np.inf, np.inf) if predicted.ndim == 1 else None  # Beyond any threshold.
         predicted = np.where(predicted > 0.5, ends[1], ends[0]) if ends else predicted
     losses = metric.loss(Tested(observed, predicted, weights, target.family.scoring_deviance))
     variance = variance_of(observed, weights) if metric.name == "r2" else np.nan
     return finite(metric.finish(weights @ losses / weights.sum(), variance))
+
+
+def _overall_quantile(contest: Contest) -> float:
+    candidates = contest.plan.candidates
+    targets = [entry.response.target for entry in candidates.entries]
+    tau = max(each.family.quantile or 0 for each in targets)
+    weights = candidates.everything.weights
+    return float(np.quantile(targets[0].observed, tau, weights=weights, method="inverted_cdf"))
 
 
 def _unaided(contest: Contest, measure: int) -> tuple[Floats, Floats, Floats]:

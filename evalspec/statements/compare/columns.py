@@ -39,6 +39,8 @@ def measure_of(contest: Contest, at: int, contenders: list[int]) -> Measure:
 def _baseline_words(contest: Contest, metric: Metric) -> str:
     if metric.ranks:
         return "guessing"
+    if metric.name == "pinball":
+        return "predicting the quantile of all the rows"
     if metric.classifies:
         return "always answering the commonest class"
     has_classes = contest.rows.classes is not None

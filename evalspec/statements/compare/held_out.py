@@ -131,6 +131,8 @@ class HeldOut:
             }
         elif self.plan.threshold is not None:
             columns["class"] = classes[self.classes(tested).astype(np.intp)]
+        if entry.response.target.predicted == "survival times":
+            columns |= {"observed": np.abs(tested.observed), "event": ~np.signbit(tested.observed)}
         if self.plan.candidates.frame.rows.weights is not None:
             columns["weight"] = tested.weights
         return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")

@@ -24,7 +24,8 @@ def outlier_notes(
     """Candidates that lose only because they predict a few rows wildly, as by extrapolating."""
     measures = [index for index, each in enumerate(plan.headings) if held_out.has(each.criterion)]
     # Among classes, a few rows hold most of the loss whenever a class is rare.
-    if not measures or plan.candidates.frame.rows.classes is not None:
+    predicted = plan.candidates.entries[0].response.target.predicted
+    if not measures or predicted != "numbers":
         return []
     heading, standing = plan.headings[measures[0]], standings[measures[0]]
     labels, rows = [], set[int]()

@@ -1,10 +1,13 @@
 """How the winner's held-out predictions compare with the truth."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
+from evalspec.learners.survival_curves import curves_by_risk
+from evalspec.presentation import exhibits
 from evalspec.presentation.blocks import Figure, Row, TableBlock, number_column
 from evalspec.presentation.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
 from evalspec.presentation.numbers import percent
@@ -31,6 +34,11 @@ def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
     elif not measure.is_bare:
         source += f", held out by {criterion_words(measure)}"
     classes = result.winner.outcome.classes
+    if result.winner.outcome.is_censored:
+        held_out = predictions.observed, predictions.predicted, predictions.weights
+        (figure,) = exhibits.figures([curves_by_risk(*held_out, "risk")])
+        yield replace(figure, caption=f"{figure.caption} The risks are those of {source}.")
+        return
     if not classes:
         yield _scatter(predictions, name(result.response), source)
         if result.time and measure and measure.name != "test":

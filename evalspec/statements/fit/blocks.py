@@ -18,6 +18,9 @@ _STATISTICS = {
     "deviance": ("deviance", -1),
     "dispersion": ("dispersion", None),
     "theta": ("θ", None),
+    "events": ("events", 0),
+    "concordance": ("concordance", -3),
+    "pinball": ("pinball loss", None),
     "penalty": ("penalty", None),
     "log_likelihood": ("log-likelihood", -1),
     "aic": ("AIC", -1),
@@ -47,7 +50,7 @@ def verdict(result: FitResult) -> Iterator[Sentence]:
         procedure = from_backticks(result.procedure or "the procedure")
         yield Sentence("selected", sentence(f"{procedure} keeps {kept_terms(result.selected)}"))
     judged = [
-        each for each in estimates.slopes(result.coefficients) if estimates.has_interval(each)
+        each for each in estimates.slopes(result.without_cut_points) if estimates.has_interval(each)
     ]
     if len(judged) > estimates.MOST_SPELLED_OUT:
         yield from estimates.clear_of_zero(judged, result.level)
@@ -77,9 +80,12 @@ def _overall(result: FitResult) -> Sentence:
             if known(sigma := statistics.get("sigma")):
                 text += f", with a residual standard deviation of {number(sigma)}"
             return Sentence("fit", f"{text}.")
-    if not result.coefficients:
+    if not result.coefficients and "events" not in statistics:
         return Sentence("fit", f"{model} of {response} has no coefficients to report.")
-    return Sentence("fit", f"{model} of {response} was fitted to {rows_used(result)}.")
+    text = f"{model} of {response} was fitted to {rows_used(result)}"
+    if known(events := statistics.get("events")):
+        text += f", of which {events:,.0f} end in the event"
+    return Sentence("fit", f"{text}.")
 
 
 def tables(result: FitResult) -> Iterator[TableBlock]:

@@ -25,7 +25,7 @@ def parts_of(result: FitResult) -> Parts:
 
 
 def _figures(result: FitResult) -> Iterator[Figure]:
-    yield from estimates.coefficient_figure(result.coefficients, result.level)
+    yield from estimates.coefficient_figure(result.without_cut_points, result.level)
     yield from model_figures.final_figures(result)
     yield from exhibits.figures(result.exhibits)
     if not blocks.is_perfect(result) and (residuals := result.residuals()):

@@ -34,13 +34,18 @@ class FitResult(Result):
     # How the standard errors were found, for a sentence. None where there are none.
     errors: str | None
     # Those that apply, of `aic`, `bic`, `log_likelihood`, `r2`, `adj_r2`, `sigma`, `deviance`,
-    # `deviance_explained`, `theta`, `dispersion` and `penalty`.
+    # `deviance_explained`, `theta`, `dispersion`, `penalty`, `events`, `concordance` and `pinball`.
     statistics: dict[str, float | None]
     parameters: float | None
     selected: tuple[str, ...] | None = None
     procedure: str | None = None  # For a sentence: "forward selection by AIC".
     residuals: Callable[[], Residuals | None] = field(compare=False)
     exhibits: tuple[Exhibit, ...] = field(default=(), compare=False)
+
+    @property
+    def without_cut_points(self) -> list[Coefficient]:
+        cut_points = self.outcome.cut_points
+        return [each for each in self.coefficients if each.name not in cut_points]
 
     @property
     def table(self) -> pd.DataFrame:

@@ -23,6 +23,9 @@ _STATISTICS = (
     "theta",
     "icc",
     "penalty",
+    "events",
+    "concordance",
+    "pinball",
 )
 VALUE_NAMES = ("selected", *_OF_COEFFICIENTS, "parameters", *_STATISTICS)
 

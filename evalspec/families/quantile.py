@@ -1,0 +1,211 @@
+"""Quantile regression (Koenker and Bassett 1978), solved exactly."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from statistics import NormalDist
+from typing import Any, Self, cast
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.design.encoding import Design
+from evalspec.errors import FitError
+from evalspec.learners.arguments import Argument
+from evalspec.learners.family import AnyTarget, Family
+from evalspec.learners.fit import Remark
+from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.parametric.columns import PredictorColumns
+from evalspec.learners.parametric.learner import ParametricLearner
+from evalspec.learners.parametric.model import (
+    AsWritten,
+    ParametricModel,
+    PointInference,
+    need_more_rows,
+)
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.metrics.quantiles import check_loss
+from evalspec.resampling.samples import Sample
+from evalspec.solvers.maximise import Peak, positive_inverse
+
+_NORMAL = NormalDist()
+_ON_THE_FIT = 1e-10  # A residual this small, as a share of the response's spread, is rounding.
+_LEAST_SPARSITY = 0.25  # Of the mean over the rows.
+_FEWEST_BEYOND = 10  # Rows beyond the quantile. With fewer, no standard error can be trusted.
+_MANY_TIES = 0.1  # The share of rows on the fit, beyond those that any solution passes through.
+
+
+class QuantileModel(ParametricModel):
+    def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
+        from evalspec.solvers.quantile_simplex import jitter_for
+
+        self.design, self.target, self.tau = design, target, cast(float, target.family.quantile)
+        self.columns = PredictorColumns.learn(design, sample)
+        self.written = AsWritten.of(self.columns)
+        y = sample.pick(target.y)
+        deviations = np.abs(y - np.median(y))
+        spread = float(np.median(deviations) or deviations.mean() or 1)
+        self._jitter = jitter_for(target.y, spread)
+        self.rounding = _ON_THE_FIT * spread + 1e-14 * float(np.abs(np.median(y)))
+
+    def solve(self, sample: Sample) -> Peak:
+        need_more_rows(self.columns.rank, sample)
+        x, offset = self.columns.at(sample.positions)
+        weighted = sample.pick(sample.weights) * (sample.pick(self.target.y) - offset)
+        if peak := self.vertex(sample, self.tau, x @ weighted / sample.total_weight):
+            return peak
+        raise FitError("the simplex method did not settle")
+
+    def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
+        return self.vertex(sample, self.tau, known.point)
+
+    def vertex(self, sample: Sample, tau: float, start: Floats) -> Peak | None:
+        from evalspec.solvers.quantile_simplex import fit_quantile
+
+        if not len(start):
+            return Peak(start)
+        x, offset = self.columns.at(sample.positions)
+        y, weights = sample.pick(self.target.y) - offset, sample.pick(sample.weights)
+        found = fit_quantile(x, y, sample.pick(self._jitter), weights, tau, start)
+        return Peak(found.coefficients, is_unique=found.is_unique) if found else None
+
+    def predict(self, rows: NewRows, point: Floats) -> Prediction:
+        """A quantile of a monotone function is that function of the quantile."""
+        (eta, unseen), transform = self.columns.predictor(rows, point), self.target.transform
+        return Prediction(transform.inverse(eta) if transform else eta, unseen)
+
+    def residuals(self, sample: Sample, point: Floats) -> Floats:
+        x, offset = self.columns.at(sample.positions)
+        found = sample.pick(self.target.y) - offset - point @ x
+        return np.where(np.abs(found) > self.rounding, found, 0)
+
+    def inference(self, sample: Sample, peak: Peak) -> Inference | None:
+        found = _QuantileInference(self, sample, peak.point)
+        return found if found.sparsities.any() else None
+
+    def statistics(self, sample: Sample, peak: Peak) -> dict[str, float]:
+        losses = check_loss(self.residuals(sample, peak.point), self.tau)
+        return {"pinball": float(np.average(losses, weights=sample.pick(sample.weights)))}
+
+    def remarks(self, sample: Sample, peak: Peak) -> Iterator[Remark]:
+        if not peak.is_unique:
+            message = (
+                "Other coefficients fit just as well{where}, as an even count has two medians."
+            )
+            yield Remark("quantile-not-unique", message)
+        if (beyond := sample.n * min(self.tau, 1 - self.tau)) < _FEWEST_BEYOND:
+            message = (
+                "Only about {figure:.0f} of the rows lie beyond the quantile{where}, so its "
+                "estimates and intervals are rough."
+            )
+            yield Remark("quantile-extreme", message, figure=beyond)
+        on_fit = sample.pick(sample.counts) @ (self.residuals(sample, peak.point) == 0)
+        if on_fit - len(peak.point) > _MANY_TIES * sample.n:
+            message = (
+                "Many rows lie exactly on the fit{where}, so it has no standard errors that can be "
+                "trusted. For a response of a few distinct values, use `ordinal`."
+            )
+            yield Remark("quantile-ties", message)
+
+    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+        import pandas as pd
+        from statsmodels.regression.linear_model import RegressionResultsWrapper
+        from statsmodels.regression.quantile_regression import QuantReg, QuantRegResults
+
+        columns, offset = self.columns.as_written(), self.columns.matrix.offset
+        y = pd.Series(self.target.y, columns.index, name=name)
+        y = y if offset is None else (y - offset).rename(f"{name} less the offset")
+        found = QuantRegResults(QuantReg(y, columns), estimates, covariance)
+        found.use_t = True
+        found.q, found.sparsity, found.bandwidth = self.tau, np.nan, np.nan
+        return RegressionResultsWrapper(found)
+
+
+class _QuantileInference(PointInference):
+    """Sandwiches on each row's density at its quantile (Hendricks and Koenker 1992)."""
+
+    _model: QuantileModel
+    description = "Hendricks and Koenker's standard errors"
+    assumes_variance = True
+
+    def __init__(self, model: QuantileModel, sample: Sample, point: Floats) -> None:
+        super().__init__(model, point)
+        self.df, self._sample = sample.n - len(point), sample
+        self._x, self._weights = model.columns.at(sample.positions)[0], sample.pick(sample.weights)
+
+    @property
+    def _bandwidth(self) -> float:
+        """Hall and Sheather's (1988), on the scale of probability."""
+        tau = self._model.tau
+        z = _NORMAL.inv_cdf(tau)
+        shape = 1.5 * _NORMAL.inv_cdf(0.975) ** 2 * _NORMAL.pdf(z) ** 2 / (2 * z * z + 1)
+        width = (shape / self._sample.n) ** (1 / 3)
+        while width >= min(tau, 1 - tau):
+            width /= 2
+        return width
+
+    @cached_property
+    def sparsities(self) -> Floats:
+        """One over each row's density, from the gap between the fits on either side."""
+        tau, width = self._model.tau, self._bandwidth
+        low, high = (
+            self._model.vertex(self._sample, tau + h, self._point) for h in (-width, width)
+        )
+        assert low and high, "the same rows have just given a fit"
+        gaps = (high.point - low.point) @ self._x
+        return np.where(gaps > self._model.rounding, gaps / (2 * width), 0)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """R's `se = "nid"`, which gives a row no density where the two fits have crossed."""
+        tau, x, weights = self._model.tau, self._x, self._weights
+        densities = np.where(self.sparsities > 0, 1 / self.sparsities, 0)
+        inverse, is_regular = positive_inverse((x * (weights * densities)) @ x.T)
+        loadings = (x * weights).T @ inverse @ self._to_estimates
+        return tau * (1 - tau) * loadings.T @ loadings * (1 if is_regular else np.nan)
+
+    @cached_property
+    def working_regression(self) -> WorkingRegression:
+        """Rows near where the two fits cross would seem to pin the estimates, so have a floor."""
+        weights, residuals = self._weights, self._model.residuals(self._sample, self._point)
+        least = _LEAST_SPARSITY * np.average(self.sparsities, weights=weights)
+        roots = np.sqrt(weights / self.sparsities.clip(min=least))
+        basis, triangle = np.linalg.qr((self._x * roots).T)
+        scores = weights * (self._model.tau - (residuals < 0))
+        return WorkingRegression(
+            basis, scores / roots, np.linalg.inv(triangle).T @ self._to_estimates
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Quantile(Family):
+    @property
+    def label(self) -> str:
+        return f"{self.name}({self.quantile:g})"
+
+    @property
+    def in_words(self) -> str:
+        return (
+            "median regression" if self.quantile == 0.5 else f"{self.quantile:g} {self.description}"
+        )
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        return (Argument("tau", "share"),)
+
+    def given(self, tau: float = 0.5, **_: Any) -> Self:
+        return replace(self, quantile=tau)
+
+    def coefficient_scale(self, classes: tuple[str, ...]) -> str:
+        return f"Coefficients are changes in the {self.quantile:g} quantile of the response."
+
+
+QUANTILE = _Quantile(
+    name="quantile",
+    description="quantile regression",
+    response="number",
+    learner=partial(ParametricLearner, QuantileModel),
+    likelihood=None,
+    metric="pinball",
+    quantile=0.5,
+)

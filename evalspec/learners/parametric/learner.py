@@ -1,0 +1,186 @@
+"""Any parametric model as a `Learner` and a `Fit`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.design.encoding import Design
+from evalspec.errors import FitError
+from evalspec.expressions import tree
+from evalspec.host import ignoring_warnings
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Account, Coefficients, Fit, Likelihood, Remark
+from evalspec.learners.inference import Inference
+from evalspec.learners.learner import Learner
+from evalspec.learners.parametric.model import ParametricModel
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.learners.shortcuts import Shortcuts
+from evalspec.resampling.samples import Sample
+from evalspec.resampling.units import Units
+from evalspec.results.exhibits import Exhibit
+from evalspec.solvers.maximise import Peak
+
+_MOST_SERIES = 20  # Beyond so many coefficients, more tell little about the rows' dependence.
+
+
+@dataclass(frozen=True, eq=False)
+class ParametricLearner(Learner):
+    kind: type[ParametricModel]
+    design: Design
+    target: AnyTarget
+    engine: str
+
+    def fit(self, sample: Sample) -> "ParametricFit":
+        if self._replicates and (whole := self._on_all_rows(sample.root)):
+            if sample is sample.root:
+                return whole
+            with suppress(ArithmeticError, np.linalg.LinAlgError):
+                if whole.peak.drift is None and (
+                    peak := whole.model.solve_near(sample, whole.peak)
+                ):
+                    return ParametricFit(self.target, sample, len(peak.point), whole.model, peak)
+        return self._fit_anew(sample)
+
+    def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
+        return _OneStep(fit)
+
+    @cached_property
+    def _replicates(self) -> bool:
+        """Replicates of coefficients start from the fit to all rows.
+
+        A fit that will be tested must not, since where there are two solutions that would leak.
+        """
+        summaries = tree.summaries_in(self.design.values)
+        return self.design.frozen is not None and not any(each.imputes for each in summaries)
+
+    def _on_all_rows(self, root: Sample) -> "ParametricFit | None":
+        def fit() -> ParametricFit | None:
+            with suppress(FitError):
+                return self._fit_anew(root)
+            return None
+
+        return root.cache.get((self.kind, self.design.key, self.target), fit)
+
+    def _fit_anew(self, sample: Sample) -> "ParametricFit":
+        model = self.kind(self.design, self.target, sample)
+        peak = model.solve(sample)
+        separated = model.is_separated(peak)
+        return ParametricFit(self.target, sample, len(peak.point), model, peak, separated=separated)
+
+
+@dataclass(frozen=True)
+class _OneStep(Shortcuts):
+    """The jackknife from the rows' influence, which is near enough for an interval's skew."""
+
+    fit: Fit
+
+    def without(self, pieces: Units) -> Floats | None:
+        inference, coefficients = self.fit.inference, self.fit.coefficients
+        if inference is None or inference.influence is None or coefficients is None:
+            return None
+        found = np.tile(coefficients.values, (pieces.count, 1))
+        found[:, ~np.isnan(coefficients.values)] -= pieces.sum(inference.influence.T).T
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class ParametricFit(Fit):
+    model: ParametricModel
+    peak: Peak
+
+    @property
+    def design(self) -> Design:
+        return self.model.design
+
+    def predict(self, rows: NewRows) -> Prediction:
+        return self.model.predict(rows, self.peak.point)
+
+    def survival(self, rows: NewRows, time: float) -> Floats | None:
+        return self.model.survival(self.sample, self.peak.point, rows, time)
+
+    @property
+    def likelihood(self) -> Likelihood | None:
+        if self.target.family.likelihood is None:
+            return None
+        size = self.model.size(self.sample)
+        return Likelihood(self.peak.log_likelihood, len(self.peak.point), size)
+
+    @cached_property
+    def log_densities(self) -> Floats | None:
+        return self.model.log_densities(self.sample, self.peak.point)
+
+    @property
+    def coefficients(self) -> Coefficients:
+        written = self.model.written
+        values = np.where(written.is_aliased, np.nan, self.peak.point @ written.from_point)
+        return Coefficients(written.names, values, written.terms)
+
+    def aligned(self, reference: Fit) -> Floats:
+        """Where a sample lacks a category's reference level, the others mean something else."""
+        written = self.model.written
+        if isinstance(reference, ParametricFit) and reference.model is self.model:
+            return self.coefficients.values
+        assert reference.coefficients is not None
+        names, known, _ = reference.coefficients
+        values, estimated = super().aligned(reference), np.array(names)[~np.isnan(known)]
+        own = np.array(written.names)
+        if np.isin(own[written.is_aliased], estimated).any():
+            values[np.isin(names, own[written.is_entangled])] = np.nan
+        return values
+
+    @cached_property
+    def inference(self) -> Inference | None:
+        if self.separated or self.model.written.is_aliased.all():
+            return None
+        return self.model.inference(self.sample, self.peak)
+
+    def explained(self) -> float:
+        """McFadden's R²: the share of the log-likelihood of no predictors that the fit gains."""
+        own, design = self.likelihood, self.design
+        strata = tuple(each for each in design.specials if each.name == "strata")
+        empty = Design((), True, design.offsets, design.inputs, specials=strata)
+        none = type(self.model)(empty, self.target, self.sample).solve(self.sample)
+        return 1 - own.log_likelihood / none.log_likelihood if own else np.nan
+
+    def statistics(self) -> dict[str, float]:
+        return self.model.statistics(self.sample, self.peak)
+
+    def score_series(self) -> Iterator[Floats]:
+        if self.inference and (influence := self.inference.influence) is not None:
+            yield from influence.T[:_MOST_SERIES]
+
+    def remarks(self) -> Iterator[Remark]:
+        written, columns = self.model.written, self.model.columns
+        aliased = [written.names[each] for each in np.flatnonzero(written.is_aliased)]
+        if aliased := aliased + columns.matrix.encoding.empty_terms:
+            message = "Dropped{where}, as constant or determined by earlier columns: {names}."
+            yield Remark("aliased", message, tuple(aliased))
+        if self.separated and self.peak.drift is not None:
+            yield Remark(
+                "separation",
+                "Separation{where}: some rows' outcomes follow exactly from {names}, so the "
+                "estimates run to infinity and there are no intervals or likelihood criteria. "
+                "Remove the term that does it, or join its rare levels.",
+                tuple(columns.running_off(self.peak.drift[: columns.rank]) or columns.names),
+            )
+        yield from self.model.remarks(self.sample, self.peak)
+
+    def exhibits(self, level: float) -> Iterator[Exhibit]:
+        return self.model.exhibits(self.sample, self.peak)
+
+    def library_model(self, account: Account) -> Any:
+        """statsmodels' classes for these models take no weights."""
+        if self.sample.rows.weights is not None or not self.model.columns.rank:
+            return None
+        values = self.coefficients.values
+        estimates = values[~np.isnan(values)]
+        unknown = np.full((len(estimates), len(estimates)), np.nan)
+        covariance = account.uncertainty.covariance if account.uncertainty else unknown
+        with ignoring_warnings():
+            name = account.outcome.response
+            return self.model.as_statsmodels(estimates, covariance, self.peak, name)

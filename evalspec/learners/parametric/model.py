@@ -1,0 +1,186 @@
+"""A model with a few parameters, set on the columns that one sample has taught it.
+
+A new one gives its log-likelihood, its rows' scores and its predictions, each at a `point`: the
+coordinates of its predictors in their orthonormal bases, then any parameters of its own.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats
+from evalspec.design.encoding import Design
+from evalspec.errors import FitError, counted
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.fit import Remark
+from evalspec.learners.inference import Inference
+from evalspec.learners.parametric.columns import PredictorColumns
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.resampling.samples import Sample
+from evalspec.results.exhibits import Exhibit
+from evalspec.solvers.maximise import Objective, Peak, maximise, positive_inverse
+
+_REPLICATE_SETTLED = 3e-3  # Its square is far below the noise of any number of resamples.
+
+
+class AsWritten(NamedTuple):
+    """The coefficients that a reader sees."""
+
+    names: list[str]
+    terms: list[str | None]
+    from_point: Floats  # Parameters × coefficients.
+    is_aliased: Bools
+    is_entangled: Bools
+
+    @classmethod
+    def of(cls, columns: PredictorColumns) -> "AsWritten":
+        own = slice(columns.first, None)
+        flags = columns.is_aliased[own], columns.is_entangled[own]
+        return cls(columns.names[own], columns.terms[own], columns.to_written[:, own], *flags)
+
+    def joined(self, other: "AsWritten") -> "AsWritten":
+        """With the coefficients of further parameters."""
+        (rows, width), (more_rows, more) = self.from_point.shape, other.from_point.shape
+        from_point = np.zeros((rows + more_rows, width + more))
+        from_point[:rows, :width], from_point[rows:, width:] = self.from_point, other.from_point
+        flags = (np.r_[self[each], other[each]] for each in (3, 4))
+        return AsWritten(self.names + other.names, self.terms + other.terms, from_point, *flags)
+
+
+class ParametricModel(ABC):
+    """Methods that take a sample get this model's own, or a resample of it."""
+
+    design: Design
+    target: AnyTarget
+    columns: PredictorColumns  # Of the formula's ordinary terms.
+    written: AsWritten
+
+    @abstractmethod
+    def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None: ...
+
+    @abstractmethod
+    def solve(self, sample: Sample) -> Peak:
+        """Raises `FitError` where there is nothing to report."""
+
+    @abstractmethod
+    def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
+        """The fit to a resample. None where it is irregular, and so needs columns of its own."""
+
+    @abstractmethod
+    def predict(self, rows: NewRows, point: Floats) -> Prediction: ...
+
+    @abstractmethod
+    def inference(self, sample: Sample, peak: Peak) -> Inference | None: ...
+
+    @abstractmethod
+    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+        """statsmodels' results for the response `name`, with these figures in them."""
+
+    def is_separated(self, peak: Peak) -> bool:
+        return peak.drift is not None
+
+    def size(self, sample: Sample) -> float:
+        """The n of BIC and AICc."""
+        return sample.n
+
+    def survival(self, sample: Sample, point: Floats, rows: NewRows, time: float) -> Floats | None:
+        return None
+
+    def log_densities(self, sample: Sample, point: Floats) -> Floats | None:
+        """Each row's weighted part of the log-likelihood."""
+        return None
+
+    def statistics(self, sample: Sample, peak: Peak) -> dict[str, float]:
+        return {}
+
+    def remarks(self, sample: Sample, peak: Peak) -> Iterator[Remark]:
+        return iter(())
+
+    def exhibits(self, sample: Sample, peak: Peak) -> Iterator[Exhibit]:
+        return iter(())
+
+    def own_predictions(self, sample: Sample, point: Floats) -> Prediction:
+        return self.predict(NewRows.of(self.design, sample.positions), point)
+
+
+class LikelihoodModel(ParametricModel):
+    """One that is fitted by maximum likelihood."""
+
+    extents: Floats  # The most that a unit of each parameter moves a row's predictor.
+
+    @abstractmethod
+    def start(self, sample: Sample) -> Floats: ...
+
+    @abstractmethod
+    def objective(self, sample: Sample) -> Objective: ...
+
+    @abstractmethod
+    def scores(self, sample: Sample, point: Floats) -> Floats:
+        """Rows × parameters: each row's weighted part of the gradient."""
+
+    def solve(self, sample: Sample) -> Peak:
+        need_more_rows(len(self.extents), sample)
+        unit = sample.total_weight / sample.n
+        return maximise(self.objective(sample), self.start(sample), self.extents, unit)
+
+    def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
+        return self.climb(self.objective(sample), known.point, sample)
+
+    def climb(self, objective: Objective, start: Floats, sample: Sample) -> Peak | None:
+        unit = sample.total_weight / sample.n
+        peak = maximise(objective, start, self.extents, unit, _REPLICATE_SETTLED)
+        return peak if peak.drift is None and peak.is_unique else None
+
+    def inference(self, sample: Sample, peak: Peak) -> Inference:
+        return _LikelihoodInference(self, sample, peak.point)
+
+
+def need_more_rows(parameters: int, sample: Sample) -> None:
+    if sample.n <= parameters:
+        rows = counted(int(sample.n), "row")
+        raise FitError(f"it has {counted(parameters, 'parameter')}, and only {rows} to fit them")
+
+
+def results_at(model: Any, params: Floats, covariance: Floats) -> Any:
+    """A statsmodels model's results, from a search that starts at the peak and takes no step."""
+    options = {"method": "bfgs", "gtol": np.inf, "skip_hessian": True, "disp": False}
+    found = model.fit(start_params=params, **options)
+    found._results.cov_params_default = found._results.normalized_cov_params = covariance
+    return found
+
+
+class PointInference(Inference):
+    """Carries what is known of a model's point over to the coefficients as written."""
+
+    df = np.inf
+
+    def __init__(self, model: ParametricModel, point: Floats) -> None:
+        self._model, self._point = model, point
+        self._to_estimates = model.written.from_point[:, ~model.written.is_aliased]
+        self.estimates = point @ self._to_estimates
+
+    def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
+        # Parameters that are no coefficients, such as θ, come last and stay as they are.
+        count, point = len(estimates), self._point.copy()
+        point[:count] += np.linalg.solve(self._to_estimates[:count].T, estimates - self.estimates)
+        return self._model.predict(rows, point)
+
+
+class _LikelihoodInference(PointInference):
+    _model: LikelihoodModel
+
+    def __init__(self, model: LikelihoodModel, sample: Sample, point: Floats) -> None:
+        super().__init__(model, point)
+        self._sample = sample
+        self._inverse = positive_inverse(model.objective(sample)(point).information)[0]
+
+    @property
+    def covariance(self) -> Floats:
+        return self._to_estimates.T @ self._inverse @ self._to_estimates
+
+    @cached_property
+    def influence(self) -> Floats:
+        return self._model.scores(self._sample, self._point) @ (self._inverse @ self._to_estimates)

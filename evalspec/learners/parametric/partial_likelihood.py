@@ -1,0 +1,118 @@
+"""Cox's partial likelihood on one sample: its derivatives, its rows' scores and its check."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints, numbered, sums_by
+from evalspec.metrics.survival import kaplan_meier
+from evalspec.solvers.maximise import Derivatives, positive_inverse
+
+_FAR = 300.0  # Of a linear predictor. A ratio of two such risks is still finite.
+
+
+class PartialLikelihood:
+    """Rows come sorted as `solvers/risk_sets` needs them, and `x` is columns × rows."""
+
+    def __init__(
+        self,
+        x: Floats,
+        offset: Floats | float,
+        strata: Ints,
+        times: Floats,
+        events: Bools,
+        counts: Floats,
+        weights: Floats,
+    ) -> None:
+        from evalspec.solvers.risk_sets import RiskSets
+
+        self.sets = RiskSets.of(strata, times, events.astype(float), counts, weights)
+        self.event_weights = weights * self.sets.events
+        self.shift = float(np.mean(offset))  # Taken from every predictor, which changes no ratio.
+        self._x, self._offset = x, offset - self.shift
+        self._times, self._counts, self._weights = times, counts, weights
+
+    def _risks(self, point: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's predictor and weighted risk, and the total risk at each step."""
+        eta = (point @ self._x + self._offset).clip(-_FAR, _FAR)
+        risks = np.exp(eta) * self._weights
+        return eta, risks, self.sets.totals(risks[None])[0]
+
+    def _expected(self, risks: Floats, hazards: Floats) -> Floats:
+        """Each row's expected number of events."""
+        return risks * self.sets.exposures(hazards[None])[0]
+
+    def hazards(self, point: Floats) -> Floats:
+        """The baseline hazard at each step."""
+        return self.sets.weights / self._risks(point)[2]
+
+    def log_densities(self, point: Floats) -> Floats:
+        """Each row's part of the full likelihood, with the baseline hazard at its best."""
+        eta, risks, totals = self._risks(point)
+        at_own_time = self._tie_means(np.log(totals)[None])[0]
+        expected = self._expected(risks, self.sets.weights / totals)
+        return self.event_weights * (eta - at_own_time) - expected
+
+    def _tie_means(self, values: Floats) -> Floats:
+        """From any × steps to any × rows: the mean over the steps at each row's own time."""
+        ties = (1 - self.sets.in_tie).cumsum().astype(np.intp) - 1
+        of_step = ties[self.sets.lasts]
+        steps = np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
+        return np.array([sums_by(of_step, each, len(steps)) / steps for each in values])[:, ties]
+
+    def gradient(self, point: Floats) -> Floats:
+        _, risks, totals = self._risks(point)
+        return self._x @ (self.event_weights - self._expected(risks, self.sets.weights / totals))
+
+    def derivatives(self, point: Floats, scale: Floats | float = 1.0) -> Derivatives:
+        """`scale` multiplies each step's part of the information, and nothing else holds then."""
+        (eta, risks, totals), x, weights = self._risks(point), self._x, self.sets.weights * scale
+        expected = self._expected(risks, weights / totals)
+        means = self.sets.totals(x * risks)
+        means *= 1 / totals
+        return Derivatives(
+            float(self.event_weights @ eta - weights @ np.log(totals)),
+            x @ (self.event_weights - expected),
+            (x * expected) @ x.T - (means * weights) @ means.T,
+        )
+
+    def scores(self, point: Floats, scale: Floats | None = None) -> Floats:
+        """Columns × rows: the weighted score residuals, each time's part multiplied by `scale`."""
+        (_, risks, totals), x, sets = self._risks(point), self._x, self.sets
+        scale = np.ones(len(risks)) if scale is None else scale
+        hazards, means = sets.weights / totals * scale[sets.lasts], sets.totals(x * risks) / totals
+        observed = self.event_weights * scale * (x - self._tie_means(means))
+        return (
+            observed - x * self._expected(risks, hazards) + risks * sets.exposures(means * hazards)
+        )
+
+    def trend_test(self, point: Floats, units: Ints | None) -> Callable[[Floats], dict[str, Any]]:
+        """Grambsch and Therneau's (1994) score test that coefficients change with time.
+
+        Time is on the Kaplan-Meier scale, as in R's `cox.zph`. With independent `units`, the
+        variance is that of their scores. The function takes the directions to test, as columns.
+        """
+        from scipy.special import chdtrc
+
+        lasting = kaplan_meier(np.where(self.sets.events, self._times, -self._times), self._counts)
+        clock = 1 - np.r_[1, lasting[1]][numbered(self._times)[1]]
+        clock -= clock[self.sets.lasts].mean()
+        own, crossed, squared = (
+            self.derivatives(point, clock[self.sets.lasts] ** power).information
+            for power in range(3)
+        )
+        explained = crossed @ positive_inverse(own)[0]
+        scores = self.scores(point, clock) - explained @ self.scores(point)
+        variance, is_usable = squared - explained @ crossed, np.ptp(clock[self.sets.lasts]) > 0
+        if units is not None:
+            scores = np.array([sums_by(units, each) for each in scores])
+            variance = scores @ scores.T
+
+        def test(directions: Floats) -> dict[str, Any]:
+            score, df = scores.sum(axis=1) @ directions, directions.shape[1]
+            statistic = score @ np.linalg.pinv(directions.T @ variance @ directions) @ score
+            statistic = statistic if is_usable and scores.shape[1] > df else np.nan
+            return {"statistic": float(statistic), "df": df, "p": float(chdtrc(df, statistic))}
+
+        return test

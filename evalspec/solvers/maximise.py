@@ -1,0 +1,85 @@
+"""Newton's method for any smooth log-likelihood, with a watch for estimates that do not exist."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from evalspec.arrays import Floats
+
+SETTLED = 1e-5  # Of a step's effect on any row's predictor. The error left is about its square.
+_FLAT = 1e-8  # A gain in log-likelihood this small is none.
+_DRIFTING = 0.05  # A step that gains nothing, yet moves a predictor so far, heads for infinity.
+_LONGEST_STEP = 2.0  # Near the origin. A longer one can overshoot a peak and land on a plateau.
+_MOST_STEPS = 200
+_MOST_HALVINGS = 30
+_SINGULAR = 1e-8  # The least eigenvalue of the information, as a share of the greatest.
+
+
+class Derivatives(NamedTuple):
+    log_likelihood: float
+    gradient: Floats
+    information: Floats
+
+
+Objective: TypeAlias = Callable[[Floats], Derivatives]
+
+
+@dataclass(frozen=True)
+class Peak:
+    point: Floats
+    log_likelihood: float = np.nan
+    inverse_information: Floats | None = None
+    # Where there is no peak: the direction in which the likelihood was still rising.
+    drift: Floats | None = None
+    gain: float = 0.0  # What one more step promised.
+    is_unique: bool = True
+
+
+def maximise(
+    objective: Objective, start: Floats, extents: Floats, unit: float = 1, settled: float = SETTLED
+) -> Peak:
+    """The parameters must be on like scales.
+
+    `extents` has the most that a unit of each moves a row's predictor, and `unit` is the mean
+    weight of a row.
+    """
+    point, here = start, objective(start)
+    if not _is_finite(here):
+        raise FloatingPointError("the likelihood is not finite where the search starts")
+    for _ in range(_MOST_STEPS):
+        inverse, is_regular = positive_inverse(here.information)
+        step = inverse @ here.gradient
+        gain, movement = float(step @ here.gradient) / 2, extents @ np.abs(step)
+        if movement < settled or (gain < _FLAT * unit and movement < _DRIFTING):
+            return Peak(point + step, here.log_likelihood + gain, inverse, is_unique=is_regular)
+        if gain < _FLAT * unit or not (found := _ascend(objective, point, step, here)):
+            break
+        point, here = found
+    return Peak(point, here.log_likelihood, inverse, step, gain / unit)
+
+
+def positive_inverse(information: Floats) -> tuple[Floats, bool]:
+    """The inverse, with any upward curvature turned down; and whether the matrix was regular."""
+    values, axes = np.linalg.eigh(information)
+    greatest = np.abs(values).max(initial=1e-200)
+    inverse = (axes / np.abs(values).clip(min=1e-15 * greatest)) @ axes.T
+    return inverse, bool((values > _SINGULAR * greatest).all())
+
+
+def _ascend(
+    objective: Objective, point: Floats, step: Floats, here: Derivatives
+) -> tuple[Floats, Derivatives] | None:
+    step = step * min(1, max(_LONGEST_STEP, np.abs(point).max()) / np.abs(step).max())
+    least = here.log_likelihood - 1e-13 * abs(here.log_likelihood)
+    for _ in range(_MOST_HALVINGS):
+        there = objective(point + step)
+        if there.log_likelihood >= least and _is_finite(there):
+            return point + step, there
+        step = step / 2
+    return None
+
+
+def _is_finite(found: Derivatives) -> bool:
+    return bool(np.isfinite(found.log_likelihood + found.information.sum()))
