@@ -10,11 +10,13 @@ from IPython.display import display
 
 from evalspec.embed.page import false_claims
 from evalspec.errors import EvalspecError, SourceText
+from evalspec.learners.estimators.own import is_estimator
 from evalspec.report import Report
 from evalspec.session import Session
 from evalspec.syntax import parse_past_mistakes
-from evalspec.syntax.nodes import Data, Spec
+from evalspec.syntax.nodes import Call, Data, Spec
 from evalspec.tables import is_frame
+from evalspec.vocabulary import words
 
 
 @magics_class
@@ -27,10 +29,11 @@ class _EvalspecMagics(Magics):
     @argument("--jobs", type=int, help="how many cores to use")
     @argument("--scheduler", help="the address of a Dask scheduler")
     @argument("--engine", default="auto", help="auto or statsmodels")
+    @argument("--models", help="a variable that holds a dict of estimators by name")
     @no_var_expand
     @cell_magic
     def evalspec(self, line: str, cell: str) -> None:
-        """Run the cell as a spec. The notebook's DataFrames are its tables, by name."""
+        """Run the cell as a spec. The notebook's DataFrames and estimators serve by name."""
         options = parse_argstring(self.evalspec, line)
         try:
             if options.name and not options.name.isidentifier():
@@ -57,9 +60,27 @@ class _EvalspecMagics(Magics):
             if name[0] != "_" and name not in declared and is_frame(value)
         }
         with Session(
-            frames, options.seed, options.jobs, options.scheduler, options.engine
+            frames,
+            options.seed,
+            options.jobs,
+            options.scheduler,
+            options.engine,
+            models=self._models(spec, options.models),
         ) as session:
             return Report(session.run(spec))
+
+    def _models(self, spec: Spec, variable: str | None) -> Any:
+        variables = self.shell.user_ns
+        if variable:
+            if variable not in variables:
+                hint = f'set it first: `{variable} = {{"mine": estimator}}`'
+                raise EvalspecError(f"the notebook has no variable `{variable}`", hint=hint)
+            return variables[variable]
+        # A variable that happens to be called `lasso` must not replace the language's own.
+        ours = {word for kind in ("functions", "terms", "procedures") for word in words()[kind]}
+        roots = (root for each in spec.statements for root in (each, *each.clauses))
+        called = {n.name.text for root in roots for n in root.walk() if isinstance(n, Call)} - ours
+        return {name: variables[name] for name in called if is_estimator(variables.get(name))}
 
 
 def _without_traceback(errors: list[EvalspecError]) -> EvalspecError:
