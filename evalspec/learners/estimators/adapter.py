@@ -78,10 +78,9 @@ class Estimator(Learner):
 
     def fit(self, sample: Sample) -> "EstimatorFit":
         features = FeatureCoder.learn(self.task.design, sample, self.method.as_in_regression)
-        training = self.training(features, sample)
-        with _guarded():
-            estimator = self.method.train(training)
-        return EstimatorFit(self.target, sample, None, self, features, estimator)
+        fit = EstimatorFit(self.target, sample, None, self, features, [])
+        # Held-out criteria ask nothing of the fit to all rows, so it is trained only when needed.
+        return fit if sample.parent is None else fit.finished()
 
     def training(self, features: FeatureCoder, sample: Sample) -> TrainingSet:
         positions, weights = sample.positions, sample.weights
@@ -116,7 +115,18 @@ def _as_events(positions: Ints, shares: Floats, trials: Floats) -> tuple[Ints, F
 class EstimatorFit(Fit):
     learner: Estimator
     features: FeatureCoder
-    estimator: Any
+    trained: list[Any]  # Holds the estimator, once it is trained.
+
+    @property
+    def estimator(self) -> Any:
+        return self.finished().trained[0]
+
+    def finished(self) -> "EstimatorFit":
+        if not self.trained:
+            training = self.training
+            with _guarded():
+                self.trained.append(self.learner.method.train(training))
+        return self
 
     @property
     def design(self) -> Design:
