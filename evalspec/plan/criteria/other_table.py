@@ -15,7 +15,7 @@ from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import ForeignView, Remarks
 from evalspec.plan.rows.frame import ModelFrame, select_rows
 from evalspec.plan.rows.repeats import count_shared
-from evalspec.plan.rows.setting import passing
+from evalspec.plan.rows.setting import rows_kept
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
 
@@ -31,8 +31,7 @@ def bind_other_table(
     with pointing_at(name.span):
         view = ForeignView(dataset, setting.view)
         binder = replace(setting.binder, remarks=Remarks())
-        where = setting.statement.clause("where")
-        passes = passing(where[0], binder, view) if where else np.ones(len(dataset), dtype=bool)
+        passes = rows_kept(setting.statement, binder, view)
         frame = select_rows(
             view,
             passes,
