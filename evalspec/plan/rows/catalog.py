@@ -204,7 +204,7 @@ def _is_path(given: Given) -> bool:
 
 def _has(names: tuple[str, ...], name: nodes.Name) -> bool:
     try:
-        return match_name(name.text, names) is not None
+        return name.text == "pi" or match_name(name.text, names) is not None
     except EvalspecError:  # It has two, which binding will report if this table is the one.
         return True
 
