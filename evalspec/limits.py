@@ -15,11 +15,13 @@ class Limit:
     what: str
     way_out: str
 
-    def check(self, count: float, span: Span | None = None, or_more: bool = False) -> None:
-        """With `or_more`, counting stopped short of the whole."""
+    def check(
+        self, count: float, span: Span | None = None, or_more: bool = False, cause: str = ""
+    ) -> None:
+        """With `or_more`, counting stopped short of the whole. `cause` ends the message."""
         if count > self.most:
             found = f"{'at least ' * or_more}{int(count):,}" if count < 1e18 else "over 10^18"
-            message = f"too many {self.what}: {found}, and the limit is {self.most:,}"
+            message = f"too many {self.what}: {found}, and the limit is {self.most:,}{cause}"
             raise LimitError(message, span, self.way_out)
 
 

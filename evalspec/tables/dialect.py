@@ -184,6 +184,7 @@ def _is_spaced_below_prose(found: Sequence[RawRow], has_header: bool) -> bool:
     is_headed = (
         not has_header or len(above) > 1 or above == ["#"] or all(map(is_value, rows[0].cells))
     )
+    is_headed |= any(len(one.cells) == width for one in found[max(0, start - 4) : start])
     has_names = any(sign in "".join(above) for sign in _SEPARATORS) and "," in "".join(cells)
     regular = sum(len(row.cells) == width for row in rows)
     return is_headed and not is_whole and not has_names and 2 * regular > len(rows)

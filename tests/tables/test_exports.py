@@ -122,6 +122,10 @@ def test_prose_is_skipped_without_a_header_too(read, contents, prose):
     assert codes(table, "column2") == ["title-rows"]
 
 
+def test_one_unit_does_not_hide_the_header_above_it(read):
+    assert read("Oxford\nid colour weight\nkg\n1 red 2.5\n2 blue 3.5\n").rows == 2
+
+
 def test_two_stray_words_are_not_plainly_labels(read):
     with pytest.raises(EvalspecError, match="may hold labels: `Ada`"):
         read("name,pre,post\nAda,withdrew,ill\nBo,2,3\nCy,3,4\n")

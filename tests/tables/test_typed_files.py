@@ -26,18 +26,17 @@ LABELS = {
 }
 
 
-@pytest.fixture(params=["dta", "sav"])
-def labelled(request, tmp_path):
-    path = tmp_path / "survey"
-    if request.param == "dta":
-        CODES.to_stata(path, value_labels=LABELS, write_index=False)
-    else:
-        pyreadstat.write_sav(CODES, path, variable_value_labels=LABELS)
-    return path.read_bytes()
+@pytest.fixture
+def labelled():
+    buffer = io.BytesIO()
+    CODES.to_stata(buffer, value_labels=LABELS, write_index=False)
+    return buffer.getvalue()
 
 
-def test_labels_are_levels_and_a_scale_is_its_numbers(read, labelled):
-    table = read(labelled)
+@pytest.mark.parametrize("is_spss", [False, True])
+def test_labels_are_levels_and_a_scale_is_its_numbers(read, labelled, tmp_path, is_spss):
+    pyreadstat.write_sav(CODES, tmp_path / "s", variable_value_labels=LABELS)
+    table = read((tmp_path / "s").read_bytes() if is_spss else labelled)
 
     assert table.column("agree").levels == ("No answer", "Yes", "No")
     assert list(table.column("scale").values) == [0, 4, 10, 7]
