@@ -69,7 +69,7 @@ def test_the_report_has_one_table_and_one_figure():
     assert html.count("<svg") == report.to_text().count("Within each value") == 1
     assert "`tiny` has 1 row, and no result" in text
     assert "Left out 2 rows in which `region` is missing" in text
-    assert report.to_csv().decode("utf-8-sig").startswith("region,label")
+    assert report.to_csv().decode("utf-8-sig").startswith('"region","label"')
     assert pickle.loads(pickle.dumps(report)).to_text() == report.to_text()
 
 
