@@ -10,7 +10,7 @@ import sys
 import time
 from fnmatch import fnmatch
 
-from speed import features, headline, page, reading, subgroups, system, wide
+from speed import errors, features, headline, page, reading, subgroups, system, wide
 from speed.job import Check, Job
 from speed.outcomes import Outcome
 from speed.timing import Bench
@@ -19,6 +19,7 @@ GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "headline": headline.JOBS,
     "features": features.JOBS,
     "reading": reading.JOBS,
+    "errors": errors.JOBS,
     "wide": wide.JOBS,
     "subgroups": subgroups.JOBS,
     "system": system.JOBS,
