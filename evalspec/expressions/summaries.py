@@ -222,7 +222,9 @@ SCORES = {
         metric.description, partial(_score, metric), ("y", "predicted"), sorts=metric.is_joint
     )
     for name, metric in METRICS.items()
-    if name != "deviance" and not metric.needs and {"numbers", "two classes"} & set(metric.suits)
+    if name not in ("deviance", "pinball")
+    and not metric.needs
+    and {"numbers", "two classes"} & set(metric.suits)
 }
 SUMMARIES = SCORES | {
     "mean": SummaryFunction("the mean", _mean),

@@ -203,15 +203,17 @@ class ZeroInflatedModel(LikelihoodModel):
         if self._is_poisson(peak.point):
             message = "θ has no limit{where}: the counts vary no more than Poisson's."
             yield Remark("theta-unbounded", message)
-        if not self._has_theta and (ratio := self._overdispersion(sample, peak.point)):
+        if ratio := self.overdispersion(sample, peak.point):
             message = (
                 "Beside their extra zeros, the counts vary {figure:.1f} times as much as the model "
-                "allows{where}, so its own intervals are too narrow. `zinb` allows for it."
+                "allows{where}, so AIC favours large models. `zinb` allows for it."
             )
             yield Remark("overdispersed-beside-zeros", message, figure=ratio)
 
-    def _overdispersion(self, sample: Sample, point: Floats) -> float | None:
+    def overdispersion(self, sample: Sample, point: Floats) -> float | None:
         """Pearson's ratio, where it is more than three standard errors too high."""
+        if self._has_theta:
+            return None
         fitted = self.own_predictions(sample, point)
         mean, extra = fitted.centre.clip(min=1e-12), cast(Floats, fitted.extra_zeros)
         variances = mean * (1 + mean * extra / (1 - extra).clip(min=1e-12))

@@ -89,5 +89,6 @@ CONCORDANCE = Metric(
     "higher",
     complement,
     ranks=True,
+    chance=0.5,
     bounds=(0, 1),
 )

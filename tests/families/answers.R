@@ -51,10 +51,10 @@ answers <- list(
     "grade ~ x + offset(z / 4) as ordinal" = ordinal("logit", factor(grade) ~ x + offset(z / 4)),
     "y ~ x + z as quantile(0.8) with se = classical" = quantile(quantreg::rq(y ~ x + z, 0.8, d)),
     "y ~ x * z as quantile(0.3) with weights = w, se = classical" = quantile(quantreg::rq(y ~ x * z, 0.3, d, weights = w)),
-    "count ~ x + kind + zero(z) as zip" = figures(inflated(count ~ x + kind | z, "poisson")),
+    "count ~ x + kind + zero(z) as zip with se = classical" = figures(inflated(count ~ x + kind | z, "poisson")),
     "count ~ x + zero(z) as zinb" = figures(m <- inflated(count ~ x | z, "negbin"), theta = m$theta),
     "count ~ x + offset(log(w)) as zinb" = figures(inflated(count ~ x + offset(log(w)) | 1, "negbin")),
-    "count ~ x + zero(z) as zip with weights = w" =
+    "count ~ x + zero(z) as zip with weights = w, se = hc3" =
       list(estimate = unname(coef(weighted)), se = unname(sqrt(diag(sandwich::sandwich(weighted)))))
   ),
   scores = list(

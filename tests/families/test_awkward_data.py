@@ -171,6 +171,21 @@ def test_without_zeros_an_inflated_model_is_the_plain_one_and_loses_to_it():
     assert rivals.table["aic"].diff().iloc[1] == pytest.approx(-4, abs=1e-5)
 
 
+def test_counts_that_vary_too_much_for_zip_get_wider_errors():
+    default, own = (last(f"fit count ~ x as zip {o}", TABLE) for o in ("", "with se = classical"))
+
+    assert notes(default, "overdispersed-beside-zeros")
+    assert default.table.se["x"] > 1.2 * own.table.se["x"]
+
+
+def test_a_bootstrap_of_groups_is_near_their_jackknife():
+    fit, drawn = (
+        last(f"{verb} {COX} with group = g{more}", TABLE)
+        for verb, more in (("fit", ""), ("bootstrap coef from", ", reps = 200, ci = bca"))
+    )
+    assert drawn.table.se["x"] == pytest.approx(fit.table.se["x"], 0.25)
+
+
 def test_counts_that_vary_too_little_for_theta_are_those_of_zip():
     table = TABLE.assign(count=(3 + TABLE.event) * (TABLE["count"] > 0))
     zinb, zip_ = (last(f"fit count ~ x as {each}", table) for each in ("zinb", "zip"))

@@ -47,7 +47,7 @@ class ParametricLearner(Learner):
         return self._fit_anew(sample)
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
-        return _OneStep(fit)
+        return _OneStep(fit, units)
 
     @cached_property
     def _replicates(self) -> bool:
@@ -78,13 +78,16 @@ class _OneStep(Shortcuts):
     """The jackknife from the rows' influence, which is near enough for an interval's skew."""
 
     fit: Fit
+    units: Units  # Of the rows. The pieces are sets of these.
 
     def without(self, pieces: Units) -> Floats | None:
         inference, coefficients = self.fit.inference, self.fit.coefficients
         if inference is None or inference.influence is None or coefficients is None:
             return None
         found = np.tile(coefficients.values, (pieces.count, 1))
-        found[:, ~np.isnan(coefficients.values)] -= pieces.sum(inference.influence.T).T
+        found[:, ~np.isnan(coefficients.values)] -= pieces.sum(
+            self.units.sum(inference.influence.T)
+        ).T
         return found
 
 

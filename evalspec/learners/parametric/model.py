@@ -137,6 +137,10 @@ class LikelihoodModel(ParametricModel):
     def inference(self, sample: Sample, peak: Peak) -> Inference:
         return _LikelihoodInference(self, sample, peak.point)
 
+    def overdispersion(self, sample: Sample, point: Floats) -> float | None:
+        """How many times too much the rows vary, where that is beyond doubt."""
+        return None
+
 
 def need_more_rows(parameters: int, sample: Sample) -> None:
     if sample.n <= parameters:
@@ -176,6 +180,12 @@ class _LikelihoodInference(PointInference):
         super().__init__(model, point)
         self._sample = sample
         self._inverse = positive_inverse(model.objective(sample)(point).information)[0]
+        self.assumes_variance = model.overdispersion(sample, point) is not None
+
+    @property
+    def least_variances(self) -> Floats | None:
+        unit = self._sample.total_weight / self._sample.n
+        return np.diag(self.covariance) * unit if self.assumes_variance else None
 
     @property
     def covariance(self) -> Floats:
