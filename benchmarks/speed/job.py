@@ -39,7 +39,7 @@ class RPeer:
 def figures(result: Result) -> ArrayLike:
     """What the peers must reproduce: scores, standard errors or coefficients."""
     if result.kind == "compare":
-        return result.table.drop(columns="parameters")
+        return result.table[[measure.label for measure in result.measures]]
     return result.table["se" if result.kind == "bootstrap" else "estimate"]
 
 

@@ -44,7 +44,7 @@ def test_rivals_that_differ_much_get_nearly_the_paired_t_of_their_rows():
 
 
 def test_the_simplest_contender_is_starred_and_predicts():
-    table = TABLE.assign(y=TABLE.x**2 + 0.12 * TABLE.x**3 / 2 + TABLE.e)
+    table = TABLE.assign(y=TABLE.x**2 + 0.06 * TABLE.x**3 + TABLE.e)
     spec = "compare y ~ poly(x, 1..4) by train, cv"
     best, simple = last(spec, table), last(f"{spec} with pick = simplest", table)
 

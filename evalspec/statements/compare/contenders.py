@@ -29,8 +29,8 @@ class Challengers:
     def contenders(self) -> list[int]:
         """In written order, the best among them.
 
-        Where there are too many rivals to test, the closest are tested, and then a few at twice
-        that rank, and so on until those are clearly worse. Any that are passed over stay in.
+        Where there are too many rivals to test, the closest are tested, and bisection finds the
+        rank from which they are clearly worse. Any that it passes over before that stay in.
         """
         standings = self.contest.standings[self.contest.plan.deciding]
         order = np.argsort(standings.losses, kind="stable")[: (~np.isnan(standings.losses)).sum()]
@@ -41,11 +41,18 @@ class Challengers:
         def is_worse(rival: int) -> bool:
             return self._is_worse(rival, SIGNIFICANCE if rival == runner_up else level)
 
-        end = max(2 * _RUN, min(_MOST_EXAMINED, _EXAMINED_ROWS // len(self.contest.rows)))
-        worse = set(filter(is_worse, rivals[:end]))
-        while end < len(rivals) and not worse.issuperset(rivals[end - _RUN : end]):
-            end *= 2
+        def are_worse_at(end: int) -> bool:
             worse.update(filter(is_worse, rivals[end - _RUN : end]))
+            return worse.issuperset(rivals[end - _RUN : end])
+
+        start = max(2 * _RUN, min(_MOST_EXAMINED, _EXAMINED_ROWS // len(self.contest.rows)))
+        worse, end = set(filter(is_worse, rivals[:start])), len(rivals)
+        if start < end and are_worse_at(start):
+            end = start
+        while end - start > _RUN:
+            middle = (start + end) // 2
+            start, end = (start, middle) if are_worse_at(middle) else (middle, end)
+        worse.update(filter(is_worse, rivals[start:end]))
         return sorted({self.best, *rivals[:end]} - worse)
 
     def _is_worse(self, rival: int, level: float) -> bool:
