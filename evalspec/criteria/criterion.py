@@ -1,7 +1,7 @@
 """What every criterion can do, and the form of its answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks, sums_by
+from evalspec.criteria.overlap import variance_over_time
 from evalspec.criteria.units import UnitLosses, unit_labels
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
@@ -36,10 +37,13 @@ class Spread:
     response_variance: float  # What R² is measured against.
     # Parts that were dealt the classes in proportion are too much alike to show a score's error.
     is_stratified: bool = False
+    horizon: int | None = None  # Where each part is one time, forecast from so many steps before.
 
     @cached_property
     def uncertainty(self) -> tuple[float, float]:
         """The variance of the mean loss, and its degrees of freedom."""
+        if self.horizon:
+            return variance_over_time(self.losses[0], self.weights[0], self.horizon)
         return self.units.uncertainty()
 
     @cached_property
@@ -59,7 +63,10 @@ def errors_of(spreads: Sequence[Spread], rival: Spread | None = None) -> Floats:
     for some in blocks(len(spreads), 1 + _CACHED_CELLS // first.losses.size):
         losses = np.array([each.losses for each in spreads[some]])
         gaps = losses - rival.losses if rival else losses
-        variances[some] = variance_of_mean(gaps, first.weights)
+        if horizon := first.horizon:
+            variances[some] = [variance_over_time(g[0], first.weights[0], horizon)[0] for g in gaps]
+        else:
+            variances[some] = variance_of_mean(gaps, first.weights)
     slopes = np.array([each.slope for each in spreads])
     if rival is None:
         return np.sqrt(variances) * slopes
@@ -103,6 +110,15 @@ class Criterion(ABC):
     def pieces(self, sample: Sample, batch: int) -> Sequence[Any]:
         """The rest of the work, for learners that fit a `batch` of samples at once."""
         return ()
+
+    @property
+    def shared_work(self) -> Hashable:
+        """Equal for criteria whose pieces are the same, and so are done only for the first."""
+        return self
+
+    def own_part(self, gathered: Any) -> Any:
+        """What it needs of the findings of that work."""
+        return gathered
 
     def on_piece(self, piece: Any, learners: Sequence[Learner], sample: Sample) -> list[Any]:
         """Each learner's findings on one piece, or its `FitError`."""

@@ -1,7 +1,7 @@
 """Criteria that test on rows which the fit has not seen: `cv`, `loo`, `holdout` and `test`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
@@ -77,13 +77,17 @@ class Tally:
     def watch(self, fits: Fits, rows: RowSets) -> Prediction:
         """Has the fits predict their rows, and notes what was irregular in them."""
         prediction = fits.predict(rows)
-        self.trainings += len(fits)
-        if prediction.unseen is not None:
-            self.unseen.update(rows.positions[prediction.unseen].tolist())
-        for index in fits.singles:
-            self.separated += fits[index].separated
-            self.selections.update(fits[index].selected or ())
+        self.note((fits[index] for index in fits.singles), len(fits), rows, prediction)
         return prediction
+
+    def note(self, singles: Iterable[Fit], count: int, rows: RowSets, found: Prediction) -> None:
+        """Of `count` fits, the `singles` are those that may be irregular."""
+        self.trainings += count
+        if found.unseen is not None:
+            self.unseen.update(rows.positions[found.unseen].tolist())
+        for fit in singles:
+            self.separated += fit.separated
+            self.selections.update(fit.selected or ())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -224,6 +228,11 @@ class CrossValidation(Criterion):
         if sample.rows.weights is None or isinstance(self.splitter, LeaveOneOut):
             return 1.0
         return rows.totals(sample.counts) / rows.totals(sample.weights)
+
+    def training_totals(self, sample: Sample, values: Floats) -> Floats:
+        """Each split's total over its training rows, of values that lie along the last axis."""
+        removed = self.all_splits(sample).removed
+        return values.sum(axis=-1, keepdims=True) - removed.sums(values.take(removed.positions, -1))
 
     def gather(self, so_far: Tally | None, findings: Tally) -> Tally:
         return findings if so_far is None else so_far.add(findings)

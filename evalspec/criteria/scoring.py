@@ -65,10 +65,12 @@ def score(
 ) -> list[Scorecard]:
     """`blocks` are the runs of learners that go together, and so can share work."""
     batch = job.batch
+    works = [each.shared_work for each in job.criteria]
+    doers = [works.index(each) for each in works]
     pieces = [
         (index, piece)
-        for index, criterion in enumerate(job.criteria)
-        for piece in criterion.pieces(job.sample, batch)
+        for index in dict.fromkeys(doers)
+        for piece in job.criteria[index].pieces(job.sample, batch)
     ]
     chunks = [Chunk(block, *work) for block in blocks for work in [(None, None), *pieces]]
     records = [Scorecard() for _ in job.learners]
@@ -84,6 +86,13 @@ def score(
                 record.gathered[chunk.criterion] = gathered
     with np.errstate(all="ignore"):
         for record in records:
+            found = {
+                at: record.gathered[by] for at, by in enumerate(doers) if by in record.gathered
+            }
+            record.gathered = {
+                at: each if isinstance(each, FitError) else job.criteria[at].own_part(each)
+                for at, each in found.items()
+            }
             record.assessments = [_assess(job, record, index) for index in range(len(job.criteria))]
     return records
 

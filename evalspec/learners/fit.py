@@ -16,7 +16,7 @@ from evalspec.design.encoding import Design
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.inference import Inference
-from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.learners.prediction import NewRows, Prediction, When
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Outcome, Residuals, Trace, Uncertainty
 from evalspec.results.exhibits import Exhibit
@@ -117,6 +117,10 @@ class Fit(ABC):
     def predict_at(self, positions: Ints) -> Prediction:
         """For rows of the statement, whether or not they are in the sample."""
         return self.predict(NewRows.of(self.design, positions))
+
+    def forecast_variances(self, when: When) -> Floats | None:
+        """Of the errors of forecasts, where the model says how they grow with the horizon."""
+        return None
 
     @property
     def likelihood(self) -> Likelihood | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,22 @@ from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values
+from evalspec.resampling.calendar import Clock
+
+
+class When(NamedTuple):
+    """For each of some forecasts: its series, the last step that is known, and its own step."""
+
+    series: Ints
+    origins: Ints
+    steps: Ints
+
+    @classmethod
+    def of(cls, clock: Clock, horizon: int | Ints) -> "When":
+        return cls(clock.series, clock.steps - horizon, clock.steps)
+
+    def take(self, rows: Ints) -> "When":
+        return When(self.series[rows], self.origins[rows], self.steps[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +34,11 @@ class NewRows:
 
     inputs: Values
     n: int
+    when: When | None = None  # Of forecasts. Only a model of a series reads it.
+
+    def take(self, rows: Ints) -> "NewRows":
+        inputs = {key: column.take(rows) for key, column in self.inputs.items()}
+        return NewRows(inputs, len(rows), self.when and self.when.take(rows))
 
     @classmethod
     def of(cls, design: Design, positions: Ints) -> "NewRows":
@@ -39,6 +60,10 @@ class Prediction:
     extra_zeros: Floats | None = None
     strata: Floats | None = None  # Relative risks compare only rows of one stratum.
     threshold: Floats | None = None  # Above which the event is predicted, where that was tuned.
+    naive_error: Floats | None = None  # Within the training times: what `mase` divides by.
+
+    def take(self, rows: Ints) -> "Prediction":
+        return Prediction(**{k: each[rows] for k, each in vars(self).items() if each is not None})
 
     @classmethod
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":

@@ -23,3 +23,7 @@ class SpecialKind:
     # What the model is then, for a sentence. It may hold `{family}`, the family's description.
     noun: str | None = None
     offers: frozenset[Offer] = frozenset(["likelihood", "coefficients"])
+    # What it reads of `time`: one row for each step of a series, and perhaps a period too.
+    reads: Literal["series", "seasons"] | None = None
+    # From a formula's special terms: what its likelihood is of, where that is not the rows.
+    likelihood_of: Callable[..., str | None] = lambda _: None

@@ -6,6 +6,9 @@ from evalspec.learners.estimators.forest import FOREST
 from evalspec.learners.estimators.generative import LDA, NAIVE_BAYES, QDA
 from evalspec.learners.estimators.neighbours import KNN
 from evalspec.learners.estimators.tree import TREE
+from evalspec.learners.forecasting.arima import ARIMA, SEASONAL
+from evalspec.learners.forecasting.baselines import BASELINES
+from evalspec.learners.forecasting.ets import ETS
 from evalspec.learners.given import GIVEN
 from evalspec.learners.mixed.kinds import CORRELATED, UNCORRELATED
 from evalspec.learners.parametric.specials import STRATA, ZERO
@@ -17,3 +20,4 @@ LEARNERS = {
 SPECIALS: dict[str, SpecialKind] = {
     kind.name: kind for kind in (STRATA, ZERO, CORRELATED, UNCORRELATED)
 }
+SPECIALS |= {kind.name: kind for kind in (*BASELINES, ARIMA, SEASONAL, ETS)}

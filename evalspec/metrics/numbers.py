@@ -20,6 +20,10 @@ def _percent(tested: Tested) -> Floats:
     return 100 * _absolute(tested) / np.abs(tested.observed)
 
 
+def _scaled(tested: Tested) -> Floats:
+    return _absolute(tested) / tested.parts["naive_error"]
+
+
 def _deviance(tested: Tested) -> Floats:
     assert tested.deviance is not None, "the planner refuses a family that has none"
     return tested.deviance(tested.observed, tested.predicted, None)
@@ -36,6 +40,7 @@ RMSE = Metric(
 )
 MAE = Metric("mae", "mean absolute error", _absolute, _NUMBERS)
 MAPE = Metric("mape", "mean absolute percentage error", _percent, ("numbers",))
+MASE = Metric("mase", "mean absolute scaled error", _scaled, ("numbers",), needs=("naive_error",))
 R2 = Metric(
     "r2",
     "R²",

@@ -9,6 +9,7 @@ METRICS = {
         numbers.RMSE,
         numbers.MAE,
         numbers.MAPE,
+        numbers.MASE,
         numbers.R2,
         numbers.DEVIANCE,
         quantiles.PINBALL,

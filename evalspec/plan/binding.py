@@ -25,6 +25,7 @@ from evalspec.plan.formulas.factors import Factors
 from evalspec.plan.formulas.leaks import check_counts, check_leaks
 from evalspec.plan.formulas.places import holders_among
 from evalspec.plan.formulas.responses import Response, bind_family, bind_response, on_one_scale
+from evalspec.plan.formulas.series import check_regressors, check_series
 from evalspec.plan.formulas.specials import check_family
 from evalspec.plan.formulas.survival import bind_survival, is_survival
 from evalspec.plan.formulas.trials import Trials, bind_trials
@@ -113,6 +114,9 @@ def bind_candidates(
     )
     for entry in entries:
         check_family(entry.recipe.side.specials, entry.response.target.family, entry.node.span)
+        check_series(entry.recipe.side.specials, setting, entry.node.span)
+        for option in entry.recipe.alternatives:
+            check_regressors(option.side, entry.response.factor.value, entry.node.span)
     if len(entries) > 1 and any(each.imputes for each in summaries_in(predictors)):
         needs = {
             e.label: [*(f.value for f in (e.response.factor, *e.recipe.required)), *folds, *needed]

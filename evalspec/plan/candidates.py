@@ -9,7 +9,9 @@ from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions.evaluate import Values
 from evalspec.expressions.tree import Expr
 from evalspec.learners.family import Offer
+from evalspec.learners.table import SPECIALS
 from evalspec.plan.formulas.responses import Response
+from evalspec.plan.formulas.series import of_series
 from evalspec.plan.recipes.recipe import Recipe
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.frame import ModelFrame
@@ -38,6 +40,18 @@ class Entry:
     def offers(self) -> frozenset[Offer]:
         """What its fits will have. Whatever needs more is refused, or left blank, by this."""
         return self.recipe.offers & self.response.target.family.offers
+
+    @property
+    def series_term(self) -> str | None:
+        """The label of any term that makes it a model of a series, such as `arima(1, 1, 1)`."""
+        return next((each.label for each in of_series(self.recipe.side.specials)), None)
+
+    @property
+    def likelihood_subjects(self) -> set[str]:
+        """What its likelihood is of; for a `choose`, those of its options."""
+        sides = (each.side.specials for each in self.recipe.alternatives)
+        found = (SPECIALS[each[0].name].likelihood_of(each) if each else None for each in sides)
+        return {each or "the rows as they stand" for each in found}
 
     @property
     def outcome(self) -> Outcome:
@@ -79,12 +93,21 @@ class Candidates:
             return f"the likelihoods of {listed(sorted({f'`{each.name}`' for each in families}))}"
         if self.differ_in_strata:
             return "the partial likelihoods of Cox models with different strata"
+        subjects = {each for e in self.offering("likelihood") for each in e.likelihood_subjects}
+        if len(subjects) > 1:
+            return f"the likelihood of {' with that of '.join(sorted(subjects)[:2])}"
         is_weighted = self.frame.rows.weights is not None
         if is_weighted and len({each.weights_are_counts for each in families}) > 1:
             return (
                 "likelihoods that take `weights` as precisions with those that take them as counts"
             )
         return None
+
+    def refuse_series(self, what: str, span: Span, hint: str) -> None:
+        """For whatever would take a model's rows out of their series."""
+        for term in filter(None, (entry.series_term for entry in self.entries)):
+            message = f"{what} cannot take `{term}`, which forecasts each time from those before"
+            raise EvalspecError(message, span, hint)
 
     def describe(self) -> list[str]:
         """Lines for `evalspec check`."""

@@ -22,7 +22,7 @@ Arrow: TypeAlias = Literal["up", "down", "left", "right"]
 @dataclass(frozen=True)
 class Axis:
     label: str = ""
-    scale: Literal["linear", "log", "whole", "percent"] = "linear"
+    scale: Literal["linear", "log", "whole", "percent", "date"] = "linear"  # Days from 1970.
     limits: tuple[float, float] | None = None
     categories: Sequence[str] = ()  # At 0, 1, 2…, from the top down.
 

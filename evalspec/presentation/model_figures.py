@@ -133,18 +133,6 @@ def selection_figure(
     yield Figure(chart, caption, f"Dot plot of how often terms were chosen, led by {leaders}.")
 
 
-def residual_series(residuals: Residuals, time: str) -> Figure:
-    """Under a declared time, rows come sorted by it."""
-    label = from_backticks(residuals.label)
-    points, admission = cloud(np.arange(1.0, len(residuals.values) + 1), residuals.values)
-    order = Axis(f"row, in order of {name(time)}", "whole")
-    return Figure(
-        Chart(order, Axis(label), [Rule("y", 0), points]),
-        sentence(f"{label}s over time") + admission,
-        f"Scatter plot of the {label}s in order of {name(time)}.",
-    )
-
-
 def residual_figures(residuals: Residuals) -> Iterator[Figure]:
     label = from_backticks(residuals.label)
     points, admission = cloud(residuals.fitted, residuals.values)

@@ -5,8 +5,10 @@ import re
 import sys
 import threading
 from collections.abc import Sequence
+from datetime import UTC
 from typing import Any, Literal
 
+import matplotlib.dates
 import matplotlib.style
 import numpy as np
 from matplotlib import ticker
@@ -53,6 +55,8 @@ _KEY_WIDTH = 44
 _NARROW_CATEGORY = 26  # Characters. Beyond so many, a label takes two lines, and the figure widens.
 _CATEGORY_WIDTH = 38
 _CHARACTER, _LINE = 0.07, 0.16  # Inches.
+_ROUND = "0000-01-01T00:00:00"
+_DAYS = (-700_000, 2_900_000)  # Within the years that Python's dates have.
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
@@ -201,6 +205,9 @@ def _ruler(ruler: Ruler, axis: Axis, room: int) -> None:
     ruler.set_label_text(_text(axis.label, max(room, 30)))
     ruler.set_minor_locator(ticker.NullLocator())
     low, high = ruler.get_view_interval()
+    if axis.scale == "date":
+        ruler.set_ticks(*_date_ticks(low, high))
+        return
     if axis.scale == "log" and high > 10 * low:
         locator: ticker.Locator = ticker.LogLocator(
             numticks=6, subs=(1,) if high > 300 * low else (1, 3)
@@ -213,6 +220,20 @@ def _ruler(ruler: Ruler, axis: Axis, room: int) -> None:
     length = sum(len(label) + 2 for label in labels)
     step = 1 + length // (room + 1) if ruler is ruler.axes.xaxis else 1
     ruler.set_ticks(ticks[::step], labels[::step])
+
+
+def _date_ticks(low: float, high: float) -> tuple[list[float], list[str]]:
+    """At round dates, each written down to the first part that tells it from its neighbours."""
+    dates: Any = matplotlib.dates  # It has no annotations.
+    shift = dates.date2num(np.datetime64(0, "D"))  # A user may have moved matplotlib's epoch.
+    ends = np.clip([low, high], *_DAYS) + shift
+    locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=6)
+    ticks = np.array(locator.tick_values(*dates.num2date(ends, UTC))) - shift
+    ticks = ticks[(low <= ticks) & (ticks <= high)]
+    texts = [str(np.datetime64(round(tick * 86_400), "s")) for tick in ticks]
+    length = next(n for n in (4, 7, 10, 16, 19) if all(t[n:] == _ROUND[n:] for t in texts))
+    step = 1 + (min(length, 10) + 2) * len(texts) // 60
+    return ticks[::step].tolist(), [text[:length].replace("T", "\n") for text in texts[::step]]
 
 
 def _tick_labels(ticks: Sequence[float], axis: Axis) -> list[str]:

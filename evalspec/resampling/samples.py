@@ -9,6 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Array, Bools, Floats, Ints, take_rows
 from evalspec.resampling.cache import Cache
+from evalspec.resampling.calendar import Clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Rows:
     events: Ints | None = None  # Of survival times: 1 where one ends in the event.
     panel_groups: Ints | None = None  # Under `time`, where splits pay no heed to groups.
     repeats: Ints | None = None  # Equal for rows that repeat whole, where no structure is declared.
+    clock: Clock | None = None  # Under `time`: the series of each row, and its step.
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from math import ceil
 from typing import Protocol
 
@@ -35,6 +36,11 @@ class Splits:
     @property
     def nbytes(self) -> int:
         return self.tested.positions.nbytes + self.removed.positions.nbytes
+
+    def training(self, sample: Sample, index: int) -> Ints:
+        counts = sample.counts.copy()
+        counts[self.removed[index]] = 0
+        return np.flatnonzero(counts)
 
     def batch(self, sample: Sample, start: int, stop: int) -> tuple[Samples, RowSets]:
         tested = self.tested.between(start, stop)
@@ -98,21 +104,25 @@ class KFold:
     folds: int | None = None  # None for as many as the sample allows, up to ten.
     shuffle: bool = True
     gap: int = 0
+    last: int | None = None  # The times that the windows share out; None for about half.
+    window: int | None = None  # The times that each trains on; None for all before it.
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
         units = SplitUnits.of(sample)
         is_timed = sample.rows.times is not None
         most = units.count // 2 if is_timed else units.count
-        folds = self.folds or max(2, min(DEFAULT_FOLDS, most))
+        most = self.last or most
+        folds = self.folds or max(1 if self.last else 2, min(DEFAULT_FOLDS, most))
+        if self.last and folds > most:
+            raise FitError(f"{folds:,} folds need a `last` of at least {folds:,}")
         if folds > most:
             raise FitError(
                 f"{folds:,} folds need at least {counted(folds * (1 + is_timed), units.noun)}, "
                 f"and there are {units.count:,}"
             )
         if is_timed:
-            width = units.count // (2 * folds)
-            starts = range(units.count - folds * width, units.count, width)
-            return _windows(units, starts, width, self.gap)
+            last = self.last or units.count // (2 * folds) * folds
+            return _windows(units, last, folds, self.gap, self.window)
         dealt = np.arange(units.count) % folds
         if not self.shuffle:
             return units.partition(np.sort(dealt), folds)
@@ -144,15 +154,17 @@ class LeaveOneOut:
 @dataclass(frozen=True)
 class Holdout:
     share: float
+    last: int | None = None  # Times, in place of the share.
+    window: int | None = None
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
         units = SplitUnits.of(sample)
         size = max(1, ceil(round(self.share * units.count, 9)))
-        if size >= units.count:
+        if size >= units.count and not self.last:
             total = counted(units.count, units.noun)
             raise FitError(f"holding out {self.share:g} of {total} leaves none to train on")
         if sample.rows.times is not None:
-            return _windows(units, range(units.count - size, units.count, size), size, gap=0)
+            return _windows(units, self.last or size, 1, 0, self.window)
         # Even steps through the shuffled order take each class in proportion.
         steps = ((np.arange(size) + rng.random()) * units.count / size).astype(np.intp)
         chosen = np.zeros(units.count, dtype=bool)
@@ -178,13 +190,19 @@ def _each_in_turn(units: SplitUnits) -> Splits:
     return units.partition(np.arange(units.count), units.count)
 
 
-def _windows(times: SplitUnits, starts: range, width: int, gap: int) -> Splits:
+def _windows(times: SplitUnits, last: int, folds: int, gap: int, window: int | None) -> Splits:
+    if last >= times.count:
+        raise FitError(
+            f"testing the last {last:,} of {times.count:,} times leaves none to train on"
+        )
+    *starts, _ = edges = (times.count - last + np.arange(folds + 1) * last // folds).tolist()
     if starts[0] <= gap:
         raise FitError(
             f"a gap of {gap:,} leaves nothing to train on: the first window has "
             f"{counted(starts[0], 'time')} before it"
         )
     order = np.arange(times.count)
-    tested = [times.where((order >= start) & (order < start + width)) for start in starts]
-    removed = [times.where(order >= start - gap) for start in starts]
+    tested = [times.where((order >= start) & (order < stop)) for start, stop in pairwise(edges)]
+    reach = window or times.count
+    removed = [times.where((order >= at - gap) | (order < at - gap - reach)) for at in starts]
     return Splits(RowSets.of(tested), RowSets.of(removed))

@@ -16,6 +16,7 @@ from evalspec.arrays import Floats
 from evalspec.errors import EvalspecError
 from evalspec.pickling import Portable
 from evalspec.results.exhibits import Exhibit
+from evalspec.results.timing import Timing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,6 +120,10 @@ class FinalModel(Protocol):
 
     def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame: ...
 
+    def forecast(self, horizon: int, future: Any, level: float) -> pd.DataFrame: ...
+
+    def residuals_in_time(self) -> tuple[Residuals, Timing] | None: ...
+
     def curves(self) -> Curves | None: ...
 
     def trace(self) -> Trace | None: ...
@@ -141,6 +146,7 @@ class Result(Portable, ABC):
     frequency: str | None = None  # With one, `rows` and `rows_used` count what the rows stand for.
     events: int | None = None  # Among the rows used, of a response of two classes.
     per: Per | None = None
+    timing: Timing | None = field(default=None, compare=False)  # Under `time`.
     notes: tuple[Note, ...] = ()
     show: tuple[str, ...] | None = None  # Some of `PARTS`, where the spec picks them.
     final: FinalModel | None = field(default=None, compare=False)
@@ -159,9 +165,18 @@ class Result(Portable, ABC):
 
     def predict(self, frame: pd.DataFrame) -> pd.Series | pd.DataFrame:
         """The mean response, the event's probability, or a column for each of several classes."""
+        return self._model().predict(frame)
+
+    def forecast(
+        self, horizon: int, future: pd.DataFrame | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The next times, with intervals. `future` has a row of predictors for each."""
+        return self._model().forecast(horizon, future, level)
+
+    def _model(self) -> FinalModel:
         if self.final is None:
             raise EvalspecError("this result has no model", hint="use `fit` or `compare`")
-        return self.final.predict(frame)
+        return self.final
 
 
 def finite(value: float | None) -> float | None:

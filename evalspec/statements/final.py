@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,20 @@ from evalspec.errors import EvalspecError, FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
+from evalspec.host import room_to_recurse
 from evalspec.learners.fit import Account, Fit, FitSummary
 from evalspec.learners.learner import Learner, numerical_failures
 from evalspec.learners.prediction import NewRows
 from evalspec.plan.binding import make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.names.datasets import Dataset, ForeignView
-from evalspec.results.common import Curves, Trace, Uncertainty
+from evalspec.results.common import Curves, Residuals, Trace, Uncertainty
 from evalspec.results.exhibits import Exhibit
+from evalspec.results.timing import Timing
+from evalspec.statements.continuation.forecasts import forecasts_of
+from evalspec.statements.continuation.future import future_of
+from evalspec.statements.continuation.intervals import Continued
+from evalspec.statements.own_rows import alone
 from evalspec.statements.standard_errors import requested_errors, uncertainty_of
 from evalspec.tables import AnyFrame, Table, from_frame
 from evalspec.workers import Workers, one_blas_thread
@@ -84,6 +91,8 @@ class Final:
 
     def fit_if_quick(self, summary: FitSummary | None) -> None:
         """Has statsmodels fit the winner now, unless the user would have to wait for it."""
+        if self.finalist.entry.series_term:
+            return
         if summary and summary.parameters is not None and summary.penalty is None:
             rows = len(self.finalist.candidates.frame.rows)
             if rows <= _QUICK_ROWS and rows * summary.parameters**2 <= _QUICK_PRODUCTS:
@@ -138,6 +147,47 @@ class Final:
         view = ForeignView(dataset, self.finalist.candidates.setting.view)
         return {each.key: view.value(each) for each in tree.inputs_of(self.fit.design.values)}
 
+    @cached_property
+    def on_own_rows(self) -> "Final":
+        """The same model on every row that it can use, whatever its rivals lacked."""
+        finalist = self.finalist
+        if (own := alone(finalist.candidates, [finalist.entry])) is finalist.candidates:
+            return self
+        return replace(self, finalist=Finalist(own, own.entries[0]), rivals=())
+
+    def continued(self, horizon: int, future: Dataset | None) -> Continued:
+        """The model must be on its own rows."""
+        candidates = self.finalist.candidates
+        if self._was_searched:  # The terms that it left out need no future values.
+            candidates = replace(candidates, predictors=list(self.fit.design.values))
+        times = future_of(candidates, horizon, future)
+        return Continued(candidates, self.finalist.learner, self.fit, times)
+
+    def forecast(self, horizon: int, future: AnyFrame | None, level: float) -> pd.DataFrame:
+        if not isinstance(horizon, Integral) or horizon < 1:
+            message = (
+                f"the number of times to forecast must be a whole number from 1, not {horizon!r}"
+            )
+            raise EvalspecError(message, hint="write `result.forecast(12)`")
+        if not isinstance(level, Real) or not 0 < level < 1:
+            message = f"`level` must lie between 0 and 1, not {level!r}"
+            raise EvalspecError(message, hint="write `level=0.95`")
+        table = None if future is None else from_frame(future, "the future frame")
+        dataset = None if table is None else Dataset(table.name, table, np.arange(table.rows))
+        with room_to_recurse(), one_blas_thread(), np.errstate(all="ignore"):
+            own = self.on_own_rows
+            with failing_as(own.finalist.entry):
+                found = forecasts_of(own.continued(int(horizon), dataset), level, own.uncertainty)
+        structure = self.finalist.candidates.setting.structure
+        assert structure.time is not None
+        return found.table(structure.time.label, structure.group and structure.group.label)
+
+    def residuals_in_time(self) -> tuple[Residuals, Timing] | None:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            residuals = self.finalist.fitted.residuals()
+        timing = self.finalist.candidates.frame.timing
+        return (residuals, timing) if residuals and timing else None
+
     def trace(self) -> Trace | None:
         with one_blas_thread(), np.errstate(all="ignore"):
             return self.finalist.fitted.trace()
@@ -149,7 +199,12 @@ class Final:
     def curves(self) -> Curves | None:
         candidates, target = self.finalist.candidates, self.finalist.entry.response.target
         x = _only_column(candidates.predictors)
-        if x is None or target.width > 1 or target.predicted == "survival times":
+        if (
+            x is None
+            or any(each.series_term for each in candidates.entries)
+            or target.width > 1
+            or target.predicted == "survival times"
+        ):
             return None
         values = candidates.frame.column(x).values
         shown = np.isfinite(values)

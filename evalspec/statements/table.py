@@ -6,6 +6,7 @@ from evalspec.errors import EvalspecError, listed
 from evalspec.statements.bootstrap.statement import BOOTSTRAP
 from evalspec.statements.compare.statement import COMPARE
 from evalspec.statements.fit.statement import FIT
+from evalspec.statements.forecast.statement import FORECAST
 from evalspec.statements.kind import StatementKind
 from evalspec.syntax import nodes
 
@@ -13,6 +14,7 @@ _KINDS: tuple[StatementKind[Any, Any], ...] = (
     FIT,
     COMPARE,
     BOOTSTRAP,
+    FORECAST,
 )
 STATEMENTS = {kind.word: kind for kind in _KINDS}
 _CLAUSES = {"data": ("where", "with")} | {kind.word: (*kind.clauses, "per") for kind in _KINDS}

@@ -61,6 +61,10 @@ def bind_criterion(node: Node, candidates: Candidates, inner: bool = False) -> C
     if inner and (len(metrics) > 1 or call.name.text == "test"):
         message = "a choice needs one score, from the rows that it is made on"
         raise EvalspecError(message, node.span, "write `cv`, with at most one metric")
+    if metrics and "last" not in kind.named:
+        _check_without_origins(call.name.text, metrics, candidates, node)
+    if inner and isinstance(given.get("horizon"), nodes.Range | nodes.ListOf):
+        raise EvalspecError("a choice needs one score", node.span, "give one `horizon`")
     parts = tuple(part for part in call.parts if not _is_keyword(part, "metric"))
     label = written(replace(call, parts=parts)) if parts else call.name.text
     common = {"name": call.name.text, "label": label, "description": kind.description}
@@ -82,6 +86,15 @@ def _bare_metric(call: nodes.Call, candidates: Candidates) -> Criterion:
 def default_metrics(candidates: Candidates) -> tuple[str, ...]:
     """The names of those that score given predictions where the spec names none."""
     return usual_metrics(candidates) or (_metrics(None, candidates)[0].name,)
+
+
+def _check_without_origins(
+    name: str, metrics: tuple[Metric, ...], candidates: Candidates, node: Node
+) -> None:
+    hint = "use `cv(horizon = 1)` or `holdout(last = 12)`, under `with time = column`"
+    candidates.refuse_series(f"`{name}`", node.span, hint)
+    if METRICS["mase"] in metrics:
+        raise EvalspecError(f"`{name}` has no training times to scale `mase` by", node.span, hint)
 
 
 def fold_columns(setting: Setting) -> list[Expr]:
@@ -237,7 +250,9 @@ CRITERIA = {
         lambda request: in_sample.Training(**request.common),
         named=("metric",),
     ),
-    "holdout": CriterionKind("a held-out share", bind_holdout, ("share",), ("repeats", "metric")),
+    "holdout": CriterionKind(
+        "a held-out share", bind_holdout, ("share",), ("repeats", "last", "window", "metric")
+    ),
     "test": CriterionKind(
         "testing on another table",
         bind_test,
@@ -245,7 +260,10 @@ CRITERIA = {
         ("metric",),
     ),
     "cv": CriterionKind(
-        "k-fold cross-validation", bind_cv, ("k",), ("repeats", "gap", "shuffle", "folds", "metric")
+        "k-fold cross-validation",
+        bind_cv,
+        ("k",),
+        ("repeats", "horizon", "last", "window", "gap", "shuffle", "folds", "metric"),
     ),
     "loo": CriterionKind("leave-one-out cross-validation", bind_loo, named=("metric",)),
     "boot632": CriterionKind(

@@ -7,9 +7,11 @@ import numpy as np
 from evalspec import limits
 from evalspec.arrays import numbered
 from evalspec.criteria.criterion import Criterion
+from evalspec.criteria.forecasts import Windows
 from evalspec.criteria.held_out import CrossValidation
 from evalspec.errors import FitError, counted, listed
 from evalspec.plan.candidates import Candidates, Request
+from evalspec.plan.criteria import forecasts
 from evalspec.plan.criteria.condition import rows_meeting
 from evalspec.plan.criteria.other_table import bind_other_table
 from evalspec.plan.criteria.own_metrics import why_unranked
@@ -38,13 +40,14 @@ def bind_cv(request: Request) -> Criterion:
     if rows.times is not None and (shuffle or "folds" in given):
         message = "must train on the past only, since `time` is declared"
         raise request.refuse(message, "remove `shuffle` and `folds`")
-    if rows.times is None and gap is not None:
-        raise request.refuse("has a `gap`, which is a span of time", "declare `with time = column`")
+    forecasts.need_time(request)
+    if "horizon" in given:
+        return forecasts.bind_origins(request)
     if "folds" in given:
         splitter: splits.Splitter = _given_folds(request, folds, shuffle)
         how = f" with the folds given in `{written(given['folds'])}`"
     else:
-        splitter = splits.KFold(folds, shuffle is not False, gap or 0)
+        splitter = splits.KFold(folds, shuffle is not False, gap or 0, *forecasts.spans(request))
         how = _how_split(request, shuffle is not False) + (f", with a gap of {gap}" if gap else "")
     is_random = rows.times is None and "folds" not in given and shuffle is not False
     criterion = _validation(request, splitter, is_random)
@@ -87,12 +90,15 @@ def bind_loo(request: Request) -> Criterion:
 def bind_holdout(request: Request) -> Criterion:
     given = request.given
     part = share(given["share"], "the share held out") if "share" in given else _DEFAULT_SHARE
-    criterion = _validation(
-        request, splits.Holdout(part), request.candidates.frame.rows.times is None
-    )
-    return _described(
-        criterion, f"a {100 * part:.3g}% holdout{_of_what(request)}", _how_split(request, True)
-    )
+    forecasts.need_time(request)
+    if "share" in given and "last" in given:
+        raise request.refuse("takes a share or `last`, not both", "keep one")
+    splitter = splits.Holdout(part, *forecasts.spans(request))
+    criterion = _validation(request, splitter, request.candidates.frame.rows.times is None)
+    words = f"a {100 * part:.3g}% holdout{_of_what(request)}"
+    if splitter.last:
+        words = f"a holdout of the last {counted(splitter.last, 'time')}"
+    return _described(criterion, words, _how_split(request, True))
 
 
 def bind_test(request: Request) -> Criterion:
@@ -121,7 +127,7 @@ def _of_what(request: Request) -> str:
 def _how_split(request: Request, shuffled: bool) -> str:
     rows = request.candidates.frame.rows
     if rows.times is not None:
-        return ""
+        return forecasts.window_words(request)
     by = "class" if rows.events is None else "event"
     stratified = f" and stratified by {by}" if shuffled and rows.balanced is not None else ""
     return f", split {'at random' if shuffled else 'in the order given'}{stratified}"
@@ -142,11 +148,15 @@ def _validation(request: Request, splitter: splits.Splitter, is_random: bool) ->
         )
     seed = candidates.setting.seed
     criterion = CrossValidation(**request.common, splitter=splitter, repeats=repeats, seed=seed)
+    if candidates.frame.rows.times is not None and request.common["name"] != "test":
+        criterion = forecasts.windows(request, splitter, repeats=repeats, seed=seed)
     try:
         tested = criterion.splits(candidates.everything, 0).tested
     except FitError as error:
         hint = "ask for less; a bare `cv` takes as many folds as the data allows, up to 10"
         raise request.refuse(f"cannot split these rows: {error}", hint) from None
+    if isinstance(criterion, Windows):
+        forecasts.check_tested(request, criterion)
     observed = candidates.entries[0].response.target.y
     for metric in (each for each in criterion.metrics if each.ranks):
         for fold in range(len(tested)):

@@ -14,6 +14,7 @@ from evalspec.expressions.evaluate import Values, evaluate, summarise
 from evalspec.expressions.functions import DISTRIBUTIONS
 from evalspec.expressions.tree import Expr
 from evalspec.plan.names.lag_order import LagOrder
+from evalspec.resampling.calendar import Calendar, Clock
 from evalspec.resampling.samples import generator
 from evalspec.results.common import Note
 from evalspec.tables import Table, loose, match_name
@@ -44,6 +45,7 @@ class Declared(NamedTuple):
 
     label: str
     value: Expr
+    period: int | None = None  # Of a time, where that is declared too.
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Dataset:
     def with_lets(self, lets: dict[str, tree.Defined], remarks: Remarks) -> "Dataset":
         """A declared column that is replaced stays declared."""
         replaced = {
-            option: Declared(each.label, lets[each.value.name])
+            option: each._replace(value=lets[each.value.name])
             for option, each in vars(self.structure).items()
             if each and isinstance(each.value, tree.Source | tree.Defined)
             if each.value.name in lets
@@ -169,12 +171,32 @@ class View:
         return self.dataset.lag_orders[self._order_key]
 
     def _lag_order(self) -> LagOrder:
-        groups, times = (self._plain(each.value) if each else None for each in self._order)
-        order = LagOrder.of(len(self.dataset), groups, times)
-        # Subgroups are series of their own, unless they only cut one series into stretches.
-        if self.per and groups is None and (times is None or order.has_ties):
-            return LagOrder.of(len(self.dataset), self._plain(self.per), times)
-        return order
+        groups = None if self.series_by is None else self._plain(self.series_by)
+        return LagOrder.of(len(self.dataset), groups, self.clock.steps if self.clock else None)
+
+    @cached_property
+    def series_by(self) -> Expr | None:
+        """The group; or else the subgroups, unless they only cut one series into stretches."""
+        group, time = self._order
+        if group or not self.per:
+            return group and group.value
+        times = np.sort(self._plain(time.value)) if time else None
+        return self.per if times is None or (times[1:] == times[:-1]).any() else None
+
+    @cached_property
+    def clock(self) -> Clock | None:
+        """Under `time`, each row's series and step; −1 where it has none."""
+        if (time := self._order[1]) is None:
+            return None
+        times, series, names = self._plain(time.value), np.zeros(len(self.dataset), np.intp), None
+        calendar = Calendar.of(times, time.value.kind == "date")
+        if self.series_by:
+            column = self._unordered().value(self.series_by)
+            present = ~np.isnan(column.values)
+            values, series[present] = numbered(column.values[present])
+            series[~present], names = -1, replace(column, values=values)
+        calendar = replace(calendar, period=time.period or calendar.period)
+        return Clock(calendar, calendar.steps_of(times), series, names)
 
     def _plain(self, expr: Expr) -> Floats:
         """A column that orders the lags. Its own lags, if it has any, follow the table's order."""
@@ -227,7 +249,7 @@ class ForeignView(View):
                 return self._same_kind(self._source(name), expr, name)
             case tree.Defined(name) if column := self._ready_made(expr):
                 return self._same_kind(column, expr, name)
-            case tree.Defined(name) if _draws(expr):
+            case tree.Defined(name) if has_own_draws(expr):
                 raise self._lacks(name)
             case tree.Draw():
                 message = "a column that mixes draws with a summary cannot be made for other rows"
@@ -280,6 +302,6 @@ class ForeignView(View):
         return EvalspecError(message, hint="give it every column that the statement uses")
 
 
-def _draws(let: tree.Defined) -> bool:
+def has_own_draws(let: tree.Defined) -> bool:
     """Whether it has draws of its own, apart from those of the columns that it uses."""
     return any(isinstance(each, tree.Draw) for each in tree.nodes_in(let.parts, tree.is_let))

@@ -18,16 +18,17 @@ class LagOrder:
     rows: int  # In the whole table.
     order: Ints
     groups: Floats
-    ticks: Ints  # Places among the table's distinct times, or else among the rows.
+    ticks: Ints  # Steps of the table's calendar, or else places among the rows.
     has_own_times: bool  # Whether several groups have times that they do not share.
     has_ties: bool  # Whether a group has two rows at one time.
 
     @classmethod
-    def of(cls, rows: int, groups: Floats | None, times: Floats | None) -> "LagOrder":
+    def of(cls, rows: int, groups: Floats | None, times: Ints | None) -> "LagOrder":
+        """`times` are steps, and negative where a row has none."""
         is_panel = groups is not None and times is not None
         groups = np.zeros(rows) if groups is None else groups
         order = np.lexsort((groups,) if times is None else (times, groups))
-        order = order[~np.isnan(groups if times is None else groups + times)[order]]
+        order = order[(~np.isnan(groups) & (times is None or times >= 0))[order]]
         groups, by_row = groups[order], np.arange(len(order))
         if times is None or not len(order):
             return cls(rows, order, groups, by_row, False, False)
@@ -35,8 +36,8 @@ class LagOrder:
         within = groups[1:] == groups[:-1]
         steps = np.diff(ticks)[within]
         has_ties, is_panel = bool((steps == 0).any()), is_panel and not within.all()
-        if is_panel and _are_shared(ticks, steps[steps > 0]):
-            return cls(rows, order, groups, ticks, False, has_ties)
+        if _are_shared(ticks, steps[steps > 0]) if is_panel else not has_ties:
+            return cls(rows, order, groups, times[order], False, has_ties)
         return cls(rows, order, groups, by_row, is_panel, has_ties)
 
     def earlier(self, steps: int) -> Ints:

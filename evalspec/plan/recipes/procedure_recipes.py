@@ -221,6 +221,10 @@ class ChooseRecipe(OfCandidates):
         return nouns.pop() if len(nouns) == 1 else "chosen model"
 
     @property
+    def alternatives(self) -> list[Recipe]:
+        return [each for option in self.options for each in option.alternatives]
+
+    @property
     def procedure(self) -> str:
         return f"a choice among {counted(len(self.options), 'candidate')} by `{written(self.by)}`"
 
@@ -242,4 +246,6 @@ class ChooseRecipe(OfCandidates):
     def _picks(self, recipe: Recipe, learner: Learner) -> tuple[str, ...]:
         kept, selects = {term.key for term in self.outside.terms}, set(learner.choices)
         terms = (term for term in recipe.side.terms if term.key not in kept)
-        return tuple(term.label for term in terms if term.label not in selects)
+        fixed = {each.label for each in self.outside.specials}
+        labels = [*(term.label for term in terms), *(each.label for each in recipe.side.specials)]
+        return tuple(label for label in labels if label not in selects | fixed)

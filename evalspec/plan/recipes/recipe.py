@@ -84,6 +84,11 @@ class Recipe(ABC):
         return None
 
     @property
+    def alternatives(self) -> Sequence["Recipe"]:
+        """The recipes that it chooses among; itself, where it makes no such choice."""
+        return (self,)
+
+    @property
     def searches(self) -> bool:
         """Whether it makes choices that in-sample criteria know nothing of."""
         return False

@@ -16,8 +16,11 @@ from evalspec.plan.names.datasets import Declared, View
 from evalspec.plan.rows.filled import filled_notes
 from evalspec.plan.rows.frequency import copies
 from evalspec.plan.rows.setting import Setting
+from evalspec.plan.rows.timeline import clock_in
+from evalspec.resampling.calendar import Calendar
 from evalspec.resampling.samples import Rows
 from evalspec.results.common import Note
+from evalspec.results.timing import Timing
 
 # How far even steps may differ: by the rounding of numbers, or for dates as months do.
 _UNEVEN = (1.05, 1.2)
@@ -56,6 +59,15 @@ class ModelFrame:
     def inputs(self, exprs: Iterable[Expr]) -> dict[str, Column]:
         """All that is needed to compute these expressions for any sample."""
         return {each.key: self.column(each) for each in tree.inputs_of(exprs)}
+
+    @property
+    def timing(self) -> Timing | None:
+        if (clock := self.rows.clock) is None:
+            return None
+        calendar = clock.calendar
+        times = calendar.times[calendar.steps.searchsorted(clock.steps)]
+        pace = calendar.is_date, calendar.unit, calendar.period
+        return Timing(times, clock.series, clock.steps, clock.groups, *pace)
 
     def locate(self, row: int) -> str:
         return self.view.dataset.locate(int(np.arange(len(self.view.dataset))[self.order][row]))
@@ -102,13 +114,14 @@ def select_rows(
         notes.append(note)
     if structure.time:
         distinct, times = numbered(values_of(structure.time)[order])
-        notes += _spacing_notes(structure.time, distinct)
+        notes += _spacing_notes(structure.time, distinct, clock_in(view).calendar)
     if structure.group:
         groups = in_order_of_appearance(values_of(structure.group)[order])
     notes += _lag_notes(view, needed, times) + filled_notes(view, needed, order)
     weights = values_of(structure.weights)[order] if structure.weights else None
     apart, in_panel = (None, groups) if structure.time else (groups, None)
-    rows = Rows(view.dataset.positions[order], weights, apart, times, panel_groups=in_panel)
+    numbers, clock = view.dataset.positions[order], view.clock and view.clock.take(order)
+    rows = Rows(numbers, weights, apart, times, panel_groups=in_panel, clock=clock)
     return ModelFrame(view, order, rows, tuple(notes))
 
 
@@ -130,6 +143,7 @@ def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> 
         "events": int(classes.sum()) if classes is not None and classes.max() == 1 else None,
         "seed": setting.seed,
         "show": setting.show,
+        "timing": frame.timing,
         "notes": tuple(dict.fromkeys([*frame.notes, *notes, *setting.binder.remarks.notes])),
     }
 
@@ -200,7 +214,15 @@ def _why_missing(view: View, gaps: Sequence[Expr], dropped: Bools) -> str:
     return " and ".join(found) or "missing values"
 
 
-def _spacing_notes(time: Declared, times: Floats) -> list[Note]:
+def _spacing_notes(time: Declared, times: Floats, calendar: Calendar) -> list[Note]:
+    if calendar.is_regular:
+        if not (absent := calendar.length - len(calendar.times)):
+            return []
+        message = (
+            f"`{time.label}` skips {counted(absent, calendar.unit)}. That is a gap, in which a lag "
+            "finds no value. To count rows instead, declare a row number as the time."
+        )
+        return [Note("absent-times", message)]
     steps = np.diff(times)
     if len(steps) < 2 or steps.max() <= _UNEVEN[time.value.kind == "date"] * steps.min():
         return []

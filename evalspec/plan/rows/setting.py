@@ -14,13 +14,14 @@ from evalspec.plan.names.datasets import Dataset, Declared, Structure, View
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.results.common import PARTS, Note
 from evalspec.syntax import nodes
-from evalspec.syntax.arguments import choice, match_options
+from evalspec.syntax.arguments import choice, match_options, whole_number
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 
 STRUCTURE_OPTIONS = {
     "group": "a column whose equal values mark rows that belong together",
     "time": "a column of numbers or dates that puts the rows in order",
+    "period": "the times in one round of the seasons, where dates do not tell: 12 for months",
     "weights": "a column of precision or sampling weights",
     "frequency": "a column of counts: each row stands for that many",
 }
@@ -64,11 +65,7 @@ def bind_setting(
         dataset, bind_structure(options, binder), declared(per[0], binder).value if per else None
     )
     passes = rows_kept(statement, binder, view)
-    show = None
-    if "show" in options:
-        named = options["show"]
-        parts = named.parts if isinstance(named, nodes.ListOf) else (named,)
-        show = tuple(dict.fromkeys(choice(each, PARTS, "part of a result") for each in parts))
+    show = parts_to_show(options)
     return Setting(statement, binder, view, passes, options, show, catalog.seed)
 
 
@@ -82,7 +79,7 @@ def in_subgroup(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
     """A statement is planned once for each value, which then follows the column in its `per`."""
     if not (per := statement.clause("per")):
         return np.ones(len(view.dataset), dtype=bool)
-    (label, column), value = declared(per[0], binder), binder.bind(per[1])
+    (label, column, _), value = declared(per[0], binder), binder.bind(per[1])
     is_equal = tree.Operation(("==",), kind="boolean", parts=(column, value))
     if not (kept := view.value(is_equal).values == 1).any():
         message = f"{view.dataset.name} has no row with this value of `{label}`"
@@ -90,12 +87,25 @@ def in_subgroup(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
     return kept
 
 
+def parts_to_show(options: Mapping[str, Node]) -> tuple[str, ...] | None:
+    if (named := options.get("show")) is None:
+        return None
+    parts = named.parts if isinstance(named, nodes.ListOf) else (named,)
+    return tuple(dict.fromkeys(choice(each, PARTS, "part of a result") for each in parts))
+
+
 def bind_structure(options: Mapping[str, Node], binder: Binder) -> Structure:
     """The table's own structure, with what these options add or replace."""
-    given = {name: declared(options[name], binder) for name in STRUCTURE_OPTIONS if name in options}
+    columns = (name for name in STRUCTURE_OPTIONS if name in options and name != "period")
+    given = {name: declared(options[name], binder) for name in columns}
     for name in given.keys() & {"time", "weights", "frequency"}:
         kinds.require(given[name].value, "number", options[name], f"`{name}`")
-    return replace(binder.dataset.structure, **given)
+    structure = replace(binder.dataset.structure, **given)
+    if (period := options.get("period")) is None:
+        return structure
+    if structure.time is None:
+        raise EvalspecError("a `period` needs `time`", period.span, "declare `time = column` too")
+    return replace(structure, time=structure.time._replace(period=whole_number(period, "`period`")))
 
 
 def declared(node: Node, binder: Binder) -> Declared:

@@ -105,6 +105,8 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
     wanted = {written(node): node for node in statement.parts}
     candidates = bind_candidates(statement.clause("from"), setting, catalog, needed)
     entry = only_entry(candidates, "bootstrap")
+    hint = "`fit` gives the model's own standard errors, and `forecast` its intervals"
+    candidates.refuse_series("`bootstrap`", statement.span, hint)
     if "selection" in wanted and not entry.recipe.procedure:
         message = "`selection` needs a procedure that picks terms, and this formula has none"
         hint = "put the terms inside one, as in `stepwise(…)` or `lasso(…)`"

@@ -50,10 +50,9 @@ def _unaided(contest: Contest, measure: int) -> tuple[Floats, Floats, Floats]:
         columns = (observed == np.arange(target.width + 1)[:, None]).astype(float)
     sums, total = (columns @ weights)[:, None], everything.total_weight
     if isinstance(criterion, CrossValidation):
-        splits = criterion.all_splits(everything)
-        removed, tested = splits.removed, splits.tested
-        sums = sums - removed.sums((columns * weights).take(removed.positions, axis=1))
-        means = (sums / (total - removed.totals(weights))).take(tested.owners, axis=1)
+        tested = criterion.all_splits(everything).tested
+        totals = criterion.training_totals(everything, np.vstack([columns * weights, weights]))
+        means = (totals[:-1] / totals[-1]).take(tested.owners, axis=1)
         rescaling = np.broadcast_to(criterion.rescaling(everything, tested), len(tested))
         observed, weights = tested.pick(observed), tested.pick(weights) * rescaling[tested.owners]
     else:

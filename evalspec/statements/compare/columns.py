@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evalspec.criteria.forecasts import RollingOrigins
 from evalspec.criteria.in_sample import Information
 from evalspec.criteria.scoring import Scorecard
 from evalspec.metrics import Metric
@@ -11,6 +12,7 @@ from evalspec.results.common import finite
 from evalspec.statements.compare.baseline import baseline
 from evalspec.statements.compare.contenders import Challengers
 from evalspec.statements.compare.contest import Contest
+from evalspec.statements.compare.horizons import ahead_of
 from evalspec.statements.compare.intervals import interval
 from evalspec.statements.compare.result import Corrected, Measure, Score
 
@@ -18,6 +20,8 @@ from evalspec.statements.compare.result import Corrected, Measure, Score
 def measure_of(contest: Contest, at: int, contenders: list[int]) -> Measure:
     criterion, metric, standings = contest.criterion(at), contest.metric(at), contest.standings[at]
     return Measure(
+        ahead=ahead_of(contest, at),
+        is_rolling=isinstance(criterion, RollingOrigins),
         name=criterion.name,
         criterion=criterion.label,
         metric=metric.name if metric else None,

@@ -14,7 +14,9 @@ def json_keys(result: CompareResult) -> JsonObject:
     described = ("criterion", "metric", "label", "better", "held_out", "ignores_search", "baseline")
     return {
         "response": result.response,
-        "measures": [fields_of(measure, *described) for measure in result.measures],
+        "measures": [
+            fields_of(measure, *described) | _ahead(result, measure) for measure in result.measures
+        ],
         "candidates": [_candidate(each, result.measures) for each in result.candidates],
         "best": [label(measure.best) for measure in result.measures],
         "simplest": [label(measure.simplest) for measure in result.measures],
@@ -26,6 +28,13 @@ def json_keys(result: CompareResult) -> JsonObject:
         "classified": result.classified and asdict(result.classified),
         "lead": lead and asdict(lead) | {"rival": label(lead.rival)},
     }
+
+
+def _ahead(result: CompareResult, measure: Measure) -> JsonObject:
+    if (ahead := measure.ahead) is None or result.timing is None:
+        return {"horizon": None}
+    tested = [result.timing.plain(each) for each in (ahead.first, ahead.last)]
+    return {"horizon": ahead.horizon, "tested": tested, "naive": ahead.naive}
 
 
 def _candidate(candidate: Candidate, measures: tuple[Measure, ...]) -> JsonObject:

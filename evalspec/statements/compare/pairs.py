@@ -12,6 +12,7 @@ import numpy as np
 from evalspec.criteria.criterion import Spread, errors_of
 from evalspec.plan.criteria.given import is_given
 from evalspec.statements.compare.contest import Pair, PairTest, t_test
+from evalspec.statements.compare.horizons import diebold_mariano
 from evalspec.statements.compare.likelihood_tests import across_families, nested, vuong
 from evalspec.statements.compare.random_effects import on_boundary
 
@@ -23,6 +24,8 @@ _MOST_FROM_ESTIMATION = 0.5
 
 def judge(pair: Pair) -> PairTest | None:
     """None where nothing can tell the lead from noise."""
+    if pair.spreads and pair.spreads[1].horizon:  # No other test knows that forecasts overlap.
+        return diebold_mariano(pair)
     return next(filter(None, (test(pair) for test in TESTS)), None)
 
 

@@ -9,7 +9,7 @@ from evalspec.presentation.numbers import known
 from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name, names
 from evalspec.presentation.wording import rows_used, structure
-from evalspec.statements.compare import prediction_figures, score_figures
+from evalspec.statements.compare import in_time, prediction_figures, score_figures
 from evalspec.statements.compare.result import CompareResult
 from evalspec.statements.compare.scores import measure_words, metric_words, without_rounding_error
 from evalspec.statements.compare.tables import tables
@@ -42,6 +42,7 @@ def _figures(result: CompareResult) -> Iterator[Figure | TableBlock]:
             winner.agreement, winner.selected, "training sets"
         )
     yield from prediction_figures.blocks(result)
+    yield from in_time.figures(result)
     if result.final:
         of_winner = result.final.exhibits(_LEVEL)
         yield from exhibits.figures(of_winner)
@@ -67,6 +68,7 @@ def _methods(result: CompareResult) -> Iterator[str]:
         yield f"The predictions of {names(given)} were made elsewhere, and scored as they stand."
     yield from structure(result)
     yield f"{'Each' if count > 1 else 'The'} {result.noun} was scored by {_criteria(result)}."
+    yield from in_time.methods(result)
     held_out = any(measure.held_out and not measure.is_bare for measure in result.measures)
     if held_out and count > 1:
         yield "All models were scored on the same splits."
@@ -95,7 +97,7 @@ def _methods(result: CompareResult) -> Iterator[str]:
 def _criteria(result: CompareResult) -> str:
     metrics: dict[str, list[str]] = {}
     for measure in result.measures:
-        of_criterion = metrics.setdefault(from_backticks(measure.description + measure.details), [])
+        of_criterion = metrics.setdefault(in_time.described(result, measure), [])
         if measure.metric and not measure.is_bare:
             of_criterion.append(metric_words(measure))
     phrases = [f"{key} ({_distinct(its)})" if its else key for key, its in metrics.items()]

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 from evalspec import limits
 from evalspec.criteria.criterion import Criterion
+from evalspec.criteria.forecasts import Windows
 from evalspec.criteria.threshold import Thresholded
 from evalspec.errors import EvalspecError
 from evalspec.learners.learner import Learner
 from evalspec.metrics import METRICS, Metric
 from evalspec.plan.binding import bind_candidates, make_rivals
 from evalspec.plan.candidates import Candidates, Entry
+from evalspec.plan.criteria.forecasts import each_horizon
 from evalspec.plan.criteria.given import is_given, refitted_notes
 from evalspec.plan.criteria.table import bind_criterion, default_metrics
 from evalspec.plan.criteria.threshold import at_threshold, threshold_of
@@ -17,6 +19,7 @@ from evalspec.plan.rows.setting import bind_setting
 from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.results.common import Note
 from evalspec.statements.kind import Above
+from evalspec.statements.own_rows import with_own_rows
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import choice, flag
 from evalspec.syntax.nodes import Node
@@ -82,6 +85,9 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
             message = f"AIC and BIC are left out: they cannot compare {conflict}."
             setting.binder.remarks.add(Note("likelihoods-left-out", message))
     criteria = [bind_criterion(node, candidates) for node in asked]
+    stands_for = [each_horizon(each, candidates) for each in criteria]
+    asked = [node for node, own in zip(asked, stands_for, strict=True) for _ in own]
+    criteria = [each for own in stands_for for each in own]
 
     unfit_to_decide = _why_in_sample_cannot_decide(candidates)
     if unfit_to_decide and not any(each.held_out for each in criteria):
@@ -108,12 +114,15 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
         )
     # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
     may_absorb = not {each.name for each in criteria} & {"test", "loo"}
-    learners = make_rivals(candidates, may_absorb)
-    if isinstance(threshold, Metric):
-        learners = [
-            Thresholded(learner, learner.target, threshold, setting.seed, _is_flexible(entry))
-            for learner, entry in zip(learners, candidates.entries, strict=True)
-        ]
+    may_absorb &= not any(isinstance(each, Windows) and each.forecasts for each in criteria)
+
+    def tuned(learner: Learner, entry: Entry) -> Learner:
+        if not isinstance(threshold, Metric):
+            return learner
+        return Thresholded(learner, learner.target, threshold, setting.seed, _is_flexible(entry))
+
+    learners = list(map(tuned, make_rivals(candidates, may_absorb), candidates.entries))
+    criteria = with_own_rows(criteria, candidates, learners, tuned)
     return ComparePlan(
         candidates, learners, criteria, headings, deciding, show_leak, picks_simplest, threshold
     )

@@ -12,13 +12,13 @@ from evalspec.presentation.blocks import Figure, Row, TableBlock, number_column
 from evalspec.presentation.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
 from evalspec.presentation.numbers import percent
 from evalspec.presentation.prose import name
+from evalspec.statements.compare.in_time import forecasts_figure
 from evalspec.statements.compare.result import CompareResult, Predictions
 from evalspec.statements.compare.scores import criterion_words
 
 _ROC_POINTS = 200
 _MOST_CLASSES = 10
 _RARE = 0.2  # For a rarer event, a ROC curve hides how many of the alarms are false.
-_MOST_FORECASTS = 200
 _SHARE = (-0.02, 1.02)
 _DIAGONAL = Line([0, 1], [0, 1], None)
 
@@ -41,8 +41,7 @@ def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
         return
     if not classes:
         yield _scatter(predictions, name(result.response), source)
-        if result.time and measure and measure.name != "test":
-            yield _forecasts(predictions, name(result.response), name(result.time), source)
+        yield from forecasts_figure(result, predictions, source)
         return
     # Rounded, so that rounding error breaks no tie between classes.
     chances = predictions.predicted.round(12)
@@ -83,26 +82,6 @@ def _scatter(predictions: Predictions, response: str, source: str) -> Figure:
         Chart(*axes, [Line([low, high], [low, high], None), points]),
         f"The truth against the predictions of {source}.{admission}",
         f"Scatter plot of observed against predicted {response}, with the line of equality.",
-    )
-
-
-def _forecasts(predictions: Predictions, response: str, time: str, source: str) -> Figure:
-    """Under a declared time, held-out rows come sorted by it."""
-    count = len(predictions.observed)
-    rows = np.arange(max(0, count - _MOST_FORECASTS), count)
-    observed = predictions.observed[rows]
-    limits = padded(observed.min(), observed.max(), share=0.15)
-    predicted = np.clip(predictions.predicted[rows], *padded(*limits, share=100))
-    layers: list[Layer] = [
-        Points(rows + 1, observed, None, "observed", "cloud"),
-        Line(rows + 1, predicted, label="predicted"),
-    ]
-    order = Axis(f"held-out row, in order of {time}", "whole")
-    admission = f" Of {count:,} rows, the last {len(rows)} are drawn." if len(rows) < count else ""
-    return Figure(
-        Chart(order, Axis(response, limits=limits), layers),
-        f"The predictions of {source}, over time.{admission}",
-        f"Line chart of predicted {response} over its observed values, in order of {time}.",
     )
 
 

@@ -6,13 +6,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints
 from evalspec.results.common import Outcome, Result, data_frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """What a measure tested under `time`."""
+
+    horizon: int  # The steps from the last response that is known to the one that is forecast.
+    from_fit: int  # The most steps from the last row of a fit to one that it forecasts.
+    first: float  # The times tested.
+    last: float
+    naive: float | None  # The score of repeating the last value.
+    positions: Ints = field(compare=False, repr=False)  # Of the rows tested, among those used.
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,8 @@ class Measure:
     ideal: float | None = None  # The best score, where that lies at neither end.
     baseline: float | None = None  # The score without any predictor,
     baseline_words: str = ""  # and what is predicted then: "predicting the mean".
+    ahead: Ahead | None = None
+    is_rolling: bool = False  # Whether each tested time has an origin of its own.
 
     @property
     def is_bare(self) -> bool:

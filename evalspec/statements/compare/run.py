@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from evalspec.criteria.criterion import Criterion
+from evalspec.criteria.forecasts import RollingOrigins
 from evalspec.criteria.held_out import CrossValidation, Tally
 from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
@@ -75,6 +76,8 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
     rows_tested = contest.rows_tested(stated) if stated is not None and is_tested else None
     first, *rivals = (Finalist(candidates, candidates.entries[each]) for each in shown[:_CURVES])
     final = Final(first, tuple(rivals), is_winner=len(records) > 1)
+    if any(isinstance(each, RollingOrigins) for each in plan.criteria):
+        final = final.on_own_rows
     final.fit_if_quick(records[winner].summary)
     dropped = dropped_terms(contest)
     candidates.everything.cache.clear()

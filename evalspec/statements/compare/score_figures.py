@@ -25,6 +25,7 @@ from evalspec.presentation.charts import (
     padded,
 )
 from evalspec.presentation.prose import name, sentence, written
+from evalspec.statements.compare.in_time import later_horizons
 from evalspec.statements.compare.result import CompareResult
 from evalspec.statements.compare.scores import (
     column,
@@ -48,9 +49,10 @@ class _Series:
 
 def figures(result: CompareResult) -> Iterator[Figure]:
     scales: dict[str, list[int]] = defaultdict(list)
+    drawn_apart = later_horizons(result)
     for at, measure in enumerate(result.measures):
         scored = np.isfinite(floats([score.value for score in column(result, at)]))
-        if measure.best is not None and scored.sum() > 1:
+        if measure.best is not None and scored.sum() > 1 and at not in drawn_apart:
             likelihood = measure.name in ("aic", "aicc", "bic")
             scales["likelihood" if likelihood else measure.metric or measure.name].append(at)
     for positions in scales.values():

@@ -1,6 +1,7 @@
 """The tables of a comparison: its scores, and what its procedures chose."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from evalspec.errors import counted, listed
 from evalspec.presentation.blocks import Cell, Row, TableBlock, TableColumn, number_column
@@ -15,6 +16,7 @@ from evalspec.presentation.numbers import (
 )
 from evalspec.presentation.prose import name, written
 from evalspec.presentation.wording import rows_used, shown
+from evalspec.statements.compare.in_time import later_horizons
 from evalspec.statements.compare.result import Candidate, CompareResult
 from evalspec.statements.compare.scores import (
     column,
@@ -50,7 +52,10 @@ def _scores(result: CompareResult) -> TableBlock:
     sizes = [_size(each.parameters) for each in candidates]
     columns = [] if result.is_given else [number_column("k", sizes, minor=True)]
     for measure in range(len(result.measures)):
-        columns += _measure_columns(result, measure, positions)
+        own = list(_measure_columns(result, measure, positions))
+        if horizon := later_horizons(result).get(measure):
+            own = [replace(own[0], label=str(horizon), group=f"{own[0].label} at other horizons")]
+        columns += own
     footnotes = [" ".join(_key(result, rows, columns))]
     if len(positions) < len(result.candidates):
         which = "that rank highest or that a criterion singles out"

@@ -8,8 +8,8 @@ from evalspec.errors import counted, listed
 from evalspec.presentation.blocks import Sentence
 from evalspec.presentation.numbers import NOISE, in_words, known, number, p_clause, place_of
 from evalspec.presentation.prose import name, names
-from evalspec.statements.compare import asides
-from evalspec.statements.compare.result import SIGNIFICANCE, CompareResult, Lead
+from evalspec.statements.compare import asides, in_time
+from evalspec.statements.compare.result import SIGNIFICANCE, CompareResult, Lead, Measure
 from evalspec.statements.compare.scores import (
     criterion_words,
     measure_words,
@@ -34,8 +34,16 @@ def verdict_notes(result: CompareResult) -> Iterator[Sentence]:
 
 def _sentences(result: CompareResult) -> Iterator[Sentence]:
     if len(result.candidates) == 1:
-        return chain([_only_candidate(result)], asides.findings(result))
-    return chain([_winner(result)], _rivals(result), _score(result), asides.findings(result))
+        return chain(
+            [_only_candidate(result)], in_time.naive_is_unbeaten(result), asides.findings(result)
+        )
+    return chain(
+        [_winner(result)],
+        _rivals(result),
+        _score(result),
+        in_time.naive_is_unbeaten(result),
+        asides.findings(result),
+    )
 
 
 def _only_candidate(result: CompareResult) -> Sentence:
@@ -70,7 +78,7 @@ def _winner(result: CompareResult) -> Sentence:
 def _dissent(result: CompareResult) -> str:
     """A training score is there to be looked at: that it prefers the largest model is no news."""
     deciding = result.measures[result.deciding]
-    voters: dict[int, list[str]] = defaultdict(list)
+    voters: dict[int, list[Measure]] = defaultdict(list)
     for each in result.measures:
         counts = each.name != "train" and not each.ignores_search
         if (
@@ -78,13 +86,23 @@ def _dissent(result: CompareResult) -> str:
             and each.best is not None
             and each.best not in (deciding.best, result.recommended)
         ):
-            voters[each.best].append(measure_words(result, each))
+            voters[each.best].append(each)
     clauses = [
         f"{listed(words)} {'prefers' if len(words) == 1 else 'prefer'} "
         + name(result.candidates[best].label)
-        for best, words in voters.items()
+        for best, measures in voters.items()
+        for words in [_voters(result, measures)]
     ]
     return f", though {listed(clauses, _MOST_NAMED)}" if clauses else ""
+
+
+def _voters(result: CompareResult, measures: list[Measure]) -> list[str]:
+    decides = result.measures[result.deciding]
+    horizons = [
+        m for m in measures if m.is_rolling and decides.is_rolling and m.metric == decides.metric
+    ]
+    others = [measure_words(result, each) for each in measures if each not in horizons]
+    return [*in_time.horizon_words(horizons), *others]
 
 
 def _rivals(result: CompareResult) -> Iterator[Sentence]:
@@ -159,8 +177,13 @@ def _figures(result: CompareResult, at: int) -> str:
 
     kind = "held-out row" if measure.held_out and not measure.is_bare else "row"
     text = f"{figure(score.value)} on {counted(result.rows_tested or result.rows_used, kind)}"
+    if measure.ahead:
+        text += f" {in_time.tested_words(result, measure.ahead, not measure.is_rolling)}"
     if known(score.lower) and known(score.upper) and not result.winner.perfect:
         text += f" (95% interval {figure(score.lower)} to {figure(score.upper)})"
     if known(measure.baseline):
         text += f", against {figure(measure.baseline)} for {measure.baseline_words}"
+    if measure.ahead and known(measure.ahead.naive):
+        text += " and" if known(measure.baseline) else ", against"
+        text += f" {figure(measure.ahead.naive)} for repeating the last value"
     return text

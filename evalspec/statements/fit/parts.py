@@ -8,6 +8,7 @@ from evalspec.presentation.blocks import Figure
 from evalspec.presentation.numbers import level
 from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name
+from evalspec.presentation.time_figures import residuals_in_time
 from evalspec.presentation.wording import rows_used, structure
 from evalspec.statements.fit import blocks
 from evalspec.statements.fit.result import FitResult
@@ -30,8 +31,8 @@ def _figures(result: FitResult) -> Iterator[Figure]:
     yield from exhibits.figures(result.exhibits)
     if not blocks.is_perfect(result) and (residuals := result.residuals()):
         yield from model_figures.residual_figures(residuals)
-        if result.time:
-            yield model_figures.residual_series(residuals, result.time)
+        if result.timing:
+            yield from residuals_in_time(residuals, result.timing, result.time)
 
 
 def _methods(result: FitResult) -> Iterator[str]:

@@ -126,7 +126,7 @@ def _branches(
     kind: StatementKind[Any, Any], statement: nodes.Analysis, catalog: Catalog, node: Node
 ) -> PerStep:
     setting = bind_setting(_without_per(statement), catalog, kind.options, [node])
-    label, expr = declared(node, setting.binder)
+    label, expr, _ = declared(node, setting.binder)
     column = setting.view.value(expr)
     known = setting.passes & np.isfinite(column.values)
     if not known.any():

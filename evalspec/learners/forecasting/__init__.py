@@ -1,0 +1,1 @@
+"""Models of a series in time, and the means to forecast with any other learner."""

@@ -1,0 +1,1 @@
+"""Continues a fitted model past its last time, for `forecast` and for `result.forecast`."""

@@ -1,0 +1,162 @@
+"""How far a forecast may miss: by the model's own account, or by its errors in the past."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints
+from evalspec.errors import FitError
+from evalspec.learners.fit import Fit
+from evalspec.learners.forecasting.origins import Forecaster, fit_spans, fits_together
+from evalspec.learners.learner import Learner, numerical_failures
+from evalspec.learners.prediction import NewRows, Prediction, When
+from evalspec.plan.candidates import Candidates
+from evalspec.resampling.origins import MOST_BY_DEFAULT, clock_of
+from evalspec.results.common import Uncertainty
+from evalspec.statements.continuation.future import Future
+
+_REFITS = 10  # Of a learner whose fits are slow. Each then serves the origins up to the next.
+_FIRST_ORIGINS = (
+    0.5,
+    0.8,
+)  # As shares of the times: the later, where too few rows precede the first.
+_FEWEST_ERRORS = 4
+_MOST_ERRORS = 2_000_000
+_NUDGE = 1e-3  # Of a standard error, for a numerical derivative.
+_LEAST_LAGS = 4  # Over which the errors' correlation is counted, however short the horizon.
+
+
+class Width(NamedTuple):
+    """The standard deviation of each forecast's error, and its degrees of freedom."""
+
+    sd: Floats
+    df: Floats | float
+
+    def half(self, level: float) -> Floats:
+        from scipy.special import stdtrit
+
+        return self.sd * stdtrit(self.df, (1 + level) / 2)
+
+
+@dataclass(frozen=True)
+class Continued:
+    """A fit to all of a candidate's own rows, and the future that it is asked about."""
+
+    candidates: Candidates
+    learner: Learner
+    fit: Fit
+    future: Future
+
+    @property
+    def is_fed(self) -> bool:
+        when = self.future.when
+        return (
+            self.future.feed.least_lag(self.fit.design.values) < (when.steps - when.origins).max()
+        )
+
+    def forecast(self, predict: Callable[[NewRows], Prediction], shock: float = 0) -> Floats:
+        when, inputs = self.future.when, Forecaster({0: self.fit}).inputs
+        fits = np.zeros_like(when.steps)
+        return self.future.feed.forecast(
+            lambda rows, _: predict(rows), inputs, fits, when, shock
+        ).centre
+
+    def by_series(self, values: Floats) -> Floats:
+        return values.reshape(len(np.unique(self.future.when.series)), -1)
+
+
+def of_mean(model: Continued, means: Floats, uncertainty: Uncertainty) -> Width:
+    """What the estimates leave uncertain, by the delta method through every step that is fed."""
+    inference = model.fit.inference
+    assert inference is not None
+    errors = np.sqrt(np.diag(uncertainty.covariance))
+
+    def slope(move: Floats) -> Floats:
+        estimates = inference.estimates + move
+        return (model.forecast(lambda rows: inference.predict(rows, estimates)) - means) / _NUDGE
+
+    slopes = np.array([slope(move) for move in _NUDGE * np.diag(errors)])
+    correlations = uncertainty.covariance / np.outer(errors, errors)
+    return Width(np.sqrt(np.einsum("ki,kl,li->i", slopes, correlations, slopes)), uncertainty.df)
+
+
+def of_regression(model: Continued, means: Floats, mean: Width) -> Width:
+    """Each step's error lasts as long as the lags pass it on, which a small shock traces."""
+    assert model.fit.inference is not None
+    sigma = model.fit.statistics()["sigma"]
+    shocked = model.forecast(model.fit.predict, _NUDGE * sigma)
+    lasting = model.by_series(shocked - means) / _NUDGE
+    lasting[:, 0] = sigma
+    return Width(np.sqrt((lasting**2).cumsum(axis=1).ravel() + mean.sd**2), model.fit.inference.df)
+
+
+def of_past_errors(model: Continued) -> tuple[Width, int] | None:
+    """From forecasts of the later times; and the longest horizon at which there were enough.
+
+    Beyond that, errors are taken to grow as a random walk's do.
+    """
+    for share in _FIRST_ORIGINS:
+        with suppress(FitError), numerical_failures():
+            errors = _past_errors(model, share)[np.unique(model.future.when.series)]
+            break
+    else:
+        return None
+    counts, squares = np.isfinite(errors).sum(axis=1), np.nansum(errors**2, axis=1)
+    df = counts / _overlap(np.nan_to_num(errors))
+    is_few = counts < _FEWEST_ERRORS  # Such a series borrows from all the others.
+    sd = np.sqrt(np.where(is_few, squares.sum(axis=0) / counts.sum(axis=0), squares / counts))
+    if not (reach := int((~is_few).any(axis=0).cumprod().sum())):
+        return None
+    horizons = np.arange(len(model.future.when.steps) // len(sd))
+    seen = horizons.clip(max=reach - 1)
+    sd = np.maximum.accumulate(sd[:, seen] * np.sqrt((horizons + 1) / (seen + 1)), axis=1)
+    return Width(sd.ravel(), df[:, seen].clip(min=_FEWEST_ERRORS).ravel()), reach
+
+
+def _overlap(errors: Floats) -> Floats:
+    """For each horizon, how many errors tell as much of their variance as one independent error."""
+    times, horizons = errors.shape[1:]
+    sizes = np.sqrt((errors**2).sum(axis=1, keepdims=True))
+    scaled, factor = errors / np.where(sizes > 0, sizes, 1), np.ones(horizons)
+    for lag in range(1, min(times, max(_LEAST_LAGS + 1, horizons))):
+        correlation = (scaled[:, lag:] * scaled[:, :-lag]).sum(axis=1).mean(axis=0)
+        factor += 2 * correlation**2 * (lag <= np.arange(horizons).clip(min=_LEAST_LAGS))
+    return factor
+
+
+def _past_errors(model: Continued, share: float) -> Floats:
+    """Series × origins × horizons, with NaN where there is none."""
+    sample, future = model.candidates.everything, model.future
+    clock, horizon = clock_of(sample), int((future.when.steps - future.when.origins).max())
+    times = np.unique(clock.steps)
+    most = min(
+        MOST_BY_DEFAULT + horizon,
+        max(2 * _FEWEST_ERRORS + horizon, _MOST_ERRORS // (horizon * len(clock.names))),
+    )
+    origins = times[max(int(share * len(times)) - 1, len(times) - 1 - most, 0) : -1]
+    if not len(origins):
+        raise FitError("there is one time")
+    ends = (
+        origins if fits_together(model.learner, sample) else origins[:: -(-len(origins) // _REFITS)]
+    )
+    stops = clock.steps.searchsorted(ends, "right")
+    forecaster = fit_spans(model.learner, sample, 0 * stops, stops)
+    horizon = min(horizon, int(times[-1] - origins[0]))
+    rows, ahead = _pairs(clock.steps, origins, horizon)
+    when = When.of(clock.take(rows), ahead)
+    fits = ends.searchsorted(when.origins, "right") - 1
+    found = forecaster.forecast(fits, when, future.feed, model.candidates.inputs, rows)
+    errors = np.full((len(clock.names), len(origins), horizon), np.nan)
+    places = when.series, origins.searchsorted(when.origins), ahead - 1
+    errors[places] = model.learner.target.observed[rows] - found.centre
+    return errors
+
+
+def _pairs(steps: Ints, origins: Ints, horizon: int) -> tuple[Ints, Ints]:
+    """Each row that lies within the horizon of an origin, once for each, and how far beyond it."""
+    later = np.flatnonzero(steps > origins[0])
+    rows, ahead = np.isin(steps[later, None] - np.arange(1, horizon + 1), origins).nonzero()
+    return later[rows], ahead + 1

@@ -1,0 +1,1 @@
+"""`forecast`: the model above, continued."""

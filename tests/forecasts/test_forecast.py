@@ -1,0 +1,107 @@
+"""The `forecast` statement, and the calendar that gives it dates."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from series_for_tests import DATES, FUTURE, TABLE, N, by_lags, result, results
+
+import evalspec
+from evalspec import EvalspecError
+
+
+@pytest.mark.parametrize(
+    ("frequency", "period"),
+    [
+        ("h", 24),
+        ("D", 7),
+        ("B", 5),
+        ("W", 52),
+        ("MS", 12),
+        ("ME", 12),
+        ("QS", 4),
+        ("QE", 4),
+        ("YS", 1),
+    ],
+)
+def test_the_period_and_the_next_dates_come_from_the_dates(frequency, period):
+    dates = pd.date_range("1990-01-01", periods=N + 7, freq=frequency)
+    fit = result("fit y ~ naive()", TABLE.assign(date=dates[:N]).drop(index=[3, 50]))
+    assert fit.timing.period == period
+    assert fit.forecast(7).index.tolist() == dates[N:].tolist()
+
+
+def test_numbered_months_are_no_series_with_gaps():
+    table = TABLE.assign(date=DATES[:N].year * 100 + DATES[:N].month)
+    assert result("fit y ~ lag(y)", table).rows_used == N - 1
+
+
+def test_lags_are_fed_and_their_intervals_widen():
+    ahead = result("fit z ~ lag(z) + lag(z, 2)").forecast(12)
+    expected = [by_lags(TABLE.z.to_numpy(), [1, 2], h) for h in range(1, 13)]
+    assert ahead.estimate.tolist() == pytest.approx(expected)
+    widths = (ahead.upper - ahead.lower).to_numpy()
+    assert (np.diff(widths) > -1e-9).all()
+    assert widths[-1] > 1.1 * widths[0]
+
+
+def test_a_learners_intervals_come_from_its_past_errors():
+    ahead = result("fit y ~ given(lag(y))").forecast(6)
+    y = TABLE.y.to_numpy()
+    spread = [np.sqrt(np.mean((y[47 + h :] - y[47:-h]) ** 2)) for h in range(1, 7)]
+    assert (((ahead.upper - ahead.estimate) / spread).between(1.96, 2.8)).all()
+
+
+def test_future_predictors_are_matched_by_time_or_taken_in_order():
+    fit, forecast = results("fit z ~ x + date; forecast 12 using future")
+    expected = fit.predict(FUTURE).tolist()
+    assert forecast.table.estimate.tolist() == pytest.approx(expected)
+    for future in (FUTURE[::-1], FUTURE[["x"]]):
+        assert fit.forecast(12, future).estimate.tolist() == pytest.approx(expected)
+    own_rows = result("fit z ~ x + date", pd.concat([TABLE, FUTURE]))
+    assert own_rows.forecast(12).estimate.tolist() == pytest.approx(expected)
+
+
+def test_missing_future_predictors_are_named():
+    fit = result("fit y ~ x + lag(z, 2) + factor(month(date))")
+    with pytest.raises(EvalspecError, match="1 month ahead needs future values of `x` and `z`"):
+        fit.forecast(3)
+    with pytest.raises(EvalspecError, match="3 months ahead needs future values of `z`, which"):
+        fit.forecast(3, FUTURE)
+    assert len(fit.forecast(2, FUTURE)) == 2
+
+
+def test_the_report_has_dates_and_the_columns_own_scale():
+    spec = "fit log(y) ~ drift() with time = date; forecast 2 with level = 0.8; expect lower(2) > 0"
+    report = evalspec.run(spec, TABLE)
+    first = json.loads(report.to_json())["results"][1]["predictions"][0]
+    assert first["time"] == "2018-01-01"
+    assert first["original"] == pytest.approx({k: np.exp(first[k]) for k in first["original"]})
+    assert not report.unmet
+    assert ">2016<" in report.to_html()
+
+
+def test_the_verdict_says_how_far_ahead_and_when_naive_is_unbeaten():
+    spec = "compare y ~ {1, x} by cv(horizon = 2, last = 24) with time = date"
+    found = json.loads(evalspec.run(spec, TABLE).to_json())["results"][0]
+    verdict = " ".join(each["message"] for each in found["verdict"])
+    assert "2 months ahead" in verdict
+    assert "from 2016-01 to 2017-12" in verdict
+    assert "No model beats the naive forecast" in verdict
+    assert "`x`" in next(e["message"] for e in found["notes"] if e["code"] == "known-predictors")
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("forecast 3", "no model to continue"),
+        ("fit y ~ x; forecast 3", "order of time"),
+        ("fit y ~ 1 with time = year(date); forecast 3", "one row for each time"),
+        ("fit y ~ 1 with time = date; forecast 0", "times to forecast"),
+    ],
+)
+def test_a_forecast_that_has_no_meaning_is_refused(spec, words):
+    with pytest.raises(EvalspecError) as raised:
+        evalspec.run(spec, TABLE)
+    assert words in raised.value.message
