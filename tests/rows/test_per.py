@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from running import advice, last, random_table
 
 import evalspec
+from evalspec.statements.table import STATEMENTS
 
 TABLE = random_table("xyz", 93).assign(
     region=["north", "East", "south"] * 30 + ["tiny", None, None], t=np.arange(93) // 3
@@ -97,3 +99,17 @@ def test_a_mistake_is_an_error_and_not_an_empty_subgroup(spec, words):
 
 def test_a_column_may_be_called_per():
     assert len(run("fit y ~ per per per > 0", TABLE.assign(per=TABLE.x)).results) == 2
+
+
+def test_a_statement_on_the_model_above_gets_each_subgroups_own(monkeypatch):
+    kind, models = STATEMENTS["bootstrap"], []
+
+    def plan(statement, above):
+        models.append(above.model)
+        return kind.plan(statement, above)
+
+    monkeypatch.setitem(STATEMENTS, "bootstrap", replace(kind, plan=plan, uses_model=True))
+    report = run("fit y ~ x per region; bootstrap mean(y) with reps = 50")
+    assert [each.result.per.value for each in models] == list(report.subgroups[1].found)
+    assert list(report.subgroups[1]) == ["East", "north", "south", "tiny"]
+    assert "on that model" in advice("fit y ~ x; bootstrap mean(y) per region", TABLE)
