@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from evalspec.errors import EvalspecError, SourceText, Span
@@ -69,7 +70,7 @@ class Checker:
             return
         for offer in re.findall("`([^`]+)`", hint):
             spellings = [f'"{offer}"'] if span.text[:1] in "\"'" else [offer, f"`{offer}`"]
-            yield from [each for each in spellings if self._mends(text, span, each)][:1]
+            yield from islice((new for new in spellings if self._mends(text, span, new)), 1)
 
     def _mends(self, text: str, span: Span, new: str) -> bool:
         left = self.draft(text[: span.start] + new + text[span.end :])
