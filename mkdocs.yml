@@ -46,6 +46,7 @@ nav:
       - Reports: reports.md
   - Interfaces:
       - Command line: cli.md
+      - Editors: editors.md
       - Python: python.md
       - Embedding: embedding.md
       - JSON: json.md
