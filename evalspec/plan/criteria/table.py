@@ -254,7 +254,7 @@ CRITERIA = {
         "a held-out share", bind_holdout, ("share",), ("repeats", "last", "window", "metric")
     ),
     "test": CriterionKind(
-        "testing on another table",
+        "testing on another table, or on the rows that meet a condition",
         bind_test,
         ("table",),
         ("metric",),

@@ -22,10 +22,10 @@ from evalspec.tables import match_name
 
 # Functions that see more than one row, without being summaries.
 COLUMN_FUNCTIONS = {
-    "lag": "`lag(x, k = 1)` is the value k rows earlier, within a group and in order of time",
+    "lag": "`lag(x, k = 1)` is the value k steps earlier, within a group and in order of time",
     "diff": "`diff(x, k = 1)` is x less its lag",
     "scale": "standardised by the mean and the n − 1 sd",
-    "impute": "with missing values filled by the mean, or by the commonest level",
+    "impute": "x, with its gaps predicted from the other predictors; `by = mean` takes the mean",
     "cut": "`cut(x, [20, 40])` is x's interval, closed on the right; `labels` names them",
     "I": "its argument, as arithmetic",
 }
