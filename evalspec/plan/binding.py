@@ -83,8 +83,9 @@ def bind_candidates(
     widths = Widths(inputs)
     width_of = cache(widths.of)  # A procedure's variants may have thousands of terms in common.
     sizes = [width_of(recipe.side.terms) for recipe in recipes]
-    limits.DESIGN_COLUMNS.check(max(sizes), span)
-    limits.CELLS.check(max(sizes) * len(frame.rows), span)
+    cause = widths.widest(recipes[sizes.index(max(sizes))].side.terms)
+    limits.DESIGN_COLUMNS.check(max(sizes), span, cause=cause)
+    limits.CELLS.check(max(sizes) * len(frame.rows), span, cause=cause)
 
     bound: dict[object, Response] = {}
     keys = [(factor.key, each.family) for each, factor in zip(expanded, responses, strict=True)]
@@ -94,7 +95,7 @@ def bind_candidates(
             bound[key] = bind(families[each.family], frame, each.formula.response.span)
     scale, shared = on_one_scale(list(bound.values()), frame, span)
     bound = dict(zip(bound, shared, strict=True))
-    limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.width for r in shared), span)
+    limits.DESIGN_COLUMNS.check(max(sizes) * max(r.target.width for r in shared), span, cause=cause)
     is_unordered = any(e.target.width > 1 and not e.target.family.is_ordered for e in shared)
     if is_unordered and any(recipe.side.offsets for recipe in recipes):
         hint = "use it as a predictor, or model one class against the rest"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from evalspec.design.terms import Factor
+from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions.evaluate import Values
 from evalspec.expressions.tree import Expr
@@ -116,10 +117,14 @@ class Candidates:
             list(dict.fromkeys(each.response.outcome.family for each in self.entries))
         )
         labels = listed([each.label for each in self.entries], most=6)
+        largest = max(self.entries, key=lambda each: each.width)
+        widest = Widths(self.inputs).widest(largest.recipe.side.terms)
+        most = "up to " * (len(self.entries) > 1)
         return [
             f"{len(self.frame.rows):,} of {counted(len(dataset), 'row')} of {dataset.name}",
             f"response {self.scale.label}, as {families}",
             f"{counted(len(self.entries), 'model')}: {labels}",
+            f"a design of {most}{counted(largest.width, 'column')}{widest}",
         ]
 
 
