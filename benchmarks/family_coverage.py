@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,15 +68,20 @@ def inflated(rng: Generator, n: int, theta: float = 0) -> pd.DataFrame:
 @dataclass(frozen=True)
 class Case:
     name: str
-    draw: Callable[[Generator], pd.DataFrame]
+    draw: Callable[..., pd.DataFrame]
     spec: str
+    is_wrong: bool = False  # Then the truth is what the model finds in a vast table.
+
+    def _slope(self, table: pd.DataFrame) -> Any:
+        return evalspec.run(self.spec, table, jobs=1).results[0].table.loc["x"]
 
     def coverage(self, data_sets: int) -> float:
         """A data set that gives no interval counts as a miss."""
         rng, held = np.random.default_rng(zlib.crc32(self.name.encode())), 0
+        truth = self._slope(self.draw(rng, n=200_000))["estimate"] if self.is_wrong else SLOPE
         for _ in range(data_sets):
-            slope = evalspec.run(self.spec, self.draw(rng), jobs=1).results[0].table.loc["x"]
-            held += slope["lower"] <= SLOPE <= slope["upper"]
+            slope = self._slope(self.draw(rng))
+            held += slope["lower"] <= truth <= slope["upper"]
         return held / data_sets
 
 
@@ -98,7 +104,7 @@ CASES = (
     Case("quantile 0.5, 20 groups of 10", partial(skewed, n=200, groups=20), MEDIAN + GROUPED),
     Case("quantile 0.5, 100 groups of 2", partial(skewed, n=200, groups=100), MEDIAN + GROUPED),
     Case("zip, 200 rows", partial(inflated, n=200), f"{ZERO} zip"),
-    Case("zip, 200 rows, overdispersed", partial(inflated, n=200, theta=2), f"{ZERO} zip"),
+    Case("zip, 200 rows, overdispersed", partial(inflated, n=200, theta=2), f"{ZERO} zip", True),
     Case("zinb, 200 rows", partial(inflated, n=200, theta=2), f"{ZERO} zinb"),
 )
 

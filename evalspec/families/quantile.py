@@ -127,6 +127,8 @@ class _QuantileInference(PointInference):
     _model: QuantileModel
     description = "Hendricks and Koenker's standard errors"
     assumes_variance = True
+    # Refits jump from vertex to vertex, so their jackknife is inconsistent (Shao and Wu 1989).
+    is_linear = True
 
     def __init__(self, model: QuantileModel, sample: Sample, point: Floats) -> None:
         super().__init__(model, point)

@@ -206,7 +206,7 @@ class ZeroInflatedModel(LikelihoodModel):
         if ratio := self.overdispersion(sample, peak.point):
             message = (
                 "Beside their extra zeros, the counts vary {figure:.1f} times as much as the model "
-                "allows{where}, so AIC favours large models. `zinb` allows for it."
+                "allows{where}, which biases its coefficients. `zinb` allows for it."
             )
             yield Remark("overdispersed-beside-zeros", message, figure=ratio)
 
