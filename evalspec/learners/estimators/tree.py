@@ -93,7 +93,11 @@ def _rules(
         if np.isnan(feature.column.values).any():
             sides[0 if tree.missing_go_to_left[node] else 1] += " (or missing)"
     for child, side in zip((tree.children_left, tree.children_right), sides, strict=True):
-        yield from _rules(tree, features, child[node], (*rule, side))
+        # A tighter bound on the same number replaces the one above it.
+        bound = side.rpartition(" ")[0]
+        is_bound = bound.endswith(("≤", ">"))
+        above = (each for each in rule if not (is_bound and each.startswith(f"{bound} ")))
+        yield from _rules(tree, features, child[node], (*above, side))
 
 
 TREE = LearnerKind(
