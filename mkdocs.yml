@@ -42,6 +42,7 @@ nav:
       - Results by subgroup: subgroups.md
       - Standard errors: standard-errors.md
       - Procedures: procedures.md
+      - Learners: learners.md
       - Bootstrap: bootstrap.md
       - Reports: reports.md
   - Interfaces:

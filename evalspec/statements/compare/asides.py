@@ -47,8 +47,11 @@ def cautions(result: CompareResult) -> Iterator[Sentence]:
 def _dropped_terms(result: CompareResult) -> Iterator[Sentence]:
     if not result.dropped:
         return
+    # The contenders allow for the number of tests, so one of them is not clearly worse.
+    likely = [each for each in result.dropped if each.matters and each.reduced in result.contenders]
+    settled = [each for each in result.dropped if each not in likely]
     needed, spare, untested = (
-        [name(each.label) for each in result.dropped if each.matters is matters]
+        [name(each.label) for each in settled if each.matters is matters]
         for matters in (True, False, None)
     )
     whole = name(result.candidates[result.dropped[0].whole].label)
@@ -57,6 +60,9 @@ def _dropped_terms(result: CompareResult) -> Iterator[Sentence]:
         verb = "matters" if len(needed) == 1 else "matter"
         without = "it" if len(needed) == 1 else "any one of them"
         clauses.append(f"{listed(needed)} {verb}: predictions are clearly worse without {without}")
+    if likely:
+        verb = "matters" if len(likely) == 1 else "matter"
+        clauses.append(f"{listed([name(each.label) for each in likely])} probably {verb}")
     if spare:
         clauses.append(f"dropping {listed(spare, last='or')} alone does no clear harm")
     if untested:

@@ -20,9 +20,9 @@ def dropped_terms(contest: Contest) -> tuple[DroppedTerm, ...]:
 
 def _judged(term: str, pair: Pair) -> DroppedTerm:
     if pair.contest.records[pair.rival].failure:
-        return DroppedTerm(term, pair.leader, None)
+        return DroppedTerm(term, pair.leader, pair.rival, None)
     if pair.lead(pair.contest.plan.deciding) <= 0:
-        return DroppedTerm(term, pair.leader, False)
+        return DroppedTerm(term, pair.leader, pair.rival, False)
     test = judge(pair)
     matters = None if test is None else test.p < SIGNIFICANCE and pair.lead(test.measure) > 0
-    return DroppedTerm(term, pair.leader, matters)
+    return DroppedTerm(term, pair.leader, pair.rival, matters)

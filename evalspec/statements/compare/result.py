@@ -103,7 +103,8 @@ class DroppedTerm:
     """A term that `drop_one` left out."""
 
     label: str
-    whole: int  # The candidate that has all the terms.
+    whole: int  # The candidate that has all the terms,
+    reduced: int  # and the one that lacks this.
     matters: bool | None  # Whether predictions are clearly worse without it; None if untested.
 
 
