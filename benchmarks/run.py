@@ -10,7 +10,7 @@ import sys
 import time
 from fnmatch import fnmatch
 
-from speed import errors, features, headline, page, reading, subgroups, system, wide
+from speed import errors, features, given, headline, page, reading, subgroups, system, wide
 from speed.job import Check, Job
 from speed.outcomes import Outcome
 from speed.timing import Bench
@@ -22,6 +22,7 @@ GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "errors": errors.JOBS,
     "wide": wide.JOBS,
     "subgroups": subgroups.JOBS,
+    "given": given.JOBS,
     "system": system.JOBS,
 }
 

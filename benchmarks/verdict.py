@@ -60,6 +60,14 @@ def grouped(slopes, rng, groups=30, size=4):
     return ((within + between.iloc[g].to_numpy()) / 2**0.5).assign(g=g)
 
 
+def with_group_effects(slopes, rng, groups=30, size=4):
+    """Half the variance of the errors lies between the groups, but none of the predictors'."""
+    g = np.repeat(np.arange(groups), size)
+    x = predictors(rng, len(g), len(slopes))
+    errors = (rng.normal(size=len(g)) + rng.normal(size=groups)[g]) / 2**0.5
+    return x.assign(y=x @ slopes + errors, g=g)
+
+
 def series(slopes, rng, n=100, rho=0.5):
     """The predictors and the errors are all AR(1)."""
     table = linear(slopes, rng, n + 20)
@@ -196,6 +204,11 @@ POWER = [
         "an extra slope of 0.5, 30 groups",
         f"{NESTED} by cv with group = g",
         partial(grouped, [1, 0.5]),
+    ),
+    Setting(
+        "an extra slope of 0.5, group effects alone",
+        f"{NESTED} by cv with group = g",
+        partial(with_group_effects, [1, 0.5]),
     ),
     Setting("five extra slopes of 0.25", f"{FIVE} by cv", partial(linear, [1] + [0.25] * 5)),
 ]

@@ -1,7 +1,7 @@
 """A comparison once it is scored, and a pair of its candidates: all that a test may ask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -102,6 +102,11 @@ class Pair:
             assessments = self.contest.standings[measure].assessments
             ahead, behind = assessments[self.leader].spread, assessments[self.rival].spread
             if ahead and behind and ahead.df and np.isfinite(self.lead(measure)):
+                ideal = self.contest.standings[measure].ideal
+                if ideal is not None and (ahead.mean - ideal) * (behind.mean - ideal) < 0:
+                    # On either side of the ideal, what brings one nearer takes the other further.
+                    mirrored = replace(behind.units, sums=-behind.units.sums)
+                    behind = replace(behind, losses=-behind.losses, units=mirrored)
                 return measure, ahead, behind
         return None
 
