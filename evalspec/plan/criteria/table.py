@@ -228,6 +228,8 @@ def _resampled(kind: type[corrected.Resampled]) -> Callable[[Request], Criterion
         if rows.groups is not None and (count := rows.groups.max() + 1) < _LEAST_GROUPS:
             message = f"needs at least {_LEAST_GROUPS} groups to resample, and there are {count}"
             raise request.refuse(message, "use `loo`, which leaves out each group in turn")
+        if kind is corrected.Boot632 and any(each.ideal for each in request.common["metrics"]):
+            raise request.refuse("weighs losses, and a calibration slope is none", "use `optimism`")
         reps = whole_number(given["reps"], "`reps`") if "reps" in given else _DEFAULT_REPS
         limits.REPS.check(reps, request.span)
         unit = "resamples" if rows.groups is None else "resamples of whole groups"

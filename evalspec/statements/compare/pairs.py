@@ -104,7 +104,8 @@ def _least_error(pair: Pair, measure: int, spread: Spread) -> float:
     metric, parameters, contest = pair.contest.metric(measure), pair.parameters, pair.contest
     if not (metric and metric.cost_of_parameter and parameters):
         return 0.0
-    variance = 2 * abs(parameters[0] - parameters[1]) * metric.cost_of_parameter(spread.mean) ** 2
+    cost = metric.cost_of_parameter(spread.mean)
+    variance = 2 * abs(parameters[0] - parameters[1]) * cost**2 * spread.inflation
     return (
         float(np.sqrt(variance / len(contest.rows) / contest.rows_tested(measure))) * spread.slope
     )
