@@ -10,7 +10,18 @@ import sys
 import time
 from fnmatch import fnmatch
 
-from speed import errors, features, given, headline, page, reading, subgroups, system, wide
+from speed import (
+    errors,
+    features,
+    given,
+    headline,
+    learners,
+    page,
+    reading,
+    subgroups,
+    system,
+    wide,
+)
 from speed.job import Check, Job
 from speed.outcomes import Outcome
 from speed.timing import Bench
@@ -23,6 +34,7 @@ GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "wide": wide.JOBS,
     "subgroups": subgroups.JOBS,
     "given": given.JOBS,
+    "learners": learners.JOBS,
     "system": system.JOBS,
 }
 
