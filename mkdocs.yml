@@ -44,6 +44,7 @@ nav:
       - Procedures: procedures.md
       - Learners: learners.md
       - Bootstrap: bootstrap.md
+      - Forecasting: forecasting.md
       - Reports: reports.md
   - Interfaces:
       - Command line: cli.md

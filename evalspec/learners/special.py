@@ -27,3 +27,5 @@ class SpecialKind:
     reads: Literal["series", "seasons"] | None = None
     # From a formula's special terms: what its likelihood is of, where that is not the rows.
     likelihood_of: Callable[..., str | None] = lambda _: None
+    # Whether each fit picks its own form, which its variances of forecasts then ignore.
+    picks_form: bool = False

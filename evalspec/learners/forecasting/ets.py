@@ -253,5 +253,6 @@ ETS = SpecialKind(
     takes="nothing",
     noun="exponential smoothing model",
     reads="series",
+    picks_form=True,
     likelihood_of=lambda _: "exponential smoothing",
 )

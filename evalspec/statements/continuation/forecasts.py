@@ -11,6 +11,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.column import Column
 from evalspec.errors import EvalspecError, counted
+from evalspec.learners.table import SPECIALS
 from evalspec.resampling.origins import clock_of
 from evalspec.results.common import Note, Uncertainty
 from evalspec.statements.continuation import intervals
@@ -23,10 +24,7 @@ if TYPE_CHECKING:
 _RANGES = {"count": (0, np.inf), "positive": (0, np.inf), "binary": (0, 1)}
 _OF_MODEL = "the model's own variance at each horizon"
 _OF_ERRORS = "the model's errors at each horizon, in forecasts of the later times"
-_OF_BOTH = (
-    "the model's variance at each horizon and that of its estimates, widened where its past "
-    "forecasts missed by more"
-)
+_OF_BOTH = "the model's variance at each horizon, widened where its past forecasts missed by more"
 
 
 @dataclass(frozen=True)
@@ -80,12 +78,16 @@ def _halves(
 ) -> tuple[Floats, Floats, str | None, tuple[Note, ...]]:
     """Half the width of each interval, for a new value and for the mean; their source; notes."""
     (entry,), none = model.candidates.entries, np.full(len(means), np.nan)
-    if (variances := model.fit.forecast_variances(model.future.when)) is not None:
-        return intervals.Width(np.sqrt(variances), np.inf).half(level), none, _OF_MODEL, ()
     if entry.response.levels or entry.response.target.family.quantile not in (None, 0.5):
         return none, none, None, ()
     half, mean_half, source = none, none, None
-    if "least squares" in entry.offers and not entry.recipe.procedure and (errors := uncertainty()):
+    if (variances := model.fit.forecast_variances(model.future.when)) is not None:
+        half, source = intervals.Width(np.sqrt(variances), np.inf).half(level), _OF_MODEL
+        if not any(SPECIALS[each.name].picks_form for each in model.fit.design.specials):
+            return half, none, source, ()
+    elif (
+        "least squares" in entry.offers and not entry.recipe.procedure and (errors := uncertainty())
+    ):
         mean = intervals.of_mean(model, means, errors)
         mean_half = mean.half(level)
         if model.fit.sample.rows.weights is None and len(model.by_series(means)) == 1:

@@ -31,8 +31,10 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
     if entry.recipe.procedure and fitted.coefficients:
         message = (
             "Standard errors and p-values would ignore the selection or shrinkage, so none are "
-            "given. Use `bootstrap coef from …` or `bootstrap selection from …`."
+            "given."
         )
+        if not entry.series_term:
+            message += " Use `bootstrap coef from …` or `bootstrap selection from …`."
         notes.append(Note("no-inference", message))
     elif fitted.is_perfect:
         notes.append(
