@@ -64,12 +64,12 @@ class CoxModel(LikelihoodModel):
 
     def _rows(self, sample: Sample) -> Ints:
         """The sample's, in the order of the risk sets."""
-        return self._order.compress(sample.counts.take(self._order) > 0)
+        return self._order.compress((sample.counts > 0).take(self._order, mode="clip"))
 
     def _likelihood(self, sample: Sample) -> PartialLikelihood:
         rows = self._rows(sample)
         by_row = self._strata, self._times, self._events, sample.counts, sample.weights
-        taken: list[Any] = [each.take(rows) for each in by_row]
+        taken: list[Any] = [each.take(rows, mode="clip") for each in by_row]
         return PartialLikelihood(*self.columns.at(rows), *taken)
 
     def start(self, sample: Sample) -> Floats:

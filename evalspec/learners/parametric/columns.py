@@ -56,7 +56,8 @@ class PredictorColumns:
     def at(self, positions: Ints) -> tuple[Floats, Floats | float]:
         """The `values` of some rows, and their offset."""
         offset = self.matrix.offset
-        return self.values.take(positions, axis=1), 0.0 if offset is None else offset[positions]
+        # "clip" spares a check of every position, which is most of the time that it takes.
+        return self.values.take(positions, 1, mode="clip"), 0.0 if offset is None else offset[positions]
 
     def predictor(self, rows: NewRows, point: Floats) -> tuple[Floats, Bools]:
         """The linear predictor of any rows, and which of them have an unseen level."""

@@ -29,14 +29,19 @@ class PartialLikelihood:
 
         self.sets = RiskSets.of(strata, times, events.astype(float), counts, weights)
         self.event_weights = weights * self.sets.events
-        self.shift = float(np.mean(offset))  # Taken from every predictor, which changes no ratio.
+        # It is taken from every predictor, which changes no ratio.
+        self.shift = offset if isinstance(offset, float) else float(offset.mean())
         self._x, self._offset = x, offset - self.shift
         self._times, self._counts, self._weights = times, counts, weights
 
     def _risks(self, point: Floats) -> tuple[Floats, Floats, Floats]:
         """Each row's predictor and weighted risk, and the total risk at each step."""
-        eta = (point @ self._x + self._offset).clip(-_FAR, _FAR)
-        risks = np.exp(eta) * self._weights
+        eta = point @ self._x
+        eta += self._offset
+        if eta @ eta > _FAR**2:
+            eta = eta.clip(-_FAR, _FAR)
+        risks = np.exp(eta)
+        risks *= self._weights
         return eta, risks, self.sets.totals(risks[None])[0]
 
     def _expected(self, risks: Floats, hazards: Floats) -> Floats:
