@@ -63,6 +63,13 @@ def test_a_search_beside_strata_keeps_what_step_keeps():
     assert [*last(spec, TABLE).selected, "strata(site)"] == R["stepwise"]
 
 
+def test_a_search_beside_random_effects_reports_what_it_keeps():
+    found = last("fit y ~ forward(x + w, 1) + (1 | g)", TABLE)
+
+    assert found.selected == ("x",)
+    assert_allclose(estimates(found), estimates(last("fit y ~ x + (1 | g)", TABLE)))
+
+
 def test_the_best_subset_is_the_best_of_all():
     terms, clause = ["x", "z", "kind", "w"], "as ordinal"
     pairs = [(a, b) for at, a in enumerate(terms) for b in terms[at + 1 :]]

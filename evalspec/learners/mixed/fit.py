@@ -47,7 +47,8 @@ class MixedFit(MixedPredictor):
         if self.restricted or not self.target.family.is_least_squares:
             return self
         refitted = MixedFit.of(self.design, self.problem, True, self.start)
-        return replace(refitted, unrestricted=self.solution)
+        found = replace(refitted, selected=self.selected, trace=self.trace)
+        return replace(found, unrestricted=self.solution)
 
     @property
     def start(self) -> Minimum | None:

@@ -17,8 +17,6 @@ def baseline(contest: Contest, measure: int, metric: Metric | None) -> float | N
         return None
     if metric.chance is not None:
         return float(metric.finish(metric.chance, np.nan))
-    if metric.name == "concordance":
-        return 0.5
     observed, predicted, weights = _unaided(contest, measure)
     if metric.ranks:
         return float(weights @ observed / weights.sum())
