@@ -24,7 +24,6 @@ from evalspec.resampling.samples import Sample
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn
 from evalspec.solvers.maximise import Objective, Peak
 
-_CHORD_STEPS = 2  # With the information of all the rows, they cost a third of Newton's.
 _DOUBTFUL = 0.05
 _CHECK_COLUMNS = (
     ListingColumn("name", "Term", "name"),
@@ -82,8 +81,11 @@ class CoxModel(LikelihoodModel):
         likelihood, point = self._likelihood(sample), known.point
         if known.inverse_information is None or not likelihood.event_weights.any():
             return None
-        for _ in range(_CHORD_STEPS):
-            point = point + likelihood.gradient(point) @ known.inverse_information
+        # Two steps on what all the rows have shown cost a fraction of one of Newton's.
+        root = sample.root
+        scores = root.cache.get((self, "scores"), lambda: self.scores(root, point).T.copy())
+        point = point + known.inverse_information @ (scores @ sample.counts)
+        point = point + known.inverse_information @ likelihood.gradient(point)
         return self.climb(likelihood.derivatives, point, sample)
 
     def scores(self, sample: Sample, point: Floats) -> Floats:

@@ -57,7 +57,8 @@ class PredictorColumns:
         """The `values` of some rows, and their offset."""
         offset = self.matrix.offset
         # "clip" spares a check of every position, which is most of the time that it takes.
-        return self.values.take(positions, 1, mode="clip"), 0.0 if offset is None else offset[positions]
+        values = self.values.take(positions, 1, mode="clip")
+        return values, 0.0 if offset is None else offset[positions]
 
     def predictor(self, rows: NewRows, point: Floats) -> tuple[Floats, Bools]:
         """The linear predictor of any rows, and which of them have an unseen level."""
