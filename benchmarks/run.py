@@ -16,6 +16,7 @@ from speed import (
     given,
     headline,
     learners,
+    other_families,
     page,
     reading,
     subgroups,
@@ -35,6 +36,7 @@ GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "subgroups": subgroups.JOBS,
     "given": given.JOBS,
     "learners": learners.JOBS,
+    "families": other_families.JOBS,
     "system": system.JOBS,
 }
 
