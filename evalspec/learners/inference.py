@@ -51,6 +51,8 @@ class Inference(ABC):
     is_linear = False
     # The declared structure that `covariance` allows for already, as an ARIMA model's does `time`.
     allows_for: frozenset[Dependence] = frozenset()
+    # Whether it has errors that several declared groups share. Leaving one out misses those.
+    reaches_across_groups = False
 
     @property
     @abstractmethod

@@ -57,6 +57,11 @@ OWN = {
     "top": [Candidate("y", f"top({TERMS}, 2)")],
     "forest": [Candidate(y, f"forest({TERMS}, trees = 4)") for y in PREDICTED.values()],
 }
+MIXED = [
+    Candidate("y", f"{TERMS} + (scale(x) | g)"),
+    Candidate("event", "x + (1 | g) + (1 | kind)"),
+    Candidate("count", "x + (z || g)", "as negbin"),
+]
 
 
 def _required(arguments):
@@ -85,5 +90,6 @@ def _of_procedure(name):
 CANDIDATES = [
     *(each for name, record in FAMILIES.items() for each in OWN.get(name) or _of_family(record)),
     *(each for name, record in LEARNERS.items() for each in OWN.get(name) or _of_learner(record)),
+    *MIXED,
     *(each for name in PROCEDURES for each in OWN.get(name) or _of_procedure(name)),
 ]

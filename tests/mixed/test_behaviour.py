@@ -1,5 +1,6 @@
 """Mixed models with the rest of the language, and on awkward data."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 from running import advice, last, notes
 from scipy import integrate, special, stats
 
+from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 
 PUPILS = pd.read_csv(Path(__file__).with_name("pupils.csv"))
@@ -40,6 +42,7 @@ def fitted(formula, table=PUPILS):
         ("bootstrap coef from y ~ x by parametric with group = class", "does not know"),
         ("bootstrap coef from y ~ x by parametric with time = id", "would ignore the order"),
         ("bootstrap coef from kind ~ x by parametric", "can draw responses"),
+        (f"bootstrap coef from {MODEL} + (1 | rater) with time = id", "would ignore `time`"),
         ("bootstrap mean from x by parametric", "needs a formula"),
     ],
 )
@@ -187,3 +190,28 @@ def test_the_model_in_python_agrees_with_the_report():
     assert_allclose(model.t_test("x = 0").sd, result.table.se["x"])
     assert model.aic == pytest.approx(result.statistics["aic"])
     assert "(x | class)" in str(model.summary())
+
+
+def test_a_jackknife_of_groups_does_not_hide_a_crossed_effect():
+    table = PUPILS.assign(y=PUPILS.y + 9 * (PUPILS.rater < "g"))
+
+    found = fitted(f"{MODEL} + (1 | rater) with group = school", table).table.se
+
+    assert found.Intercept == pytest.approx(
+        fitted(f"{MODEL} + (1 | rater)", table).table.se.Intercept
+    )
+
+
+def test_counts_of_a_new_group_have_the_spread_between_groups_too():
+    fit = fitted("count ~ (1 | class) as poisson").final.fit
+    rows = NewRows(
+        {key: replace(own, values=np.array([99.0])) for key, own in fit.design.inputs.items()}, 1
+    )
+    draws = np.array([fit.simulate(np.random.default_rng(seed)) for seed in range(500)])
+
+    found = fit.predict(rows)
+
+    expected = [draws.mean(), draws.var()]
+    assert_allclose(
+        [*found.centre, *(found.centre + found.centre**2 / found.theta)], expected, 0.05
+    )

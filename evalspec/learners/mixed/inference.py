@@ -18,17 +18,12 @@ class MixedInference(Inference):
         self.estimates = values[~np.isnan(values)]
         self._to_written = fit.to_written
         self.df = float(self.each_df.min())
-        self.allows_for = frozenset(["group"] if self._knows_more_than_groups else [])
-
-    @property
-    def _knows_more_than_groups(self) -> bool:
-        """Whether it models the declared groups, and also effects that a jackknife would miss."""
-        problem, groups = self._fit.problem, self._fit.sample.rows.declared_groups
-        if groups is None:
-            return False
-        own, levels = groups[problem.rows], [each.levels for each in problem.blocks]
-        has_them = any(is_nested(own, each) for each in levels)
-        return has_them and not all(is_nested(each, own) for each in levels)
+        if (groups := fit.sample.rows.declared_groups) is not None:
+            own, levels = groups[fit.problem.rows], [each.levels for each in fit.problem.blocks]
+            self.reaches_across_groups = not all(is_nested(each, own) for each in levels)
+            # It then models the declared groups, and also effects that their jackknife would miss.
+            if self.reaches_across_groups and any(is_nested(own, each) for each in levels):
+                self.allows_for = frozenset(["group"])
 
     @cached_property
     def covariance(self) -> Floats:

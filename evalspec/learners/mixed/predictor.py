@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, blocks
+from evalspec.arrays import Bools, Floats, Ints, blocks
 from evalspec.design.encoding import Design
 from evalspec.learners.fit import Coefficients, Fit, Likelihood
 from evalspec.learners.linear.fit import LinearFit
@@ -15,6 +15,7 @@ from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.mixed.groupings import Placed
 from evalspec.learners.mixed.problem import MixedProblem
 from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.solvers.theta import MOST_THETA
 
 if TYPE_CHECKING:
     from evalspec.solvers.mixed.solution import MixedSolution
@@ -94,8 +95,8 @@ class MixedPredictor(Fit):
 
     def predict_at(self, positions: Ints) -> Prediction:
         placed = [each.own.take(positions) for each in self.problem.groupings]
-        mean = self._mean(self.fixed.linear(positions)[0], placed)
-        return self.fixed.prediction(mean, self.fixed.matrix.unseen[positions])
+        linear = self.fixed.linear(positions)[0]
+        return self._prediction(linear, placed, self.fixed.matrix.unseen[positions])
 
     def predict(self, rows: NewRows) -> Prediction:
         return self.predict_with(self.fixed.slopes[0], rows)
@@ -104,9 +105,9 @@ class MixedPredictor(Fit):
         matrix = self.fixed.matrix.on(rows.inputs, rows.n)
         linear = matrix.values @ slopes + (0 if matrix.offset is None else matrix.offset)
         placed = [each.place(rows) for each in self.problem.groupings]
-        return self.fixed.prediction(self._mean(linear, placed), matrix.unseen)
+        return self._prediction(linear, placed, matrix.unseen)
 
-    def _mean(self, linear: Floats, placed: Sequence[Placed]) -> Floats:
+    def _prediction(self, linear: Floats, placed: Sequence[Placed], unseen: Bools) -> Prediction:
         """A known group has its own effect, and a new one the mean over all that it might have."""
         variances = np.zeros(len(linear))
         for (levels, columns), effects, root in zip(placed, self.effects, self.roots, strict=True):
@@ -120,7 +121,11 @@ class MixedPredictor(Fit):
             for some in (new[part] for part in blocks(len(new), _ROWS_AT_ONCE)):
                 grid = linear[some, None] + np.sqrt(variances[some, None]) * nodes
                 mean[some] = self._respond(grid.ravel()).reshape(grid.shape) @ shares / shares.sum()
-        return mean
+        if self.target.family.response != "count":
+            return Prediction(mean, unseen)
+        # The negative binomial that has the variance of these counts, a new group's spread and all.
+        excess = (1 + 1 / (self.solution.theta or MOST_THETA)) * np.exp(variances) - 1
+        return Prediction(mean, unseen, theta=1 / excess)
 
     def _respond(self, linear: Floats) -> Floats:
         mean, transform = self.target.family.link.inverse(linear), self.target.transform

@@ -20,13 +20,18 @@ def knows_groups(groupings: list[RandomGroups], rows: Rows) -> bool:
     return groups is None or any(is_nested(groups, each.of_row) for each in groupings)
 
 
-def default_scheme(groupings: list[RandomGroups], rows: Rows, usual: str, fewest: int) -> str:
+def default_scheme(
+    groupings: list[RandomGroups], rows: Rows, usual: str, fewest: int, span: Span
+) -> str:
     """`usual` is the default for the declared structure alone."""
     if rows.times is not None and all(is_nested(each.of_row, rows.times) for each in groupings):
         return usual  # Blocks of time keep these groups whole.
     outer = outermost(groupings, rows)
     if outer and outer.of_row.max() + 1 >= fewest:
         return "groups"
+    if outer is None and rows.times is not None and rows.declared_groups is None:
+        message = "crossed effects are resampled from the model, which would ignore `time`"
+        raise EvalspecError(message, span, "remove `time`, or declare the `group` to draw whole")
     return "parametric" if rows.times is None and knows_groups(groupings, rows) else usual
 
 

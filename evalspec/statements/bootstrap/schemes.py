@@ -132,7 +132,7 @@ def _for_these_rows(
         if rows.panel_groups is not None and rows.panel_groups.max() + 1 < _FEWEST_UNITS:
             name = "stationary"
         if groupings:
-            name = random_effects.default_scheme(groupings, rows, name, _FEWEST_UNITS)
+            name = random_effects.default_scheme(groupings, rows, name, _FEWEST_UNITS, written.span)
     if SCHEMES[name].simulates and not random_effects.knows_groups(groupings, rows):
         message = f"`{name}` would break up the groups of `group`, which the model does not know"
         hint = "leave `by` out, and whole groups are resampled; or add their random intercept"

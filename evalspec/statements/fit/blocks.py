@@ -14,6 +14,9 @@ from evalspec.statements.fit.result import Coefficient, FitResult
 _STATISTICS = {
     "r2": ("R²", -3),
     "adj_r2": ("adjusted R²", -3),
+    "marginal_r2": ("marginal R²", -3),
+    "conditional_r2": ("conditional R²", -3),
+    "icc": ("intraclass correlation", -3),
     "sigma": ("residual sd", None),
     "deviance": ("deviance", -1),
     "dispersion": ("dispersion", None),

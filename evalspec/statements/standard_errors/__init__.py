@@ -11,6 +11,7 @@ from evalspec.learners.learner import Learner
 from evalspec.plan.rows.setting import Setting
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors import grouped, independent, serial
+from evalspec.statements.standard_errors.independent import rescaled
 from evalspec.syntax.arguments import choice
 from evalspec.workers import Workers
 
@@ -62,6 +63,12 @@ def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) ->
             found = replace(found, covariance=found.covariance + added, description=description)
     else:
         found = grouped.jackknife(fitted, frozen, workers)
+        if inference.reaches_across_groups:
+            both = np.maximum(found.covariance.diagonal(), inference.covariance.diagonal())
+            description = f"{found.description}, never below the model's own"
+            found = replace(
+                found, covariance=rescaled(found.covariance, both), description=description
+            )
     if rows.times is None or "time" in inference.allows_for or not inference.has_influence:
         return found
     if groups is None:
