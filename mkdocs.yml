@@ -43,6 +43,7 @@ nav:
       - Standard errors: standard-errors.md
       - Procedures: procedures.md
       - Learners: learners.md
+      - Mixed models: mixed.md
       - Bootstrap: bootstrap.md
       - Forecasting: forecasting.md
       - Reports: reports.md
