@@ -38,6 +38,8 @@ nav:
       - Language: language.md
       - Tables: tables.md
       - Fitting and comparing: comparing.md
+      - The verdict: verdict.md
+      - Predictions made elsewhere: given.md
       - Counts, gaps, lags and copies: rows.md
       - Results by subgroup: subgroups.md
       - Standard errors: standard-errors.md
