@@ -166,6 +166,15 @@ class _QuantileInference(PointInference):
         loadings = (x * weights).T @ inverse @ self._to_estimates
         return tau * (1 - tau) * loadings.T @ loadings * (1 if is_regular else np.nan)
 
+    @property
+    def least_variances(self) -> Floats:
+        """HC3 with each row's expected squared score, since few rows lie beyond a far quantile."""
+        tau, working = self._model.tau, self.working_regression
+        sides = tau - (self._model.residuals(self._sample, self._point) < 0)
+        slack = np.where(working.leverages < 1 - 1e-8, 1 - working.leverages, 1)
+        moves = working.loadings * (working.residuals / sides / slack)[:, None]
+        return tau * (1 - tau) * (moves**2).sum(axis=0)
+
     @cached_property
     def working_regression(self) -> WorkingRegression:
         """Rows near where the two fits cross would seem to pin the estimates, so have a floor."""

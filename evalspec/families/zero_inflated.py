@@ -211,15 +211,16 @@ class ZeroInflatedModel(LikelihoodModel):
             yield Remark("overdispersed-beside-zeros", message, figure=ratio)
 
     def overdispersion(self, sample: Sample, point: Floats) -> float | None:
-        """Pearson's ratio, where it is more than three standard errors too high."""
+        """Pearson's ratio of the counts above zero, where it is three standard errors too high."""
         if self._has_theta:
             return None
-        fitted = self.own_predictions(sample, point)
-        mean, extra = fitted.centre.clip(min=1e-12), cast(Floats, fitted.extra_zeros)
-        variances = mean * (1 + mean * extra / (1 - extra).clip(min=1e-12))
-        squares = (sample.pick(self.target.y) - mean) ** 2 / variances
-        ratio = float(np.average(squares, weights=sample.pick(sample.weights)))
-        noise = 3 * np.sqrt((2 + 1 / mean.mean()) / sample.n)
+        rows = np.flatnonzero(sample.counts * self.target.y)
+        x, offset = self.columns.at(rows)
+        mu = np.exp(point[self._parts[_COUNT]] @ x + offset).clip(min=1e-6)
+        mean = mu / -np.expm1(-mu)
+        squares = (self.target.y[rows] - mean) ** 2 / (mean * (1 + mu - mean))
+        ratio = float(np.average(squares, weights=sample.weights[rows]))
+        noise = 3 * np.sqrt((2 + 1 / (mean - 1).mean()) / sample.counts[rows].sum())
         return ratio if ratio > max(_OVERDISPERSED, 1 + noise) else None
 
     def exhibits(self, sample: Sample, peak: Peak) -> Iterator[Exhibit]:
