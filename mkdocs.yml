@@ -43,6 +43,8 @@ nav:
       - Counts, gaps, lags and copies: rows.md
       - Results by subgroup: subgroups.md
       - Standard errors: standard-errors.md
+      - Survival: survival.md
+      - Ratings, quantiles and extra zeros: families.md
       - Procedures: procedures.md
       - Learners: learners.md
       - Mixed models: mixed.md
