@@ -37,7 +37,7 @@ write_json(auto_unbox = TRUE, digits = 10, path = "from_r.json", list(
   ets = c(of_forecast(forecast(smoothed, 12, level = 95)),
           log_likelihood = smoothed$loglik + n / 2 * (log(n) - 1 - log(2 * pi))),
   diebold_mariano = lapply(c(1, 3), function(h) {
-    test <- dm.test(errors(h), z[57:n] - x[57:n] - 10, h = h, power = 1)
+    test <- dm.test(errors(h), if (h == 1) errors(1) - x[57:n] else z[57:n] - x[57:n] - 10, h = h, power = 1)
     list(horizon = h, statistic = abs(unname(test$statistic)), p = unname(test$p.value))
   })
 ))

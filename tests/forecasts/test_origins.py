@@ -122,7 +122,8 @@ def test_the_origin_itself_does_move_them():
 @pytest.mark.parametrize("r", R["diebold_mariano"])
 def test_the_statistic_of_a_lead_is_diebold_and_marianos(r):
     by = f"cv(horizon = {r['horizon']}, last = 40, metric = mae)"
-    lead = result(f"compare z ~ {{naive(), 0 + offset(x + 10)}} by {by}").lead
+    rival = "x + lag(z)" if r["horizon"] == 1 else "x + 10"  # Neither wakes a guard.
+    lead = result(f"compare z ~ {{naive(), 0 + offset({rival})}} by {by}").lead
     assert "Diebold" in lead.test
     assert lead.size / lead.se == pytest.approx(r["statistic"])
     assert lead.p == pytest.approx(r["p"]) if r["horizon"] == 1 else lead.p > r["p"]

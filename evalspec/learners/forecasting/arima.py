@@ -24,6 +24,7 @@ _LIBRARY_PRODUCTS = 3e8  # Values × state³, beyond which statsmodels' filter t
 _ALIASED = 1e-7  # The share of a regressor that is left beside those before it.
 _EXACT = 1e-10  # Of the response's size: errors so small are rounding.
 _NEAR_UNIT_ROOT = 1.01
+_SAME_PEAK = 1e-4  # Of the log-likelihood.
 
 
 class Orders(NamedTuple):
@@ -192,7 +193,8 @@ class Arima(SeriesModel):
         if self.is_finished or self.is_perfect or not len(self.arma) or work > _LIBRARY_PRODUCTS:
             return self
         start = np.r_[self._slopes, self.arma]
-        return replace(self, arma=_by_statsmodels(self.data, self.orders, start), is_finished=True)
+        fit = replace(self, arma=_by_statsmodels(self.data, self.orders, start), is_finished=True)
+        return fit if fit.log_likelihood > self.log_likelihood - _SAME_PEAK else self
 
     def library_model(self, y: Any, regressors: Any) -> Any:
         """Its filter runs on the series as written, so that it forecasts levels."""
@@ -273,7 +275,9 @@ def _fit(orders: Orders, engine: str, y: Floats, x: Floats, period: int) -> Arim
     if data.count <= (size := len(orders.names) + len(data.kept)):
         times = f"{counted(data.count, 'time')}{' after differencing' * bool(orders.d or orders.D)}"
         raise FitError(f"{times} cannot determine {counted(size, 'coefficient')}")
-    by_library = engine == "statsmodels" and bool(orders.names)
+    # statsmodels finds another peak where a gap falls among the values that fix the levels.
+    starts_whole = not np.isnan(y[: len(orders.differences)]).any()
+    by_library = engine == "statsmodels" and bool(orders.names) and starts_whole
     arma = _by_statsmodels(data, orders, None) if by_library else _by_kernel(data, orders)
     return Arima(orders, data, arma, x.shape[1], by_library)
 

@@ -61,8 +61,9 @@ class Ets(SeriesModel):
         errors = (self.y - means) / sizes
         self.n, squares = int(np.isfinite(errors).sum()), np.nansum(errors**2)
         self.is_perfect = bool(squares < _EXACT**2 * self.n)
-        # In shares of the forecast or of the scale. As in R, it allows for the parameters.
-        self.variance = squares / (self.n - self.parameters)
+        # In shares of the forecast or of the scale. As in Akaike's final prediction error, it
+        # allows both for the fit's pull on its own errors, as R does, and for the estimates' error.
+        self.variance = squares / (self.n - self.parameters) * (1 + self.parameters / self.n)
         self.log_likelihood = float(
             -self.n / 2 * (1 + np.log(2 * np.pi * squares / self.n)) - np.nansum(np.log(sizes))
         )
