@@ -13,6 +13,7 @@ from fnmatch import fnmatch
 from speed import (
     errors,
     features,
+    forecasts,
     given,
     headline,
     learners,
@@ -31,6 +32,7 @@ from speed.timing import Bench
 GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "headline": headline.JOBS,
     "features": features.JOBS,
+    "forecasts": forecasts.JOBS,
     "reading": reading.JOBS,
     "errors": errors.JOBS,
     "mixed": mixed.JOBS,
