@@ -1,0 +1,1 @@
+"""What a model predicts as its predictors change, averaged over its rows."""

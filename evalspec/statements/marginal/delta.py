@@ -1,0 +1,82 @@
+"""Standard errors and intervals of predictions, and of sums of them, by the delta method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.learners.family import AnyTarget
+from evalspec.learners.inference import Inference
+from evalspec.learners.prediction import NewRows
+from evalspec.results.common import Uncertainty
+from evalspec.statements.predictions import Bounded
+
+_NUDGE = 1e-4  # Of a standard error, for a numerical derivative.
+_LEAST_VARIANCE = 1e-12  # Of a direction, on the scale of correlations.
+_NEGLIGIBLE = 1e-3  # A coefficient that adds less than this share of an error lends it no df.
+
+
+@dataclass(frozen=True, eq=False)
+class DeltaMethod:
+    """Moves the estimates along each principal axis of their covariance.
+
+    A quantity's *shifts* are how far it moves for one standard error along each axis, and its
+    variance is the sum of their squares. Nearly collinear columns so lose no digits.
+    """
+
+    inference: Inference
+    uncertainty: Uncertainty
+
+    @cached_property
+    def _axes(self) -> Floats:
+        """Axes × estimates, in standard errors."""
+        covariance, errors = self.uncertainty.covariance, self._errors
+        variances, directions = np.linalg.eigh(covariance / np.outer(errors, errors))
+        return (directions * np.sqrt(variances.clip(min=_LEAST_VARIANCE))).T
+
+    @cached_property
+    def _errors(self) -> Floats:
+        return np.sqrt(self.uncertainty.covariance.diagonal()).clip(min=1e-150)
+
+    @property
+    def width(self) -> int:
+        return len(self._errors)
+
+    def shifts(self, rows: NewRows) -> Floats:
+        """Axes × rows, and × classes where there are several."""
+        moves = np.vstack([np.zeros(self.width), _NUDGE * self._axes * self._errors])
+        found = self.inference.predict_each(rows, self.inference.estimates + moves)
+        found[1:] -= found[0]
+        found /= _NUDGE
+        return found[1:]
+
+    def df(self, shifts: Floats) -> float:
+        """Of one quantity: the least among the coefficients on which it rests."""
+        if self.uncertainty.each_df is None or not np.isfinite(shifts).all():
+            return self.uncertainty.df
+        parts = np.abs(np.linalg.solve(self._axes, shifts))
+        return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * np.linalg.norm(shifts)))
+
+
+def critical(df: float, level: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, (1 + level) / 2))
+
+
+def about_mean(target: AnyTarget, means: Floats, half: Floats) -> Bounded:
+    """Symmetric in the logit of a chance, and in the log of what is positive, to stay in range."""
+    from scipy.special import expit, logit
+
+    if target.family.response == "number":
+        return Bounded(means, means - half, means + half)
+    if target.family.has_classes:
+        reach = half / (means * (1 - means))
+        lower, upper = expit(logit(means) - reach), expit(logit(means) + reach)
+        is_inside = (means > 0) & (means < 1)
+    else:
+        lower, upper = means * np.exp(-half / means), means * np.exp(half / means)
+        is_inside = means > 0
+    ends = np.where(is_inside, lower, means - half), np.where(is_inside, upper, means + half)
+    return Bounded(means, *ends)
