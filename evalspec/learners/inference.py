@@ -107,3 +107,7 @@ class Inference(ABC):
     @abstractmethod
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         """What the fit would predict with other estimates: all that the delta method needs."""
+
+    def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
+        """The centres at each of several sets of estimates. A model may share their work here."""
+        return np.array([self.predict(rows, each).centre for each in estimates])

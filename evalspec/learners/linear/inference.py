@@ -100,6 +100,15 @@ class LinearInference(Inference):
         moves = steps.reshape(len(slopes), -1) @ self._space.basis.to_columns.T
         return self._fit.predict_with(slopes + moves, rows)
 
+    def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
+        fit = self._fit
+        if len(fit.slopes) > 1 or fit.target.transform or fit.separated:
+            return super().predict_each(rows, estimates)
+        steps = np.linalg.solve(self._to_written.T, (estimates - self.estimates).T)
+        matrix = fit.matrix.on(rows.inputs, rows.n)
+        eta = (fit.slopes + (self._space.basis.to_columns @ steps).T) @ matrix.values.T
+        return fit.target.family.link.inverse(eta if matrix.offset is None else eta + matrix.offset)
+
 
 def space_of_kept(fit: LinearPredictor) -> Space:
     """The columns that a fit uses, and no others."""
