@@ -22,7 +22,7 @@ from evalspec.statements.marginal.predictors import (
 from evalspec.statements.predictions import Bounded
 
 _GRID_POINTS = 41
-_CURVE_ROWS = 500  # Of more rows, a curve takes its shape from so many, and its height from all.
+_CURVE_ROWS = 1_000  # Of more rows, a curve takes its shape from so many, and its height from all.
 _ERROR_ROWS = 20_000  # Of more, so many give the gradient for a standard error.
 _STEP = 1e-5  # Of a predictor's standard deviation, for a numerical derivative.
 _NEAR_ZERO = 1e-3  # Of a positive value: the most that a step may be, since `log` bends there,

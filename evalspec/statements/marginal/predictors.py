@@ -91,7 +91,8 @@ def as_predictor(column: Expr, factors: Sequence[Factor]) -> Predictor:
     own = (f for f in factors if f.form == "category" and _unfilled(f.value).key == column.key)
     category = next(own, None)
     is_category = category is not None or column.kind in ("text", "boolean")
-    return Predictor(name_of(column), column, is_category, category and category.reference)
+    reference = category.reference if category else None
+    return Predictor(name_of(column), column, is_category, reference)
 
 
 def _unfilled(expr: Expr) -> Expr:
