@@ -11,7 +11,7 @@ from evalspec.learners.prediction import NewRows
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.statements.final import Final, Finalist
 from evalspec.statements.marginal.delta import DeltaMethod
-from evalspec.statements.marginal.predictors import OwnRows
+from evalspec.statements.marginal.predictors import FittedRows
 from evalspec.workers import Workers
 
 _CELLS = 2**20  # Rows × columns that are predicted at once.
@@ -55,8 +55,8 @@ class Questioned:
         return self.final.finalist.candidates
 
     @cached_property
-    def rows(self) -> OwnRows:
-        return OwnRows(self.fit, self.candidates.frame)
+    def rows(self) -> FittedRows:
+        return FittedRows(self.fit, self.candidates.frame)
 
     @property
     def classes(self) -> tuple[str, ...]:

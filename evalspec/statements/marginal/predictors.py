@@ -116,7 +116,7 @@ def jumps_in(predictor: Predictor, factors: Sequence[Factor]) -> list[Expr]:
 
 
 @dataclass(frozen=True, eq=False)
-class OwnRows:
+class FittedRows:
     """The rows that a model was fitted to, ready to be predicted with other values."""
 
     fit: Fit
