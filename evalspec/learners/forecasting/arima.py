@@ -172,7 +172,9 @@ class Arima(SeriesModel):
         if not len(estimates := np.r_[self.arma, self._slopes]):
             return np.zeros((0, 0))
         sizes = np.r_[np.ones(own), np.abs(self._slopes).clip(min=1)]
-        information = approx_hess3(estimates, minus_log_likelihood, 1e-4 * sizes)
+        # The diffuse prior of a series with gaps costs the likelihood seven of its digits.
+        step = 2e-3 if len(self.data.differences) > 1 else 1e-4
+        information = approx_hess3(estimates, minus_log_likelihood, step * sizes)
         if not np.isfinite(information).all() or np.linalg.eigvalsh(information)[0] <= 0:
             return information * np.nan
         scales = np.r_[np.ones(own), np.full(len(self._slopes), self.data.scale)]
