@@ -43,6 +43,7 @@ Data = Annotated[
     list[str] | None,
     Option(metavar="[NAME=]FILE", help="A table, or another file for a declared one. Repeatable."),
 ]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="Replaces the spec's.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 
 
@@ -78,7 +79,7 @@ def run(
     format: Annotated[
         Format | None, Option(help="The format of standard output.  [default: text]")
     ] = None,
-    seed: Annotated[int | None, Option(min=0, metavar="N", help="Replaces the spec's.")] = None,
+    seed: Seed = None,
     jobs: Jobs = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")
@@ -137,12 +138,14 @@ def render(
             help="No path may leave it.  [default: the git repository, else the working folder]",
         ),
     ] = None,
+    data: Data = None,
+    seed: Seed = None,
     jobs: Jobs = None,
 ) -> None:
     """Run the ```eval blocks of Markdown pages."""
     from evalspec.cli import pages
 
-    raise typer.Exit(pages.render(files, output, in_place, check, root, jobs))
+    raise typer.Exit(pages.render(files, output, in_place, check, root, jobs, data or [], seed))
 
 
 @app.command()

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalspec.cli.specs import FORMATS
+from evalspec.cli.specs import FORMATS, given_table
 from evalspec.cli.status import MISTAKE, OK, STALE, UNMET, worst
 from evalspec.cli.streams import complain, emit, tell
 from evalspec.embed.document import Document
 from evalspec.embed.figures import FigureFiles
 from evalspec.embed.page import PageRun
-from evalspec.errors import EvalspecError, visible
+from evalspec.errors import EvalspecError, counted, visible
 from evalspec.outputs import check_output, write_files
 
 
@@ -20,6 +20,8 @@ def render(
     check: bool,
     root: Path | None,
     jobs: int | None,
+    data: Sequence[str] = (),
+    seed: int | None = None,
 ) -> int:
     """Goes on after a mistake in one page, and gives the worst status of them all."""
     if (output is not None) + in_place + check > 1:
@@ -27,7 +29,7 @@ def render(
     if len(files) > 1 and not (in_place or check):
         hint = "use `--in-place` or `--check`, or render one page at a time"
         raise EvalspecError(f"{len(files)} pages cannot go to one output", hint=hint)
-    status = OK
+    status, tables = OK, [given_table(each) for each in data]
     for file in files:
         try:
             if file.suffix == ".eval":
@@ -35,27 +37,43 @@ def render(
                 raise EvalspecError(f"`{file}` is a spec, not a page", hint=hint)
             document = Document.read(file)
             if output:
-                _check_copy(document, output)
+                _check_copy(document, output, [path for _, path in tables])
             elif in_place and document.page.places:
                 check_output(file)
-            run = document.run(root, jobs)
+            run = document.run(root, jobs, tables, seed)
+            failures = run.failures
             if check:
                 status = worst(status, _compare(document, run))
             elif not in_place:
                 _copy(document, run, output)
             elif document.update(run):
                 tell(f"Updated {visible(str(file))}")
-            for claim in run.failures:
+                failures = document.as_left(failures)
+            for claim in failures:
                 complain(claim)
                 status = worst(status, UNMET)
+            tell(visible(f"{file}: {_summary(document, run)}"))
         except EvalspecError as error:
             complain(error)
             status = MISTAKE
     return status
 
 
-def _check_copy(document: Document, output: Path) -> None:
-    check_output(output, document.inputs())
+def _summary(document: Document, run: PageRun) -> str:
+    if not document.blocks:
+        return "no ```eval block, so nothing was run"
+    shown = sum(block.mode == "norun" for block in document.blocks)
+    ran = f"ran {counted(len(document.blocks) - shown, 'block')} and {counted(run.claims, 'claim')}"
+    remarks = [
+        f"{len(run.failures)} false" if run.failures else "",
+        f"{counted(shown, 'block')} marked `norun`" if shown else "",
+        *(f"no statement uses `{name}`" for name in run.unused),
+    ]
+    return "; ".join([ran, *filter(None, remarks)])
+
+
+def _check_copy(document: Document, output: Path, tables: Sequence[Path]) -> None:
+    check_output(output, [*document.inputs(), *tables])
     if FORMATS.get(output.suffix.lower()) not in ("html", "markdown"):
         message = f"cannot tell what format `{output}` should have"
         raise EvalspecError(message, hint="end its name in .html or .md")

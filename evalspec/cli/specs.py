@@ -106,7 +106,7 @@ def run(
     if file:
         before_reading(file)
     spec, folder = _read(file, text)
-    tables = [_table(each) for each in data]
+    tables = [given_table(each) for each in data]
     inputs = [*(path for _, path in tables), *(folder / name for name in spec.files)]
     for path in inputs:
         before_reading(path)
@@ -135,7 +135,7 @@ def check(files: Sequence[Path], text: str | None, data: Sequence[str]) -> int:
 
             from evalspec.session import Session
 
-            with Session([_table(each) for each in data], folder=folder) as session:
+            with Session([given_table(each) for each in data], folder=folder) as session:
                 lines = [f"{spec.source.name}: ok", *(f"  {line}" for line in session.check(spec))]
             emit_text("".join(f"{visible(line)}\n" for line in lines))
         except EvalspecError as error:
@@ -166,7 +166,7 @@ def _read(file: Path | None, text: str | None) -> tuple[Spec, Path]:
     return parse_past_mistakes(read_source(file)), file.parent
 
 
-def _table(option: str) -> tuple[str | None, Path]:
+def given_table(option: str) -> tuple[str | None, Path]:
     """`NAME=FILE`, unless the whole names a file, as `year=2020.csv` may."""
     named = _NAMED_TABLE.fullmatch(option)
     if named and not Path(option).is_file():

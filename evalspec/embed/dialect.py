@@ -13,8 +13,12 @@ from markdown_it.rules_block import StateBlock
 from evalspec.embed import markers
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*?\n(---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_EVAL_FENCE = re.compile(r"(```+|~~~+)\s*eval(\s.*)?")
-_INDENTED_CONTAINER = re.compile(r"""(!!!|\?\?\?\+?) +[\w"].*|===[!+]* +".*""")
+# What follows the backticks of a block: `eval`, or as an attribute of MkDocs or Pandoc.
+EVAL_INFO = re.compile(r"\s*(?:\.?eval(?![^\s{])|\{\s*\.eval(?![^\s}]))(?P<rest>.*)")
+_EVAL_FENCE = re.compile(rf"(```+|~~~+){EVAL_INFO.pattern}")
+_LABEL = re.compile(r"(:|\[\^[^\]]+\]:) +(?=\S)")
+_HOLDS_MARKDOWN = re.compile(r"""<\w+\s([^<>]*\s)?markdown(=["']?(1|block)["']?)?(\s[^<>]*)?>""")
+_INDENTED_CONTAINER = re.compile(r"""(!!!|\?\?\?\+?) *[\w"].*|===[!+]* +".*""")
 _FENCED_CONTAINER = re.compile(
     r"(```+|~~~+)\s*\{(admonition|attention|caution|danger|error|hint|important|note|seealso|tip"
     r"|warning|card|container|div|dropdown|grid[\w-]*|margin|only|sidebar|tab[\w-]*|topic)\}.*"
@@ -25,7 +29,8 @@ _FENCED_CONTAINER = re.compile(
 def reader() -> MarkdownIt:
     """A parser that finds where things are. It renders nothing."""
     parser = MarkdownIt("commonmark").enable("table")
-    for rule in (_front_matter, _marker, _indented_container, _fenced_container):
+    containers = (_indented_container, _labelled_container, _fenced_container, _html_container)
+    for rule in (_front_matter, _marker, *containers):
         ends = ["paragraph", "reference", "blockquote"]
         parser.block.ruler.before("table", rule.__name__, rule, {"alt": ends})
     return parser
@@ -84,6 +89,26 @@ def _indented_container(state: StateBlock, start: int, end: int, silent: bool) -
         outer, state.blkIndent = state.blkIndent, state.sCount[start] + 4
         _read_body(state, start + 1, end)
         state.blkIndent = outer
+    return bool(found)
+
+
+def _labelled_container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A definition or a footnote, whose body starts beside its label and goes on indented."""
+    found = _LABEL.match(_opening(state, start))
+    if found and not silent:
+        outer = state.blkIndent, state.tShift[start], state.sCount[start]
+        state.tShift[start] += found.end()
+        state.blkIndent = state.sCount[start] = state.sCount[start] + min(4, found.end())
+        _read_body(state, start, end)
+        state.blkIndent, state.tShift[start], state.sCount[start] = outer
+    return bool(found)
+
+
+def _html_container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`<div markdown>`, which would otherwise make HTML of the lines up to the next empty one."""
+    found = _HOLDS_MARKDOWN.fullmatch(_opening(state, start))
+    if found and not silent:
+        state.line = start + 1
     return bool(found)
 
 

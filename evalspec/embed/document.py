@@ -1,17 +1,19 @@
 """A Markdown file that has been run, and the files that can be made from it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
 
-from evalspec.embed import rewrite
+from evalspec.embed import missed, rewrite
 from evalspec.embed.figures import FigureFiles
-from evalspec.embed.page import PageRun, page_folder, project_root, run_page
+from evalspec.embed.page import Block, PageRun, page_folder, project_root, run_page
 from evalspec.embed.scan import Fence, Page, scan
 from evalspec.errors import EvalspecError, visible
 from evalspec.outputs import write_files
-from evalspec.syntax import decode, parse
+from evalspec.syntax import decode
+from evalspec.syntax.parser import with_broken_statements
 
 _DIFF_LINES = 24
 _BYTE_ORDER_MARKS = {b"\xef\xbb\xbf": "utf_8", b"\xff\xfe": "utf_16_le", b"\xfe\xff": "utf_16_be"}
@@ -28,18 +30,29 @@ class Document:
     def read(cls, path: Path) -> "Document":
         raw = _read_bytes(path)
         text, encoding = decode(raw, str(path))
-        return cls(path, raw, encoding, scan(text.removeprefix("\ufeff"), str(path)))
+        page = scan(text.removeprefix("\ufeff"), str(path))
+        missed.check(page)
+        return cls(path, raw, encoding, page)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [place.part for place in self.page.places if isinstance(place, Fence)]
 
     def inputs(self) -> list[Path]:
         """The page, and the tables that it names."""
-        blocks = [place.part for place in self.page.places if isinstance(place, Fence)]
-        specs = [parse(block.source) for block in blocks if block.mode != "norun"]
+        specs = [with_broken_statements(b.source) for b in self.blocks if b.mode != "norun"]
         folder = page_folder(self.path)
         return [self.path, *(folder / file for spec in specs for file in spec.files)]
 
-    def run(self, root: Path | None, jobs: int | None) -> PageRun:
+    def run(
+        self,
+        root: Path | None,
+        jobs: int | None,
+        data: Sequence[tuple[str | None, Path]] = (),
+        seed: int | None = None,
+    ) -> PageRun:
         folder, root = page_folder(self.path), root or project_root(self.path)
-        run = run_page(self.page.parts, folder, root, jobs)
+        run = run_page(self.page.parts, folder, root, jobs, data, seed)
         if run.error:
             raise run.error
         return run
@@ -57,6 +70,15 @@ class Document:
         write_files({**figures.files, self.path: content})
         figures.remove_stale()
         return content != self.raw
+
+    def as_left(self, failures: Sequence[EvalspecError]) -> list[EvalspecError]:
+        """The same failures, at the lines to which `update` has moved their blocks."""
+        pairs = zip(self.blocks, Document.read(self.path).blocks, strict=False)
+        moved = {old.source: new.source for old, new in pairs}
+        for each in failures:
+            if each.span and each.span.source in moved:
+                each.span = replace(each.span, source=moved[each.span.source])
+        return list(failures)
 
     def staleness(self, run: PageRun) -> list[str]:
         """What `update` would change. A figure's bytes are not compared: they vary by version."""

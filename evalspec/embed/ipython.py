@@ -8,6 +8,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
+from evalspec.embed.carried import Carried
 from evalspec.embed.page import false_claims
 from evalspec.errors import EvalspecError, SourceText
 from evalspec.learners.estimators.own import is_estimator
@@ -23,6 +24,15 @@ from evalspec.vocabulary import words
 class _EvalspecMagics(Magics):
     shell: InteractiveShell
 
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self._carried = Carried()
+        self._cell_id: str | None = None
+        shell.events.register("pre_run_cell", self._note_cell)
+
+    def _note_cell(self, info: Any) -> None:
+        self._cell_id = info.cell_id
+
     @magic_arguments(name="%evalspec")
     @argument("name", nargs="?", help="a variable to keep the report in")
     @argument("--seed", type=int, help="replaces the spec's own seed")
@@ -30,6 +40,8 @@ class _EvalspecMagics(Magics):
     @argument("--scheduler", help="the address of a Dask scheduler")
     @argument("--engine", default="auto", help="auto or statsmodels")
     @argument("--models", help="a variable that holds a dict of estimators by name")
+    @argument("--carry", action="store_true", help="share declarations with other such cells")
+    @argument("--forget", action="store_true", help="drop all that earlier cells have carried")
     @no_var_expand
     @cell_magic
     def evalspec(self, line: str, cell: str) -> None:
@@ -39,9 +51,16 @@ class _EvalspecMagics(Magics):
             if options.name and not options.name.isidentifier():
                 hint = "write the spec on the lines below `%%evalspec`"
                 raise EvalspecError(f"`{options.name}` cannot name a variable", hint=hint)
-            report = self._run(
-                parse_past_mistakes(SourceText(cell, "<cell>", first_line=2)), options
-            )
+            if options.forget:
+                self._carried = Carried()
+            spec = parse_past_mistakes(SourceText(cell, "<cell>", first_line=2))
+            if options.carry:
+                # A front end that gives its cells no ids leaves only the text to know one by.
+                key = self._cell_id or cell
+                report = self._run(self._carried.before(key, spec), options)
+                self._carried.keep(key, spec, options.seed)
+            else:
+                report = self._run(spec, options)
         except EvalspecError as error:
             raise _without_traceback([error]) from None
         if options.name:

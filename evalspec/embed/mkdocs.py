@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from markdown import Markdown
 from mkdocs.config import base, config_options
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -15,9 +16,11 @@ from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
+from evalspec.embed import missed
 from evalspec.embed.page import page_folder, project_root, run_page
 from evalspec.embed.rewrite import Slots, with_slots
 from evalspec.embed.scan import Fence, scan
+from evalspec.embed.scan import Page as ScannedPage
 from evalspec.errors import EvalspecError
 
 _OUR_STYLE = re.compile(r"<style>\s*\.evalspec\b.*?</style>", re.DOTALL)
@@ -57,6 +60,7 @@ class EvalspecPlugin(BasePlugin[EvalspecConfig]):
         skipped = max(0, page.file.content_string.count("\n") - markdown.count("\n"))
         try:
             scanned = scan(markdown, Path(os.path.relpath(path, site)).as_posix(), 1 + skipped)
+            _refuse_missed_blocks(scanned, config)
         except EvalspecError as error:
             raise PluginError(str(error)) from None
         run = run_page(scanned.parts, page_folder(path), root)
@@ -97,3 +101,13 @@ class EvalspecPlugin(BasePlugin[EvalspecConfig]):
             watched = file if file.exists() else file.parent
             if self._server and watched.exists():
                 self._server.watch(str(watched), recursive=False)
+
+
+def _refuse_missed_blocks(page: ScannedPage, config: MkDocsConfig) -> None:
+    def host() -> Markdown:
+        return Markdown(extensions=config.markdown_extensions, extension_configs=config.mdx_configs)
+
+    missed.check(page)
+    missed.check_against_host(page, lambda text: host().convert(text))
+    if "8<" in page.text and "snippet" in (steps := host().preprocessors):
+        missed.check_included(page, steps["snippet"].run)

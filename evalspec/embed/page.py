@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalspec.errors import EvalspecError, SourceText
-from evalspec.syntax import parse
+from evalspec.syntax import nodes, parse_value
+from evalspec.syntax.parser import raise_if_nothing_to_plan, with_broken_statements
 
 if TYPE_CHECKING:
+    from evalspec.plan.rows.catalog import OutsideData
     from evalspec.report import Report
+    from evalspec.session import Session
 
 MODES = ("hide", "norun")
 _INLINE_VALUE = re.compile(r"eval\s+(\S.*)", re.DOTALL)
@@ -33,12 +37,19 @@ class Value:
 
 @dataclass
 class PageRun:
-    """What a page gave, up to its first error."""
+    """What a page gave. Blocks after its first mistake are checked, and not run."""
 
     reports: dict[Block, Report] = field(default_factory=dict)  # Of blocks that show something.
     values: dict[Value, str] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)  # The data files that it asked for.
-    error: EvalspecError | None = None
+    unused: list[str] = field(default_factory=list)  # Tables that it was given in vain.
+    claims: int = 0
+    mistakes: list[EvalspecError] = field(default_factory=list)
+
+    @property
+    def error(self) -> EvalspecError | None:
+        """The first mistake, which lists the others."""
+        return EvalspecError.first_of(self.mistakes) if self.mistakes else None
 
     @property
     def failures(self) -> list[EvalspecError]:
@@ -48,39 +59,62 @@ class PageRun:
 
 
 def run_page(
-    parts: Sequence[Block | Value], folder: Path, root: Path, jobs: int | None = None
+    parts: Sequence[Block | Value],
+    folder: Path,
+    root: Path,
+    jobs: int | None = None,
+    data: OutsideData = None,
+    seed: int | None = None,
 ) -> PageRun:
     """Run the parts in one session. Their paths start at `folder` and must stay within `root`."""
     run = PageRun()
-    try:
-        if any(isinstance(part, Value) or part.mode != "norun" for part in parts):
-            _run_into(run, parts, folder, root, jobs)
-    except EvalspecError as error:
-        run.error = error
+    parts = [part for part in parts if isinstance(part, Value) or part.mode != "norun"]
+    if not parts:
+        return run
+    with _collecting(run):
+        specs = {p: with_broken_statements(p.source) for p in parts if isinstance(p, Block)}
+        statements = [each for spec in specs.values() for each in spec.statements]
+        raise_if_nothing_to_plan(statements)
+
+        # Imported after parsing, so that a syntax error need not wait for pandas.
+        from evalspec.session import Session
+
+        is_sound = not any(isinstance(each, nodes.Broken) for each in statements)
+        with Session(data, seed, jobs, folder=folder, root=root, notes_unused=False) as session:
+            for part in parts:
+                with _collecting(run):
+                    if isinstance(part, Block):
+                        should_run, is_sound = is_sound, False  # Unless the block ends well.
+                        _take_block(run, session, part, specs[part], should_run)
+                        is_sound = should_run
+                    elif is_sound:
+                        run.values[part] = session.value(part.source)
+                    else:
+                        parse_value(part.source)
+            run.files, run.unused = list(session.files), session.catalog.unused_files
     return run
 
 
-def _run_into(
-    run: PageRun, parts: Sequence[Block | Value], folder: Path, root: Path, jobs: int | None
+def _take_block(
+    run: PageRun, session: Session, block: Block, spec: nodes.Spec, should_run: bool
 ) -> None:
-    blocks = [part for part in parts if isinstance(part, Block) and part.mode != "norun"]
-    specs = {block: parse(block.source) for block in blocks}
-
-    # Imported after parsing, so that a syntax error does not wait for pandas.
     from evalspec.report import Report
-    from evalspec.session import Session
 
-    with Session(jobs=jobs, folder=folder, root=root) as session:
-        try:
-            for part in parts:
-                if isinstance(part, Value):
-                    run.values[part] = session.value(part.source)
-                elif part in specs:
-                    findings = session.run(specs[part], part.folder)
-                    if findings.items or findings.title:
-                        run.reports[part] = Report(findings)
-        finally:
-            run.files = list(session.files)
+    if not should_run:
+        session.check(spec, block.folder)
+        return
+    findings = session.run(spec, block.folder)
+    run.claims += sum(isinstance(each, nodes.Expect) for each in spec.statements)
+    if findings.items or findings.title:
+        run.reports[block] = Report(findings)
+
+
+@contextmanager
+def _collecting(run: PageRun) -> Iterator[None]:
+    try:
+        yield
+    except EvalspecError as error:
+        run.mistakes += [error, *error.others]
 
 
 def false_claims(report: Report) -> list[EvalspecError]:

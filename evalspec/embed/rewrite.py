@@ -68,7 +68,7 @@ def with_slots(
     def spec(fence: Fence) -> str:
         if html := spec_html(fence):
             return slots.add(html)
-        return re.sub(r"\A([^\r\n]*?eval)[^\S\r\n]+norun\b", r"\1", fence.text)
+        return re.sub(r"\A([^\r\n]*?eval)[^\S\r\n]+\.?norun\b", r"\1", fence.text)
 
     return _finished(page, run, result, spec)
 

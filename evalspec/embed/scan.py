@@ -9,7 +9,7 @@ from html import unescape
 from markdown_it.token import Token
 
 from evalspec.embed import markers
-from evalspec.embed.dialect import reader
+from evalspec.embed.dialect import EVAL_INFO, reader
 from evalspec.embed.page import MODES, Block, Value, inline_expression
 from evalspec.errors import EvalspecError, SourceText, Span, suggest
 
@@ -56,6 +56,8 @@ Place = Fence | Inline | Leftover
 class Page:
     text: str
     places: tuple[Place, ...]  # In order, without overlaps.
+    name: str
+    first_line: int
 
     @property
     def parts(self) -> list[Block | Value]:
@@ -65,12 +67,12 @@ class Page:
 def scan(text: str, name: str, first_line: int = 1) -> Page:
     """On a page with no block to run, a code span such as `eval $(ssh-agent)` is only code."""
     if "eval" not in text:
-        return Page(text, ())
+        return Page(text, (), name, first_line)
     scanner = _Scanner(text, name, first_line)
     places: list[Place] = list(scanner.blocks())
     live = any(isinstance(place, Fence) and place.part.mode != "norun" for place in places)
     places += scanner.values(live)
-    return Page(text, tuple(sorted(places, key=lambda place: place.start)))
+    return Page(text, tuple(sorted(places, key=lambda place: place.start)), name, first_line)
 
 
 class _Scanner:
@@ -87,7 +89,7 @@ class _Scanner:
             if token.type == "unended":
                 hint = f"put back `{markers.END}` below the result, or delete the result"
                 raise self._error("this stored result has no end", _lines(token)[0], hint)
-            if token.type == "fence" and token.info.split()[:1] == ["eval"]:
+            if token.type == "fence" and EVAL_INFO.match(token.info):
                 first = at - 1 if at and tokens[at - 1].type == "hide" else at
                 last = at
                 for kind in ("unhide", "result"):
@@ -122,7 +124,11 @@ class _Scanner:
 
     def _mode(self, info: str, line: int) -> str:
         """A bare word after `eval`. Anything else there, such as `title="…"`, is for the site."""
-        words = re.sub(r"""[\w-]+=("[^"]*"|'[^']*'|\S*)|\{.*\}""", "", info).split()[1:]
+        rest = EVAL_INFO.sub(r"\g<rest>", info)
+        rest = re.sub(r"""[\w-]+=("[^"]*"|'[^']*'|\S*)|\{.*\}""", "", rest)
+        if info.lstrip().startswith("{"):  # A mode is then a class, among any others.
+            return next((mode for mode in MODES if mode in re.findall(r"[\w-]+", rest)), "")
+        words = rest.split()
         if words and (mode := " ".join(words)) not in MODES:
             raise self._error(f"unknown kind of block `eval {mode}`", line, suggest(mode, MODES))
         return "".join(words)

@@ -3,6 +3,7 @@
 import hashlib
 import linecache
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,7 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata, OptionSpec
 
 from evalspec import __version__
-from evalspec.embed import page
+from evalspec.embed import missed, page
 from evalspec.embed.page import Block, PageRun, Value
 from evalspec.embed.rewrite import for_myst
 from evalspec.embed.scan import scan
@@ -28,6 +29,7 @@ from evalspec.errors import EvalspecError, SourceText, Span, pointing_at
 from evalspec.syntax import read_source
 
 _logger = logging.getLogger(__name__)
+_MISTYPED_DIRECTIVE = re.compile(r"evalspec *(::|:? *\n|: +\S+\.eval\b)")
 
 
 @dataclass
@@ -86,7 +88,7 @@ class _RunPage(SphinxTransform):
     default_priority = 200  # Before titles are collected and quotes are curled.
 
     def apply(self, **_: Any) -> None:
-        self._warn_of_missed_blocks()
+        self._refuse_missed_blocks()
         places = dict(self._places())
         if not places:
             return
@@ -102,13 +104,22 @@ class _RunPage(SphinxTransform):
                     node, nodes.inline("", run.values[part], support_smartquotes=False)
                 )
 
-    def _warn_of_missed_blocks(self) -> None:
+    def _refuse_missed_blocks(self) -> None:
         """Fences within a directive that might hold code are not looked for."""
         for node in self.document.findall(nodes.literal_block):
             # Of the two that make such nodes, only `code-block` sets `highlight_args`.
             if node.get("language") == "eval" and "highlight_args" not in node:
-                message = "this block was not run: within this directive, write ```{evalspec}"
-                _logger.warning(message, location=node, type="evalspec", subtype="not_run")
+                self._refuse(node, "eval", "within this directive, write ```{evalspec}")
+        for comment in self.document.findall(nodes.comment):
+            if _MISTYPED_DIRECTIVE.match(comment.astext()):
+                self._refuse(comment, "evalspec", "reST reads it as a comment: write `evalspec::`")
+
+    def _refuse(self, node: nodes.Element, word: str, hint: str) -> None:
+        path, line = get_source_line(node)
+        if isinstance(node, nodes.comment):  # Its line may be its last.
+            line = max(1, (line or 1) - node.astext().count("\n") - 1)
+        span = Span(_located(word, path, line), 0, len(word))
+        _fail(self.env, EvalspecError("this block was not run", span, hint))
 
     def _places(self) -> Iterator[tuple[Block | Value, nodes.Element]]:
         live = any(node["part"].mode != "norun" for node in self.document.findall(_Pending))
@@ -153,7 +164,10 @@ def _located(text: str, path: str | None, line: int | None) -> SourceText:
 def _read_markdown(app: Sphinx, path: Path, content: list[str]) -> None:
     if path.suffix == ".md" or app.config.source_suffix.get(path.suffix) == "markdown":
         try:
-            content[0] = for_myst(scan(content[0], str(app.srcdir / path)))
+            scanned = scan(content[0], str(app.srcdir / path))
+            content[0] = for_myst(scanned)
+            # MyST-NB has a directive `eval` of its own.
+            missed.check(scanned, ["evalspec", *["eval"] * ("myst_nb" in app.extensions)])
         except EvalspecError as error:
             _fail(app.env, error)
 

@@ -7,6 +7,8 @@ from evalspec.errors import EvalspecError
 from evalspec.syntax import nodes
 from evalspec.tables import loose
 
+Outcome = tuple[nodes.Statement, Exception | None]
+
 
 class FollowOnError(Exception):
     """A statement needs what a mistake above it has left undone."""
@@ -23,6 +25,7 @@ class LostStep:
 class Losses:
     _names: set[str] = field(default_factory=set)  # Of tables, columns, terms and statistics.
     _has_table: bool = True
+    said: set[str] = field(default_factory=set)  # Messages that are given only once.
 
     def touch(self, statement: nodes.Statement) -> bool:
         """Whether the statement may rely on something that is lost."""
@@ -51,17 +54,15 @@ class Losses:
             (self._names.discard if is_sound else self._names.add)(loose(name))
 
 
-def independent(
-    outcomes: list[tuple[nodes.Statement, Exception | None]],
-) -> list[EvalspecError]:
-    """The mistakes that are no consequence of an earlier one, in written order."""
-    losses, found, general = Losses(), [], set()
+def independent(outcomes: list[Outcome], losses: Losses) -> list[EvalspecError]:
+    """The mistakes that follow from no earlier one, in written order. Adds to `losses`."""
+    found = []
     for statement, error in outcomes:
         follows = losses.touch(statement)
         losses.record(statement, is_sound=error is None and not follows)
-        if isinstance(error, EvalspecError) and not follows and error.message not in general:
+        if isinstance(error, EvalspecError) and not follows and error.message not in losses.said:
             found.append(error)
             # One that has no place within its statement, such as a missing table, is said once.
             if error.span == statement.span and not isinstance(statement, nodes.Broken):
-                general.add(error.message)
+                losses.said.add(error.message)
     return found

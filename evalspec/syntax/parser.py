@@ -38,18 +38,27 @@ def parse_past_mistakes(source: SourceText) -> nodes.Spec:
 
     Where nothing is left to plan, the mistakes are raised here, and need not wait for pandas.
     """
+    spec = with_broken_statements(source)
+    raise_if_nothing_to_plan(spec.statements)
+    return spec
+
+
+def with_broken_statements(source: SourceText) -> nodes.Spec:
     _check_size(source)
     try:
         return nodes.Spec(tuple(_parse(_whole_of(source), "spec")), source)
     except limits.LimitError:
         raise
     except EvalspecError as error:
-        statements = list(_one_by_one(source))
+        statements = tuple(_one_by_one(source))
         if not any(isinstance(each, nodes.Broken) for each in statements):
             raise error from None  # It lies between statements.
+    return nodes.Spec(statements, source)
+
+
+def raise_if_nothing_to_plan(statements: Sequence[nodes.Statement]) -> None:
     if all(isinstance(each, nodes.Broken | nodes.Prose | nodes.Seed) for each in statements):
         _raise_mistakes(statements)
-    return nodes.Spec(tuple(statements), source)
 
 
 def _one_by_one(source: SourceText) -> Iterator[nodes.Statement]:

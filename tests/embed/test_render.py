@@ -29,8 +29,9 @@ def test_a_page_is_stale_until_rendered_and_again_when_its_data_changes(evalspec
     assert f">{bic}</span>." in page.read_text()
     assert "(my%20page.eval-1.svg)" in page.read_text()
     rendered = snapshot(tmp_path)
-    assert evalspec("render", "--in-place", page) == (0, "", "")
-    assert evalspec("render", "--check", page) == (0, "", "")
+    summary = f"{page}: ran 1 block and 1 claim\n"
+    assert evalspec("render", "--in-place", page) == (0, "", summary)
+    assert evalspec("render", "--check", page) == (0, "", summary)
     assert snapshot(tmp_path) == rendered
 
     write_curve(tmp_path / "curve.csv", bend=0)

@@ -148,15 +148,15 @@ def test_sphinx_runs_myst_rest_and_files_and_follows_the_data(docs, evalspec):
         assert "index.md:6:" in site.log and "rest.rst:8:" in site.log
 
 
-def test_sphinx_warns_of_a_block_that_it_could_not_run(docs):
+def test_sphinx_fails_on_a_block_that_it_could_not_run(docs):
     fence = "```eval\nfit y ~ x\n```\n"
     write(
         docs / "index.md", f"````{{compound}}\n{fence}````\n```{{code-block}} eval\nfit y ~ x\n```"
     )
 
-    (warning,) = sphinx(docs).log.splitlines()
+    site = sphinx(docs)
 
-    assert "index.md:2:" in warning and "not run" in warning
+    assert site.status == 1 and site.log.count("not run") == 1 and "index.md:2:" in site.log
 
 
 def test_sphinx_runs_an_included_readme_and_writes_other_formats(docs):
