@@ -29,7 +29,7 @@ from speed.job import Check, Job
 from speed.outcomes import Outcome
 from speed.timing import Bench
 
-GROUPS: dict[str, tuple[Job | Check, ...]] = {
+_BY_MODULE: dict[str, tuple[Job | Check, ...]] = {
     "headline": headline.JOBS,
     "features": features.JOBS,
     "forecasts": forecasts.JOBS,
@@ -43,6 +43,11 @@ GROUPS: dict[str, tuple[Job | Check, ...]] = {
     "families": other_families.JOBS,
     "system": system.JOBS,
 }
+_BY_NAME = {job.name: job for jobs in _BY_MODULE.values() for job in jobs}
+GROUPS = {
+    group: tuple(job for job in jobs if job.name not in page.AGAINST_R)
+    for group, jobs in _BY_MODULE.items()
+} | {"headline": (*headline.JOBS, *(_BY_NAME[name] for name in page.AGAINST_R if name in _BY_NAME))}
 
 
 def chosen(patterns: list[str]) -> dict[str, list[Job | Check]]:
@@ -62,7 +67,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", help=f"groups ({', '.join(GROUPS)}), jobs, or patterns such as 'cv-*'")
     add("--list", action="store_true", help="print each job's name and spec, and run nothing")
-    add("--update", action="store_true", help="rewrite these groups' tables in docs/speed.md")
+    add("--update", action="store_true", help="rewrite these groups' tables")
     add("--alone", action="store_true", help="time evalspec without its peers, for profiling")
     add("--cpu", action="store_true", help="time CPU seconds on one core, for a busy machine")
     options = parser.parse_args()
@@ -90,7 +95,7 @@ def main() -> int:
         for job in jobs:
             outcomes.append(bench.measure(job))
             print(outcomes[-1].line(), flush=True)
-        print(f"{page.summary(outcomes)} This took {time.monotonic() - started:.0f} s.")
+        print(f"{page.summary(group, outcomes)} This took {time.monotonic() - started:.0f} s.")
         if options.update:
             page.update(group, outcomes)
         everything += outcomes

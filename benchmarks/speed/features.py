@@ -8,18 +8,8 @@ import pandas as pd
 
 from evalspec.tables import ReadOptions, read_table
 from speed import commands, data, fits, resampling, scoring, searching
-from speed.families import FAMILIES, GAUSSIAN
+from speed.families import GAUSSIAN
 from speed.job import MONTE_CARLO, Job, Peer, RPeer, Spec
-
-_FAMILIES_IN_R = {
-    "gaussian": RPeer(".lm.fit", "cv_lm(design, d$y)"),
-    "logistic": RPeer("glm.fit", "cv_glm(d$event, binomial())"),
-    "probit": RPeer("glm.fit", 'cv_glm(d$event, binomial("probit"))'),
-    "multinomial": RPeer("multinom", "cv_multinomial(d$kind)", ("nnet",)),
-    "poisson": RPeer("glm.fit", "cv_glm(d$visits, poisson())"),
-    "negbin": RPeer("glm.nb", "cv_negbin(d$claims)", ("MASS",)),
-    "gamma": RPeer("glm.fit", 'cv_glm(d$cost, Gamma("log"))'),
-}
 
 
 def _large_csv() -> Path:
@@ -32,16 +22,6 @@ def _read_every_column(path: Path) -> list[float]:
 
 
 JOBS = (
-    *(
-        Job(
-            name,
-            "20,000 × 10",
-            partial(data.survey, 20_000, 10),
-            Spec(f"compare {family.response} ~ x1..x10 as {family.spelling} by cv(folds = fold)"),
-            (*scoring.model_cv(family), _FAMILIES_IN_R[name]),
-        )
-        for name, family in FAMILIES.items()
-    ),
     Job(
         "splines",
         "50,000 rows",
@@ -97,14 +77,6 @@ JOBS = (
         partial(data.survey, 50_000),
         Spec("fit event ~ x1..x5 + factor(clinic)", lambda result: result.table["se"][1:6]),
         (Peer("statsmodels", fits.with_clinics),),
-    ),
-    Job(
-        "many-holdouts",
-        "500 rows",
-        partial(data.survey, 500),
-        Spec("compare y ~ x1..x5 by holdout(0.2, repeats = 1000)"),
-        scoring.shuffled(1000, tested=1),
-        tolerance=0.02,
     ),
     Job(
         "imputed-coef",

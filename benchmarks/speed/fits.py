@@ -57,13 +57,3 @@ def jackknife_over_clinics(fit: Fit, table: pd.DataFrame) -> Floats:
 
     shifts = spread(without, range(count)) - fit(x, y, None)
     return np.sqrt((count - 1) / count * (shifts**2).sum(axis=0))
-
-
-def simulate(table: pd.DataFrame) -> Floats:
-    """Draw as many rows as the table has, and give the residual standard deviation of a line."""
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=len(table))
-    drawn = pd.DataFrame({"x": x, "y": 2 * x + rng.normal(size=len(x))})
-    fit = smf.ols("y ~ x", drawn[drawn["x"] > -2]).fit()
-    _ = fit.conf_int(), fit.pvalues, fit.aic
-    return np.sqrt(fit.scale)

@@ -64,7 +64,7 @@ JOBS = (
             "with time = t, period = 12",
             _score,
         ),
-        (RPeer("R arima", _R_ARIMA), Peer("statsforecast", statsforecast_arima, plain_loop=True)),
+        (RPeer("arima", _R_ARIMA), Peer("statsforecast", statsforecast_arima, plain_loop=True)),
         tolerance=0.02,
         floor=3,
         against=("R arima",),

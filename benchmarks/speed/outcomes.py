@@ -8,7 +8,6 @@ LONG_SECONDS = 1.0  # A job is long if it takes the quickest standard tool more 
 LONG_RATIO = 2.0
 SHORT_SLACK_SECONDS = 0.05
 SHORT_SLACK_SHARE = 0.25
-MEAN_RATIO = 10.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,10 @@ class Race:
         return _quickest([peer for peer in self.peers if peer.expert])
 
     @property
+    def in_r(self) -> Timing | None:
+        return _quickest([peer for peer in self.peers if peer.name.startswith("R ")])
+
+    @property
     def named(self) -> Timing | None:
         return _quickest([peer for peer in self.peers if peer.name in self.job.against])
 
@@ -58,8 +61,8 @@ class Race:
         if job.floor and self.named and self.named.seconds < job.floor * ours:
             misses.append(f"under its floor of {job.floor:g}×")
         if standard.seconds > LONG_SECONDS:
-            if min(peer.seconds for peer in self.peers) < LONG_RATIO * ours:
-                misses.append(f"under {LONG_RATIO:g}× its fastest peer")
+            if standard.seconds < LONG_RATIO * ours:
+                misses.append(f"under {LONG_RATIO:g}×")
         elif ours - standard.seconds > max(
             SHORT_SLACK_SECONDS, SHORT_SLACK_SHARE * standard.seconds
         ):

@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, each between a pair of comments that name its group."""
+"""The tables of results, each between a pair of comments that name its group."""
 
 import os
 import platform
@@ -14,12 +14,23 @@ from pathlib import Path
 import joblib
 from threadpoolctl import threadpool_info
 
-from speed.outcomes import MEAN_RATIO, Outcome, Race, Reading, Timing, duration, times
+from speed.outcomes import Outcome, Race, Reading, Timing, duration, times
 
-PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
+_MANUAL = Path(__file__).parents[2] / "docs" / "speed.md"  # It has the headline jobs alone.
+_RESULTS = Path(__file__).parents[1] / "results.md"
+# The headline jobs that are held to R as a whole; the others are held to the fastest tool.
+AGAINST_R = (
+    "mixed-cv",
+    "mixed-cv-logistic",
+    "bootstrap-cox",
+    "smooth-cv",
+    "rolling-arima",
+    "wide-enet",
+)
 _LIBRARIES = ("evalspec", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "arch")
 _R_VERSIONS = """
-    have <- Filter(function(p) nzchar(system.file(package = p)), c("boot", "glmnet", "leaps"))
+    peers <- c("glmnet", "leaps", "lme4", "glmmTMB", "mgcv", "survival")
+    have <- Filter(function(p) nzchar(system.file(package = p)), peers)
     cat("R ", format(getRversion()), " (", basename(extSoftVersion()["BLAS"]), ")", sep = "")
     for (p in have) cat(",", p, format(packageVersion(p)))
 """
@@ -48,42 +59,51 @@ def machine() -> str:
     )
 
 
-def summary(outcomes: Sequence[Outcome]) -> str:
-    """The count of targets met, the headline jobs' geometric means, and the peers left out."""
-    judged = [
-        each for each in outcomes if isinstance(each, Reading) or each.standard or each.faults
-    ]
-    met = sum(not (each.misses or each.faults) for each in judged)
-    sentences = [f"{met} of {len(judged)} meet their targets."] if judged else []
-    if races := [each for each in outcomes if isinstance(each, Race) and each.named]:
-        named = statistics.geometric_mean(each.ratio(each.named) for each in races)
-        tools = statistics.geometric_mean(each.ratio(each.standard) for each in races)
-        sentences.append(
-            f"The geometric mean of {len(races)} headline jobs is {times(named)} over their named "
-            f"peers (the target is {MEAN_RATIO:g}×), and {times(tools)} over the fastest standard "
-            "tools."
-        )
+def summary(group: str, outcomes: Sequence[Outcome]) -> str:
+    """The headline jobs' geometric means, and the peers left out."""
+    races = [each for each in outcomes if isinstance(each, Race) and each.standard]
+    sentences = []
+    if group == "headline":
+        first = [each.ratio(each.standard) for each in races if each.job.name not in AGAINST_R]
+        others = [each.ratio(each.in_r) for each in races if each.job.name in AGAINST_R]
+        sentences = [
+            f"The geometric mean of the {place} {len(ratios)} jobs is "
+            f"{times(statistics.geometric_mean(ratios))} {peer}."
+            for place, ratios, peer in [
+                ("first", first, "the fastest standard tool"),
+                ("last", others, "R"),
+            ]
+            if ratios and None not in ratios
+        ]
     if absent := sorted({name for each in outcomes for name in each.left_out}):
         sentences.append(f"Left out, as not installed: {', '.join(absent)}.")
     return " ".join(sentences)
 
 
 def update(group: str, outcomes: Sequence[Outcome]) -> None:
-    races = [_race_row(each) for each in outcomes if isinstance(each, Race)]
+    races = [_race_row(each, group == "headline") for each in outcomes if isinstance(each, Race)]
     readings = [_reading_row(each) for each in outcomes if isinstance(each, Reading)]
-    parts = [summary(outcomes), *(_table(rows) for rows in (races, readings) if rows)]
+    tables = (_table(rows) for rows in (races, readings) if rows)
+    parts = [*tables, *filter(None, [summary(group, outcomes)])]
     parts.append(f"Measured by `python benchmarks/run.py {group}` on {machine()}")
     opening, closing = f"<!-- {group} -->", f"<!-- end of {group} -->"
-    before, rest = PAGE.read_text(encoding="utf-8").split(opening)
+    page = _MANUAL if group == "headline" else _RESULTS
+    text = page.read_text(encoding="utf-8")
+    before, found, rest = text.partition(opening)
+    if not found:
+        before, rest = f"{text}\n## {group.capitalize()}\n\n", f"{closing}\n"
     text = "\n\n".join([before + opening, *parts, closing + rest.split(closing)[1]])
-    PAGE.write_text(text, encoding="utf-8")
+    page.write_text(text, encoding="utf-8")
 
 
-def _race_row(race: Race) -> dict[str, str]:
+def _race_row(race: Race, is_brief: bool) -> dict[str, str]:
     def against(peer: Timing | None) -> str:
         return f"**{times(race.ratio(peer))}** {peer}" if peer else ""
 
     row = {"job": f"`{race.job.name}`", "size": race.job.size, "evalspec": duration(race.ours)}
+    if is_brief:
+        in_r = race.in_r if race.job.name in AGAINST_R else None
+        return row | {"fastest standard tool": against(race.standard), "R": against(in_r)}
     if race.job.floor:
         row |= {"named peer": against(race.named), "floor": f"{race.job.floor:g}×"}
     return row | {

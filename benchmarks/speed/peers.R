@@ -29,38 +29,12 @@ default_loss <- function(family, y, mean) {
   if (family == "binomial") -sum(log(ifelse(y == 1, mean, 1 - mean))) else sum((y - mean)^2)
 }
 
-cv_lm <- function(design, y, ...) {
-  cv(function(train) {
-    beta <- .lm.fit(design[train, ], y[train])$coefficients
-    function(test) sum((y[test] - design[test, ] %*% beta)^2)
-  }, ...)
-}
-
 cv_glm <- function(y, family, fold = d$fold) {
   start <- glm.fit(design, y, family = family)$coefficients
   cv(function(train) {
     beta <- glm.fit(design[train, ], y[train], family = family, start = start)$coefficients
     function(test) default_loss(family$family, y[test], family$linkinv(design[test, ] %*% beta))
   }, fold, whole = FALSE)
-}
-
-cv_negbin <- function(y) {
-  full <- glm.nb(y ~ x)
-  cv(function(train) {
-    beta <- coef(glm.nb(y[train] ~ x[train, ], start = coef(full), init.theta = full$theta))
-    function(test) sum((y[test] - exp(design[test, ] %*% beta))^2)
-  }, whole = FALSE)
-}
-
-cv_multinomial <- function(y) {
-  start <- multinom(factor(y) ~ x, trace = FALSE)$wts
-  cv(function(train) {
-    beta <- coef(multinom(factor(y[train]) ~ x[train, ], Wts = start, trace = FALSE))
-    function(test) {
-      eta <- cbind(0, design[test, ] %*% t(beta))
-      sum(log(rowSums(exp(eta))) - eta[cbind(seq_len(nrow(eta)), y[test] + 1)])
-    }
-  }, whole = FALSE)
 }
 
 cv_splines <- function(x, y) {

@@ -144,17 +144,6 @@ def in_sample(table: Table) -> Floats:
     )
 
 
-def leverage_loo(table: Table) -> float:
-    x, y = design(table), table["y"].to_numpy()
-    fit = sm.OLS(y, x).fit(method="qr")
-    return np.mean(fit.get_influence().resid_press ** 2)
-
-
-def other_table(fit: Fit, table: Table) -> float:
-    x, y, later = design(table), table["y"].to_numpy(), table["arm"].to_numpy() == 1
-    return np.mean((y[later] - x[later] @ fit(x[~later], y[~later], None)) ** 2)
-
-
 def shuffled(repeats: int, tested: int) -> tuple[Peer, ...]:
     """Repeated holdout of a fifth (`tested` = 1), or repeated five-fold CV (`tested` = 5)."""
 

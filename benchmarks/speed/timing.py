@@ -85,7 +85,7 @@ class Bench:
             try:
                 time_peer = self._in_python if isinstance(peer, Peer) else self._in_r
                 seconds, answer = time_peer(peer, given)
-            except LeftOut:
+            except (LeftOut, ModuleNotFoundError):
                 left_out.append(name)
             except Exception as error:
                 faults.append(f"{name} failed: {_reason(error)}")

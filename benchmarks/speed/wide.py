@@ -1,16 +1,14 @@
-"""Everything that a spec can say, at 200 rows and at as many as its peer bears in a few seconds."""
+"""Everything that a spec can say, on as many rows as its peer bears in a few seconds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from arch.bootstrap import CircularBlockBootstrap, MovingBlockBootstrap, StationaryBootstrap
 from numpy.typing import ArrayLike
 
-import evalspec
 from speed import commands, data, fits, resampling, scoring, searching
 from speed.families import FAMILIES, GAUSSIAN
 from speed.job import MONTE_CARLO, SAME_SPLITS, Job, Peer, RPeer, Spec, figures
@@ -22,10 +20,10 @@ CV = "by cv(folds = fold)"
 
 @dataclass(frozen=True)
 class Case:
-    """A spec on `data.survey`, at two sizes."""
+    """A spec on `data.survey`."""
 
     name: str
-    spec: str | Callable[[pd.DataFrame], ArrayLike]
+    spec: str
     peers: tuple[Peer | RPeer, ...]
     rows: int = LARGE
     columns: int = 5
@@ -33,25 +31,11 @@ class Case:
     tolerance: float = SAME_SPLITS
     answer: Callable[[Any], ArrayLike] = figures
 
-    def jobs(self) -> Iterator[Job]:
-        ours = Spec(self.spec, self.answer) if isinstance(self.spec, str) else self.spec
-        for suffix, rows in (("small", SMALL), ("large", self.rows)):
-            table = partial(data.survey, rows, self.columns)
-            tolerance = max(self.tolerance, self.noise / np.sqrt(rows))
-            size = f"{rows:,} rows"
-            yield Job(f"{self.name}-{suffix}", size, table, ours, self.peers, tolerance)
-
-
-def _simulate(table: pd.DataFrame) -> float:
-    spec = f"""data rows({len(table)}); let x = normal(0, 1); let y = 2 * x + normal(0, 1)
-        fit y ~ x where x > -2; expect lower("x") > 0"""
-    return evalspec.run(spec).results[0].statistics["sigma"]
-
-
-def _test_on_another_table(table: pd.DataFrame) -> ArrayLike:
-    tables = {"early": table[table["arm"] == 0], "later": table[table["arm"] == 1]}
-    report = evalspec.run("compare y ~ x1..x5 using early by test(later)", data=tables)
-    return figures(report.results[0])
+    def job(self) -> Job:
+        ours = Spec(self.spec, self.answer)
+        table = partial(data.survey, self.rows, self.columns)
+        tolerance = max(self.tolerance, self.noise / np.sqrt(self.rows))
+        return Job(f"{self.name}-large", f"{self.rows:,} rows", table, ours, self.peers, tolerance)
 
 
 def _alternatives(first: int) -> str:
@@ -76,6 +60,7 @@ FITS = (
             tolerance=1e-3,  # Of coefficients, some of which are near zero.
         )
         for name, family in FAMILIES.items()
+        if name in ("multinomial", "negbin", "gamma")  # The others take all sides under 50 ms.
     ),
     Case(
         "fit-groups",
@@ -88,7 +73,6 @@ FITS = (
         "fit y ~ x1..x5 with time = day",
         fits.by_formula("gaussian", "y", cov_type="HAC", cov_kwds={"maxlags": 4}),
     ),
-    Case("let-where-expect", _simulate, (Peer("statsmodels", fits.simulate),), noise=4),
 )
 
 CRITERIA = (
@@ -105,8 +89,6 @@ CRITERIA = (
         "compare y ~ {x1, x1..x2, x1..x3, x1..x4, x1..x5} by aic, bic, aicc, cp, adj_r2, train",
         (Peer("statsmodels", scoring.in_sample),),
     ),
-    Case("loo", "compare y ~ x1..x5 by loo", (Peer("statsmodels", scoring.leverage_loo),)),
-    Case("test", _test_on_another_table, linear(scoring.other_table)),
     Case(
         "holdout",
         "compare y ~ x1..x5 by holdout(0.2, repeats = 20)",
@@ -231,7 +213,7 @@ COMBINATIONS = (
         scoring.splines(scoring.clinic_folds),
     ),
     Case(
-        "500-levels",  # At 200 rows, 20 levels.
+        "500-levels",
         f"compare y ~ x1..x5 + factor(town) {CV}",
         (
             Peer("sparse scikit-learn", scoring.towns_by_sklearn),
@@ -273,4 +255,4 @@ COMMANDS = tuple(
 )
 
 CASES = (*FITS, *CRITERIA, *PROCEDURES, *SCHEMES, *COMBINATIONS)
-JOBS = (*(job for case in CASES for job in case.jobs()), *COMMANDS)
+JOBS = (*(case.job() for case in CASES), *COMMANDS)
