@@ -1,5 +1,6 @@
 """What a user can still ask of a model after the run: predictions, curves, statsmodels' results."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ import pandas as pd
 from evalspec.arrays import Floats
 from evalspec.column import Column
 from evalspec.criteria.in_sample import likelihood_criteria
-from evalspec.errors import EvalspecError, FitError
+from evalspec.errors import EvalspecError, FitError, counted
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
@@ -89,14 +90,15 @@ class Final:
                 fitted = finalist.learner.settle(everything).fit(everything)
             return fitted.finished()
 
-    def fit_if_quick(self, summary: FitSummary | None) -> None:
+    def fit_if_quick(self, summary: FitSummary | None) -> bool:
         """Has statsmodels fit the winner now, unless the user would have to wait for it."""
-        if self.finalist.entry.series_term:
-            return
-        if summary and summary.parameters is not None and summary.penalty is None:
-            rows = len(self.finalist.candidates.frame.rows)
-            if rows <= _QUICK_ROWS and rows * summary.parameters**2 <= _QUICK_PRODUCTS:
-                _ = self.fit
+        if self.finalist.entry.series_term or not summary or summary.parameters is None:
+            return False
+        rows = len(self.finalist.candidates.frame.rows)
+        is_quick = rows <= _QUICK_ROWS and rows * summary.parameters**2 <= _QUICK_PRODUCTS
+        if is_quick and summary.penalty is None:
+            _ = self.fit
+        return is_quick
 
     @property
     def _was_searched(self) -> bool:
@@ -134,8 +136,14 @@ class Final:
         table = from_frame(frame, "the new frame")
         index = frame.index if isinstance(frame, pd.DataFrame) else None
         with np.errstate(all="ignore"):
-            found = self.fit.predict(NewRows(self._inputs_in(table), table.rows)).centre
-        if found.ndim == 2:
+            prediction = self.fit.predict(NewRows(self._inputs_in(table), table.rows))
+        if prediction.unseen is not None and (unseen := int(prediction.unseen.sum())):
+            message = (
+                f"{counted(unseen, 'row')} of the new frame had a level that the fitted rows "
+                "lacked, and got that category's average effect"
+            )
+            warnings.warn(message, stacklevel=3)
+        if (found := prediction.centre).ndim == 2:
             return pd.DataFrame(found, index, self.finalist.entry.response.outcome.classes)
         return pd.Series(found, index, name=self.finalist.candidates.scale.label)
 

@@ -14,6 +14,12 @@ from evalspec.plan.candidates import Candidates
 from evalspec.resampling.dependence import is_random_walk, strongest_correlation
 from evalspec.results.common import Note, Uncertainty
 
+_RANDOM_WALK = Note(
+    "random-walk",
+    "The residuals wander like a random walk, and two unrelated series that wander look related "
+    "whatever the standard errors. Model the changes, as in `diff(y) ~ diff(x)`.",
+)
+
 
 def notes_on(remarks: Mapping[str, Iterable[Remark]], named: bool) -> list[Note]:
     """One note for each kind of remark on fits, which it names by their labels if `named`."""
@@ -55,15 +61,14 @@ def order_notes(fitted: Fit) -> list[Note]:
         return []
     if fitted.is_perfect or fitted.separated or len(residuals.values) != len(rows):
         return []
-    # The copies of a row under `frequency` are neighbours, and alike.
-    series = residuals.values[np.diff(rows.numbers, prepend=-1) != 0]
-    walk = (
-        "The residuals wander like a random walk, and two unrelated series that wander look "
-        "related whatever the standard errors. Model the changes, as in `diff(y) ~ diff(x)`."
-    )
     if rows.times is not None:
         series = np.bincount(rows.times, residuals.values) / np.bincount(rows.times)
-        return [Note("random-walk", walk)] if is_random_walk(series) else []
+        return [_RANDOM_WALK] if is_random_walk(series) else []
+    classes = rows.classes
+    if classes is not None and np.count_nonzero(np.diff(classes)) <= classes.max():
+        return []  # The table was sorted by its response.
+    # The copies of a row under `frequency` are neighbours, and alike.
+    series = residuals.values[np.diff(rows.numbers, prepend=-1) != 0]
     if not (correlation := strongest_correlation([series], [np.arange(len(series))])):
         return []
     message = (
@@ -71,9 +76,7 @@ def order_notes(fitted: Fit) -> list[Note]:
         "are treated as independent. Unless the table was merely sorted, the standard errors are "
         "too small: declare `with time = column` or `with group = column`."
     )
-    return [Note("serial-correlation", message)] + [Note("random-walk", walk)] * is_random_walk(
-        series
-    )
+    return [Note("serial-correlation", message)] + [_RANDOM_WALK] * is_random_walk(series)
 
 
 def lost_error_notes(fitted: Fit, uncertainty: Uncertainty) -> list[Note]:

@@ -140,9 +140,8 @@ def test_coefficients_keep_the_scale_of_all_rows_and_imputation_is_learned_again
 
     for draws, own in zip(result.draws, counts("with"), strict=True):
         d = holes.assign(x=(DATA.x - DATA.x.mean()) / DATA.x.std()).iloc[np.repeat(range(N), own)]
-        assert draws == pytest.approx(
-            smf.ols("y ~ x + z", d.fillna(d.z.mean())).fit().params.values
-        )
+        filled = d.assign(z=np.where(d.z.isna(), smf.ols("z ~ x", d).fit().predict(d), d.z))
+        assert draws == pytest.approx(smf.ols("y ~ x + z", filled).fit().params.values)
 
 
 def test_selection_is_the_share_of_resamples_whose_fit_picks_a_term():

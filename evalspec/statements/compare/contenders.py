@@ -1,15 +1,19 @@
 """The candidates that are not shown to predict worse than the best (Gupta's subset selection)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
 from evalspec.statements.compare.contest import Contest, Pair, PairTest
+from evalspec.statements.compare.likelihood_tests import holds, nested
 from evalspec.statements.compare.pairs import judge
 from evalspec.statements.compare.result import SIGNIFICANCE
 
 _MOST_EXAMINED = 60
 _EXAMINED_ROWS = 3_000_000  # In all the tests together, each of which may pass over the table.
+_MOST_AHEAD = 10  # The leading rivals, among which a larger model is looked for.
 _RUN = 3  # So many clear losers in a row end the search for contenders.
 
 
@@ -39,7 +43,10 @@ class Challengers:
         level, runner_up = SIGNIFICANCE / max(1, len(rivals) / 2), standings.runner_up
 
         def is_worse(rival: int) -> bool:
-            return self._is_worse(rival, SIGNIFICANCE if rival == runner_up else level)
+            if self._is_worse(rival, SIGNIFICANCE if rival == runner_up else level):
+                return True
+            ahead = takewhile(lambda each: each != rival, rivals[:_MOST_AHEAD])
+            return self._lacks_a_needed_term(rival, ahead, level)
 
         def are_worse_at(end: int) -> bool:
             worse.update(filter(is_worse, rivals[end - _RUN : end]))
@@ -64,6 +71,19 @@ class Challengers:
             return True
         test = None if all(exact) else self.test(rival)
         return test is not None and test.p < level and pair.lead(test.measure) > 0
+
+    def _lacks_a_needed_term(self, rival: int, ahead: Iterable[int], level: float) -> bool:
+        """The smallest better model that holds the rival gives the sharpest test.
+
+        Bonferroni's level already allows for a test against every other candidate.
+        """
+        entries = self.contest.plan.candidates.entries
+        holders = (each for each in (self.best, *ahead) if holds(entries[each], entries[rival]))
+        larger = min(holders, key=lambda at: self.contest.parameters(at) or 0, default=self.best)
+        if larger == self.best:
+            return False
+        test = nested(Pair(self.contest, larger, rival))
+        return test is not None and test.p < level
 
 
 def simplest_of(contest: Contest, contenders: list[int]) -> int:

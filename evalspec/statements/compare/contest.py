@@ -70,11 +70,11 @@ class Contest:
         return summary.parameters if summary and not entry.recipe.searches else None
 
     def fit(self, candidate: int) -> Fit:
-        """To all rows. Only the last two are kept, since each may be as large as the table."""
+        """To all rows. Only the last three are kept, since each may be as large as the table."""
         fitted = self._last_fits.pop(candidate, None)
         fitted = fitted or self.plan.learners[candidate].fit(self.plan.candidates.everything)
         self._last_fits[candidate] = fitted
-        if len(self._last_fits) > 2:
+        if len(self._last_fits) > 3:
             del self._last_fits[next(iter(self._last_fits))]
         return fitted
 

@@ -27,6 +27,7 @@ class _Gain(NamedTuple):
     total: float
     variance: float  # From its independent units; NaN where a fit cannot part its likelihood.
     units: int
+    df: float  # Of the variance.
     design_effect: float  # How much weights and dependence multiply the cost of a parameter.
 
 
@@ -42,10 +43,10 @@ def nested(pair: Pair) -> PairTest | None:
     parameters = pair.parameters
     if not parameters or (extra := parameters[0] - parameters[1]) <= 0:
         return None
-    if not (_holds(*pair.entries) and _follows_likelihood(pair) and (gain := _gain(pair))):
+    if not (holds(*pair.entries) and _follows_likelihood(pair) and (gain := _gain(pair))):
         return None
     n = len(pair.contest.rows)
-    statistic, df = max(gain.total, 0.0), min(n - parameters[0], gain.units - 1)
+    statistic, df = max(gain.total, 0.0), min(n - parameters[0], gain.df)
     if np.isfinite(gain.variance):
         statistic = 4 * statistic**2 / gain.variance * (n - parameters[0]) / n
     elif pair.contest.unit != "row" or pair.contest.rows.weights is not None:
@@ -80,7 +81,8 @@ def across_families(pair: Pair) -> PairTest | None:
     return vuong(pair) if first != second and isinstance(deciding, Information) else None
 
 
-def _holds(larger: Entry, smaller: Entry) -> bool:
+def holds(larger: Entry, smaller: Entry) -> bool:
+    """Whether the one can fit whatever the other can."""
     if not all(isinstance(each.recipe, PlainRecipe) for each in (larger, smaller)):
         return False
     whole, part = larger.recipe.side, smaller.recipe.side
@@ -119,17 +121,20 @@ def _gain(pair: Pair) -> _Gain | None:
     if not np.isfinite(total := 2 * (first.log_likelihood - second.log_likelihood)):
         return None
     if ahead.log_densities is None or behind.log_densities is None:
-        return _Gain(total, np.nan, len(rows), 1.0)
+        return _Gain(total, np.nan, len(rows), len(rows) - 1, 1.0)
     gains = 2 * (ahead.log_densities - behind.log_densities)
-    by_row = variance = float(gains.var(ddof=1) * len(gains))
+    # Where a few rows hold most of the variance, it has few degrees of freedom.
+    of_mean, df = UnitLosses(gains, np.ones(len(rows))).uncertainty()
+    by_row = variance = of_mean * len(rows) ** 2
     units = len(rows)
     if rows.times is not None or rows.clusters is not None:
         labels = independent_parts(rows, np.arange(len(rows)))
         summed = UnitLosses(sums_by(labels, gains), sums_by(labels, np.ones(len(rows))))
         variance, units = summed.uncertainty()[0] * len(rows) ** 2, len(summed.sums)
+        df = units - 1
     if not variance > 0:
         return None
     effect = max(1.0, variance / by_row)
     if rows.weights is not None and ahead.target.family.weights_are_counts:
         effect *= rows.weights @ rows.weights / rows.weights.sum()
-    return _Gain(total, variance, units, effect)
+    return _Gain(total, variance, units, df, effect)

@@ -10,10 +10,14 @@ from evalspec.criteria.in_sample import Information, MallowsCp
 from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Scorecard
 from evalspec.errors import counted, listed
+from evalspec.plan.criteria.given import is_given
+from evalspec.resampling.dependence import strongest_correlation
 from evalspec.results.common import Note
 from evalspec.statements.compare.held_out import HeldOut
 from evalspec.statements.compare.lead import FEW_ROWS, largest, row_losses
 from evalspec.statements.compare.plan import ComparePlan
+from evalspec.statements.final import Finalist
+from evalspec.statements.notes import order_notes
 
 _MOST_EXAMINED = 50
 
@@ -78,20 +82,31 @@ def dependence_notes(plan: ComparePlan) -> list[Note]:
 
 def family_notes(plan: ComparePlan) -> list[Note]:
     """Poisson and negative binomial, say, predict much the same means, however they fit."""
-    families = {entry.response.target.family for entry in plan.candidates.entries}
-    if (
-        len({each.name for each in families}) < 2
-        or not plan.criteria[plan.headings[plan.deciding].criterion].metrics
-    ):
+    heading, targets = plan.headings[plan.deciding], [each.target for each in plan.learners]
+    metrics = plan.criteria[heading.criterion].metrics
+    if len({each.family.name for each in targets}) < 2 or targets[0].predicted != "numbers":
+        return []
+    if not metrics or metrics[heading.metric].name == "logloss":
         return []
     message = (
-        f"`{plan.headings[plan.deciding].label}` scores the predicted means only. Families differ "
-        "most in their spread, and so in their intervals, which it does not see"
+        f"`{heading.label}` scores the predicted means only. Families differ most in their "
+        "spread, and so in their intervals, which it does not see"
     )
-    structure = plan.candidates.setting.structure
-    if plan.candidates.likelihood_conflict or structure.time or structure.group:
+    if plan.candidates.likelihood_conflict:
         return [Note("means-only", f"{message}.")]
-    return [Note("means-only", f"{message}: choose a family `by aic`, and its terms `by cv`.")]
+    are_counts = all(each.family.response == "count" for each in targets)
+    by = "cv(metric = logloss)" if are_counts else "aic"
+    return [Note("means-only", f"{message}: choose the family `by {by}`.")]
+
+
+def residual_notes(winner: Finalist, is_fitted: bool) -> list[Note]:
+    """A winner that is slow to fit is examined only if neighbouring responses are alike."""
+    if winner.entry.series_term or is_given(winner.entry):
+        return []
+    observed = winner.entry.response.target.observed
+    if is_fitted or strongest_correlation([observed], [np.arange(len(observed))]):
+        return order_notes(winner.fitted)
+    return []
 
 
 def fold_notes(plan: ComparePlan, records: Sequence[Scorecard]) -> list[Note]:

@@ -30,6 +30,7 @@ from evalspec.statements.compare.notes import (
     family_notes,
     fold_notes,
     outlier_notes,
+    residual_notes,
 )
 from evalspec.statements.compare.plan import ComparePlan
 from evalspec.statements.compare.random_effects import question_notes
@@ -78,7 +79,7 @@ def run_compare(plan: ComparePlan, workers: Workers) -> CompareResult:
     final = Final(first, tuple(rivals), is_winner=len(records) > 1)
     if any(isinstance(each, RollingOrigins) for each in plan.criteria):
         final = final.on_own_rows
-    final.fit_if_quick(records[winner].summary)
+    notes += residual_notes(first, final.fit_if_quick(records[winner].summary))
     dropped = dropped_terms(contest)
     candidates.everything.cache.clear()
     return CompareResult(

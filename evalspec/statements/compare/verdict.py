@@ -139,7 +139,7 @@ def _rivals(result: CompareResult) -> Iterator[Sentence]:
         if lead.rival in contenders:
             yield Sentence("lead-within-noise", f"{may} ({evidence}){rest}.")
         elif close:
-            yield Sentence("contenders", f"{may}{rest}.")
+            yield Sentence("contenders", f"{may}{rest} ({evidence}).")
         else:
             subject = f"{label} is" if worse == 1 else "The rest are"
             yield Sentence("lead-real", f"{subject} clearly worse ({evidence}).")

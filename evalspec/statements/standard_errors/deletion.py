@@ -24,9 +24,9 @@ class Moves:
     def of_estimates(self) -> Floats:
         return self.steps @ self.to_estimates
 
-    @property
+    @cached_property
     def variances(self) -> Floats:
-        return (self.of_estimates**2).sum(axis=0)
+        return np.einsum("ij,ij->j", self.of_estimates, self.of_estimates)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Unce
     lasting = _persistence(inference, times, by_time, _FEWEST_TIMES)
     serial = (lasting.factors - 1) * np.maximum(by_time.variances, lasting.plain)
     variances = np.maximum(own, by_row.variances + shared + serial)
-    df = _satterthwaite((own, independent.dfs), (shared + serial, lasting.df))
+    df = _df_of_sum((own, independent.dfs), (shared + serial, lasting.df))
     if is_series:  # The degrees of freedom are then those of the whole variance already.
         df = np.where(serial > 0, lasting.df, df)
     shape = independent.covariance + _shared_shape(by_time, by_row) + lasting.shape
@@ -51,16 +51,19 @@ def two_way(inference: Inference, groups: Ints, times: Ints, by_group: Uncertain
     lasting = _persistence(inference, times, by_time, _FEWEST_PANEL_TIMES)
     shared = (by_time.variances - by_cell.variances).clip(min=0) * lasting.factors
     variances = np.maximum(own + shared, by_time.variances * lasting.factors)
-    df = _satterthwaite((own, by_group.dfs), (variances - own, lasting.df))
+    df = _df_of_sum((own, by_group.dfs), (variances - own, lasting.df))
     shape = by_group.covariance + _shared_shape(by_time, by_cell) + lasting.shape
     counts = f"{groups.max() + 1:,} groups and {len(by_time.steps):,} times"
     return with_each_df(rescaled(shape, variances), df, f"two-way standard errors over {counts}")
 
 
-def _satterthwaite(*parts: tuple[Floats, Floats]) -> Floats:
-    """Of a sum of variances, each with its degrees of freedom."""
+def _df_of_sum(*parts: tuple[Floats, Floats]) -> Floats:
+    """Of variances, each with its degrees of freedom, which count by its share (Cochran and Cox).
+
+    Satterthwaite's rule squares the shares, and so is surest just when the noisy part falls short.
+    """
     total = sum(variances for variances, _ in parts)
-    return 1 / sum(((variances / total) ** 2 / df for variances, df in parts), np.zeros(1))
+    return 1 / sum((variances / total / df for variances, df in parts), np.zeros(1))
 
 
 def _shared_shape(by_time: Moves, by_row: Moves) -> Floats:
