@@ -102,17 +102,24 @@ def events(rng: Generator) -> dict[str, Any]:
     return columns | {"y": columns["y"] > 0}
 
 
-def gappy(rng: Generator) -> dict[str, Any]:
+def gappy(rng: Generator, absent: float = 0.2) -> dict[str, Any]:
     x = rng.normal(size=(50, 11))
     g, t = np.divmod(np.arange(500), 10)
     columns = {"g": g, "t": t, "x": x[:, 1:].ravel(), "y": x[:, :-1].ravel() + rng.normal(size=500)}
-    is_kept = rng.random(500) > 0.2
+    is_kept = rng.random(500) > absent
     return {name: each[is_kept] for name, each in columns.items()}
 
 
-def holes(rng: Generator) -> dict[str, Any]:
+def holes(rng: Generator, slope: float = 1, gaps: float = 0.3, by_z: float = 0) -> dict[str, Any]:
     x, z = rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], 500).T
-    return {"x": np.where(rng.random(500) < 0.3, np.nan, x), "z": z, "y": x + rng.normal(size=500)}
+    is_missing = rng.random(500) < 2 * gaps * special.expit(by_z * z)
+    return {"x": np.where(is_missing, np.nan, x), "z": z, "y": slope * x + rng.normal(size=500)}
+
+
+def two_with_holes(rng: Generator) -> dict[str, Any]:
+    x, v, z = rng.multivariate_normal(np.zeros(3), 0.7 + 0.3 * np.eye(3), 200).T
+    seen = np.where(rng.random((2, 200)) < 0.3, np.nan, [x, v])
+    return {"x": seen[0], "v": seen[1], "z": z, "y": x + rng.normal(size=200)}
 
 
 def walks(rng: Generator) -> dict[str, Any]:
@@ -129,10 +136,12 @@ class Case:
     name: str
     draw: Draw
     spec: str
-    truth: float = 0  # Of the last estimate.
+    truth: float = 0
+    position: int = -1  # Of the estimate.
 
 
 FIT, TREND = "fit y ~ x", "fit y ~ t with time = t"
+IMPUTE = "fit y ~ impute(x) + z"
 PANEL, MEAN = "with group = g, time = t", "bootstrap mean from y"
 CASES = [
     Case("equal variances, 100 rows", equal, FIT),
@@ -149,6 +158,11 @@ CASES = [
     Case("panel 60 × 6, a trend", partial(panel, firms=60, years=6), f"fit y ~ arm + t {PANEL}"),
     Case("panel 50 × 10, firm and year shocks", partial(panel, year=1), f"{FIT} {PANEL}"),
     Case("panel 50 × 10, the same, 40% absent", partial(panel, year=1, kept=0.6), f"{FIT} {PANEL}"),
+    Case(
+        "panel 100 × 5, firm and year shocks",
+        partial(panel, firms=100, years=5, year=1),
+        f"{FIT} {PANEL}",
+    ),
     Case("panel 8 × 30, firm effects", partial(panel, firms=8, years=30), f"{FIT} {PANEL}"),
     Case(
         "panel 20 × 60, year shocks of AR(0.7)",
@@ -183,7 +197,15 @@ CASES = [
     Case("slope, 100 times, both AR(0.9)", partial(series, ar=[0.9]), f"{FIT} with time = t"),
     Case("logistic, 200 times, both AR(0.8)", events, f"{FIT} with time = t"),
     Case("`lag(x)`, panel 50 × 10, 20% absent", gappy, f"fit y ~ lag(x) {PANEL}", 1),
-    Case("a null z beside `impute(x)`, cor 0.7, 30% missing", holes, "fit y ~ impute(x) + z"),
+    Case(
+        "`lag(x)`, the same, 50% absent", partial(gappy, absent=0.5), f"fit y ~ lag(x) {PANEL}", 1
+    ),
+    Case("a null z beside `impute(x)`, cor 0.7, 30% missing", holes, IMPUTE),
+    Case("the same, with more gaps where z is high", partial(holes, by_z=2), IMPUTE),
+    Case("the same, with gaps in two columns", two_with_holes, "fit y ~ impute(x + v) + z"),
+    Case(
+        "`impute(x)` itself, slope 3, 50% missing", partial(holes, slope=3, gaps=0.5), IMPUTE, 3, 1
+    ),
     Case("`bootstrap mean`, panel 50 × 30", partial(panel, years=30), f"{MEAN} {PANEL}"),
     Case("`bootstrap coef`, error sd ∝ abs(x), 100 rows", bow_tie, "bootstrap coef from y ~ x"),
     Case("`bootstrap mean`, 10 normal values", partial(values, rows=10, law="normal"), MEAN),
@@ -206,8 +228,8 @@ def simulate(case: Case, data_sets: int) -> tuple[float, float, float]:
     """Returns the share covered, and the median and mean widths."""
     found = []
     for result in results(case, data_sets):
-        last = (result.coefficients if result.kind == "fit" else result.estimates)[-1]
-        found.append((last.estimate, last.lower, last.upper))
+        own = (result.coefficients if result.kind == "fit" else result.estimates)[case.position]
+        found.append((own.estimate, own.lower, own.upper))
     estimates, lower, upper = np.array(found, dtype=float).T
     known = 2 * special.ndtri(0.975) * np.sqrt(np.mean((estimates - case.truth) ** 2))
     covers = (lower <= case.truth) & (case.truth <= upper)

@@ -96,7 +96,8 @@ class Case:
     draw: Callable[[Generator], pd.DataFrame]
     spec: str  # It ends where another option can follow.
     truth: float
-    peer: Callable[[pd.DataFrame, Generator], Ends]
+    # None for those that default_coverage.py has. Only their Monte Carlo errors are measured here.
+    peer: Callable[[pd.DataFrame, Generator], Ends] | None = None
     others: tuple[str, ...] = ("percentile", "studentized")
 
 
@@ -110,7 +111,7 @@ CASES = [
         scipy_on_rows(alpha),
         ("percentile",),
     ),
-    Case("lognormal mean, 50 rows", lognormal(50), MEAN, np.exp(0.5), scipy_on_rows(np.mean)),
+    Case("lognormal mean, 50 rows", lognormal(50), MEAN, np.exp(0.5)),
     Case(
         "lognormal median, 51 rows",
         lognormal(51),
@@ -119,7 +120,7 @@ CASES = [
         scipy_on_rows(np.median),
         ("percentile",),
     ),
-    Case("slope, error sd ∝ abs(x), 100 rows", fan, SLOPE, 2, scipy_on_rows(slope)),
+    Case("slope, error sd ∝ abs(x), 100 rows", fan, SLOPE, 2),
     Case(
         "AR(1) mean, φ = 0.7, 100 rows", autoregression(0.7, 100), f"{MEAN} time = t,", 0, by_arch
     ),
@@ -146,6 +147,8 @@ def coverage(data_sets: int) -> bool:
     print("|---|---|--:|--:|--:|--:|")
     holds = True
     for number, case in enumerate(CASES):
+        if case.peer is None:
+            continue
         ends: dict[str | None, list[Ends]] = {kind: [] for kind in (None, "peer", *case.others)}
         for seed in range(data_sets):
             rng = np.random.default_rng([number, seed])

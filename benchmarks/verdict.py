@@ -81,6 +81,10 @@ def quadratic(rng):
     return table.assign(y=table.y + table.x1**2)
 
 
+def tripled(rng):
+    return pd.concat([linear([0.0] * 10, rng, 40)] * 3, ignore_index=True)
+
+
 def scores(table):
     """Two predictions made elsewhere, each from one predictor."""
     return lambda rng: (made := table(rng)).assign(a=made.x1 / 2, b=made.x2 / 2)
@@ -168,6 +172,11 @@ FALSE_LEADS = [
         partial(linear, [1, 3**0.5 * even_slope(100)], errors="uneven"),
     ),
     Setting(
+        "five extra terms at break-even, uneven errors",
+        f"{FIVE} by cv",
+        partial(linear, [1] + [1.4**0.5 * even_slope(100, 5)] * 5, errors="uneven"),
+    ),
+    Setting(
         "a nested pair at break-even, 30 groups",
         f"{NESTED} by cv with group = g",
         partial(grouped, [1, 1.75**0.5 * even_slope(120)]),
@@ -224,6 +233,18 @@ CONTENDERS = [
         "y ~ poly(x1, 1..5) by cv",
         quadratic,
         lambda result, table: not holds_first(result, table),
+    ),
+    Setting(
+        "exclude a model that lacks a slope of 0.5",
+        "y ~ {x1 + x3 + x4, x1 + x2, x1..x4} by aic",
+        partial(linear, [1, 0.5, 0, 0]),
+        lambda result, table: not holds_first(result, table),
+    ),
+    Setting(
+        "noise wins where each row is present three times",
+        "y ~ {1, x1..x10} by cv",
+        tripled,
+        lambda result, table: result.winner is result.candidates[-1],
     ),
     Setting("◇ marks a model called worse", f"{NESTED} by cv", EXTRA, marks_a_loser),
 ]
