@@ -30,6 +30,9 @@ NESTING = Limit(100, "levels of nesting", "name the inner parts with `let`")
 DEFINITION_DEPTH = Limit(3_000, "levels in an expression once expanded", "use fewer `let`s for it")
 NODES = Limit(1_000_000, "expression nodes once expanded", "use fewer or shorter definitions")
 CANDIDATES = Limit(10_000, "candidates", "narrow the ranges, or search with `forward(…)`")
+SIDE_BY_SIDE = Limit(
+    32, "models to set side by side", "write `compare` to score them, or `choose(…)` around them"
+)
 SUBGROUPS = Limit(1_000, "values for `per`", "make fewer, as with `per cut(x, [20, 40])`")
 REPS = Limit(1_000_000, "reps", "10,000 reps are enough for almost any interval")
 ROWS = Limit(10_000_000, "rows", "simulate a smaller table")

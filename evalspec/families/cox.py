@@ -21,6 +21,7 @@ from evalspec.learners.survival_curves import curves_by_risk
 from evalspec.metrics import Tested
 from evalspec.metrics.survival import CONCORDANCE, times_and_events
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Ratio
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn
 from evalspec.solvers.maximise import Objective, Peak
 
@@ -186,6 +187,10 @@ class CoxModel(LikelihoodModel):
 
 @dataclass(frozen=True, kw_only=True)
 class _Cox(Family):
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio("hazard ratio", "the hazard")
+
     def coefficient_scale(self, classes: tuple[str, ...]) -> str:
         return "Coefficients are changes in the logarithm of the hazard."
 

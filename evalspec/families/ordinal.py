@@ -21,6 +21,7 @@ from evalspec.learners.parametric.model import AsWritten, LikelihoodModel, resul
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics import Deviance
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Ratio
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn, Plot, Series
 from evalspec.solvers import links
 from evalspec.solvers.maximise import Derivatives, Objective, Peak
@@ -243,6 +244,10 @@ class _Ordinal(Family):
 
     def given(self, link: str = "logit", **_: Any) -> Self:
         return replace(self, link=link)
+
+    @property
+    def ratio(self) -> Ratio | None:
+        return Ratio("odds ratio", "the odds of a higher class") if self.link == "logit" else None
 
     def coefficient_scale(self, classes: tuple[str, ...]) -> str:
         scale = (

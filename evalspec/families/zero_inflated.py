@@ -19,6 +19,7 @@ from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import AsWritten, LikelihoodModel, results_at
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Ratio
 from evalspec.results.exhibits import Exhibit
 from evalspec.solvers.links import LOGIT, special_functions
 from evalspec.solvers.maximise import Derivatives, Objective, Peak
@@ -250,6 +251,10 @@ class ZeroInflatedModel(LikelihoodModel):
 @dataclass(frozen=True, kw_only=True)
 class _ZeroInflated(Family):
     has_theta: bool = False
+
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio("rate or odds ratio", "the rate")
 
     def coefficient_scale(self, classes: tuple[str, ...]) -> str:
         return (

@@ -10,6 +10,7 @@ from evalspec.learners.arguments import Argument
 from evalspec.learners.transform import Transform
 from evalspec.metrics import Deviance, Predicted
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Ratio
 
 # What fits will have, known before any is made. "least squares" is a residual sum of squares.
 Offer: TypeAlias = Literal["likelihood", "coefficients", "least squares", "simulation"]
@@ -59,6 +60,11 @@ class Family:
     @property
     def offers(self) -> frozenset[Offer]:
         return frozenset(["coefficients", "likelihood"] if self.likelihood else ["coefficients"])
+
+    @property
+    def ratio(self) -> Ratio | None:
+        """What the exponential of a coefficient is, where the link makes it a ratio."""
+        return None
 
     def coefficient_scale(self, classes: tuple[str, ...]) -> str | None:
         """A sentence on what a coefficient changes, where that is not the response itself."""

@@ -64,6 +64,10 @@ class Inference(ABC):
         """Each estimate's degrees of freedom under `covariance`, where they differ."""
         return None
 
+    def df_of_sums(self, contrasts: Floats) -> Floats | None:
+        """As `each_df`, for each row's sum of the estimates."""
+        return None
+
     @property
     def least_variances(self) -> Floats | None:
         """The default errors of independent rows never fall below the roots of these."""

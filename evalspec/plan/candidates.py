@@ -59,7 +59,7 @@ class Entry:
         outcome, noun = self.response.outcome, self.recipe.noun
         if noun and "{family}" in noun:
             return replace(outcome, description=noun.format(family=outcome.description))
-        return replace(outcome, description=noun, scale=None) if noun else outcome
+        return replace(outcome, description=noun, scale=None, ratio=None) if noun else outcome
 
 
 @dataclass(frozen=True)

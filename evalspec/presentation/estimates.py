@@ -1,14 +1,25 @@
 """Sentences, columns and a figure for estimates that each have an interval."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
+from evalspec.arrays import Floats
 from evalspec.presentation.blocks import Figure, Sentence, TableColumn, number_column
-from evalspec.presentation.charts import MOST_CATEGORIES, Axis, Chart, Points, Ranges, Rule, floats
+from evalspec.presentation.charts import (
+    COLOURS,
+    MOST_CATEGORIES,
+    Axis,
+    Chart,
+    Layer,
+    Points,
+    Ranges,
+    Rule,
+    floats,
+)
 from evalspec.presentation.numbers import exact, known, level, number, place_of, steady, to_place
 from evalspec.presentation.prose import name, names
 from evalspec.presentation.wording import how_many
@@ -34,6 +45,7 @@ class Uncertain(Protocol):
 Estimated = TypeVar("Estimated", bound=Uncertain)
 MOST_ROWS = 60
 MOST_SPELLED_OUT = 3
+_VISIBLE = 0.025  # A dot nearer to zero than this share of the axis touches the line there.
 
 
 def without_noise(estimates: Sequence[Estimated]) -> tuple[Estimated, ...]:
@@ -89,16 +101,21 @@ def slopes(coefficients: Sequence[Estimated]) -> list[Estimated]:
     return [each for each in estimated if not re.search(r"\bIntercept\b", each.name)]
 
 
+def _weakness(each: Estimated) -> float:
+    if not known(each.estimate):
+        return 1.0
+    return -(round(abs(each.estimate) / each.se, 8) if each.se else steady(abs(each.estimate)))
+
+
+def strongest_names(estimates: Sequence[Estimated], most: int) -> set[str]:
+    """Of estimates from several models, the names that are furthest from zero in any."""
+    return set(list(dict.fromkeys(each.name for each in sorted(estimates, key=_weakness)))[:most])
+
+
 def strongest(estimates: Sequence[Estimated], most: int) -> list[Estimated]:
     """Those furthest from zero, in standard errors where they have any, in their own order."""
-
-    def strength(position: int) -> float:
-        each = estimates[position]
-        if not known(each.estimate):
-            return 1.0
-        return -(round(abs(each.estimate) / each.se, 8) if each.se else steady(abs(each.estimate)))
-
-    return [estimates[at] for at in sorted(sorted(range(len(estimates)), key=strength)[:most])]
+    ranked = sorted(range(len(estimates)), key=lambda at: _weakness(estimates[at]))
+    return [estimates[at] for at in sorted(ranked[:most])]
 
 
 def clear_of_zero(coefficients: Sequence[Estimated], share: float) -> Iterator[Sentence]:
@@ -125,21 +142,78 @@ def estimate_columns(estimates: Sequence[Estimated], share: float) -> Iterator[T
             yield number_column(field, texts, group, minor=field in ("se", "bias"))
 
 
-def coefficient_figure(coefficients: Sequence[Estimated], share: float) -> Iterator[Figure]:
-    every = [each for each in slopes(coefficients) if each.estimate or has_interval(each)]
-    drawn = strongest(every, MOST_CATEGORIES)
-    if not drawn:
+def coefficient_figure(
+    coefficients: Sequence[Estimated], share: float, spans: Mapping[str, float] | None = None
+) -> Iterator[Figure]:
+    return coefficients_figure({"": coefficients}, share, spans)
+
+
+def coefficients_figure(
+    models: Mapping[str, Sequence[Estimated]], share: float, spans: Mapping[str, float] | None
+) -> Iterator[Figure]:
+    """A colour for each model. `spans` has a large change in each coefficient's term."""
+    found = {k: [e for e in slopes(v) if e.estimate or has_interval(e)] for k, v in models.items()}
+    series = dict([pair for pair in found.items() if pair[1]][-COLOURS:])
+    pooled = [each for own in series.values() for each in own]
+    every = list(dict.fromkeys(each.name for each in pooled))
+    kept = strongest_names(pooled, MOST_CATEGORIES)
+    if not (labels := [each for each in every if each in kept]):
         return
-    at = np.arange(len(drawn))
-    lower, upper = floats([each.lower for each in drawn]), floats([each.upper for each in drawn])
-    points = Points(floats([each.estimate for each in drawn]), at)
-    terms = Axis(categories=[name(each.name) for each in drawn])
-    chart = Chart(Axis("coefficient"), terms, [Rule("x", 0), Ranges("x", at, lower, upper), points])
+    drawn = [each for each in pooled if each.name in kept]
+    axis, units, factors = _units(drawn, spans)
+    layers: list[Layer] = [Rule("x", 0)]
+    for colour, (label, own) in enumerate(series.items()):
+        own = [each for each in own if each.name in kept]
+        shift = 0.6 * (colour - (len(series) - 1) / 2) / len(series)
+        at = np.array([labels.index(each.name) for each in own]) + shift
+        estimate, lower, upper = _scaled(own, factors)
+        legend = name(label) if label else ""
+        layers += [Ranges("x", at, lower, upper, colour), Points(estimate, at, colour, legend)]
     caption = "Coefficients"
     if any(has_interval(each) for each in drawn):
         caption += f" with {level(share)} intervals"
-    caption += ", each in its own term's units."
-    if len(drawn) < len(every):
-        caption += f" Of {len(every):,}, the {len(drawn)} furthest from zero are drawn."
+    caption += f", {units}."
+    if len(labels) < len(every):
+        caption += f" Of {len(every):,}, the {len(labels)} furthest from zero are drawn."
+    if len(series) < sum(map(bool, found.values())):
+        caption += f" The last {len(series)} models are drawn."
+    chart = Chart(Axis(axis), Axis(categories=list(map(name, labels))), layers)
     values = [f"{name(e.name)} {figure_of(e, e.estimate)}" for e in strongest(drawn, 3)]
     yield Figure(chart, caption, f"Dot plot of the coefficients, among them {', '.join(values)}.")
+
+
+def _units(
+    drawn: Sequence[Estimated], spans: Mapping[str, float] | None
+) -> tuple[str, str, Mapping[str, float]]:
+    """The plainest units in which no clear effect lies on the line at zero.
+
+    Returns the label of the axis, words for the caption, and what multiplies each coefficient.
+    """
+    own = "coefficient", "each in its own term's units", {each.name: 1.0 for each in drawn}
+    choices = [own]
+    if spans and all(known(spans.get(each.name)) for each in drawn):
+        words = "each for a change of two standard deviations, or from one level to another"
+        choices.append(("standardised coefficient", words, dict(spans)))
+    if all(each.se for each in drawn):
+        factors = {each.name: 1 / (each.se or 1) for each in drawn}
+        choices.append(("standard errors from zero", "each in its own standard errors", factors))
+    shares = [_least_clear(drawn, factors) for *_, factors in choices]
+    enough = min(_VISIBLE, max(shares))
+    return next(choice for choice, share in zip(choices, shares, strict=True) if share >= enough)
+
+
+def _least_clear(drawn: Sequence[Estimated], factors: Mapping[str, float]) -> float:
+    """How near to zero a clear effect comes, as a share of the axis. With no interval, any is."""
+    figures = _scaled(drawn, factors)
+    estimate, lower, upper = figures
+    length = max(0.0, np.nanmax(figures)) - min(0.0, np.nanmin(figures))
+    clear = np.abs(estimate[~((lower <= 0) & (upper >= 0))])
+    return float(clear.min() / length) if len(clear) and length else 1.0
+
+
+def _scaled(estimates: Sequence[Estimated], factors: Mapping[str, float]) -> Floats:
+    """The estimates, their lower limits and their upper, in three rows."""
+    figures = [
+        floats([getattr(e, key) for e in estimates]) for key in ("estimate", "lower", "upper")
+    ]
+    return np.array(figures) * np.array([factors[each.name] for each in estimates])

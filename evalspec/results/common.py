@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -32,6 +32,13 @@ class Note:
     message: str
 
 
+class Ratio(NamedTuple):
+    """What the exponential of a coefficient is."""
+
+    name: str  # "odds ratio".
+    of: str  # For a sentence: "the odds".
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What a model predicts, and how."""
@@ -43,6 +50,7 @@ class Outcome:
     # A sentence on what a coefficient changes, where that is not the response itself.
     scale: str | None = None
     is_censored: bool = False  # Whether it is a survival time, of which a model predicts the risk.
+    ratio: Ratio | None = None
 
     @property
     def cut_points(self) -> set[str]:

@@ -151,7 +151,6 @@ def test_choices_multiply_with_the_leftmost_slowest(candidates, labels):
         ("a:offset(b)", "cannot be combined"),
         ("factor(a > 0, ref = 'no')", "has no level `no`"),
         ("poly(a, 3..1)", "empty"),
-        ("poly(a, 1..2)", "makes 2 candidates"),
         ("'a'", "backticks"),
     ],
 )

@@ -17,7 +17,7 @@ from evalspec.statements.compare.result import (
     Predictions,
     Score,
 )
-from evalspec.statements.fit.result import Coefficient, FitResult, Residuals
+from evalspec.statements.fit.result import Coefficient, FitResult, FittedTerm, JointTest, Residuals
 
 LINEAR = Outcome("y", "gaussian", "linear regression")
 LOGISTIC = Outcome("sick", "binomial", "logistic regression", ("no", "yes"))
@@ -156,7 +156,13 @@ def fit(count=3, rows=200, **changes):
         "residuals": lambda: Residuals(x**2, y - x**2, "residual"),
         "notes": (Note("rows-dropped", "5 rows were dropped, since `y` is missing there."),),
     }
-    return FitResult(**SHARED | values | changes)
+    values |= changes
+    terms = tuple(
+        FittedTerm(each.name, JointTest(1, 4.2, each.p), "number", (each.name,), False, 1.0)
+        for each in values["coefficients"]
+        if each.name != "Intercept" and each.estimate is not None
+    )
+    return FitResult(**SHARED | {"fitted_terms": terms} | values)
 
 
 def bootstrap(*estimates, **changes):

@@ -9,6 +9,7 @@ from evalspec.arrays import Floats
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import Family, Offer, Target
 from evalspec.metrics import Deviance
+from evalspec.results.common import Ratio
 from evalspec.solvers.distribution import Distribution
 
 
@@ -48,6 +49,17 @@ class Glm(Family, Distribution):
             super().offers | {"least squares"} if self.is_least_squares else super().offers
         )
         return offers | {"simulation"} if self.draw else offers
+
+    @property
+    def ratio(self) -> Ratio | None:
+        if self.link.name == "log" and self.response == "count":
+            return Ratio("rate ratio", "the rate")
+        of_logarithm = (
+            Ratio("risk ratio", "the chance")
+            if self.has_classes
+            else Ratio("mean ratio", "the mean")
+        )
+        return {"logit": Ratio("odds ratio", "the odds"), "log": of_logarithm}.get(self.link.name)
 
     def coefficient_scale(self, classes: tuple[str, ...]) -> str | None:
         against = f" against `{classes[0]}`" if classes else ""

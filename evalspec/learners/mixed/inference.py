@@ -43,6 +43,9 @@ class MixedInference(Inference):
         found = self._fit.solution.sampling.satterthwaite(self._to_written.T)
         return np.where(self._is_infinite, np.inf, found)
 
+    def df_of_sums(self, contrasts: Floats) -> Floats:
+        return self._fit.solution.sampling.satterthwaite(contrasts @ self._to_written.T)
+
     @property
     def least_variances(self) -> Floats:
         return self.covariance.diagonal()

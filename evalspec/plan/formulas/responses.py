@@ -156,7 +156,8 @@ def _of_classes(factor: Factor, family: Family, frame: ModelFrame, span: Span) -
 
 
 def _outcome(label: str, family: Family, classes: tuple[str, ...] = ()) -> Outcome:
-    return Outcome(label, family.label, family.in_words, classes, family.coefficient_scale(classes))
+    scale = family.coefficient_scale(classes)
+    return Outcome(label, family.label, family.in_words, classes, scale, ratio=family.ratio)
 
 
 def on_one_scale(
@@ -183,7 +184,7 @@ def on_one_scale(
             f"the responses {labels} cannot be compared, since they are not monotone functions "
             "of one column of numbers",
             span,
-            "give each response a `compare` of its own",
+            "give each response a statement of its own",
         )
     for each in responses:
         low, high = each.target.y[[observed.argmin(), observed.argmax()]]

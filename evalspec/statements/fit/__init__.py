@@ -1,1 +1,1 @@
-"""`fit`: one model's coefficients."""
+"""`fit`: the coefficients of one model, or of several side by side."""

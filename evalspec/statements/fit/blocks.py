@@ -1,17 +1,26 @@
-"""The verdict and the table of `fit`."""
+"""The tables of a `fit`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evalspec.presentation import estimates
-from evalspec.presentation.blocks import Row, Sentence, TableBlock, number_column
-from evalspec.presentation.numbers import known, level, number, p_value, percent, to_place
-from evalspec.presentation.prose import from_backticks, name, sentence
-from evalspec.presentation.wording import event, kept_terms, rows_used, shown
-from evalspec.statements.fit.result import Coefficient, FitResult
+from evalspec.presentation.blocks import Row, TableBlock, TableColumn, number_column
+from evalspec.presentation.numbers import (
+    MISSING,
+    exact,
+    known,
+    level,
+    number,
+    p_value,
+    place_of,
+    to_place,
+)
+from evalspec.presentation.prose import from_backticks, name
+from evalspec.presentation.wording import rows_used, shown
+from evalspec.statements.fit.result import RATIOS, Coefficient, FitResult, JointTest
 
 # A label, and the last place shown; None for three digits.
-_STATISTICS = {
+STATISTICS = {
     "r2": ("R²", -3),
     "adj_r2": ("adjusted R²", -3),
     "marginal_r2": ("marginal R²", -3),
@@ -29,6 +38,7 @@ _STATISTICS = {
     "aic": ("AIC", -1),
     "bic": ("BIC", -1),
 }
+_WIDE_RATIO = 0.5  # With a larger error, the limits of a ratio differ too much to share a place.
 
 
 def is_perfect(result: FitResult) -> bool:
@@ -47,54 +57,11 @@ def without_rounding_error(result: FitResult) -> FitResult:
     return replace(result, coefficients=coefficients, statistics=result.statistics | zeroed)
 
 
-def verdict(result: FitResult) -> Iterator[Sentence]:
-    yield _overall(result)
-    if result.selected is not None:
-        procedure = from_backticks(result.procedure or "the procedure")
-        yield Sentence("selected", sentence(f"{procedure} keeps {kept_terms(result.selected)}"))
-    judged = [
-        each for each in estimates.slopes(result.without_cut_points) if estimates.has_interval(each)
-    ]
-    if len(judged) > estimates.MOST_SPELLED_OUT:
-        yield from estimates.clear_of_zero(judged, result.level)
-    else:
-        for each in judged:
-            value = estimates.figure_of(each, each.estimate)
-            interval = f"{level(result.level)} interval {estimates.interval_of(each)}"
-            text = f"The coefficient of {name(each.name)} is {value} ({interval})."
-            yield Sentence("coefficient", text)
-    if not result.coefficients:
-        advice = f"To see how well it predicts, write {name('compare')} in place of {name('fit')}."
-        yield Sentence("no-coefficients", advice)
-    yield from event(result.outcome)
-
-
-def _overall(result: FitResult) -> Sentence:
-    model = f"The {from_backticks(result.outcome.description)}"
-    response, statistics = name(result.outcome.response), result.statistics
-    if is_perfect(result):
-        return Sentence("perfect-fit", f"{model} fits {response} exactly.")
-    for key, spread in (("r2", "variance"), ("deviance_explained", "deviance")):
-        if known(share := statistics.get(key)):
-            if share < -0.0005:  # As one with no intercept may.
-                return Sentence("fit", f"{model} fits {response} worse than its mean does.")
-            explained = percent(share, 1) if share < 0.9995 else "over 99.9%"
-            text = f"{model} explains {explained} of the {spread} of {response} in the rows fitted"
-            if known(sigma := statistics.get("sigma")):
-                text += f", with a residual standard deviation of {number(sigma)}"
-            return Sentence("fit", f"{text}.")
-    if not result.coefficients and "events" not in statistics:
-        return Sentence("fit", f"{model} of {response} has no coefficients to report.")
-    text = f"{model} of {response} was fitted to {rows_used(result)}"
-    if known(events := statistics.get("events")):
-        text += f", of which {events:,.0f} end in the event"
-    return Sentence("fit", f"{text}.")
-
-
 def tables(result: FitResult) -> Iterator[TableBlock]:
     if result.coefficients:
         yield _coefficient_table(result)
-    elif figures := _fit_statistics(result):
+        yield from _term_table(result)
+    elif figures := fit_statistics(result):
         rows, column = list(map(Row, figures)), number_column("value", list(figures.values()))
         yield TableBlock(f"Fit to {rows_used(result)}", "Statistic", rows, [column])
 
@@ -104,6 +71,7 @@ def _coefficient_table(result: FitResult) -> TableBlock:
     if len(kept) < len(result.coefficients):
         kept = [each for each in kept if each.estimate]
     columns = list(estimates.estimate_columns(kept, result.level))
+    columns += _ratio_columns(result, kept)
     if any(known(each.p) for each in kept):
         columns.append(number_column("p", [p_value(each.p) for each in kept]))
     rows = [Row(name(each.name)) for each in kept]
@@ -111,12 +79,84 @@ def _coefficient_table(result: FitResult) -> TableBlock:
     return TableBlock(caption, "Term", rows, columns, list(_footnotes(result, len(kept))))
 
 
-def _fit_statistics(result: FitResult) -> dict[str, str]:
+def readable(result: FitResult) -> list[Coefficient]:
+    """The coefficients that mean something alone: no intercept, cut point or basis column."""
+    own = {name for each in result.fitted_terms if each.form != "curve" for name in each.columns}
+    return [each for each in result.coefficients if each.name in own]
+
+
+def spans(result: FitResult) -> dict[str, float]:
+    """For each coefficient, a large change in its term."""
+    return {column: each.span for each in result.fitted_terms for column in each.columns}
+
+
+def ratio_texts(each: Coefficient) -> list[str]:
+    """The ratio and its limits, to the digits that its error supports."""
+    figures = [getattr(each, field) for field in RATIOS]
+    if known(each.se) and known(each.ratio) and each.se < _WIDE_RATIO:
+        return [to_place(one, place_of(each.ratio, each.ratio * each.se)) for one in figures]
+    return [number(one, digits=3 if each.se is None else 2) for one in figures]
+
+
+def _ratio_columns(result: FitResult, kept: Sequence[Coefficient]) -> Iterator[TableColumn]:
+    meant = {each.name for each in readable(result)}
+    if not (ratio := result.outcome.ratio) or meant.isdisjoint(each.name for each in kept):
+        return
+    rows = [ratio_texts(each) if each.name in meant else [""] * 3 for each in kept]
+    if not any(known(each.ratio_lower) for each in kept):
+        yield number_column(ratio.name, [row[0] for row in rows])
+        return
+    for label, texts in zip(("ratio", "lower", "upper"), zip(*rows, strict=True), strict=True):
+        yield number_column(label, texts, f"{ratio.name}, {level(result.level)} interval")
+
+
+def _term_table(result: FitResult) -> Iterator[TableBlock]:
+    """Only where it says more than the coefficients' own p-values."""
+    terms = result.fitted_terms
+    if not result.errors or not any(each.test.df > 1 or each.is_margin for each in terms):
+        return
+    strongest = sorted(terms, key=lambda each: 2 if each.test.p is None else each.test.p)
+    names = {each.name for each in strongest[: estimates.MOST_ROWS]}
+    kept = [each for each in terms if each.name in names]
+    method = "Wald tests that all of a term's coefficients are zero"
+    if any(each.is_margin for each in terms):
+        method += ", leaving aside the interactions that hold it"
+    footnotes = [f"{method}.", *joint_footnotes([e.test for e in kept], result.is_hotelling)]
+    if len(kept) < len(terms):
+        footnotes.append(shown(len(kept), len(terms), "terms", "with the least p"))
+    rows, columns = [Row(name(e.name)) for e in kept], joint_columns([e.test for e in kept])
+    yield TableBlock("Each term, tested whole", "Term", rows, columns, footnotes)
+
+
+def joint_columns(tests: Sequence[JointTest]) -> list[TableColumn]:
+    kinds = {"F" if each.df_residual else "χ²" for each in tests if each.p is not None}
+    return [
+        number_column(
+            "df", [exact(each.df, 3) if each.df % 1 else f"{each.df:,.0f}" for each in tests]
+        ),
+        number_column(
+            " or ".join(sorted(kinds)) or "F", [to_place(e.statistic, -2) for e in tests]
+        ),
+        number_column("p", [p_value(each.p) for each in tests]),
+    ]
+
+
+def joint_footnotes(tests: Sequence[JointTest], is_hotelling: bool) -> Iterator[str]:
+    if is_hotelling and any(each.df > 1 and each.p is not None for each in tests):
+        yield "With several df, p allows for the noise of robust errors (Hotelling's T²)."
+    if any(each.p is None for each in tests):
+        yield (
+            f"{MISSING}: no test, since a coefficient has no standard error, or there are too few "
+            "rows or groups for so many coefficients."
+        )
+
+
+def fit_statistics(result: FitResult) -> dict[str, str]:
     return {
         label: number(value)
         if place is None or 0 < abs(value) < 10**place
         else to_place(value, place)
-        for key, (label, place) in _STATISTICS.items()
+        for key, (label, place) in STATISTICS.items()
         if known(value := result.statistics.get(key))
     }
 
@@ -124,7 +164,7 @@ def _fit_statistics(result: FitResult) -> dict[str, str]:
 def _footnotes(result: FitResult, count: int) -> Iterator[str]:
     if result.outcome.scale:
         yield from_backticks(result.outcome.scale)
-    if figures := [f"{label} {text}" for label, text in _fit_statistics(result).items()]:
+    if figures := [f"{label} {text}" for label, text in fit_statistics(result).items()]:
         yield f"Fit: {'; '.join(figures)}."
     if result.errors:
         yield f"se: {from_backticks(result.errors)}."

@@ -10,15 +10,18 @@ from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name
 from evalspec.presentation.time_figures import residuals_in_time
 from evalspec.presentation.wording import rows_used, structure
-from evalspec.statements.fit import blocks
-from evalspec.statements.fit.result import FitResult
+from evalspec.statements.fit import blocks, side_by_side
+from evalspec.statements.fit.result import FitResult, SeveralFits
+from evalspec.statements.fit.verdict import verdict
 
 
-def parts_of(result: FitResult) -> Parts:
+def parts_of(result: FitResult | SeveralFits) -> Parts:
+    if isinstance(result, SeveralFits):
+        return side_by_side.parts_of(result)
     result = blocks.without_rounding_error(result)
     return Parts(
         heading=f"Fit of {name(result.outcome.response)}",
-        verdict=chain(blocks.verdict(result), exhibits.findings(result.exhibits)),
+        verdict=chain(verdict(result), exhibits.findings(result.exhibits)),
         tables=chain(blocks.tables(result), exhibits.tables(result.exhibits)),
         figures=_figures(result),
         methods=_methods(result),
@@ -26,7 +29,9 @@ def parts_of(result: FitResult) -> Parts:
 
 
 def _figures(result: FitResult) -> Iterator[Figure]:
-    yield from estimates.coefficient_figure(result.without_cut_points, result.level)
+    yield from estimates.coefficient_figure(
+        blocks.readable(result), result.level, blocks.spans(result)
+    )
     yield from model_figures.final_figures(result)
     yield from exhibits.figures(result.exhibits)
     if not blocks.is_perfect(result) and (residuals := result.residuals()):
@@ -46,3 +51,6 @@ def _methods(result: FitResult) -> Iterator[str]:
         yield f"Terms were chosen or shrunk by {from_backticks(result.procedure)}."
     if result.errors:
         yield f"We report {level(result.level)} intervals, from {from_backticks(result.errors)}."
+    if any(each.test.df > 1 and each.test.p is not None for each in result.fitted_terms):
+        reference = ", referred to Hotelling's T²" * result.is_hotelling
+        yield f"Each term was tested whole, by a type II Wald test{reference}."

@@ -1,10 +1,11 @@
 """The plan of a `fit`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from evalspec import limits
 from evalspec.errors import EvalspecError
 from evalspec.learners.learner import Learner
-from evalspec.plan.binding import bind_candidates, make_learner, only_entry
+from evalspec.plan.binding import bind_candidates, make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.statements.kind import Above
@@ -17,23 +18,43 @@ FIT_OPTIONS = {"level": "the confidence level of the intervals (0.95)"} | SE_OPT
 
 @dataclass(frozen=True)
 class FitPlan:
-    candidates: Candidates
-    entry: Entry
-    learner: Learner
+    together: Candidates  # All the models, on the rows that all of them can use.
+    models: tuple[Candidates, ...]  # Each as if it were alone, but on those rows.
+    learners: tuple[Learner, ...]
     level: float
 
+    @property
+    def candidates(self) -> Candidates:
+        """The last is "the model above" for later statements."""
+        return self.models[-1]
+
     def describe(self) -> list[str]:
-        return self.candidates.describe()
+        return self.together.describe()
 
 
 def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
     setting = bind_setting(statement, above.catalog, FIT_OPTIONS)
     level = share(setting.options["level"], "`level`") if "level" in setting.options else 0.95
     requested_errors(setting)
-    candidates = bind_candidates(statement.parts, setting, above.catalog)
-    entry, rows = only_entry(candidates, "fit"), candidates.frame.rows
+    together = bind_candidates(statement.parts, setting, above.catalog)
+    limits.SIDE_BY_SIDE.check(len(together.entries), statement.span)
+    rows = together.frame.rows
     for option, labels in (("group", rows.groups), ("time", rows.times)):
         if labels is not None and not labels.any():
             message = f"standard errors need at least 2 {option}s, and there is 1"
             raise EvalspecError(message, statement.span, f"remove `{option}`, or use more rows")
-    return FitPlan(candidates, entry, make_learner(entry, candidates), level)
+    models = tuple(_by_itself(entry, together) for entry in together.entries)
+    learners = tuple(make_learner(each.entries[0], each) for each in models)
+    return FitPlan(together, models, learners, level)
+
+
+def _by_itself(entry: Entry, together: Candidates) -> Candidates:
+    """With its own predictors, and predicting its response as written rather than a rival's."""
+    if len(together.entries) == 1:
+        return together
+    response = entry.response
+    target = replace(response.target, observed=response.target.y, transform=None)
+    if response.target.transform:
+        entry = replace(entry, response=replace(response, target=target))
+    predictors = list({each.value.key: each.value for each in entry.recipe.factors}.values())
+    return replace(together, entries=(entry,), predictors=predictors, scale=response.factor)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from evalspec.results.common import Outcome, Residuals, Result, data_frame
 from evalspec.results.exhibits import Exhibit
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# A curve is any term whose coefficients are those of basis columns.
+TermForm: TypeAlias = Literal["number", "category", "interaction", "curve"]
+RATIOS = ("ratio", "ratio_lower", "ratio_upper")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,38 @@ class Coefficient:
     lower: float | None = None
     upper: float | None = None
     p: float | None = None
+    # The exponentials of the estimate and its limits, where the link makes ratios of them.
+    ratio: float | None = None
+    ratio_lower: float | None = None
+    ratio_upper: float | None = None
+
+
+@dataclass(frozen=True)
+class JointTest:
+    """That `df` sums of coefficients are all zero. It has no `p` where the errors cannot tell."""
+
+    df: float
+    statistic: float | None = None  # F, or χ² where there is no `df_residual`.
+    p: float | None = None
+    df_residual: float | None = None
+
+
+@dataclass(frozen=True)
+class FittedTerm:
+    name: str
+    test: JointTest
+    form: TermForm
+    columns: tuple[str, ...]  # The names of its coefficients.
+    is_margin: bool  # Of an interaction, so that its coefficients hold only where the rest is 0.
+    span: float  # A large change in it: two standard deviations, or the step between two values.
+
+
+@dataclass(frozen=True)
+class NestedTest:
+    """Of what a model adds to the one before it."""
+
+    method: Literal["Wald", "F", "likelihood ratio", "boundary likelihood ratio"]
+    test: JointTest
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -30,9 +66,11 @@ class FitResult(Result):
     formula: str
     outcome: Outcome
     coefficients: tuple[Coefficient, ...]
+    fitted_terms: tuple[FittedTerm, ...] = ()
     level: float
     # How the standard errors were found, for a sentence. None where there are none.
     errors: str | None
+    is_hotelling: bool = False  # Whether joint tests allow for the noise of a sandwich.
     # Those that apply, of `aic`, `bic`, `log_likelihood`, `r2`, `adj_r2`, `sigma`, `deviance`,
     # `deviance_explained`, `theta`, `dispersion`, `penalty`, `events`, `concordance` and `pinball`.
     statistics: dict[str, float | None]
@@ -43,14 +81,49 @@ class FitResult(Result):
     exhibits: tuple[Exhibit, ...] = field(default=(), compare=False)
 
     @property
-    def without_cut_points(self) -> list[Coefficient]:
-        cut_points = self.outcome.cut_points
-        return [each for each in self.coefficients if each.name not in cut_points]
+    def table(self) -> pd.DataFrame:
+        figures = ("estimate", "se", "lower", "upper", "p", *RATIOS * bool(self.outcome.ratio))
+        columns = {name: [getattr(each, name) for each in self.coefficients] for name in figures}
+        return data_frame("name", [each.name for each in self.coefficients], columns)
+
+    @property
+    def terms(self) -> pd.DataFrame:
+        """The test of each term, whole."""
+        return _tests("term", {each.name: each.test for each in self.fitted_terms})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SeveralFits(Result):
+    """Models on the same rows. Its own `model` and `predict` are those of the last."""
+
+    kind = "fit"
+
+    models: Mapping[str, FitResult]  # By label, in written order.
+    additions: Mapping[str, NestedTest]  # Of those that hold the model before them.
+    likelihoods_compare: bool
+
+    @property
+    def last(self) -> FitResult:
+        return list(self.models.values())[-1]
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.last.outcome
 
     @property
     def table(self) -> pd.DataFrame:
-        columns = {
-            figure.name: [getattr(each, figure.name) for each in self.coefficients]
-            for figure in fields(Coefficient)
-        }
-        return data_frame("name", columns.pop("name"), columns)
+        """The models' tables one under another, with the label first in the index."""
+        import pandas as pd
+
+        return pd.concat({label: e.table for label, e in self.models.items()}, names=["model"])
+
+    @property
+    def nested(self) -> pd.DataFrame:
+        """The test of what each model adds to the one before it, where it holds that one."""
+        return _tests("model", {label: each.test for label, each in self.additions.items()})
+
+
+def _tests(index: str, tests: Mapping[str, JointTest]) -> pd.DataFrame:
+    rows = [asdict(each) for each in tests.values()]
+    columns = {key: [row[key] for row in rows] for key in ("df", "df_residual", "statistic", "p")}
+    return data_frame(index, list(tests), columns)

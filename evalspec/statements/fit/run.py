@@ -4,11 +4,17 @@ import numpy as np
 
 from evalspec.criteria.in_sample import likelihood_criteria
 from evalspec.learners.fit import Coefficients, Fit
+from evalspec.learners.learner import Learner
+from evalspec.plan.candidates import Candidates
 from evalspec.plan.rows.frame import heading
-from evalspec.results.common import Note, Uncertainty, finite
+from evalspec.results.common import Note, Outcome, Uncertainty, finite
 from evalspec.statements.final import Final, Finalist, failing_as, fit_to_all
+from evalspec.statements.fit.merging import merged_notes
+from evalspec.statements.fit.nested import nested_test
 from evalspec.statements.fit.plan import FitPlan
-from evalspec.statements.fit.result import Coefficient, FitResult
+from evalspec.statements.fit.result import Coefficient, FitResult, NestedTest, SeveralFits
+from evalspec.statements.fit.terms import terms_of
+from evalspec.statements.fit.wald import Wald
 from evalspec.statements.notes import (
     date_notes,
     lost_error_notes,
@@ -16,18 +22,47 @@ from evalspec.statements.notes import (
     order_notes,
     reading_notes,
 )
+from evalspec.statements.standard_errors import requested_errors
 from evalspec.workers import Workers
 
 
-def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
-    candidates, entry = plan.candidates, plan.entry
-    fitted = fit_to_all(plan.learner, entry, candidates)
+def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
+    models: dict[str, FitResult] = {}
+    additions: dict[str, NestedTest] = {}
+    before: Fit | None = None
+    for candidates, learner in zip(plan.models, plan.learners, strict=True):
+        label = candidates.entries[0].label
+        models[label], wald = _fit_one(candidates, learner, plan.level, workers)
+        if before and wald and (addition := nested_test(before, wald)):
+            additions[label] = addition
+        before = wald.fitted if wald else None
+    together = plan.together
+    together.everything.cache.clear()
+    if len(models) == 1:
+        return models[label]
+    responses = {each.response.factor.value.key for each in together.entries}
+    shared = heading(together.setting, together.frame, [])
+    shared["notes"] = merged_notes(models)
+    return SeveralFits(
+        **shared,
+        final=models[label].final,
+        models=models,
+        additions=additions,
+        likelihoods_compare=len(responses) == 1 and not together.likelihood_conflict,
+    )
+
+
+def _fit_one(
+    candidates: Candidates, learner: Learner, level: float, workers: Workers
+) -> tuple[FitResult, Wald | None]:
+    entry = candidates.entries[0]
+    fitted = fit_to_all(learner, entry, candidates)
     with failing_as(entry):
         fitted = fitted.finished()
     final = Final(Finalist(candidates, entry, fitted))
     notes = notes_on({entry.label: fitted.remarks()}, named=False)
     notes += date_notes(candidates) + reading_notes(fitted)
-    uncertainty = None
+    uncertainty, wald = None, None
     if entry.recipe.procedure and fitted.coefficients:
         message = (
             "Standard errors and p-values would ignore the selection or shrinkage, so none are "
@@ -42,45 +77,47 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult:
         )
     else:
         uncertainty = final.uncertainty(workers)
-    fitted_coefficients = fitted.coefficients
-    coefficients = (
-        _coefficients(fitted_coefficients, uncertainty, plan.level) if fitted_coefficients else ()
-    )
-    notes += lost_error_notes(fitted, uncertainty) + order_notes(fitted) if uncertainty else []
-    statistics = _statistics(fitted)
-    exhibits = final.exhibits(plan.level)
-    candidates.everything.cache.clear()
-    return FitResult(
+    if uncertainty and fitted.inference:
+        notes += lost_error_notes(fitted, uncertainty) + order_notes(fitted)
+        is_requested = requested_errors(candidates.setting) is not None
+        wald = Wald(fitted, fitted.inference, uncertainty, is_requested)
+    own = fitted.coefficients
+    result = FitResult(
         **heading(candidates.setting, candidates.frame, notes),
         final=final,
         formula=entry.formula,
         outcome=entry.outcome,
-        coefficients=coefficients,
-        level=plan.level,
+        coefficients=_coefficients(own, uncertainty, level, entry.outcome) if own else (),
+        fitted_terms=terms_of(fitted, wald),
+        level=level,
         errors=uncertainty.description if uncertainty else None,
-        statistics=statistics,
+        is_hotelling=bool(wald and wald.is_corrected),
+        statistics=_statistics(fitted),
         parameters=fitted.parameters,
         selected=fitted.selected,
         procedure=entry.recipe.procedure,
         residuals=fitted.residuals,
-        exhibits=exhibits,
+        exhibits=final.exhibits(level),
     )
+    return result, wald
 
 
 def _coefficients(
-    fitted_coefficients: Coefficients, uncertainty: Uncertainty | None, level: float
+    fitted: Coefficients, uncertainty: Uncertainty | None, level: float, outcome: Outcome
 ) -> tuple[Coefficient, ...]:
-    names, estimates, _ = fitted_coefficients
-    columns = [estimates]
-    if uncertainty:
-        from scipy.special import stdtr, stdtrit
+    from scipy.special import stdtr, stdtrit
 
-        errors, df = np.full((2, len(names)), np.nan)
+    names, estimates = fitted.names, fitted.values
+    errors, df = np.full((2, len(names)), np.nan)
+    if uncertainty:
         df[~np.isnan(estimates)] = uncertainty.dfs
         errors[~np.isnan(estimates)] = np.sqrt(np.diag(uncertainty.covariance))
-        half_width = stdtrit(df, (1 + level) / 2) * errors
-        p = 2 * stdtr(df, -np.abs(estimates / errors))
-        columns += [errors, estimates - half_width, estimates + half_width, p]
+    half_width = stdtrit(df, (1 + level) / 2) * errors
+    lower, upper = estimates - half_width, estimates + half_width
+    columns = [estimates, errors, lower, upper, 2 * stdtr(df, -np.abs(estimates / errors))]
+    if outcome.ratio:
+        is_cut_point = np.isin(names, list(outcome.cut_points))
+        columns += list(np.where(is_cut_point, np.nan, np.exp([estimates, lower, upper])))
     return tuple(
         Coefficient(name, *map(finite, row)) for name, *row in zip(names, *columns, strict=True)
     )

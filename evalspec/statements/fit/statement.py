@@ -4,6 +4,7 @@ from evalspec.statements.fit.json_keys import json_keys
 from evalspec.statements.fit.parts import parts_of
 from evalspec.statements.fit.plan import FIT_OPTIONS, plan_fit
 from evalspec.statements.fit.run import run_fit
+from evalspec.statements.fit.side_by_side import headline
 from evalspec.statements.fit.values import VALUE_NAMES, value_of
 from evalspec.statements.kind import StatementKind
 
@@ -18,4 +19,5 @@ FIT = StatementKind(
     value_names=VALUE_NAMES,
     value_of=value_of,
     leaves_model=True,
+    headline=headline,
 )

@@ -1,0 +1,135 @@
+"""Whether one model is the one before it with something added, and the test of that addition."""
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.encoding import Design
+from evalspec.design.matrix import matrix_for
+from evalspec.design.terms import Special
+from evalspec.learners.fit import Fit
+from evalspec.learners.mixed.nesting import adds_variances, ratio_p
+from evalspec.results.common import finite
+from evalspec.statements.fit.result import JointTest, NestedTest
+from evalspec.statements.fit.terms import predictors_of
+from evalspec.statements.fit.wald import Wald
+
+_SPANNED = 1e-7  # Of a column whose mean square is 1, the rest is rounding error.
+# The second is the first with one more variance, which at zero is on the edge of its range.
+_OVERDISPERSED = {("poisson", "negbin"), ("zip", "zinb")}
+
+
+def nested_test(smaller: Fit, wald: Wald) -> NestedTest | None:
+    """None unless `wald`'s fit can do all that `smaller` can, and more."""
+    larger = wald.fitted
+    families = smaller.target.family, larger.target.family
+    adds_theta = tuple(each.label for each in families) in _OVERDISPERSED
+    if not np.array_equal(smaller.target.y, larger.target.y) or smaller.separated:
+        return None
+    if families[0] != families[1] and not adds_theta:
+        return None
+    whole, part = (_specials(each.design) for each in (larger, smaller))
+    adds_variance = adds_variances(whole, part)
+    if adds_variance is None or (found := _restrictions(smaller, larger)) is None:
+        return None
+    used, contrasts = found
+    if adds_theta or adds_variances(part, whole) is None:  # No coefficient holds a variance.
+        return _likelihood_ratio(smaller, larger, adds_theta or adds_variance)
+    if not len(contrasts):
+        return None
+    if wald.as_in_r and wald.uncertainty.is_classical and larger.likelihood:
+        if np.isnan(larger.likelihood.deviance) or not larger.likelihood.has_dispersion:
+            return _likelihood_ratio(smaller, larger, on_boundary=False)
+        return _deviance_f(smaller, larger, len(contrasts), wald.inference.df)
+    return NestedTest("Wald", wald.of(used, contrasts))
+
+
+def _specials(design: Design) -> list[Special]:
+    """Those that are no linear predictor, and so must be the same or be random effects."""
+    return [each for each in design.specials if each.name != "zero"]
+
+
+def _restrictions(smaller: Fit, larger: Fit) -> tuple[Ints, Floats] | None:
+    """The sums of the larger's estimates that the smaller holds at zero; None if not nested."""
+    from scipy.linalg import block_diag
+
+    coefficients, parts = larger.coefficients, dict(predictors_of(smaller.design))
+    wholes = dict(predictors_of(larger.design))
+    if coefficients is None or any(parts[e].terms for e in parts.keys() - wholes.keys()):
+        return None
+    is_estimated = ~np.isnan(coefficients.values)
+    places, used, contrasts = np.cumsum(is_estimated) - 1, [], []
+    for prefix, whole in wholes.items():
+        part = parts.get(prefix, Design((), True, (), whole.inputs))
+        if {each.key for each in whole.offsets} != {each.key for each in part.offsets}:
+            return None
+        sets = _positions(larger, whole, prefix)
+        kept = is_estimated[sets[0]]
+        found = _complement(part, _estimated(smaller, part, prefix), whole, kept, larger)
+        if found is None:
+            return None
+        used += [places[each[kept]] for each in sets]
+        contrasts += [found] * len(sets)
+    return np.concatenate(used), block_diag(*contrasts)
+
+
+def _positions(fitted: Fit, design: Design, prefix: str) -> Ints:
+    """Sets × columns: where the design's columns are among the coefficients, an intercept's aside.
+
+    Each class of a multinomial model has a set, and so has each series.
+    """
+    assert fitted.coefficients is not None
+    labels = {prefix + term.label for term in design.terms}
+    own = np.flatnonzero([each in labels for each in fitted.coefficients.terms])
+    width = matrix_for(design, fitted.sample).values.shape[1] - design.intercept
+    return own.reshape(-1, width) if width else own.reshape(1, 0)
+
+
+def _estimated(fitted: Fit, design: Design, prefix: str) -> Bools:
+    assert fitted.coefficients is not None
+    return ~np.isnan(fitted.coefficients.values[_positions(fitted, design, prefix)[0]])
+
+
+def _complement(
+    part: Design, in_part: Bools, whole: Design, in_whole: Bools, larger: Fit
+) -> Floats | None:
+    """Judged from the columns themselves, so that `x` is seen to lie within `ns(x, 3)`."""
+    small, large = (matrix_for(each, larger.sample) for each in (part, whole))
+    own = np.r_[np.ones(int(part.intercept), bool), in_part]
+    kept = np.r_[np.ones(int(whole.intercept), bool), in_whole]
+    wanted, columns = small.training[:, own], large.training[:, kept]
+    slopes = np.zeros((wanted.shape[1], len(kept)))
+    if wanted.size:
+        slopes[:, kept] = np.linalg.lstsq(columns, wanted)[0].T
+        if np.sqrt(((wanted - columns @ slopes[:, kept].T) ** 2).mean(axis=0)).max() > _SPANNED:
+            return None
+    if whole.intercept:
+        if len(wanted.T) and np.linalg.matrix_rank(slopes[:, 1:], _SPANNED) == len(slopes):
+            return None  # It adds the intercept, which not every family has a coefficient for.
+        kept[0] = False
+    # In the standardised columns, where sizes compare, and only then in those as written.
+    _, sizes, directions = np.linalg.svd(slopes[:, kept])
+    free = directions[(sizes > _SPANNED).sum() :]
+    to_written = large.unscale(np.eye(len(kept))[kept])[:, kept]
+    contrasts = np.linalg.solve(to_written, np.where(np.abs(free) < _SPANNED, 0, free).T).T
+    return np.asarray(contrasts)
+
+
+def _likelihood_ratio(smaller: Fit, larger: Fit, on_boundary: bool) -> NestedTest | None:
+    whole, part = larger.likelihood, smaller.likelihood
+    if not (whole and part) or (df := whole.parameters - part.parameters) <= 0:
+        return None
+    statistic = max(0.0, 2 * (whole.log_likelihood - part.log_likelihood))
+    test = JointTest(df, finite(statistic), finite(ratio_p(statistic, df, on_boundary)))
+    return NestedTest("boundary likelihood ratio" if on_boundary else "likelihood ratio", test)
+
+
+def _deviance_f(smaller: Fit, larger: Fit, df: int, residual: float) -> NestedTest:
+    """As R's `anova` of these two models alone."""
+    from scipy.special import fdtrc
+
+    whole, part = larger.likelihood, smaller.likelihood
+    assert whole is not None and part is not None
+    dispersion = larger.statistics().get("dispersion") or whole.deviance / residual
+    statistic = max(0.0, (part.deviance - whole.deviance) / df / dispersion)
+    p = finite(fdtrc(df, residual, statistic))
+    return NestedTest("F", JointTest(df, finite(statistic), p, residual))
