@@ -24,14 +24,22 @@ from evalspec.tables.numbers import (
 )
 from evalspec.tables.options import list_setting
 from evalspec.tables.plain import read_plain
-from evalspec.tables.reading import MISSING, CellError, ColumnContext, Reading, quoted, tidy
+from evalspec.tables.reading import (
+    MISSING,
+    NOTHING,
+    CellError,
+    ColumnContext,
+    Reading,
+    is_usual_missing,
+    quoted,
+    tidy,
+)
 
-_MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in (*MISSING, "#N/A", "<NA>", "NaT")}
 # With the words that spreadsheets save in German, French, Spanish, Italian, Portuguese and Dutch.
 _TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
 _FALSE = {"false", "falsch", "faux", "falso", "onwaar"}
 # What stands where a number would: a dash, a dot, or a limit of detection.
-_STAND_IN = re.compile(r"[-–—.:*…]+|[<>≤≥]=? ?-?[\d.,]+")
+_STAND_IN = re.compile(rf"{NOTHING.pattern}|[<>≤≥]=? ?-?[\d.,]+")
 # What a spreadsheet shows for a formula that failed, in English and as it is translated.
 _FAILED_FORMULA = re.compile(
     r"#(N/A|NV|N/[BD]|GETTING_DATA|[¡¿]?(REF|DIV/0|VALUE|NAME|NULL|NUM|SPILL|CALC|BLOCKED|FIELD|"
@@ -117,8 +125,8 @@ def _typed(counts: Mapping[str, int], context: ColumnContext) -> _Read | None:
     if context.declared == "text":
         return None
     cells = list(counts)
-    if context.has_usual_missing:  # `Na` can be a level, but it cannot be a number.
-        cells = [cell for cell in cells if cell.casefold() not in _MISSING_IN_ANY_CASE]
+    if context.has_usual_missing:
+        cells = [cell for cell in cells if not is_usual_missing(cell)]
     if counts and not cells:
         return None
     if not context.declared and _are_lists(cells, context):
@@ -240,7 +248,7 @@ def _text(counts: Mapping[str, int], context: ColumnContext) -> _Read:
         pairs = listed(["/".join(map(quoted, group[:3])) for group in alike], most=3)
         how = f"has levels that differ only in case, spacing or a full stop, kept apart: {pairs}"
         notes.append(context.note("similar-levels", how))
-    unsure = [quoted(level) for level in levels if level.casefold() in _MISSING_IN_ANY_CASE]
+    unsure = [quoted(level) for level in levels if is_usual_missing(level)]
     if unsure and context.has_usual_missing:
         notes.append(
             context.note("not-missing", f"has {listed(unsure)} as a level, not as missing")

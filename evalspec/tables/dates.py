@@ -117,9 +117,11 @@ def read_dates(dates: Sequence[Date], context: ColumnContext) -> tuple[Floats, l
     ]:
         first, last = (date.fromordinal(_EPOCH + day).year for day in (min(short), max(short)))
         how = f"has years of two digits, read as {first}" + f" to {last}" * (last > first)
-        if first < _SURELY_PAST and not context.options.last_year and not context.in_memory:
-            way_out = context.options.way_out(f"last_year = {_SURELY_PAST + 99}")
-            how += f"; for years to come, {way_out}"
+        if not context.options.last_year:
+            pin = context.way_out(f"last_year = {last}", "convert it to dates")
+            how += f" by today's date; to keep them so, {pin}"
+            if first < _SURELY_PAST and not context.in_memory:
+                how += f", or for years to come `last_year = {_SURELY_PAST + 99}`"
         notes.append(context.note("short-years", how))
     if any(one.offset for one in dates):
         notes.append(in_utc(context))

@@ -42,7 +42,9 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
     titles, header = _titles_and_header(sample, sep, options, mentioned, place)
     body = [record for record in sample if record.line > header.line]
     notes: tuple[Note, ...] = ()
-    if _has_row_names(header, body, sep, text):
+    if options.sep and all(len(record.cells) == 1 for record in sample):
+        notes = (Note("option-unused", f"`sep` finds no cells to separate in {place.brief}."),)
+    elif _has_row_names(header, body, sep, text):
         header = RawRow(header.line, ["", *header.cells])
         if not _starts_quoted(text, body[0]):
             why = f"The header of {place.brief} is one cell short, so rows start with their names."

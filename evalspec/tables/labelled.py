@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,7 +20,7 @@ from evalspec.tables.numbers import missing_numbers
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import NO_ANSWER, CellError, ColumnContext, Reading, quoted, tidy
 from evalspec.tables.series import label_of, read_series, stored_series
-from evalspec.tables.table import Table, holds
+from evalspec.tables.table import Table
 
 Labels: TypeAlias = Mapping[Any, str]  # By code.
 
@@ -89,11 +89,13 @@ class LabelledTable(FrameTable):
                 return stored_series(codes.map(spellings))
         return stored_series(codes)
 
-    def _holds(self, position: int, spelling: str) -> bool:
-        codes = stored_series(self._series(position))
-        labels = self._value_labels.get(self.names[position], {})
-        named = [label_of(code) for code, label in labels.items() if label == spelling]
-        return any(holds(codes, each) for each in (spelling, *named))
+    def _searched(self, places: list[int]) -> Iterator[pa.ChunkedArray]:
+        for position in places:
+            codes = self._series(position)
+            yield stored_series(codes)
+            labels = self._value_labels.get(self.names[position], {})
+            used = [labels[code] for code in codes.unique() if code in labels] if labels else []
+            yield pa.chunked_array([used], pa.string())
 
 
 def _read_labelled(codes: pd.Series, labels: Labels, context: ColumnContext) -> Reading:

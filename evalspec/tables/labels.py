@@ -7,29 +7,30 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evalspec.errors import EvalspecError
-from evalspec.tables.flags import is_flagged
+from evalspec.tables.flags import is_flagged, likely_flag
 from evalspec.tables.header import Place, RawRow, is_absent, is_remark, is_value
 from evalspec.tables.names import loose
 from evalspec.tables.options import ReadOptions
-from evalspec.tables.reading import NO_ANSWER, quoted, tidy
+from evalspec.tables.reading import NO_ANSWER, NOTHING, is_usual_missing, quoted, tidy
 
 _MOST_LABELS = 5
 _EVIDENCE_ROWS = 60
 _QUALTRICS = '{"ImportId"'
 _SURVEYMONKEY = ("Response", "Open-Ended Response")
-_CENSUS = "!!"  # Between the parts of a label, as in `Estimate!!Total`.
+_CENSUS = re.compile(r"\w:?!!\w")  # Between the parts of a label, as in `Estimate!!Total`.
 _RULE = re.compile(r":?[-=_+]{3,}:?")  # As databases and Markdown draw under a header.
 _RDB_FORMAT = re.compile(r"\d{1,3}[sdn]")  # The width and type of a column, in USGS files.
 _UNIT = re.compile(
     r"[(\[].*[^\W\d_].*[)\]]|[(\[]?(%|‰|[$€£]|°\w?)[)\]]?|[^\W\d]+/[^\W\d]+[-\d]*|"
     r"[kcmµμn]?(m[23²³]?|g|[lL]|s|mol|Pa|Wh?|Hz|V)|hPa|pp[mb]|deg(rees?)?[ _]?\w*|UTC|USD|EUR|"
     r"GBP|lbs?|ft|mph|min|sec|(?i:(year|month|day|hour|minute|second|meter|metre|volt|gram|"
-    r"pound|dollar|euro|tonne|thousand|million)s|percent|celsius|[dD]eg ?[CF])"
+    r"pound|dollar|euro|tonne|thousand|million)s|percent|celsius|deg ?[CF]|units?)"
 )
+# `L` is also a size, and `(D)` or `[c]` a figure that an agency withholds.
+_LETTER = re.compile(r"[(\[]?[^\W\d][)\]]?")
 # A figure with a mark on it, or a failure in the place of one: `<5`, `12 kg`, `#REF!`.
 _SPOILT_VALUE = re.compile(r"[<>≤≥~]?=? ?[-+−]?\d[\d.,]* ?\S{0,4}|#[A-Z/0]+[!?]?")
 
-_NOTHING = re.compile(r"[-–—.:*…]+")  # No figure, or no unit: it could be either.
 
 Verdict = Literal["labels", "doubtful", "data"]
 
@@ -82,7 +83,9 @@ class _Evidence:
     gaps: int = 0  # `NA` or `refused`, which only data would have.
     known: int = 0  # Levels that the column has again.
     novel: int = 0  # Not among the few levels that the column keeps to.
-    telling: int = 0  # The column's name again, or wording that nothing below is.
+    telling: int = 0  # Wording that nothing below is.
+    echoes: int = 0  # The column's name again.
+    texts: int = 0  # Over text, and no unit: perhaps what the row is called.
 
 
 def _judge(
@@ -112,20 +115,25 @@ def _judge(
         return "labels"
     found = _weigh(cells, names, columns, options)
     words = len(set(found.words))
-    units = sum(bool(_UNIT.fullmatch(word)) for word in found.words)
+    letters = {word for word in found.words if found.texts and _LETTER.fullmatch(word)}
+    units = sum(bool(_UNIT.fullmatch(word)) for word in found.words if word not in letters)
+    telling = found.telling + found.echoes
     against = found.values + found.known + found.gaps
     if against:  # A unit can be `1`, and a label can happen to be a level.
-        if words >= max(3, 3 * against) or units > against:
+        if words - len(letters) >= max(3, 3 * against) or units > against:
             return "labels"
-        return "doubtful" if words + found.telling > against + 1 else "data"
+        return "doubtful" if words + telling > against + 1 else "data"
     is_comment = is_remark(record) and cells[0].startswith("#")
     # Two bare words may yet be excuses, as `withdrew` and `ill` are.
-    is_worded = words > 2 or (words > 1 and any(word.count(" ") > 1 for word in found.words))
-    if is_worded or units or found.telling or is_comment or (words and follows_labels):
+    is_long = any(word.count(" ") > 1 for word in found.words)
+    is_worded = words - len(letters) > 2 - is_long
+    # One name again may yet be a level, as `Treatment` is under `treatment`.
+    is_telling = found.telling or (found.echoes and (words or found.echoes > 1))
+    if is_worded or units or is_telling or is_comment or (words and follows_labels):
         return "labels"
     if len(record.cells) != width:  # It will be refused for that.
         return "data"
-    return "doubtful" if words or found.novel > bool(cells[0]) else "data"
+    return "doubtful" if words or telling or found.novel > bool(cells[0]) else "data"
 
 
 def _has_sub_labels(cells: list[str], names: list[str], columns: list[list[str]]) -> bool:
@@ -148,14 +156,13 @@ def _weigh(
     found, missing = _Evidence([]), options.missing or ()
     for cell, name, column in zip(cells, names, columns, strict=True):
         present = [each for each in column if not is_absent(each) and each not in missing]
-        if not cell or not present or _NOTHING.fullmatch(cell):
+        if not cell or not present or NOTHING.fullmatch(cell):
             continue
         levels = Counter(present)
         # More labels may follow, so the column is judged by its lower part.
         lower = present[min(_MOST_LABELS, len(present) // 2) :]
         is_valued = 5 * sum(is_value(each) or is_flagged(each) for each in lower) >= 4 * len(lower)
-        is_gap = is_absent(cell) or cell in missing or (len(cell) < 25 and NO_ANSWER.search(cell))
-        if is_gap:
+        if cell in missing or _is_gap(cell, is_valued):
             found.gaps += 1
         elif is_valued and (is_value(cell) or _SPOILT_VALUE.fullmatch(cell)):
             found.values += 1
@@ -169,7 +176,18 @@ def _weigh(
             found.novel += keeps_to_levels and not is_valued
             asks = cell.endswith("?") and " " in cell and not any("?" in each for each in present)
             repeats_name = len(name) > 2 and loose(cell) == loose(name) != ""
-            found.telling += (asks or repeats_name or _CENSUS in cell) and (
-                is_valued or keeps_to_levels
-            )
+            if is_valued or keeps_to_levels:
+                found.telling += asks or bool(_CENSUS.search(cell))
+                found.echoes += repeats_name
+            found.texts += not is_valued and not repeats_name and not _UNIT.fullmatch(cell)
     return found
+
+
+def _is_gap(cell: str, among_values: bool) -> bool:
+    """Whether a cell says that there is no value, as `NA`, `refused` and Eurostat's `: c` do."""
+    figure, _ = likely_flag(cell) or (cell, "")
+    if is_absent(cell) or NOTHING.fullmatch(figure):
+        return True
+    if among_values and (is_usual_missing(cell) or cell == "None"):
+        return True
+    return len(cell) < 25 and bool(NO_ANSWER.search(cell))

@@ -15,6 +15,8 @@ from evalspec.results.common import Note
 from evalspec.tables.options import ReadOptions, list_setting
 
 MISSING = ("NA", "N/A", "NaN", "null", "?")
+_MISSING_IN_ANY_CASE = {spelling.casefold() for spelling in (*MISSING, "#N/A", "<NA>", "NaT")}
+NOTHING = re.compile(r"[-–—.:*…]+")  # What stands where there is no figure, or no unit.
 # What can surround a value unseen: white space, NUL, a zero-width space, a byte-order mark.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 # What people and codebooks write where there is no answer or no measurement.
@@ -119,6 +121,11 @@ def tidy(cell: str) -> str:
     """The cell without the differences that nobody can see."""
     cell = cell.strip(PADDING).replace("\r\n", "\n").replace("\r", "\n")
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell.replace("\xa0", " "))
+
+
+def is_usual_missing(cell: str) -> bool:
+    """Among numbers and dates, that is. `Na` can be a level."""
+    return cell.casefold() in _MISSING_IN_ANY_CASE
 
 
 def quoted(cell: str) -> str:

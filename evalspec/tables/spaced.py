@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from evalspec.tables.header import RawRow, is_absent, is_value, mentions
+from evalspec.tables.reading import NOTHING, is_usual_missing
 
 _NAMED_LINES = 30
 _COMMENT_SIGNS = ("#", "##", "%", "//")
@@ -26,7 +27,7 @@ def table_start(records: Sequence[RawRow]) -> int | None:
         if len(record.cells) != width or _is_comment(record):
             return False
         cells = [record.cells[at] for at in valued]
-        return 2 * sum(is_value(cell) or is_absent(cell) for cell in cells) > len(valued)
+        return 2 * sum(is_value(cell) or _is_gap(cell) for cell in cells) > len(valued)
 
     return next((at for at, record in enumerate(records) if is_row(record)), None)
 
@@ -61,6 +62,12 @@ def _as_title(record: RawRow) -> RawRow:
     return RawRow(record.line, [" ".join(record.cells)])
 
 
+def _is_gap(cell: str) -> bool:
+    """Three dashes or more are a rule under the header."""
+    is_sign = len(cell) < 3 and NOTHING.fullmatch(cell)
+    return bool(is_sign) or is_absent(cell) or is_usual_missing(cell)
+
+
 def _is_spoilt_row(record: RawRow) -> bool:
     return not _is_comment(record) and 2 * sum(map(is_value, record.cells)) > len(record.cells)
 
@@ -68,17 +75,17 @@ def _is_spoilt_row(record: RawRow) -> bool:
 def _header(
     above: Sequence[RawRow], width: int, mentioned: frozenset[str]
 ) -> tuple[int, RawRow] | None:
-    """The line that has a word for each column, as the comment `# year mean` may."""
+    """The line that has a word for each column, as `# year mean` and `Data: y x` may."""
     fitting = []
     for at, record in enumerate(above):
         cells = record.cells
-        if _is_comment(record) and len(cells) == width + 1:
+        if (_is_comment(record) or cells[0].endswith(":")) and len(cells) == width + 1:
             cells = cells[1:]
         # R writes no name over the names of the rows.
         is_short = len(cells) == width - 1 and not _is_comment(record)
         if len(cells) == width or is_short:
             fitting.append((at, RawRow(record.line, cells)))
-    near = [pair for pair in fitting if pair[0] >= len(above) - 4]
+    near = [pair for pair in fitting if pair[0] >= len(above) - 4 or mentions(pair[1], mentioned)]
     if not near:
         return None
 

@@ -3,24 +3,21 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalspec.arrays import Ints
 from evalspec.column import Column
-from evalspec.errors import EvalspecError, listed, suggest
+from evalspec.errors import EvalspecError, suggest
 from evalspec.results.common import Note
-from evalspec.tables.flags import without_flag
+from evalspec.tables.idle import idle_notes
 from evalspec.tables.names import match_name
-from evalspec.tables.numbers import parse_number
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.reading import (
-    MISSING,
-    PADDING,
     CellError,
     ColumnContext,
     NestedError,
@@ -96,32 +93,13 @@ class Table(ABC):
     @cached_property
     def _idle_options(self) -> tuple[Note, ...]:
         """Notes for what the options list in vain, which is most often a slip of the pen."""
-        options = self._options
         # The columns in use are the likeliest to have a match, which ends the search.
         places = sorted(range(len(self.names)), key=lambda at: self.names[at] not in self._readings)
-        missing = [
-            spelling
-            for spelling in options.missing or ()
-            if spelling not in ("", *MISSING)
-            if not any(self._holds(at, tidy(spelling)) for at in places)
-        ]
-        flags = [f for f in options.flags if not any(self._has_flag(at, f) for at in places)]
-        return tuple(
-            Note(
-                "option-unused",
-                f"`{option}` lists {listed([*map(quoted, idle)])}, "
-                f"which no cell of {self.name} matches.",
-            )
-            for option, idle in (("missing", missing), ("flags", flags))
-            if idle
-        )
+        return idle_notes(self._options, self.name, lambda: self._searched(places))
 
-    def _holds(self, position: int, spelling: str) -> bool:
-        return holds(self._stored(position), spelling, self._options.flags)
-
-    def _has_flag(self, position: int, flag: str) -> bool:
-        cells = _cells_like(self._stored(position), re.escape(flag))
-        return any(flag in without_flag(cell, self._options.flags)[1] for cell in cells)
+    def _searched(self, places: list[int]) -> Iterator[pa.ChunkedArray]:
+        """Whatever an option could match in these columns."""
+        return map(self._stored, places)
 
     def holds_lists(self, name: str) -> bool:
         """Whether the column's cells are lists or records, which no model can use."""
@@ -186,30 +164,3 @@ class Table(ABC):
         values.flags.writeable = False
         self._readings[name] = replace(reading, column=replace(reading.column, values=values))
         return self._readings[name]
-
-
-def holds(column: pa.ChunkedArray, spelling: str, flags: tuple[str, ...] = ()) -> bool:
-    """Whether an entry of `missing` matches any cell. A number does however it is written."""
-    number = parse_number(spelling)
-    if column.type not in (pa.string(), pa.large_string()):
-        values = column.cast(pa.float64(), safe=False).to_numpy()
-        return number is not None and number.value(number.marks[0]) in values
-    if pc.any(pc.equal(pc.utf8_trim(column, PADDING), spelling)).as_py():
-        return True
-    # Few cells have the same letters and digits, so only those need to be parsed.
-    signs = re.findall("[1-9]" if number else "[0-9A-Za-z]", spelling)
-    gap = r"[\D0]*" if number else ".*"
-    pattern = f"(?s)^{gap}{gap.join(signs)}{gap}([eE].*)?$"
-    cells = {without_flag(cell, flags)[0] for cell in _cells_like(column, pattern)}
-    if number is None:
-        return spelling in cells
-    others = filter(None, map(parse_number, cells))
-    wanted = number.value(number.marks[0])
-    return any(other.value(mark) == wanted for other in others for mark in other.marks)
-
-
-def _cells_like(column: pa.ChunkedArray, pattern: str) -> list[str]:
-    if column.type not in (pa.string(), pa.large_string()):
-        return []
-    found = column.filter(pc.match_substring_regex(column, pattern))
-    return [tidy(cell) for cell in found.unique().to_pylist()]

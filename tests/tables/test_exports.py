@@ -52,6 +52,11 @@ def test_plain_labels_are_skipped_with_a_note(read, contents, labels, options):
         "site,a,b\nAA,<0.5,n.d.\nBB,1,2\nCC,3,4\n",
         "name,town\nAda,Paris\nBo,Rome\nCy,Rome\nDi,Oslo\nEd,Oslo\n",
         "asked,reply\nWhy is that?,yes\nHow so?,no\nWhen?,yes\n",
+        "geo,a,b,c\nAA,: z,: c,: u\nBB,1,2,3\nCC,3,4,5\n",
+        "name,a,b,c\nAda,nan,NULL,None\nBo,1,2,3\nCy,3,4,5\n",
+        "item,waist,leg,price\nshirt,L,L,9.5\njeans,30,32,20.5\nshorts,32,12,8.5\n",
+        "comment,who\nGreat!!,Ada\n" + "".join(f"ok,guest {n}\n" for n in range(9)),
+        "name x y\n" + "Ada . .\n" * 5 + "Bo 1 2\nCy 3 4\n",
         "id,arm\nfirst,Response\nsecond,None\nthird,None\n",
     ],
 )
@@ -126,6 +131,26 @@ def test_one_unit_does_not_hide_the_header_above_it(read):
     assert read("Oxford\nid colour weight\nkg\n1 red 2.5\n2 blue 3.5\n").rows == 2
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "county,farms,acres\nAlpine,(D),(D)\nButte,2,3\nKern,3,4\n",
+        "area,a,b,c\nScilly,[c],[x],[z]\nDevon,2,3,4\nKent,3,4,5\n",
+        "item,size\nshirt,L\nshoe,38\nboot,40\n",
+        "treatment,site\nTreatment,Leeds\n" + "".join(f"Placebo,site {n}\n" for n in range(9)),
+    ],
+)
+def test_one_letter_or_one_name_again_is_not_plainly_a_label(read, text):
+    with pytest.raises(EvalspecError, match="may hold labels"):
+        read(text)
+
+
+def test_names_may_follow_a_label_below_prose_that_has_figures(read, contents):
+    text = "Norris\n36 Observations\nB0 -0.26 0.23\nData: y x\n1.5 2\n2.5 3\n3.5 4\n"
+
+    assert contents(read(text, mentioned=["y"])) == {"y": [1.5, 2.5, 3.5], "x": [2, 3, 4]}
+
+
 def test_two_stray_words_are_not_plainly_labels(read):
     with pytest.raises(EvalspecError, match="may hold labels: `Ada`"):
         read("name,pre,post\nAda,withdrew,ill\nBo,2,3\nCy,3,4\n")
@@ -179,6 +204,14 @@ def test_two_digit_years_are_not_in_the_future_unless_asked(read, contents):
     assert contents(read(text, last_year=year + 9.0))["born"][1] == f"{year + 1}-01-13"
 
 
+def test_the_note_on_two_digit_years_says_how_to_keep_them(read, contents):
+    text = "born\n13/01/95\n13/01/20\n"
+    (note,) = read(text).notes("born")
+
+    assert "add `with last_year = 2020`" in note.message
+    assert contents(read(text, last_year=2020.0)) == contents(read(text))
+
+
 @pytest.mark.parametrize("sep", ",\t; ")
 @pytest.mark.parametrize(
     ("cell", "meant"),
@@ -218,12 +251,21 @@ def test_a_stray_byte_does_not_refuse_the_file(read, contents):
         ({"missing": "refusd"}, "`refusd`"),
         ({"flags": "p"}, "`p`"),
         ({"totals": "drop"}, "no row of totals"),
+        ({"decimal": "."}, None),
+        ({"dates": "dmy"}, "`dates` finds no date"),
+        ({"last_year": 2060.0}, "`last_year` finds no year"),
     ],
 )
 def test_an_option_that_matches_nothing_says_so(read, options, idle):
     notes = read("x,y,z\n1,2,u\n3,-999.00,n.a.\n", **options).notes("x")
 
     assert [idle in note.message for note in notes] == ([True] if idle else [])
+
+
+def test_options_for_cells_are_idle_only_where_no_column_needs_them(read):
+    assert not read("x,y\n1,03/04/20\n", dates="dmy", last_year=2060.0).notes("x")
+    assert not read("x,y\n1,03APR20\n", last_year=2060.0).notes("x")
+    assert codes(read("x\n1\n", decimal=",", sep=";"), "x") == ["option-unused"] * 2
 
 
 def test_rows_keep_their_lines_below_a_line_break_in_a_long_file(read, monkeypatch):

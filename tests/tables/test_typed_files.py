@@ -3,6 +3,7 @@
 import datetime
 import io
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -81,6 +82,17 @@ def test_transport_files_are_known_by_their_bytes(read, contents, tmp_path, writ
     write(pd.DataFrame({"Y": [1.5, None], "G": ["a", "b"]}), tmp_path / "t")
 
     assert contents(read((tmp_path / "t").read_bytes())) == {"Y": [1.5, None], "G": ["a", "b"]}
+
+
+def test_a_sas_data_set_has_its_numbers_text_and_dates(read, contents):
+    # R's `haven::write_sas` wrote these values, since pyreadstat cannot write the format.
+    table = read(Path(__file__).with_name("visits.sas7bdat.gz").read_bytes())
+
+    assert contents(table) == {
+        "y": [1.5, None, 3],
+        "arm": ["a", "b", "a"],
+        "day": ["2020-04-03", "1959-12-31", None],
+    }
 
 
 def stored(write, table, **options):
