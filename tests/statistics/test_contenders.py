@@ -94,3 +94,37 @@ def test_claims_know_the_verdict_and_refuse_a_misspelled_label():
 
     assert [each.claim for each in report.unmet] == ['contender("base")']
     assert "`base`" in advice(f'{spec}expect best != "bsae"', TABLE)
+
+
+def test_a_rival_that_a_better_model_holds_and_beats_is_no_contender():
+    table = TABLE.assign(y=TABLE.x + 0.3 * TABLE.z + 0.3 * TABLE.w + TABLE.e)
+    table = table.assign(near=table.y + 1.6 * random_table("a", 200, seed=2).a)
+
+    alone = last("compare y ~ {x, near} by aic", table)
+    held = last("compare y ~ {x, near, x + z} by aic", table)
+
+    assert alone.winner.label == held.winner.label == "near"
+    assert (alone.contenders, held.contenders) == ((0, 1), (1, 2))
+
+
+@pytest.mark.parametrize("rows", [200, 30_000])
+def test_a_comparison_of_random_walks_is_noted(rows):
+    steps = random_table("xy", rows)
+
+    def codes(table):
+        return {note.code for note in last("compare y ~ {1, x} by cv", table).notes}
+
+    assert codes(steps.cumsum()) - codes(steps) == {"serial-correlation", "random-walk"}
+
+
+def test_a_table_that_is_sorted_by_its_classes_is_not_called_a_series():
+    table = TABLE.assign(up=TABLE.y > 0).sort_values("up")
+
+    assert {note.code for note in last("compare up ~ {1, z} by cv", table).notes} <= {"event"}
+
+
+def test_predicting_a_level_that_was_never_seen_warns():
+    found = last("compare y ~ {1, arm} by cv", TABLE.assign(arm=np.where(TABLE.x > 0, "a", "b")))
+
+    with pytest.warns(UserWarning, match="1 row of the new frame had a level"):
+        found.predict(pd.DataFrame({"arm": ["a", "c"]}))

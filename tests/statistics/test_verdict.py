@@ -133,7 +133,7 @@ def test_predictions_that_were_too_many_to_keep_are_made_again(monkeypatch):
 def test_dates_and_likelihoods_are_noted_where_they_would_mislead():
     sales, spec = EXAMPLES / "sales.csv", "compare sales ~ {1, date} by cv"
 
-    assert codes(result(f"{spec}, aic", sales)) == {"time-undeclared"}
+    assert codes(result(f"{spec}, aic", sales)) == {"time-undeclared", "serial-correlation"}
     assert codes(result(f"{spec}, aic with time = date", sales)) == {"assumes-independence"}
     assert codes(result(f"{spec} with time = date", sales)) == set()
     assert codes(result("fit sales ~ date with time = date", sales)) == {"date-unit"}
@@ -149,3 +149,4 @@ def test_a_winner_among_families_by_its_means_alone_is_noted():
     spec = "compare count ~ x as {poisson, negbin}"
 
     assert "means-only" in codes(result(spec, TABLE)) - codes(result(f"{spec} by aic, cv", TABLE))
+    assert "means-only" not in codes(result(f"{spec} by cv(metric = logloss)", TABLE))
