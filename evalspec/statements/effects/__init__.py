@@ -1,0 +1,1 @@
+"""`effects`: what each predictor does, in the model above."""

@@ -1,0 +1,1 @@
+"""`predict`: the model above, applied to new rows."""

@@ -1,0 +1,84 @@
+"""Runs a `predict`."""
+
+import numpy as np
+
+from evalspec.arrays import Floats, blocks
+from evalspec.learners.prediction import NewRows
+from evalspec.results.common import Note
+from evalspec.statements.final import failing_as
+from evalspec.statements.marginal.delta import about_mean, critical
+from evalspec.statements.marginal.model import Questioned
+from evalspec.statements.predict.plan import PredictPlan
+from evalspec.statements.predict.result import PredictResult
+from evalspec.statements.predict.rows import gap_notes, supplied_to
+from evalspec.statements.predict.scatter import Scatter, scatter_of
+from evalspec.statements.predictions import Bounded, PredictedValues
+from evalspec.workers import Workers
+
+
+def run_predict(plan: PredictPlan, workers: Workers) -> PredictResult:
+    model, source, level = plan.question.questioned(workers), plan.source, plan.question.level
+    supplied = supplied_to(model, source)
+    rows = supplied.rows
+    figures, chances = np.empty((5, rows.n)), np.empty((rows.n, len(model.classes)))
+    with failing_as(model.entry):
+        scatter = scatter_of(model, level)
+        for part in blocks(rows.n, model.rows_at_once):
+            some = rows.take(np.arange(*part.indices(rows.n)))
+            figures[:, part], chances[part] = _predicted(model, some, scatter, level)
+    figures[~np.isfinite(figures)] = np.nan
+    new, mean = Bounded(*figures[:3]), Bounded(figures[0], *figures[3:])
+    notes = [*supplied.notes, *gap_notes(model, supplied, new.estimate), *_notes(model, scatter)]
+    return PredictResult(
+        **plan.question.heading(model, notes),
+        values=PredictedValues.of(new, mean, model.entry, model.candidates.frame),
+        chances=dict(zip(model.classes, chances.T, strict=True)),
+        scatter=scatter.source if scatter else None,
+        columns=supplied.columns,
+        source=source.dataset.name if not source.is_grid else None,
+        source_table=source.dataset.table,
+        positions=source.dataset.positions[source.kept],
+    )
+
+
+def _predicted(
+    model: Questioned, rows: NewRows, scatter: Scatter | None, level: float
+) -> tuple[Floats, Floats]:
+    """The estimates, the ends of the interval for a new value, and those for the mean.
+
+    Of several classes they are the likeliest one's, and every class's chance comes second.
+    """
+    found, none = model.fit.predict(rows), np.full(rows.n, np.nan)
+    means = found.centre if model.at is None else model.predict(rows)
+    variances, of_new_group = _variances(model, rows, means.shape)
+    chances = means if model.classes else np.empty((rows.n, 0))
+    if model.classes:
+        likeliest = np.arange(rows.n), means.argmax(axis=1)
+        means, variances = means[likeliest], variances[likeliest]
+    df = model.delta.least_df if model.delta else np.inf
+    mean = about_mean(model.fit.target, means, critical(df, level) * np.sqrt(variances))
+    lower, upper = scatter.ends(found, variances + of_new_group) if scatter else (none, none)
+    return np.array([means, lower, upper, mean.lower, mean.upper]), chances
+
+
+def _variances(
+    model: Questioned, rows: NewRows, shape: tuple[int, ...]
+) -> tuple[Floats, Floats | float]:
+    """Those of the estimated means, and what the unknown effect of a new group adds."""
+    if model.delta is None:
+        return np.full(shape, np.nan), 0.0
+    shifts, inference = model.delta.shifts(rows), model.delta.inference
+    variances = np.einsum("a...,a...->...", shifts, shifts)
+    if (groups := inference.group_variances(rows)) is None:
+        return variances, 0.0
+    return np.where(np.isnan(groups.of_mean), variances, groups.of_mean), groups.of_new
+
+
+def _notes(model: Questioned, scatter: Scatter | None) -> list[Note]:
+    if model.fit.target.predicted != "numbers":
+        message = f"There are no intervals, because {model.why_no_errors}."
+        return [Note("no-inference", message)] if model.why_no_errors else []
+    if scatter is None:
+        message = "The model cannot be cross-validated on these rows, so new values get no interval."
+        return [Note("no-interval", message)]
+    return []
