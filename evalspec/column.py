@@ -37,6 +37,12 @@ class Column:
             return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
         return f"{value:.15g}"
 
+    def plain(self, value: float) -> float | str | bool:
+        """One of the column's values, as JSON would hold it."""
+        if self.kind in ("text", "date"):
+            return self.spell(value)
+        return bool(value) if self.kind == "boolean" else float(value)
+
 
 def level_order(level: str) -> tuple[str, str, str]:
     """Sort as a dictionary does, and R in English: by the letters, then accents, then case."""

@@ -48,6 +48,7 @@ FITS = Limit(100_000_000, "fits in one statement", "use fewer candidates, folds 
 REPLICATES = Limit(100_000_000, "draws (reps × statistics)", "use fewer reps or statistics")
 HORIZON = Limit(5_000, "times to forecast", "forecast fewer")
 FORECASTS = Limit(2_000_000, "forecasts (series × times)", "forecast fewer times, or fewer series")
+PREDICTIONS = Limit(1_000_000, "combinations of values", "list fewer, or give a table")
 TIMELINE = Limit(200_000_000, "series × times", "use fewer series, or a coarser time")
 SUBSET_TERMS = Limit(50, "`best_subset` terms", "use `forward`, or screen with `top(…, 30)` first")
 # `best_subset` may have more terms than that, where their subsets are no more than this.

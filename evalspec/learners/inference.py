@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,13 @@ class WorkingRegression:
     def loadings(self) -> Floats:
         """Rows × estimates: how far each row's error moves each estimate."""
         return self.basis @ self.to_estimates
+
+
+class GroupVariances(NamedTuple):
+    """For each row that a model with random effects predicts, on the scale of the response."""
+
+    of_mean: Floats  # Its whole error, where a group of the row is known; else NaN.
+    of_new: Floats  # That of the effects of the row's new groups.
 
 
 class Inference(ABC):
@@ -115,3 +122,7 @@ class Inference(ABC):
     def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
         """The centres at each of several sets of estimates. A model may share their work here."""
         return np.array([self.predict(rows, each).centre for each in estimates])
+
+    def group_variances(self, rows: NewRows) -> GroupVariances | None:
+        """Where predictions also rest on the effects of groups, which are not among `estimates`."""
+        return None

@@ -92,7 +92,7 @@ class Report(Portable):
             message = "a CSV file holds the last result's table, and this spec has no result"
             raise EvalspecError(message, hint="add a statement such as `fit y ~ x`")
         last = self.subgroups[-1] if self.results[-1].per else self.results[-1]
-        return _saved(to_csv(last.table), path)
+        return _saved(to_csv(last.sheet), path)
 
     def html_fragment(self, prefix: str, templates: Folder = None) -> str:
         """The results for another page, in its fonts and colours. Ids start with `prefix`."""

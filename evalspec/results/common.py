@@ -166,6 +166,11 @@ class Result(Portable, ABC):
     @abstractmethod
     def table(self) -> pd.DataFrame: ...
 
+    @property
+    def sheet(self) -> pd.DataFrame:
+        """What a CSV file gets."""
+        return self.table
+
     @cached_property
     def model(self) -> Any:
         """The statsmodels results of the fit or of the winner; None after shrinkage."""

@@ -63,6 +63,18 @@ class Subgroups(Mapping[str, Result]):
         tables = {value: each.table for value, each in self.found.items()}
         return pd.concat(tables, names=[self.column])
 
+    @property
+    def sheet(self) -> pd.DataFrame:
+        """The same for a CSV file. Rows of one table are in its order, and hold their value."""
+        import pandas as pd
+
+        sheets = {value: each.sheet for value, each in self.found.items()}
+        joined = pd.concat(sheets, names=[self.column])
+        if any(joined.index.names[1:]):
+            return joined
+        rows = joined.droplevel(0)
+        return rows.sort_index() if rows.index.is_unique else joined.droplevel(1)
+
 
 @dataclass(frozen=True)
 class Quantity:

@@ -50,7 +50,10 @@ def _unseen(
         if value.kind != factor.value.kind or not value.by_row:
             continue
         seen, column = _present(evaluate(value, home)), evaluate(value, inputs)
-        levels, is_known = Levels.learn(seen, np.ones(len(seen.values)), None), np.isfinite(column.values)
+        levels, is_known = (
+            Levels.learn(seen, np.ones(len(seen.values)), None),
+            np.isfinite(column.values),
+        )
         is_new = np.zeros(n, dtype=bool)
         is_new[is_known] = levels.codes(column.take(is_known)) == len(levels.shares)
         if is_new.any():

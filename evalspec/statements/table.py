@@ -5,15 +5,19 @@ from typing import Any
 from evalspec.errors import EvalspecError, listed
 from evalspec.statements.bootstrap.statement import BOOTSTRAP
 from evalspec.statements.compare.statement import COMPARE
+from evalspec.statements.effects.statement import EFFECTS
 from evalspec.statements.fit.statement import FIT
 from evalspec.statements.forecast.statement import FORECAST
 from evalspec.statements.kind import StatementKind
+from evalspec.statements.predict.statement import PREDICT
 from evalspec.syntax import nodes
 
 _KINDS: tuple[StatementKind[Any, Any], ...] = (
     FIT,
     COMPARE,
     BOOTSTRAP,
+    EFFECTS,
+    PREDICT,
     FORECAST,
 )
 STATEMENTS = {kind.word: kind for kind in _KINDS}

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, is_nested
-from evalspec.learners.inference import Inference
+from evalspec.learners.inference import GroupVariances, Inference
+from evalspec.learners.mixed.new_rows import PredictionErrors
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.learners.prediction import NewRows, Prediction
 
@@ -68,3 +69,10 @@ class MixedInference(Inference):
         steps = np.linalg.solve(self._to_written.T, estimates - self.estimates)
         slopes = self._fit.fixed.slopes[0] + self._fit.problem.to_columns @ steps
         return self._fit.predict_with(slopes, rows)
+
+    @cached_property
+    def _errors(self) -> PredictionErrors:
+        return PredictionErrors(self._fit)
+
+    def group_variances(self, rows: NewRows) -> GroupVariances:
+        return self._errors.variances(rows)

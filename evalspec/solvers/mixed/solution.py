@@ -89,10 +89,16 @@ class MixedSolution(ABC):
 
     def adjusted_columns(self) -> Floats:
         """X less what the random effects would take of it, as columns × rows: W⁻¹V⁻¹X."""
-        system = self.system
-        right = system.spherical(system.products(self.information, self.x), self.factor)
-        taken = [system.predictor(own, self.factor) for own in self.cholesky.solve(right).T]
+        taken = [self.system.predictor(own, self.factor) for own in self._mode_slopes().T]
         return self.x - np.reshape(taken, self.x.shape)
+
+    def effect_slopes(self) -> list[Floats]:
+        """For each term, how far b falls as β rises, as levels × columns × the columns of X."""
+        return self._by_level(self.factor @ self._mode_slopes()[self.system.effects])
+
+    def _mode_slopes(self) -> Floats:
+        products = self.system.products(self.information, self.x)
+        return self.cholesky.solve(self.system.spherical(products, self.factor))
 
 
 def central_steps(point: Floats) -> Floats:

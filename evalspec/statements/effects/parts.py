@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.errors import counted
-from evalspec.presentation.blocks import Cell, Figure, Row, Sentence, TableBlock, TableColumn, number_column
+from evalspec.presentation.blocks import (
+    Cell,
+    Figure,
+    Row,
+    Sentence,
+    TableBlock,
+    TableColumn,
+    number_column,
+)
 from evalspec.presentation.estimates import (
     MOST_ROWS,
     MOST_SPELLED_OUT,
@@ -75,7 +83,9 @@ def _sentence(result: EffectsResult, effect: Effect) -> str:
     if effect.level is None or effect.reference is None:
         cause = f"each unit more of {name(effect.predictor)}"
     else:
-        cause = f"{name(effect.level)} in place of {name(effect.reference)} as {name(effect.predictor)}"
+        cause = (
+            f"{name(effect.level)} in place of {name(effect.reference)} as {name(effect.predictor)}"
+        )
     return f"On average, {cause} goes with {change} in {subject}{interval}."
 
 
@@ -90,25 +100,38 @@ def _turn(effect: Effect, curve: Curve) -> str:
     if min(rise, fall) <= _TURN * effect.reach:
         return ""
     ends = (curve.x.values[each] for each in (line.estimate.argmin(), line.estimate.argmax()))
-    lowest, highest = (curve.x.spell(round(e)) if curve.x.kind == "date" else number(e) for e in ends)
+    lowest, highest = (
+        curve.x.spell(round(e)) if curve.x.kind == "date" else number(e) for e in ends
+    )
     return f" But its curve goes both ways: it is lowest near {lowest}, and highest near {highest}."
 
 
 def _tables(result: EffectsResult) -> Iterator[TableBlock]:
     if not (effects := result.effects[:MOST_ROWS]):
         return
-    changes = [Cell("per unit" if e.reference is None else f"against {name(e.reference)}") for e in effects]
-    columns = [TableColumn("change", changes, role="text"), *estimate_columns(effects, result.level)]
-    footnotes = [f"Changes in {_subject(result)}, averaged over {counted(result.rows_used, 'row')}."]
+    changes = [
+        Cell("per unit" if e.reference is None else f"against {name(e.reference)}") for e in effects
+    ]
+    columns = [
+        TableColumn("change", changes, role="text"),
+        *estimate_columns(effects, result.level),
+    ]
+    footnotes = [
+        f"Changes in {_subject(result)}, averaged over {counted(result.rows_used, 'row')}."
+    ]
     if result.is_chance:
         footnotes.append("A change of 0.01 is one percentage point.")
     if any(known(each.p) for each in effects):
         columns.append(number_column("p", [p_value(each.p) for each in effects]))
-        footnotes.append(f"Intervals: the delta method, with {from_backticks(result.errors or '')}.")
+        footnotes.append(
+            f"Intervals: the delta method, with {from_backticks(result.errors or '')}."
+        )
     if len(effects) < len(result.effects):
         footnotes.append(shown(len(effects), len(result.effects), "effects", "first"))
     rows = [Row(name(each.name)) for each in effects]
-    yield TableBlock(f"Average effects in {name(result.formula)}", "Predictor", rows, columns, footnotes)
+    yield TableBlock(
+        f"Average effects in {name(result.formula)}", "Predictor", rows, columns, footnotes
+    )
 
 
 def _figures(result: EffectsResult) -> Iterator[Figure]:

@@ -43,8 +43,11 @@ def run_effects(plan: EffectsPlan, workers: Workers) -> EffectsResult:
     if effects and all(each.estimate is None for each in effects):
         raise _nothing_predicted(plan)
     if model.why_no_errors:
-        notes.append(Note("no-inference", f"There are no intervals, because {model.why_no_errors}."))
-    shared = plan.question.heading(model, notes) | {"rows_used": len(averages.positions)}
+        notes.append(
+            Note("no-inference", f"There are no intervals, because {model.why_no_errors}.")
+        )
+    shared = plan.question.heading(model, notes)
+    shared.update(rows_used=len(averages.positions))
     return EffectsResult(
         **shared, effects=tuple(effects), lines=tuple(curves), is_wide_step=not averages.is_smooth
     )
@@ -59,7 +62,7 @@ def _nothing_predicted(plan: EffectsPlan) -> EvalspecError:
 
 def _predictors(plan: EffectsPlan, averages: Averages, notes: list[Note]) -> list[Predictor]:
     """Those that can be described. The others go in `notes`."""
-    design, found = averages.model.fit.design, {}
+    design, found = averages.model.fit.design, dict[str, Predictor]()
     for asked in plan.asked:
         own = predictors_for(asked, [*factors_with_effects(design), *design.offsets])
         found |= {each.value.key: each for each in own}
@@ -88,7 +91,9 @@ def _slopes(averages: Averages, predictor: Predictor, level: float) -> tuple[Cur
     return curve, list(_effects(averages, curve, slopes, [None], None, level))
 
 
-def _contrasts(averages: Averages, predictor: Predictor, level: float) -> tuple[Curve, list[Effect]]:
+def _contrasts(
+    averages: Averages, predictor: Predictor, level: float
+) -> tuple[Curve, list[Effect]]:
     levels = averages.levels(predictor)
     means = averages.means(predictor, levels)
     curve = averages.curve_of(predictor, levels, means, level)
@@ -112,7 +117,9 @@ def _effects(
         reach = float(np.ptp(line.estimate))
         is_flat = reach <= _ROUNDING * np.abs(line.estimate).max() and not delta
         for row, level in enumerate(levels):
-            name = f"{of_class}: " * bool(of_class) + curve.name + f"[{level}]" * (level is not None)
+            name = (
+                f"{of_class}: " * bool(of_class) + curve.name + f"[{level}]" * (level is not None)
+            )
             figures = [0.0 if is_flat else found.values[row, column]]
             if delta and found.shifts is not None and found.shifts[:, row, column].any():
                 (estimate,), shifts = figures, found.shifts[:, row, column]
@@ -127,7 +134,7 @@ def _notes_on(averages: Averages, predictor: Predictor) -> Iterator[Note]:
     name, rows = f"`{predictor.name}`", averages.model.rows
     factors = factors_with_effects(averages.model.fit.design)
     if not predictor.is_category and jumps_in(predictor, factors):
-        message = f"The prediction also jumps as {name} changes. Its curve shows that; its slope does not."
+        message = f"The prediction jumps as {name} changes. Its slope leaves the jumps out."
         yield Note("jumps", message)
     if moved := [f"`{each}`" for each in rows.made_from(predictor, averages.predictors)]:
         yield Note("moves-others", f"The effect of {name} includes that through {listed(moved)}.")

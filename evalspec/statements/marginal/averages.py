@@ -39,6 +39,9 @@ class Summed(NamedTuple):
     values: Floats
     shifts: Floats | None
 
+    def part(self, rows: slice) -> "Summed":
+        return Summed(self.values[rows], None if self.shifts is None else self.shifts[:, rows])
+
     def minus(self, other: "Summed") -> "Summed":
         shifts = None if self.shifts is None or other.shifts is None else self.shifts - other.shifts
         return Summed(self.values - other.values, shifts)
@@ -53,6 +56,10 @@ class Curve:
     is_category: bool
     lines: dict[str, Bounded]  # By class, where there are more than two; else under "".
     rows: int | None  # How many gave its shape, where that is not all.
+
+    @property
+    def plain_x(self) -> list[float | str | bool]:
+        return [self.x.plain(each) for each in self.x.values]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,15 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.column import Column
 from evalspec.errors import counted
-from evalspec.presentation.blocks import Cell, Figure, Row, Sentence, TableBlock, TableColumn, number_column
+from evalspec.presentation.blocks import (
+    Cell,
+    Figure,
+    Row,
+    Sentence,
+    TableBlock,
+    TableColumn,
+    number_column,
+)
 from evalspec.presentation.charts import MOST_CATEGORIES, Axis, Chart, Histogram, Points, Ranges
 from evalspec.presentation.numbers import MISSING, exact, known, level, percent, place_of, to_place
 from evalspec.presentation.parts import Parts
@@ -66,7 +74,9 @@ def _verdict(result: PredictResult) -> Iterator[Sentence]:
         tally = result.classes.value_counts()
         text = f"The likeliest {subject} is {name(str(tally.idxmax()))}"
         chance = f", with a chance of {percent(estimates[0], 1)}."
-        yield Sentence("prediction", text + (chance if count == 1 else f" for {tally.max():,} of {rows}."))
+        yield Sentence(
+            "prediction", text + (chance if count == 1 else f" for {tally.max():,} of {rows}.")
+        )
     elif count == 1:
         estimate, lower, upper = _spelled(result, values, np.ravel([*vars(values).values()]))
         text = f"For {name(result.label(0))}, {subject} is predicted to be {estimate}"
@@ -90,7 +100,9 @@ def _tables(result: PredictResult) -> Iterator[TableBlock]:
     if result.values.original:
         footnotes.insert(0, f"On the scale of {_plainest(result)[0]}, the estimate is a median.")
     if count < total:
-        footnotes.append(f"These are the first {count} of {total:,} rows; {name('-o FILE.csv')} writes them all.")
+        footnotes.append(
+            f"These are the first {count} of {total:,} rows; {name('-o FILE.csv')} writes them all."
+        )
     rows = [Row(f"{each + 1:,}") for each in result.positions[:count]]
     caption = f"Predictions by {name(result.formula)}"
     yield TableBlock(caption, "Row", rows, columns, footnotes)
@@ -104,9 +116,13 @@ def _given(label: str, column: Column) -> TableColumn:
 
 
 def _classes(result: PredictResult, count: int) -> Iterator[TableColumn]:
-    cells = [Cell(name(each) if isinstance(each, str) else MISSING) for each in result.classes[:count]]
+    cells = [
+        Cell(name(each) if isinstance(each, str) else MISSING) for each in result.classes[:count]
+    ]
     yield TableColumn("likeliest", cells, role="text")
-    chances = result.chances if len(result.chances) <= _MOST_CLASSES else {"": result.values.new.estimate}
+    chances = (
+        result.chances if len(result.chances) <= _MOST_CLASSES else {"": result.values.new.estimate}
+    )
     for label, values in chances.items():
         texts = [percent(each, 1) for each in values[:count]]
         yield number_column(name(label) if label else "of it", texts, "chance")
@@ -115,10 +131,14 @@ def _classes(result: PredictResult, count: int) -> Iterator[TableColumn]:
 def _numbers(result: PredictResult, count: int) -> Iterator[TableColumn]:
     values, share = result.values, level(result.level)
 
-    def columns(scale: Bounded, group: str, ends: list[str], digits: Bounded) -> Iterator[TableColumn]:
+    def columns(
+        scale: Bounded, group: str, ends: list[str], digits: Bounded
+    ) -> Iterator[TableColumn]:
         for end in ends:
             if end == "estimate" or np.isfinite(getattr(scale, end)).any():
-                yield number_column(end, _spelled(result, digits, getattr(scale, end)[:count]), group)
+                yield number_column(
+                    end, _spelled(result, digits, getattr(scale, end)[:count]), group
+                )
 
     every, ends = ["estimate", "lower", "upper"], ["lower", "upper"]
     if values.original:
@@ -140,7 +160,7 @@ def _intervals(result: PredictResult) -> Iterator[str]:
     if result.scatter:
         yield f"The {level(result.level)} intervals for a new value come from {result.scatter}."
     if result.errors and not result.chances:
-        yield f"The error of an estimate is by the delta method, with {from_backticks(result.errors)}."
+        yield f"The estimates' errors use the delta method, with {from_backticks(result.errors)}."
 
 
 def _figures(result: PredictResult) -> Iterator[Figure]:
@@ -156,14 +176,18 @@ def _figures(result: PredictResult) -> Iterator[Figure]:
         yield Figure(chart, caption, f"Histogram of the predictions of {subject}.")
         return
     at, rows = np.arange(count), Axis(categories=[name(result.label(row)) for row in range(count)])
-    chart = Chart(axis, rows, [Ranges("x", at, values.lower, values.upper), Points(values.estimate, at)])
+    chart = Chart(
+        axis, rows, [Ranges("x", at, values.lower, values.upper), Points(values.estimate, at)]
+    )
     bars = f", with {level(result.level)} intervals{' for a new value' * bool(result.scatter)}"
     caption = f"Predictions of {subject}{bars * bool(np.isfinite(values.lower).any())}."
     yield Figure(chart, caption, f"Dot plot of the predictions of {subject}.")
 
 
 def _methods(result: PredictResult) -> Iterator[str]:
-    rows = counted(len(result.positions), "row") + (f" of {name(result.source)}" if result.source else "")
+    rows = counted(len(result.positions), "row") + (
+        f" of {name(result.source)}" if result.source else ""
+    )
     yield (
         f"We predicted {rows} by {name(result.formula)} "
         f"({from_backticks(result.outcome.description)}), fitted to {rows_used(result)}."

@@ -68,7 +68,9 @@ def _table(question: Question, above: Above) -> Source:
     kept, notes = np.ones(len(dataset), dtype=bool), list[Note]()
     if _is_split(question):
         kept, notes = _of_subgroup(question, view)
-        statement = replace(statement, clauses=tuple(e for e in statement.clauses if e.word != "per"))
+        statement = replace(
+            statement, clauses=tuple(e for e in statement.clauses if e.word != "per")
+        )
     kept &= rows_kept(statement, binder, View(dataset))
     if not kept.any():
         raise EvalspecError(f"{dataset.name} has no row of this subgroup", statement.span)
@@ -129,7 +131,8 @@ def _value(node: Node, kind: str, name: str) -> object:
     if kind == "boolean" and fixed in (0, 1):
         return bool(fixed)
     if kind == "date" and isinstance(node, nodes.Text):
-        if not pd.isna(date := pd.to_datetime(node.value, format="ISO8601", errors="coerce")):
+        date = pd.to_datetime(node.value, format="ISO8601", errors="coerce")
+        if not pd.isna(date):
             return date
     message = f"`{written(node)}` is no value for `{name}`, which holds {kind} values"
     raise EvalspecError(message, node.span, f"write {_SPELLINGS[kind]}, or a list of them in `[…]`")

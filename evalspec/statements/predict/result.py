@@ -17,7 +17,9 @@ from evalspec.tables import Table, loose
 class PredictResult(QuestionResult):
     kind = "predict"
 
-    values: PredictedValues = field(compare=False)  # Of several classes, the likeliest one's chance.
+    values: PredictedValues = field(
+        compare=False
+    )  # Of several classes, the likeliest one's chance.
     chances: dict[str, Floats] = field(compare=False)  # Of each class, where there are over two.
     scatter: str | None  # Where the intervals for new values come from, for a sentence.
     columns: dict[str, Column] = field(compare=False)  # The predictors' values.

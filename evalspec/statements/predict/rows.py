@@ -60,7 +60,11 @@ class Source:
         if not (lacking := [each for each in columns_in(values) if not self.has(each)]):
             return
         # A `let` that learns is always computed, from the columns beneath it.
-        names = [name_of(e) for each in lacking for e in (columns_in(each.parts) if each.learns else [each])]
+        names = [
+            name_of(e)
+            for each in lacking
+            for e in (columns_in(each.parts) if each.learns else [each])
+        ]
         quoted = listed([f"`{each}`" for each in dict.fromkeys(names)], most=12)
         if self.is_grid:
             hint = f"give each predictor a value, as in `{names[0]} = …`, or see `effects`"
@@ -84,17 +88,25 @@ def supplied_to(model: Questioned, source: Source) -> Supplied:
     absent = {key: each for key, each in groups.items() if not source.has(each.value)}
     count = int(source.kept.sum())
     inputs = {
-        each.key: source.column(each) for each in tree.inputs_of(design.values) if each.key not in absent
+        each.key: source.column(each)
+        for each in tree.inputs_of(design.values)
+        if each.key not in absent
     }
     nowhere = {key: _no_group(design.inputs[key], count) for key in absent}
     written = [each for each in columns_in(design.values) if each.key not in absent]
     columns = {name_of(each): source.column(each) for each in written}
     gaps = {key: replace(each, values=each.values * np.nan) for key, each in nowhere.items()}
-    notes = [*source.notes, *_table_notes(source, written), *unseen_notes(design, inputs | gaps, count)]
+    notes = [
+        *source.notes,
+        *_table_notes(source, written),
+        *unseen_notes(design, inputs | gaps, count),
+    ]
     notes += _range_notes(model, written, columns)
     if absent:
         names = listed([f"`{each.label}`" for each in absent.values()])
-        notes.append(Note("no-group", f"With no {names} given, each row is taken to be of a new group."))
+        notes.append(
+            Note("no-group", f"With no {names} given, each row is taken to be of a new group.")
+        )
     if source.is_grid:
         own = View(source.dataset)
         columns = {name: own.value(source.dataset.column(name)) for name in source.dataset.names}
@@ -128,7 +140,7 @@ def _unused_notes(source: Source, values: Sequence[Expr]) -> Iterator[Note]:
 def _range_notes(
     model: Questioned, written: Sequence[Expr], columns: dict[str, Column]
 ) -> Iterator[Note]:
-    factors, causes, beyond = factors_with_effects(model.fit.design), [], np.False_
+    factors, causes, rows = factors_with_effects(model.fit.design), [], []
     described = beneath(each.value for each in factors)
     for each in written:
         if each.key not in described or as_predictor(each, factors).is_category:
@@ -138,9 +150,9 @@ def _range_notes(
         if (outside := (values < ends[0]) | (values > ends[1])).any():
             low, high = (seen.spell(e) if seen.kind == "date" else exact(e, 4) for e in ends)
             causes.append(f"`{name_of(each)}` ({outside.sum():,} outside {low} to {high})")
-            beyond = beyond | outside
+            rows.append(outside)
     if causes:
-        count = int(beyond.sum())
+        count = int((beyond := np.any(rows, axis=0)).sum())
         message = (
             f"{count:,} of {counted(beyond.size, 'row')} {'lies' if count == 1 else 'lie'} beyond "
             f"the range of the model's own, in {listed(causes, most=6)}. The data cannot tell "

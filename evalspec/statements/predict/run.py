@@ -55,7 +55,7 @@ def _predicted(
     if model.classes:
         likeliest = np.arange(rows.n), means.argmax(axis=1)
         means, variances = means[likeliest], variances[likeliest]
-    df = model.delta.least_df if model.delta else np.inf
+    df = model.delta.uncertainty.df if model.delta else np.inf
     mean = about_mean(model.fit.target, means, critical(df, level) * np.sqrt(variances))
     lower, upper = scatter.ends(found, variances + of_new_group) if scatter else (none, none)
     return np.array([means, lower, upper, mean.lower, mean.upper]), chances
@@ -79,6 +79,8 @@ def _notes(model: Questioned, scatter: Scatter | None) -> list[Note]:
         message = f"There are no intervals, because {model.why_no_errors}."
         return [Note("no-inference", message)] if model.why_no_errors else []
     if scatter is None:
-        message = "The model cannot be cross-validated on these rows, so new values get no interval."
+        message = (
+            "The model cannot be cross-validated on these rows, so new values get no interval."
+        )
         return [Note("no-interval", message)]
     return []

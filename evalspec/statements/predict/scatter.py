@@ -94,10 +94,11 @@ def _of_normal(model: Questioned, sigma: float, level: float) -> Scatter:
     is_as_in_r = "se" in model.candidates.setting.options and delta.uncertainty.is_classical
     sizes = _Sizes.learn(fitted.centre * (not is_as_in_r), errors)
     df = max(delta.inference.df, len(errors) - (model.fit.parameters or 0))
-    factor = critical(df / len(sizes.shares), level)
+    # Each variance has its own degrees of freedom (Banerjee, 1961).
+    own, of_mean = critical(df / len(sizes.shares), level), critical(delta.uncertainty.df, level)
 
     def ends(found: Prediction, variances: Floats) -> tuple[Floats, Floats]:
-        half = factor * np.sqrt((sigma * sizes.at(found.centre)) ** 2 + variances)
+        half = np.hypot(own * sigma * sizes.at(found.centre), of_mean * np.sqrt(variances))
         return found.centre - half, found.centre + half
 
     varies = ", which varies with the prediction," * sizes.vary
