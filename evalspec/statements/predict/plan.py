@@ -16,7 +16,7 @@ from evalspec.plan.rows.setting import declared, rows_kept
 from evalspec.results.common import Note
 from evalspec.statements.kind import Above
 from evalspec.statements.marginal.question import Question
-from evalspec.statements.predict.rows import Source
+from evalspec.statements.predict.rows import RowsToPredict
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, items, name_of
 from evalspec.syntax.nodes import Node
@@ -35,7 +35,7 @@ _SPELLINGS = {
 @dataclass(frozen=True)
 class PredictPlan:
     question: Question
-    source: Source
+    source: RowsToPredict
 
     def describe(self) -> list[str]:
         rows = counted(int(self.source.kept.sum()), "row")
@@ -61,7 +61,7 @@ def _is_split(question: Question) -> bool:
     return bool(question.candidates.setting.statement.clause("per"))
 
 
-def _table(question: Question, above: Above) -> Source:
+def _table(question: Question, above: Above) -> RowsToPredict:
     statement, home = question.statement, question.candidates.setting
     dataset = above.catalog.named(name_of(statement.clause("using")[0], "a table"))
     binder, view = above.catalog.binder(dataset), ForeignView(dataset, home.view)
@@ -74,7 +74,7 @@ def _table(question: Question, above: Above) -> Source:
     kept &= rows_kept(statement, binder, View(dataset))
     if not kept.any():
         raise EvalspecError(f"{dataset.name} has no row of this subgroup", statement.span)
-    return Source(view, kept, (*notes, *binder.remarks.notes))
+    return RowsToPredict(view, kept, (*notes, *binder.remarks.notes))
 
 
 def _of_subgroup(question: Question, view: ForeignView) -> tuple[Bools, list[Note]]:
@@ -90,7 +90,7 @@ def _of_subgroup(question: Question, view: ForeignView) -> tuple[Bools, list[Not
     return kept, notes
 
 
-def _grid(question: Question, above: Above) -> Source:
+def _grid(question: Question, above: Above) -> RowsToPredict:
     statement, home = question.statement, question.candidates.setting
     for word in ("where", *["per"] * (not _is_split(question))):
         if clause := statement.clause(word):
@@ -108,7 +108,7 @@ def _grid(question: Question, above: Above) -> Source:
     columns = {name: each[own] for (name, each), own in zip(lists.items(), places, strict=True)}
     table = from_frame(pd.DataFrame(columns), "the values given")
     view = ForeignView(Dataset(table.name, table, np.arange(table.rows)), home.view)
-    return Source(view, np.ones(table.rows, dtype=bool), binder.remarks.notes, is_grid=True)
+    return RowsToPredict(view, np.ones(table.rows, dtype=bool), binder.remarks.notes, is_grid=True)
 
 
 def _values(node: Node, kind: str, name: str) -> pd.Index:

@@ -27,7 +27,7 @@ from evalspec.tables import loose, match_name
 
 
 @dataclass(frozen=True)
-class Source:
+class RowsToPredict:
     """The rows to predict."""
 
     view: ForeignView
@@ -80,7 +80,7 @@ class Supplied:
     notes: list[Note]
 
 
-def supplied_to(model: Questioned, source: Source) -> Supplied:
+def supplied_to(model: Questioned, source: RowsToPredict) -> Supplied:
     design = model.fit.design
     groups = {each.value.key: each for each in groups_of(design)}
     needed = [each for each in design.values if each.key not in groups]
@@ -121,7 +121,7 @@ def _no_group(seen: Column, count: int) -> Column:
     return Column(seen.kind, np.full(count, 2 * np.abs(seen.values).max() + 1))
 
 
-def _table_notes(source: Source, written: Sequence[Expr]) -> Iterator[Note]:
+def _table_notes(source: RowsToPredict, written: Sequence[Expr]) -> Iterator[Note]:
     """On how the table's columns were read."""
     if source.is_grid or (table := source.dataset.table) is None:
         return
@@ -130,7 +130,7 @@ def _table_notes(source: Source, written: Sequence[Expr]) -> Iterator[Note]:
             yield from table.notes(name)
 
 
-def _unused_notes(source: Source, values: Sequence[Expr]) -> Iterator[Note]:
+def _unused_notes(source: RowsToPredict, values: Sequence[Expr]) -> Iterator[Note]:
     every = (e for e in tree.nodes_in(values) if isinstance(e, tree.Source | tree.Defined))
     used = {loose(each.name) for each in every}
     if unused := [f"`{name}`" for name in source.dataset.names if loose(name) not in used]:
