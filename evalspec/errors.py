@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 _EXCERPT_WIDTH = 76
 # Control characters, and the ones that reorder the text around them.
@@ -113,11 +112,53 @@ def pointing_at(span: Span) -> Iterator[None]:
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "the choices are") -> str:
-    """The nearest known word, else a list of them."""
-    by_lower = {name.casefold(): name for name in known}
-    if close := get_close_matches(word.casefold()[:200], by_lower, n=1):
-        return f"did you mean `{by_lower[close[0]]}`?"
-    return f"{otherwise} {listed([f'`{name}`' for name in by_lower.values()], most=14)}"
+    """The known word that this is a slip for, else a list that starts with any that hold it."""
+    names = list(dict.fromkeys(known))
+    if meant := slip_for(word, names):
+        return f"did you mean `{meant}`?"
+    names.sort(key=lambda name: len(word) < 3 or word.casefold() not in name.casefold())
+    return f"{otherwise} {listed([f'`{name}`' for name in names], most=14)}"
+
+
+def slip_for(word: str, known: Iterable[str]) -> str | None:
+    """The known word that a slip of the fingers would turn into this one.
+
+    Words that only look alike are often other things: `rcs` and `cos`, `waic` and `aic`, `hc2` and
+    `hc3`. So digits must agree, and the shorter the word, the less else may differ.
+    """
+    typed = _letters(word[:200])
+    digits = re.findall(r"\d", typed)
+    spellings = [(name, _letters(name)) for name in known]
+    for edits in range(3):
+        for name, meant in spellings:
+            if _is_slip(typed, meant, edits) and re.findall(r"\d", meant) == digits:
+                return name
+    return None
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\s._-]", "", word.casefold()) or word
+
+
+def _is_slip(typed: str, meant: str, edits: int) -> bool:
+    length = max(len(typed), len(meant))
+    if edits == 2:
+        is_allowed = length >= 8 and typed[:1] == meant[:1]
+    else:
+        is_swap = length > 2 and sorted(typed) == sorted(meant)
+        is_allowed = not edits or is_swap or length > 4 or (length == 4 and typed[:1] == meant[:1])
+    return is_allowed and _within(typed, meant, edits)
+
+
+def _within(one: str, other: str, edits: int) -> bool:
+    """Whether so many letters, added, dropped, changed or swapped, turn one into the other."""
+    if not edits or one == other or abs(len(one) - len(other)) > edits:
+        return one == other
+    while one[:1] == other[:1]:
+        one, other = one[1:], other[1:]
+    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
+    rests += [(one[2:], other[2:])] * (one[:2] == other[1::-1])
+    return any(_within(*rest, edits - 1) for rest in rests)
 
 
 def listed(items: Sequence[str], most: int = 8, last: str = "and") -> str:

@@ -13,7 +13,6 @@ from evalspec.errors import EvalspecError, pointing_at
 from evalspec.learners.table import LEARNERS, SPECIALS
 from evalspec.limits import MISTAKES, LimitError
 from evalspec.plan.formulas.named_terms import NamedTerms
-from evalspec.plan.names.hints import UnknownFunctionError
 from evalspec.plan.recipes.procedures import PROCEDURES
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.declarations import declare_data, declare_let, declare_statistic
@@ -23,6 +22,7 @@ from evalspec.statements.losses import FollowOnError, Losses, LostStep, Outcome,
 from evalspec.statements.per.plan import PerStep, Step, plan_statement
 from evalspec.statements.table import STATEMENTS, check_clauses
 from evalspec.syntax import nodes
+from evalspec.syntax.unknown import UnknownWordError
 from evalspec.vocabulary import words
 
 # Each statement with its step: its own, or for an `expect` the one that it speaks of.
@@ -122,7 +122,7 @@ def working_on(statement: nodes.Statement, plan: Plan | None = None) -> Iterator
     with pointing_at(statement.span), np.errstate(all="ignore"):
         try:
             yield
-        except UnknownFunctionError as error:
+        except UnknownWordError as error:
             raise error.explained(words()) from None
         except MemoryError:
             hint = "use fewer rows, columns or levels, or fewer `--jobs`"

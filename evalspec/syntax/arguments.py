@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
 from evalspec.errors import EvalspecError, counted, listed, suggest
-from evalspec.syntax import nodes
+from evalspec.syntax import foreign, nodes
 from evalspec.syntax.nodes import Node
+from evalspec.syntax.unknown import UnknownWordError
 from evalspec.syntax.writing import written
 
 Record = TypeVar("Record")
@@ -18,34 +19,6 @@ _ARITHMETIC = {
     "*": operator.mul,
     "/": operator.truediv,
     "^": math.pow,
-}
-_FOREIGN_OPTIONS = {
-    **dict.fromkeys(["R", "B", "times", "n_resamples"], "reps"),
-    **dict.fromkeys(["conf", "conf.level", "confidence_level"], "level"),
-    **dict.fromkeys(["K", "v", "n", "nfolds", "n_splits"], "k"),
-    **dict.fromkeys(["na.strings", "na_values", "na"], "missing"),
-    **dict.fromkeys(["cluster", "groups"], "group"),
-    **dict.fromkeys(["probs", "q"], "p"),
-    "lambda": "penalty",
-    "l1_ratio": "mix",
-    "scoring": "metric",
-    "dec": "decimal",
-}
-_ELSEWHERE = {
-    **dict.fromkeys(
-        ["na.rm", "na.action", "skipna"],
-        "remove it: missing values are left out, and the report says so",
-    ),
-    **dict.fromkeys(["seed", "random_state"], "put `seed 42` above the statement"),
-    **dict.fromkeys(["group", "groups"], "end the statement with `with group = column`"),
-    "stratify": "remove it: splits are stratified wherever the response has classes",
-    "alpha": "scikit-learn's `alpha` is `penalty`, glmnet's is `mix`, and a test's is 1 − `level`",
-    "family": "write `as binomial` after the formula",
-    "data": "write `using NAME`",
-    "subset": "write `where condition`",
-    "metric": "it belongs to a held-out criterion, as in `by cv(10, metric = mae)`",
-    "repeats": "it belongs to `cv` or `holdout`, as in `by cv(10, repeats = 5)`",
-    "folds": "it belongs to `cv`, as in `by cv(5)` or `by cv(folds = column)`",
 }
 _FOREIGN_FLAGS = {"T": "true", "True": "true", "F": "false", "False": "false"}
 
@@ -62,13 +35,9 @@ def as_call(node: Node, what: str) -> nodes.Call:
     raise EvalspecError(f"`{written(node)}` is not a {what}", node.span, hint)
 
 
-def look_up(
-    name: nodes.Name, table: Mapping[str, Record], what: str, hints: Mapping[str, str] = {}
-) -> Record:
-    """The record of that name. `hints` gives advice for other tools' spellings."""
+def look_up(name: nodes.Name, table: Mapping[str, Record], what: str) -> Record:
     if name.text not in table:
-        hint = hints.get(name.text) or suggest(name.text, table)
-        raise EvalspecError(f"unknown {what} `{name.text}`", name.span, hint)
+        raise UnknownWordError(name, what, table)
     return table[name.text]
 
 
@@ -101,10 +70,8 @@ def match_options(keywords: Sequence[Node], known: Collection[str], owner: str) 
         assert isinstance(keyword, nodes.Keyword)
         name = keyword.name
         if name.text not in known:
-            hint = suggest(name.text, known, "it takes") if known else "remove it"
-            hint = _ELSEWHERE.get(name.text, hint)
-            if (ours := _FOREIGN_OPTIONS.get(name.text)) in known:
-                hint = f"write `{ours}`"
+            listing = suggest(name.text, known, "it takes") if known else "it takes none"
+            hint = foreign.option(name.text, known) or listing
             raise EvalspecError(f"{owner} has no option `{name.text}`", name.span, hint)
         if name.text in given:
             raise EvalspecError(f"option `{name.text}` is given twice", name.span, "keep one")

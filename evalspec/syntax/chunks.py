@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 
-from evalspec.errors import EvalspecError, SourceText, Span
+from evalspec.errors import EvalspecError, SourceText, Span, slip_for
 from evalspec.syntax import nodes
 from evalspec.syntax.grammar import CLAUSES, OPERATORS, statement_words
 
@@ -73,7 +72,7 @@ def broken(chunk: Span, error: EvalspecError) -> nodes.Broken:
     """With a guess at what it was meant to be, so that what relies on it is not blamed too."""
     text = chunk.text[:300]
     first = re.split(r"\W", text, maxsplit=1)[0].lower()
-    word = next(iter(get_close_matches(first, statement_words(), n=1, cutoff=0.7)), None)
+    word = slip_for(first, statement_words())
     if word != first and "~" in text:
         word = "fit"
     elif word != first and _READS.search(text):

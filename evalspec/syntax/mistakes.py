@@ -1,11 +1,11 @@
 """Words a syntax error in the author's terms, with the likeliest way out."""
 
 import re
-from difflib import get_close_matches
 
 from lark import UnexpectedInput
 
-from evalspec.errors import EvalspecError, Span, listed
+from evalspec.errors import EvalspecError, Span, listed, slip_for
+from evalspec.syntax import foreign
 from evalspec.syntax.chunks import unclosed_bracket
 from evalspec.syntax.grammar import CLAUSES, OPERATORS, statement_words
 
@@ -21,7 +21,10 @@ _BORROWED_SYNTAX = {
     r"of|on": "write `bootstrap mean from x`, and `using NAME` for a table",
     r"if": "write `ifelse(condition, yes, no)`, or `where` to pick rows",
     r"&+": "write `and`",
-    r"\|+": "write `or`; a random effect goes in brackets of its own, as in `(1 | group)`",
+    r"%>%|\|>": "there are no pipes: `let` makes a column, and `where` picks rows",
+    r"::": "leave out the package's name",
+    r"\|+": "write `or`; a random effect goes in brackets of its own, as in `(1 | group)`, and "
+    "fixed effects are `+ absorb(group)`",
     r"!(?!=)": "write `not`",
     r"%in%": "write `x in [a, b]`",
     r"%": "write a share as a fraction, such as 0.2; put a name that holds `%` in backticks",
@@ -44,6 +47,11 @@ _OPENINGS = {
     r"((fit|compare)\s+|[\w.]+\s*(<-|=)\s*)?[\w.]*\(\s*[\w.]+\s*~|[\w.]+\s*~"
     r"|(fit|compare)\s+[\"'][^\"']*~": "write `fit y ~ x`, or `fit y ~ x as binomial`",
 }
+# A line that calls a function, as `m <- lme4::lmer(…)` does, or `fit lmer(y ~ …)`.
+_SCRIPT_LINE = re.compile(
+    r"(?:(?:fit|compare)\s+(?=[\w.:]+\((?:[^()~]|\([^()]*\))*~)|[\w.]+\s*(?:<-|=)\s*)?"
+    r"(?:\w+::)?([\w.]+)\("
+)
 _EXPECTED = {
     "RPAR": "`)`",
     "RSQB": "`]`",
@@ -58,7 +66,7 @@ _EXPECTED = {
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # What shows that a bracket should have been closed before it.
 _AFTER_BRACKETS = re.compile(rf"[])}};~]|(?:{'|'.join(CLAUSES)})\b")
-_TOKEN = re.compile(r"<-|<>|//|%%|%in%|[\w.]+|[=!<>]=|&&|\|\||\S")
+_TOKEN = re.compile(r"<-|<>|//|%%|%in%|%>%|\|>|::|[\w.]+|[=!<>]=|&&|\|\||\S")
 
 
 def explain(error: UnexpectedInput, chunk: Span) -> EvalspecError:
@@ -77,7 +85,7 @@ def explain(error: UnexpectedInput, chunk: Span) -> EvalspecError:
         message = f"nothing follows `{span.text}`, and the statement is unfinished"
         return EvalspecError(message, span, _by_opening(span) or _expecting(expected))
 
-    if start and text[start - 1 : start + 1] in ("<>", "//"):
+    if start and text[start - 1 : start + 1] in ("<>", "//", "::"):
         start -= 1
     word = _TOKEN.match(text, start)
     span = Span(source, start, word.end() if word else start + 1)
@@ -89,6 +97,9 @@ def _by_opening(span: Span) -> str | None:
     text = span.source.text
     start = max(text.rfind(mark, 0, span.start) for mark in "\n;") + 1
     line = text[start : start + 300].lstrip().partition("\n")[0]
+    called = _SCRIPT_LINE.match(line)
+    if called and (advice := foreign.statement(called[1])):
+        return advice
     return next((advice for pattern, advice in _OPENINGS.items() if re.match(pattern, line)), None)
 
 
@@ -121,11 +132,13 @@ def _way_out(span: Span, expected: set[str], after: str) -> str:
     if word == "," and may_end:
         return "join terms with `+` and formulas with `vs`; no comma comes before a clause"
     keywords = (statement_words() if may_end else ()) + CLAUSES + OPERATORS
-    close = get_close_matches(word.lower(), keywords, n=1, cutoff=0.7)
-    if close and close[0] != word:
-        return f"did you mean `{close[0]}`? Keywords are written in lower case"
+    close = slip_for(word, keywords)
+    if close and close != word:
+        return f"did you mean `{close}`?" + " Keywords are in lower case" * (word != word.lower())
     if starts_statement and re.match(r"\s*(=(?!=)|<-)", after):
         return f'write `let {word} = …` for a column, or `data {word} = "file"` for a table'
+    if starts_statement and (ours := foreign.statement(word)):
+        return ours
     if starts_statement:
         return f"a statement starts with {listed(statement_words(), most=20, last='or')}"
     if re.match(r"\w", word) and "PLUS" in expected and "NAME" not in expected and not close:

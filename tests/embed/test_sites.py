@@ -52,7 +52,7 @@ def assert_sound(html, bic):
     assert f"Its BIC is {bic}." in words(html)
     assert "shown-spec" in words(html) and "quoted-spec" in words(html)
     assert "hidden-spec" not in html and "evalspec:" not in html and "norun" not in html
-    assert words(html).count("Intercept") == 1
+    assert words(html).count("Coefficients from") == 1
     assert "<svg" in html and "eval-1.svg" not in html
     assert max(Counter(re.findall(r'\sid="([^"]*)"', html)).values()) == 1
 

@@ -17,7 +17,6 @@ from evalspec.plan.criteria.given import check_given, is_given, usual_metrics
 from evalspec.plan.criteria.own_metrics import as_meant
 from evalspec.plan.criteria.threshold import at_threshold, threshold_of
 from evalspec.plan.criteria.validation import bind_cv, bind_holdout, bind_loo, bind_test
-from evalspec.plan.names import hints
 from evalspec.plan.rows.setting import Setting, declared
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
@@ -50,8 +49,7 @@ def bind_criterion(node: Node, candidates: Candidates, inner: bool = False) -> C
     call = as_call(node, "criterion")
     if call.name.text in METRICS and all(map(is_given, candidates.entries)):
         return _bare_metric(call, candidates)
-    advice = {name: f"it is a metric: write `cv(metric = {name})`" for name in METRICS}
-    kind = look_up(call.name, CRITERIA, "criterion", advice | hints.CRITERIA)
+    kind = look_up(call.name, CRITERIA, "criterion")
     given = match_arguments(call, (), kind.positional, kind.named)
     metrics = _metrics(given.get("metric"), candidates) if "metric" in kind.named else ()
     check_given(metrics, candidates, node.span)

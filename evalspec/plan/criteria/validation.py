@@ -9,7 +9,7 @@ from evalspec.arrays import numbered
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.forecasts import Windows
 from evalspec.criteria.held_out import CrossValidation
-from evalspec.errors import FitError, counted, listed
+from evalspec.errors import EvalspecError, FitError, counted, listed
 from evalspec.plan.candidates import Candidates, Request
 from evalspec.plan.criteria import forecasts
 from evalspec.plan.criteria.condition import rows_meeting
@@ -21,6 +21,7 @@ from evalspec.resampling import splits
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import (
+    constant,
     flag,
     name_of,
     share,
@@ -89,6 +90,7 @@ def bind_loo(request: Request) -> Criterion:
 
 def bind_holdout(request: Request) -> Criterion:
     given = request.given
+    _refuse_count(request)
     part = share(given["share"], "the share held out") if "share" in given else _DEFAULT_SHARE
     forecasts.need_time(request)
     if "share" in given and "last" in given:
@@ -99,6 +101,20 @@ def bind_holdout(request: Request) -> Criterion:
     if splitter.last:
         words = f"a holdout of the last {counted(splitter.last, 'time')}"
     return _described(criterion, words, _how_split(request, True))
+
+
+def _refuse_count(request: Request) -> None:
+    """`holdout(12)` may mean 12 times, 12 rows or 12%."""
+    node, frame = request.given.get("share"), request.candidates.frame
+    if not node or not (count := constant(node)) or count < 1 or not count.is_integer():
+        return
+    has_times = frame.rows.times is not None
+    ways = [f"for the last {counted(int(count), 'time')}, write `last = {count:.0f}`"] * has_times
+    if not has_times and count < (rows := len(frame.rows)):
+        ways.append(f"for {count:.0f} of the {rows:,} rows, write `{count / rows:.3g}`")
+    ways += [f"for {count:g}%, write `{count / 100:g}`"] * (count < 100)
+    message = f"the share held out must be between 0 and 1, not {count:.0f}"
+    raise EvalspecError(message, node.span, "; ".join(ways) or "write a share, such as `0.25`")
 
 
 def bind_test(request: Request) -> Criterion:

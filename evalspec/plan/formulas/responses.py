@@ -15,7 +15,6 @@ from evalspec.learners.family import AnyTarget, Family, Target
 from evalspec.learners.transform import Transform
 from evalspec.plan.formulas.arguments import read_arguments, signature
 from evalspec.plan.formulas.routes import route
-from evalspec.plan.names import hints
 from evalspec.plan.rows.frame import ModelFrame
 from evalspec.results.common import Outcome
 from evalspec.syntax.arguments import as_call, look_up, match_arguments
@@ -49,7 +48,7 @@ class Response:
 
 def bind_family(node: Node) -> Family:
     call = as_call(node, "family")
-    family = look_up(call.name, FAMILY_NAMES, "family", hints.FAMILIES)
+    family = look_up(call.name, FAMILY_NAMES, "family")
     given = match_arguments(call, *signature(family.arguments))
     return family.given(**read_arguments(given, family.arguments, family.name))
 

@@ -17,6 +17,7 @@ from evalspec.plan.names.datasets import Dataset, Remarks, View
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import choice, constant, match_arguments, number, whole_number
 from evalspec.syntax.nodes import Node
+from evalspec.syntax.unknown import UnknownWordError
 from evalspec.syntax.writing import written
 from evalspec.tables import match_name
 
@@ -160,7 +161,7 @@ class Binder:
         if name in COLUMN_FUNCTIONS:
             return self._of_column(call)
         if name not in FUNCTIONS:
-            raise hints.UnknownFunctionError(call.name, self.statistics)
+            raise UnknownWordError(call.name, "function", self.statistics)
         function = FUNCTIONS[name]
         more = [f"x{place + 1}" for place in range(len(function.parameters), len(call.parts))]
         optional = tuple(more) if function.repeats else function.optional

@@ -13,7 +13,6 @@ from evalspec.errors import EvalspecError, pointing_at
 from evalspec.expressions import tree
 from evalspec.expressions.functions import DISTRIBUTIONS, FUNCTIONS
 from evalspec.expressions.summaries import SUMMARIES
-from evalspec.plan.names import hints
 from evalspec.plan.names.binder import COLUMN_FUNCTIONS, Binder, Definition
 from evalspec.plan.names.datasets import Dataset, View
 from evalspec.plan.rows.catalog import Catalog
@@ -21,6 +20,7 @@ from evalspec.plan.rows.setting import STRUCTURE_OPTIONS, bind_structure, passin
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, match_arguments, match_options, whole_number
 from evalspec.syntax.nodes import Node
+from evalspec.syntax.unknown import UnknownWordError
 from evalspec.syntax.writing import written
 from evalspec.tables import READ_OPTIONS, loose, match_name, read_options
 from evalspec.tables.options import LONGEST_RANGE, Given
@@ -161,7 +161,7 @@ def declare_statistic(statement: nodes.Statistic, catalog: Catalog) -> None:
         if call.text == name:
             hint = "a statistic can use only those above it"
             raise EvalspecError(f"statistic `{name}` uses itself", call.span, hint)
-        raise hints.UnknownFunctionError(call, catalog.statistics)
+        raise UnknownWordError(call, "function", catalog.statistics)
     size = sum(1 for _ in statement.parts[0].walk())
     size += sum(above[call.text].size for call in calls if call.text in above)
     catalog.statistics[name] = Definition(statement, above, size)

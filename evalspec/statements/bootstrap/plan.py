@@ -24,7 +24,6 @@ _MANY_GROUPS = 200
 _MANY_ROWS = 10_000  # For a mean, whose standard error needs only totals.
 _MANY_MODEL_ROWS = 1000  # Each resample of a model then needs a pass over its rows.
 _MANY_COEFFICIENTS = 50
-_IN_BOOT = {"perc": "write `percentile`", "norm": "write `normal`", "stud": "write `studentized`"}
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def _default_intervals(statistics: OfColumns | OfModel, resampling: Resampling) 
 def _interval(setting: Setting, statistics: OfColumns | OfModel, resampling: Resampling) -> str:
     has_blocks = not resampling.scheme.is_independent
     name = name_of(setting.options["ci"], "`ci`")
-    look_up(name, INTERVALS, "interval", _IN_BOOT)
+    look_up(name, INTERVALS, "interval")
     if name.text == "bca" and has_blocks:
         message = "`bca` needs independent rows or groups, and this resamples blocks"
         raise EvalspecError(message, name.span, "leave `ci` out, or write `ci = percentile`")

@@ -19,7 +19,6 @@ from evalspec.syntax.arguments import as_call, look_up, match_arguments, whole_n
 
 _FEWEST_UNITS = 5  # Of groups, or of a series. Fewer give too few different resamples.
 _GROUP_HINT = "declare `with group = column`, and whole groups are resampled"
-_IN_OTHER_TOOLS = dict.fromkeys(["group", "cluster", "clusters"], _GROUP_HINT)
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def read_scheme(setting: Setting) -> WrittenScheme:
         hint = "write a `bootstrap` for each"
         raise EvalspecError("a bootstrap has one scheme", given[1].span, hint)
     call = as_call(given[0], "scheme")
-    name, scheme = call.name.text, look_up(call.name, SCHEMES, "scheme", _IN_OTHER_TOOLS)
+    name, scheme = call.name.text, look_up(call.name, SCHEMES, "scheme")
     _check_structure(name, structure, call.span)
     if scheme.parameter == "column":
         column = match_arguments(call, ["column"])["column"]

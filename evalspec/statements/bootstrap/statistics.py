@@ -21,6 +21,7 @@ from evalspec.plan.rows.frame import ModelFrame, select_rows
 from evalspec.plan.rows.setting import Setting
 from evalspec.syntax import nodes
 from evalspec.syntax.nodes import Node
+from evalspec.syntax.unknown import UnknownWordError
 from evalspec.syntax.writing import written
 
 MODEL_STATISTICS = {
@@ -195,9 +196,11 @@ def _parameters(name: nodes.Name, binder: Binder) -> list[str]:
     if name.text in MODEL_STATISTICS:
         hint = f"write `bootstrap {name.text} from y ~ x`"
         raise EvalspecError(f"`{name.text}` needs a formula", name.span, hint)
-    hint = suggest(name.text, [*binder.statistics, *SUMMARIES, *MODEL_STATISTICS])
-    if name.text in binder.dataset.names:
-        hint = f"say what to compute from that column, as in `bootstrap mean from {written(name)}`"
+    if name.text not in binder.dataset.names:
+        raise UnknownWordError(
+            name, "statistic", [*binder.statistics, *SUMMARIES, *MODEL_STATISTICS]
+        )
+    hint = f"say what to compute from that column, as in `bootstrap mean from {written(name)}`"
     raise EvalspecError(f"unknown statistic `{name.text}`", name.span, hint)
 
 

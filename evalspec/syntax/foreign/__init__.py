@@ -1,0 +1,43 @@
+"""What R's and Python's names are called here, or how near evalspec comes to them."""
+
+from collections.abc import Collection
+
+from evalspec.syntax.foreign.choices import BY_PLACE, CRITERIA, FAMILIES, METRICS
+from evalspec.syntax.foreign.functions import FUNCTIONS
+from evalspec.syntax.foreign.models import MODELS, STEPS
+from evalspec.syntax.foreign.options import ADVICE, SYNONYMS
+
+# A word may be written in a place that is not its own, and is then told where it belongs.
+_ANYWHERE = [
+    (FUNCTIONS, ""),
+    (MODELS, ""),
+    (STEPS, ""),
+    (METRICS, "it is a metric, for `cv(metric = …)`: "),
+    (CRITERIA, "it is a criterion, for after `by`: "),
+    (FAMILIES, "it is a family, for after `as`: "),
+]
+
+
+def in_place(name: str, place: str) -> str | None:
+    """For a name that other tools use in that same place, such as a family."""
+    return BY_PLACE.get(place, {}).get(name)
+
+
+def anywhere(name: str) -> str | None:
+    for spelling in (name, name.rpartition(".")[2]):  # Of `np.power`, or of `x.shift`.
+        for table, belongs in _ANYWHERE:
+            if spelling in table:
+                return belongs + table[spelling]
+    return None
+
+
+def statement(name: str) -> str | None:
+    """For a call that makes a whole line of a script."""
+    tables = (MODELS, STEPS, CRITERIA)
+    found = (table.get(each) for each in (name, name.rpartition(".")[2]) for table in tables)
+    return next(filter(None, found), None)
+
+
+def option(name: str, known: Collection[str]) -> str | None:
+    ours = [each for each in SYNONYMS.get(name, "").split() if each in known]
+    return f"write `{ours[0]}`" if ours else ADVICE.get(name)
