@@ -146,6 +146,11 @@ class _QuantileInference(PointInference):
             width /= 2
         return width
 
+    @property
+    def telling_share(self) -> float:
+        """Only the rows between the two fits tell of the density, and it enters squared."""
+        return self._bandwidth
+
     @cached_property
     def sparsities(self) -> Floats:
         """One over each row's density, from the gap between the fits on either side."""

@@ -71,6 +71,11 @@ class Inference(ABC):
         """Each estimate's degrees of freedom under `covariance`, where they differ."""
         return None
 
+    @property
+    def telling_share(self) -> float:
+        """A robust covariance is as noisy as a plain sandwich on this share of the rows."""
+        return 1.0
+
     def df_of_sums(self, contrasts: Floats) -> Floats | None:
         """As `each_df`, for each row's sum of the estimates."""
         return None

@@ -19,6 +19,7 @@ class Parts:
     figures: Iterator[Figure | TableBlock]
     methods: Iterator[str]
     notes: Sequence[Sentence] = ()  # Any that follow the result's own.
+    glossary: Sequence[str] = ()  # For the foot of its first table, unless an earlier one had them.
 
 
 def fields_of(value: object, *names: str) -> JsonObject:

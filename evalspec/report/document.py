@@ -49,7 +49,7 @@ def parts_of(result: Result) -> Parts:
 
 
 def items_of(findings: Findings, with_figures: bool) -> Iterator[Item]:
-    in_section = False
+    in_section, explained = False, set[str]()
     for item in findings.items:
         match item:
             case Section():
@@ -63,15 +63,17 @@ def items_of(findings: Findings, with_figures: bool) -> Iterator[Item]:
             case Subgroups(results=(first, *_)):
                 each = {value: parts_of(result) for value, result in item.found.items()}
                 parts, show = parts_across(item, each), next(iter(item.found.values())).show
-                blocks = list(_blocks(parts, show, with_figures))
+                blocks = list(_blocks(parts, show, with_figures, explained))
                 yield Answer(parts.heading, _statement(first.statement), blocks, in_section)
             case Result():
                 parts = parts_of(item)
-                blocks = list(_blocks(parts, item.show, with_figures))
+                blocks = list(_blocks(parts, item.show, with_figures, explained))
                 yield Answer(parts.heading, _statement(item.statement), blocks, in_section)
 
 
-def _blocks(parts: Parts, show: tuple[str, ...] | None, with_figures: bool) -> Iterator[Block]:
+def _blocks(
+    parts: Parts, show: tuple[str, ...] | None, with_figures: bool, explained: set[str]
+) -> Iterator[Block]:
     order = list(PARTS if show is None else show)
     # Notes qualify the answer, so they stand right after it.
     answer = [position + 1 for position, part in enumerate(order) if part in ("verdict", "table")]
@@ -80,7 +82,7 @@ def _blocks(parts: Parts, show: tuple[str, ...] | None, with_figures: bool) -> I
         if part == "verdict":
             yield Verdict(list(parts.verdict))
         elif part == "table":
-            yield from parts.tables
+            yield from _with_glossary(parts, explained)
         elif part == "notes" and parts.notes:
             yield Notes.of(parts.notes)
         elif part == "methods":
@@ -90,6 +92,14 @@ def _blocks(parts: Parts, show: tuple[str, ...] | None, with_figures: bool) -> I
             if figures := [block for block in blocks if isinstance(block, Figure)]:
                 yield Figures(figures)
             yield from (block for block in blocks if isinstance(block, TableBlock))
+
+
+def _with_glossary(parts: Parts, explained: set[str]) -> Iterator[TableBlock]:
+    """Adds to `explained` whatever it explains."""
+    for table in parts.tables:
+        new = [each for each in parts.glossary if each not in explained]
+        explained.update(new)
+        yield replace(table, footnotes=[*table.footnotes, " ".join(new)]) if new else table
 
 
 def _statement(text: str) -> str:

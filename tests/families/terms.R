@@ -22,7 +22,7 @@ logistic <- glm(event ~ x * kind + ns(z, 2), binomial, d, control = tight)
 cox <- coxph(Surv(time, event) ~ x * kind + z, d, eps = 1e-11)
 ordinal <- MASS::polr(factor(grade) ~ x + kind, d, Hess = TRUE, control = list(reltol = 1e-14))
 classes <- nnet::multinom(factor(grade) ~ x + kind, d, Hess = TRUE, trace = FALSE, reltol = 1e-14)
-inflated <- pscl::zeroinfl(count ~ x + kind | z + kind, d, reltol = 1e-14)
+inflated <- pscl::zeroinfl(count ~ x + kind | z + kind, d, reltol = 1e-12)
 mixed <- anova(lmer(y ~ x + kind + (1 | school), pupils), type = 2)
 f <- anova(lm(y ~ x + z, d), lm(y ~ x + ns(z, 3) + kind, d))
 gamma <- lapply(c(w ~ x, w ~ x + kind), glm, Gamma("log"), d, control = tight)
@@ -57,7 +57,7 @@ jsonlite::write_json(path = "terms.json", digits = 10, auto_unbox = TRUE, pretty
     "grade ~ x vs grade ~ x + kind as ordinal" = wald(ordinal, "kind"),
     "grade ~ x vs grade ~ x + kind as multinomial" = wald(classes, "kind", c(t(coef(classes)))),
     "count ~ x + zero(z) vs count ~ x + kind + zero(z + kind) as zip with se = classical" =
-      ratio(update(inflated, . ~ x | z), inflated),
+      ratio(pscl::zeroinfl(count ~ x | z, d), inflated),
     "y ~ x + (1 | school) vs y ~ x + kind + (1 | school) with se = classical" =
       ratio(ml(y ~ x + (1 | school)), ml(y ~ x + kind + (1 | school)))
   ),

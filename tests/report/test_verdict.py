@@ -101,16 +101,15 @@ def test_a_bootstrap_of_selection_names_the_stable_terms():
     assert verdict(bootstrap(*shares))["selection"].endswith("at least 80% of resamples: `b`.")
 
 
-def test_a_fit_counts_the_intervals_that_exclude_zero():
-    ends = {"Intercept": (1, 2), "a": (1, 2), "b": (-1, 2), "c": (-2, -1), "d": (-1, 1)}
-    coefficients = [Coefficient(k, (a + b) / 2, 0.3, a, b) for k, (a, b) in ends.items()]
+def test_a_fit_counts_the_terms_that_matter():
+    p = {"Intercept": 0.01, "a": 0.02, "b": 0.3, "c": 0.001, "d": 0.9}
+    coefficients = [Coefficient(key, 1.5, 0.3, 1, 2, each) for key, each in p.items()]
     sentences = verdict(fit(coefficients=tuple(coefficients)))
     assert "explains 61.2% of the variance" in sentences["fit"]
-    assert sentences["coefficients"].endswith(
-        "2 have 95% intervals that exclude zero: `a` and `c`."
-    )
+    assert sentences["coefficients"].endswith("2 matter beyond noise (p < 0.05): `c` and `a`.")
+    assert sentences["coefficient"].startswith("One more unit of `c`")
 
 
 def test_a_huge_intercept_does_not_turn_a_real_slope_into_rounding_error():
-    coefficients = Coefficient("Intercept", 1e14, 0.1), Coefficient("x", 2.0, 0.1, 1.8, 2.2)
-    assert "is 2.00" in verdict(fit(coefficients=coefficients))["coefficient"]
+    coefficients = Coefficient("Intercept", 1e14, 0.1), Coefficient("x", 2.0, 0.1, 1.8, 2.2, 0)
+    assert "of 2.00" in verdict(fit(coefficients=coefficients))["coefficient"]

@@ -185,7 +185,7 @@ def test_predict_averages_an_unseen_level_and_leaves_a_gap_missing():
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        ("fit y ~ poly(x, 1..2)", "compare"),
+        ("fit y ~ poly(x, 1..40)", "compare"),
         ("fit I(0 * y) ~ x", "constant"),
         ('fit ifelse(x == max(x), "lone", label) ~ z', "only one row"),
         ("fit y ~ x as poisson", "whole numbers"),

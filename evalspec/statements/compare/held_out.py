@@ -95,7 +95,10 @@ class HeldOut:
         tested = self.tested(self.winner, plan.headings[measure or 0].criterion)
         form = given_form(plan.candidates.entries[self.winner], plan.candidates)
         classes = None if plan.threshold is None else self.classes(tested)
-        return Predictions(measure, *tested[:3], classes, form)
+        criterion, rows = plan.criteria[plan.headings[measure or 0].criterion], None
+        if isinstance(criterion, CrossValidation):
+            rows = int(np.count_nonzero(np.bincount(self._rows(criterion).positions)))
+        return Predictions(measure, *tested[:3], classes, form, rows)
 
     def listing(self) -> pd.DataFrame:
         parts = [

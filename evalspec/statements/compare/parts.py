@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evalspec.errors import counted, listed
 from evalspec.presentation import exhibits, model_figures
 from evalspec.presentation.blocks import Figure, TableBlock
+from evalspec.presentation.glossary import meanings
 from evalspec.presentation.numbers import known
 from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name, names
@@ -29,6 +30,7 @@ def parts_of(result: CompareResult) -> Parts:
         figures=_figures(result),
         methods=_methods(result),
         notes=list(verdict_notes(result)),
+        glossary=meanings(word for each in result.measures for word in (each.name, each.metric)),
     )
 
 

@@ -12,6 +12,7 @@ from evalspec.presentation.blocks import Figure, Row, TableBlock, number_column
 from evalspec.presentation.charts import COLOURS, Axis, Chart, Layer, Line, Points, cloud, padded
 from evalspec.presentation.numbers import percent
 from evalspec.presentation.prose import name
+from evalspec.results.common import Outcome
 from evalspec.statements.compare.in_time import forecasts_figure
 from evalspec.statements.compare.result import CompareResult, Predictions
 from evalspec.statements.compare.scores import criterion_words
@@ -51,7 +52,7 @@ def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
     commonest = np.argsort(-np.bincount(observed, minlength=len(classes)), kind="stable")
     events = [1] if len(classes) == 2 else sorted(commonest[:COLOURS])
     contests = {
-        name(classes[event]): (observed == event, chances[:, event], weights)
+        _event(result.winner.outcome, event): (observed == event, chances[:, event], weights)
         for event in events
         if 0 < (observed == event).sum() < len(observed)
     }
@@ -66,7 +67,16 @@ def blocks(result: CompareResult) -> Iterator[Figure | TableBlock]:
     said = chances.argmax(axis=1) if predictions.classes is None else predictions.classes
     counted = weights if result.weights else None
     shown = np.sort(commonest[:_MOST_CLASSES])
-    yield _confusion(observed, said.astype(np.intp), counted, classes, shown, source)
+    rows = predictions.rows or len(observed)
+    yield _confusion(observed, said.astype(np.intp), counted, classes, shown, source, rows)
+
+
+def _event(outcome: Outcome, event: int) -> str:
+    """`true` and `1` say nothing without the column that they are of."""
+    label = outcome.classes[event]
+    if len(outcome.classes) > 2:
+        return name(label)
+    return name(outcome.response) + ("" if label == "true" else f" = {name(label)}")
 
 
 def _scatter(predictions: Predictions, response: str, source: str) -> Figure:
@@ -168,12 +178,16 @@ def _confusion(
     classes: tuple[str, ...],
     shown: Ints,
     source: str,
+    tested: int,
 ) -> TableBlock:
     size = len(classes)
     counts = np.bincount(observed * size + predicted, weights, size * size).reshape(size, size)
+    times = len(observed) / tested
 
     def text(count: float) -> str:
-        return f"{count:,.0f}" if weights is None else percent(count / counts.sum(), 1)
+        if weights is not None:
+            return percent(count / counts.sum(), 1)
+        return f"{count:,.0f}" if times == 1 else f"{count / times:,.1f}"
 
     columns = [
         number_column(name(classes[at]), [*map(text, counts[shown, at])], "predicted", strong=row)
@@ -183,6 +197,12 @@ def _confusion(
     right = [percent(counts[at, at] / totals[at] if totals[at] else None) for at in shown]
     columns.append(number_column("correct", right, minor=True))
     footnotes = [f"The classes in {len(observed):,} predictions of {source}."]
+    if times > 1:
+        often = f"{times:.0f} times" if times % 1 == 0 else f"about {times:.1f} times"
+        footnotes = [
+            f"The classes that {tested:,} rows were given by {source}. Each row was tested "
+            f"{often}, and counts once, by its average."
+        ]
     if len(shown) < size:
         footnotes.append(f"Of {size:,} classes, these are the {len(shown)} commonest.")
     rows = [Row(name(classes[at])) for at in shown]

@@ -148,6 +148,7 @@ class Predictions:
     weights: Floats
     classes: Floats | None = None  # Those that are predicted, where a threshold decides them.
     form: str | None = None  # Of those that are given: "probability", "class", "score" or "number".
+    rows: int | None = None  # How many were tested, where a row may have been several times.
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

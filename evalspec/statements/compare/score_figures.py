@@ -34,7 +34,9 @@ from evalspec.statements.compare.scores import (
     metric_words,
     ranking,
 )
+from evalspec.statements.compare.sequence import steps_of
 
+_LOG_RANGE = 50  # Numbers that span such a ratio crowd at one end of a plain axis.
 _MOST_POINTS = 400
 _MOST_MARKERS = 30
 
@@ -73,7 +75,7 @@ def _figure(result: CompareResult, positions: list[int]) -> Figure:
     first = measures[0]
     criteria = listed([criterion_words(measure) for measure in measures])
     unit = metric_words(first) if first.metric else criteria
-    subject = f"{unit} by {criteria}" if first.metric else unit
+    subject = f"{unit} by {criteria}" if first.metric and not first.is_bare else unit
 
     complexity, x = _complexity(result)
     is_path = _is_path(result, x)
@@ -111,6 +113,10 @@ def _complexity(result: CompareResult) -> tuple[Axis, Floats]:
     procedures = {each.label.partition("(")[0] for each in result.candidates}
     if (penalties > 0).all() and len(procedures) == 1:
         return Axis("penalty", "log"), penalties
+    if steps := steps_of(result):
+        least, most = steps.values.min(), steps.values.max()
+        scale: Literal["linear", "whole"] = "linear" if (steps.values % 1).any() else "whole"
+        return Axis(steps.words, "log" if 0 < _LOG_RANGE * least <= most else scale), steps.values
     sizes = floats([each.parameters for each in result.candidates])
     return Axis("number of parameters", "whole"), sizes
 

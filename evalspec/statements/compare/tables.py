@@ -27,11 +27,13 @@ from evalspec.statements.compare.scores import (
     simplest_measure,
     typical_score,
 )
+from evalspec.statements.compare.sequence import steps_of
 
 _WINNER = "★"
 _SIMPLEST = "◇"
 _IGNORES_SEARCH = "†"
 _ALL_UP_TO = 40  # Candidates. More would not fit on a screen.
+_UNRANKED_UP_TO = 10  # Among more, the best are hard to find in written order.
 _BEST_FEW = 20  # Those that are listed where there are more.
 _MOST_SELECTIONS = 6  # Each takes several lines, for its terms.
 _MOST_TERMS = 20  # Beyond this, the count says more than the names.
@@ -67,14 +69,22 @@ def _scores(result: CompareResult) -> TableBlock:
     ):
         tested = counted(result.rows_tested or 0, "row")
         caption = f"Scores on the {tested} of {name(result.measures[0].criterion)}"
+    caption += ", the best first" * _is_ranked(result)
     return TableBlock(caption, result.noun.capitalize(), rows, columns, footnotes)
 
 
+def _is_ranked(result: CompareResult) -> bool:
+    count = len(result.candidates)
+    return count > _ALL_UP_TO or (count > _UNRANKED_UP_TO and not steps_of(result))
+
+
 def _positions(result: CompareResult) -> Sequence[int]:
-    """Every candidate in written order or, where they are many, the notable ones by rank."""
-    if len(result.candidates) <= _ALL_UP_TO:
+    """Every candidate in written order or by rank; where they are very many, the notable ones."""
+    if not _is_ranked(result):
         return range(len(result.candidates))
     ranked = ranking(result, result.deciding)
+    if len(ranked) <= _ALL_UP_TO:
+        return ranked
     notable = {each.best for each in result.measures} | {each.simplest for each in result.measures}
     notable.add(result.recommended)
     return ranked[:_BEST_FEW] + [position for position in ranked[_BEST_FEW:] if position in notable]
@@ -151,7 +161,7 @@ def _key(result: CompareResult, rows: list[Row], columns: list[TableColumn]) -> 
         _IGNORES_SEARCH: f"{_IGNORES_SEARCH} Ignores the search.",
         "k": "k: parameters.",
         "se": "se: standard error.",
-        "Δ": "Δ: distance from the best.",
+        "Δ": "Δ: how much worse than the best.",
         "Δ se": "Δ se: its paired standard error.",
         "weight": "weight: Akaike weight.",
         "errors": "errors: share misclassified.",

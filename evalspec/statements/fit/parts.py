@@ -11,6 +11,7 @@ from evalspec.presentation.prose import from_backticks, name
 from evalspec.presentation.time_figures import residuals_in_time
 from evalspec.presentation.wording import rows_used, structure
 from evalspec.statements.fit import blocks, side_by_side
+from evalspec.statements.fit.curves import curve_figures
 from evalspec.statements.fit.result import FitResult, SeveralFits
 from evalspec.statements.fit.verdict import verdict
 
@@ -32,6 +33,7 @@ def _figures(result: FitResult) -> Iterator[Figure]:
     yield from estimates.coefficient_figure(
         blocks.readable(result), result.level, blocks.spans(result)
     )
+    yield from curve_figures(result)
     yield from model_figures.final_figures(result)
     yield from exhibits.figures(result.exhibits)
     if not blocks.is_perfect(result) and (residuals := result.residuals()):

@@ -6,6 +6,7 @@ from itertools import chain, pairwise
 from evalspec.errors import counted, listed
 from evalspec.presentation import estimates
 from evalspec.presentation.blocks import Figure, Row, Sentence, TableBlock, number_column
+from evalspec.presentation.glossary import meanings
 from evalspec.presentation.numbers import MISSING, known, number, p_clause
 from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name, names, sentence
@@ -36,6 +37,9 @@ def parts_of(result: SeveralFits) -> Parts:
         tables=chain([_coefficient_table(result, models)], _nested_table(result)),
         figures=_figures(result, models),
         methods=_methods(result),
+        glossary=meanings(
+            e for e in ("aic", "bic") if e in result.last.statistics and result.likelihoods_compare
+        ),
     )
 
 

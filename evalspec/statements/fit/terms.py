@@ -73,14 +73,14 @@ def _regression(covariance: Floats, crossed: Floats) -> Floats | None:
 
 
 def _form(term: Term | None) -> TermForm:
-    if term is None or any(_is_curve(each) for each in term.factors):
+    if term is None or any(is_curve(each) for each in term.factors):
         return "curve"
     if len(term.factors) > 1:
         return "interaction"
     return "category" if term.factors[0].form == "category" else "number"
 
 
-def _is_curve(factor: Factor) -> bool:
+def is_curve(factor: Factor) -> bool:
     """Whether its coefficients are those of basis columns, which mean nothing one by one."""
     is_line = factor.raw and factor.width == 1
     return factor.form not in ("number", "category") and not is_line

@@ -10,9 +10,11 @@ from evalspec.learners.inference import Inference
 from evalspec.resampling.samples import RowSets
 from evalspec.results.common import Uncertainty, finite
 from evalspec.statements.fit.result import JointTest
-from evalspec.statements.standard_errors.independent import DF_BY_CARRIER
 
 _SINGULAR = 1e-13  # A sum with less of its variance its own repeats the others.
+# Residuals that are enlarged for their leverage err on the large side, which makes up for some of
+# the noise. Set by benchmarks/joint_tests.py.
+_SLACK = 1.15
 _CELLS = 2**21  # Of the rows that are gathered at once.
 
 
@@ -89,7 +91,7 @@ class Wald:
             variance = 2 * (np.vecdot(loadings, loadings) ** 2).sum()
         else:
             variance = _variance_over(groups, loadings)
-        return min(most, float(DF_BY_CARRIER * df * (df + 1) / variance))
+        return min(most, float(_SLACK * inference.telling_share * df * (df + 1) / variance))
 
 
 def whiten(covariance: Floats, values: Floats) -> Floats | None:

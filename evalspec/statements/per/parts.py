@@ -27,6 +27,7 @@ def parts_across(subgroups: Subgroups, each: Mapping[str, Parts]) -> Parts:
         figures=figure(subgroups, headlines),
         methods=_methods(subgroups, first),
         notes=[*_own_notes(subgroups), *_merged_notes(each)],
+        glossary=first.glossary,
     )
 
 
