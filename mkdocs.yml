@@ -33,6 +33,7 @@ nav:
       - Which criterion: criteria.md
       - From R or scikit-learn: from-r.md
       - The leak: leak.md
+      - Odds ratios and model tables: coefficients.md
       - Put a table in a paper: publishing.md
   - Reference:
       - Language: language.md
