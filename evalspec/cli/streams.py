@@ -1,5 +1,6 @@
 """Standard output for what was asked for, and standard error for everything else."""
 
+import errno
 import os
 import sys
 from typing import TextIO
@@ -28,7 +29,8 @@ def emit(content: bytes) -> None:
         sys.stdout.buffer.flush()
     except OSError as error:
         _discard(sys.stdout)
-        if not isinstance(error, BrokenPipeError):
+        is_closed_on_windows = os.name == "nt" and error.errno == errno.EINVAL
+        if not isinstance(error, BrokenPipeError) and not is_closed_on_windows:
             raise EvalspecError(f"cannot write to standard output: {error.strerror}") from None
 
 

@@ -16,6 +16,8 @@ def watch(run: Callable[[Callable[[Path], None]], object]) -> NoReturn:
     """Runs again whenever an input changes. `run` is to name each input before it reads it."""
     while True:
         stamps = _stamps_during(run)
+        if not stamps:
+            raise EvalspecError("there is no file to watch", hint="put the spec in a .eval file")
         tell(f"Watching {counted(len(stamps), 'file')}. Ctrl-C stops.")
         seen = now = stamps
         # A file that is still being saved differs from one look to the next.

@@ -57,8 +57,9 @@ def completions(checker: Checker, text: str, offset: int) -> tuple[int, list[Off
 
 def _statement_before(text: str, offset: int) -> str:
     """The text of the statement that is being typed, up to the place."""
-    *_, last = chunks(SourceText(text[:offset] + "x"))  # The `x` stands for the next letter.
-    return text[last.start : offset] if last.end > offset or "#" in text[last.end : offset] else ""
+    # The `x` stands for the next letter. A text that is all comment has no statement.
+    starts = [each.start for each in chunks(SourceText(text[:offset] + "x"))]
+    return text[starts[-1] if starts else 0 : offset]
 
 
 def _in_force(checker: Checker, text: str, offset: int) -> tuple[Catalog, Dataset | None]:

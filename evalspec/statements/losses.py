@@ -25,7 +25,7 @@ class LostStep:
 class Losses:
     _names: set[str] = field(default_factory=set)  # Of tables, columns, terms and statistics.
     _has_table: bool = True
-    said: set[str] = field(default_factory=set)  # Messages that are given only once.
+    said: set[object] = field(default_factory=set)  # Of the mistakes, each to be given once.
 
     def touch(self, statement: nodes.Statement) -> bool:
         """Whether the statement may rely on something that is lost."""
@@ -60,9 +60,12 @@ def independent(outcomes: list[Outcome], losses: Losses) -> list[EvalspecError]:
     for statement, error in outcomes:
         follows = losses.touch(statement)
         losses.record(statement, is_sound=error is None and not follows)
-        if isinstance(error, EvalspecError) and not follows and error.message not in losses.said:
+        if not isinstance(error, EvalspecError) or follows:
+            continue
+        # One in a `terms` is met by each formula that uses it, and a missing table by them all.
+        is_general = error.span == statement.span and not isinstance(statement, nodes.Broken)
+        key = error.message, None if is_general else error.span
+        if key not in losses.said:
+            losses.said.add(key)
             found.append(error)
-            # One that has no place within its statement, such as a missing table, is said once.
-            if error.span == statement.span and not isinstance(statement, nodes.Broken):
-                losses.said.add(error.message)
     return found

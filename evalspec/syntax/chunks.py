@@ -18,7 +18,10 @@ _PAIRS = {")": "(", "]": "[", "}": "{"}
 _JOINING = "|".join(CLAUSES + OPERATORS)
 _CONTINUES = re.compile(rf"(?:{_JOINING})\b|[^\w`]")
 _UNFINISHED = re.compile(rf"(?:[-+*/^~:,=<>|]|\b(?:{_JOINING}|fit|compare|bootstrap|expect))\s*\Z")
-_DEFINITION = re.compile(r"(?:\w+\s+)?(?:`([^`\n]+)`|([\w.]+))\s*(?:=|<-|\[|\()")
+_DECLARING = ("data", "let", "terms", "statistic")
+_NAME = r"(?:`([^`\n]+)`|([\w.]+))"
+_ASSIGNMENT = re.compile(rf"{_NAME}\s*(?:=|<-)")
+_DEFINITION = re.compile(rf"\w+\s+{_NAME}\s*(?:=|<-|\[|\()")
 _READS = re.compile(r"\bread[._]|\.(?:csv|tsv|txt|xlsx?|parquet|dta|sav)\b")
 
 
@@ -77,8 +80,10 @@ def broken(chunk: Span, error: EvalspecError) -> nodes.Broken:
         word = "fit"
     elif word != first and _READS.search(text):
         word = "data"
-    defined = _DEFINITION.match(text)
-    if word == "let" and not defined:
-        defined = re.match(r"\w+\s+(?:`([^`\n]+)`|([\w.]+))", text)
+    defined = _ASSIGNMENT.match(text)
+    if not defined and word in (None, *_DECLARING):  # `fit log(y) ~` does not define `log`.
+        defined = _DEFINITION.match(text)
+    if not defined and word in ("let", "terms"):
+        defined = re.match(rf"\w+\s+{_NAME}", text)
     name = defined and (defined[1] or defined[2])
     return nodes.Broken(error, word, name or None, span=chunk)

@@ -93,3 +93,14 @@ def test_a_let_that_is_not_finite_is_the_only_one_blamed():
 
 def test_a_flood_of_mistakes_is_cut_short():
     assert len(lines("fit y ~ $\n" * 5000)) == 50
+
+
+@pytest.mark.parametrize(
+    "first", ["fit log(y) ~ x +", "fit y ~ x; predict x = [1, 2", "log(y) ~ x"]
+)
+def test_a_broken_analysis_hides_no_mistake_below_it(first):
+    assert lines(f"{first}\nfit y ~ log(x) + q") == [1, 2]
+
+
+def test_a_mistake_in_named_terms_is_said_once():
+    assert lines("terms both = x + q\nfit y ~ both\nfit z ~ both") == [1]

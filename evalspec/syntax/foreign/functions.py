@@ -25,7 +25,7 @@ FUNCTIONS = by_name(
         "cosh": write("(exp(x) + exp(-x)) / 2"),
         "tanh": write("2 * plogis(2 * x) - 1"),
         "asinh arcsinh": write("log(x + sqrt(x^2 + 1))"),
-        "atanh arctanh": write("log((1 + x) / (1 - x)) / 2"),
+        "atanh arctanh": write("log((1 + p) / (1 - p)) / 2"),
         "sign": write("ifelse(x > 0, 1, ifelse(x < 0, -1, 0))"),
         "qlogis": write("logit(p)"),
         "expit inv.logit invlogit sigmoid": write("plogis(x)"),
