@@ -1,0 +1,178 @@
+"""`effects`, held to loops over `result.predict`, and to statsmodels' own delta method."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from learners.registered import CANDIDATES, TABLE
+from running import advice, last, notes
+from tables_for_models import simulated
+
+import evalspec
+from evalspec.learners.prediction import NewRows
+
+WHOLE = TABLE.assign(gappy=TABLE.gappy.fillna(0.3))
+
+
+def both(spec, table=WHOLE):
+    return evalspec.run(spec, table, jobs=1).results[-2:]
+
+
+def looped(predict, table, names, is_wide=False):
+    """Each effect from changed copies of the table, in the order of the report."""
+    found = []
+    for name in names:
+        column = table[name]
+        if name == "kind":
+            means = [np.mean(predict(table.assign(kind=each)), axis=0) for each in "abc"]
+            found += np.transpose(np.atleast_2d(means[1:] - means[0]).reshape(2, -1)).ravel().tolist()
+            continue
+        step = column.std(ddof=0) * (0.25 if is_wide else 1e-5)
+        above, below = (column + step).clip(upper=column.max()), (column - step).clip(column.min())
+        change = predict(table.assign(**{name: above})) - predict(table.assign(**{name: below}))
+        found += np.atleast_1d((change.T / (above - below).to_numpy()).mean(axis=-1)).tolist()
+    return np.array(found)
+
+
+@pytest.mark.parametrize("candidate", CANDIDATES, ids=str)
+def test_every_model_agrees_with_a_loop(candidate):
+    fit, result = both(f"fit {candidate}; effects")
+    names, final = list(result.curves), fit.final
+    assert names or fit.selected == ()
+    plain = looped(lambda t: fit.predict(t).to_numpy(), WHOLE, names, result.is_wide_step)
+    assert result.table.estimate.to_numpy() == pytest.approx(plain, rel=1e-4, abs=1e-7)
+    if not fit.errors:
+        assert result.table.se.isna().all()
+        assert notes(result, "no-inference")
+        return
+    inference, covariance = final.fit.inference, final.uncertainty().covariance
+
+    def at(estimates):
+        def predict(table):
+            return inference.predict(NewRows(final.inputs_of(table), len(table)), estimates).centre
+
+        return looped(predict, WHOLE, names[:1])
+
+    steps = 1e-3 * np.diag(np.sqrt(covariance.diagonal()))
+    pairs = (at(inference.estimates + each) - at(inference.estimates - each) for each in steps)
+    gradient = np.array(list(pairs)).T / (2 * steps.diagonal())
+    errors = np.sqrt(np.diag(gradient @ covariance @ gradient.T))
+    assert result.table.se.to_numpy()[: len(errors)] == pytest.approx(errors, rel=2e-3)
+
+
+@pytest.mark.parametrize(("response", "model"), [("event", smf.logit), ("count", smf.poisson)])
+def test_statsmodels_margins(response, model):
+    family = "as poisson with se = classical" * (response == "count")
+    result = last(f"fit {response} ~ x + z {family}; effects", TABLE)
+    margins = model(f"{response} ~ x + z", TABLE).fit(disp=0).get_margeff()
+    assert result.table.estimate.to_numpy() == pytest.approx(margins.margeff, rel=1e-5)
+    assert result.table.se.to_numpy() == pytest.approx(margins.margeff_se, rel=1e-3)
+
+
+@pytest.mark.parametrize("clause", ["", "with group = g", "with time = t", "with weights = w"])
+def test_effects_of_a_linear_model_are_its_coefficients(clause):
+    fit, result = both(f"fit y ~ x + kind {clause}; effects")
+    pd.testing.assert_frame_equal(result.table, fit.table.iloc[1:], rtol=1e-4, atol=1e-8)
+
+
+def test_a_slope_follows_logs_interactions_and_lets():
+    fit, result = both("let square = x^2; fit y ~ x + square + log(amount) * z; effects")
+    _, x, square, logged, z, product = fit.table.estimate
+    assert list(result.table.index) == ["x", "amount", "z"]
+    expected = [
+        x + 2 * square * WHOLE.x.mean(),
+        ((logged + product * WHOLE.z) / WHOLE.amount).mean(),
+        z + product * np.log(WHOLE.amount).mean(),
+    ]
+    assert result.table.estimate.tolist() == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_jump_stays_out_of_a_slope_even_for_rows_that_lie_on_it():
+    fit, result = both("fit y ~ g + (g > 5); effects")
+    assert result.table.estimate.tolist() == pytest.approx(fit.table.estimate.iloc[1:].tolist())
+    assert "jumps" in notes(result, "jumps")
+
+
+def test_a_column_that_is_only_cut_has_contrasts():
+    fit, result = both("fit y ~ cut(x, [-1, 1]); effects x")
+    assert list(result.table.index) == list(fit.table.index[1:])
+
+
+def test_imputed_values_stay_as_they_were_filled():
+    fit, result = both("fit y ~ impute(gappy) + z; effects", TABLE)
+    assert result.table.estimate.tolist() == pytest.approx(fit.table.estimate.iloc[1:].tolist())
+
+
+def test_a_curve_is_the_mean_prediction_and_its_band_is_that_of_r():
+    result = last("fit y ~ x + I(x^2) + z with se = classical; effects x", TABLE)
+    curve = result.curves["x"]
+    rows = pd.DataFrame({"x": curve.index, "z": TABLE.z.mean()})
+    known = smf.ols("y ~ x + I(x**2) + z", TABLE).fit().get_prediction(rows).summary_frame()
+    assert curve.to_numpy() == pytest.approx(known.iloc[:, [0, 2, 3]].to_numpy(), rel=1e-6)
+
+
+def test_the_curve_of_a_large_table_stays_near_that_of_all_its_rows():
+    table = simulated(n=25_000)
+    fit, result = both("fit event ~ x + z; effects x", table)
+    curve = result.curves["x"].estimate.iloc[::10]
+    assert curve.tolist() == pytest.approx(
+        [fit.predict(table.assign(x=each)).mean() for each in curve.index], abs=1e-3
+    )
+    margins = smf.logit("event ~ x + z", table).fit(disp=0).get_margeff()
+    assert result.effects[0].se == pytest.approx(margins.margeff_se[0], rel=0.01)
+
+
+def test_the_verdict_owns_up_to_a_curve_that_turns():
+    table = TABLE.assign(y=TABLE.x**2 + 0.1 * TABLE.z)
+    assert "goes both ways" in evalspec.run("fit y ~ ns(x, 3); effects", table).to_json()
+
+
+def test_per_averages_one_model_within_each_value_or_follows_a_model_of_each():
+    report = evalspec.run("fit y ~ x * kind; effects x per kind; fit y ~ x per kind; effects", TABLE)
+    slopes = [np.polyfit(own.x, own.y, 1)[0] for _, own in TABLE.groupby("kind")]
+    for each in (report.subgroups[0], report.subgroups[2]):
+        assert each.table.estimate.tolist() == pytest.approx(slopes, rel=1e-6)
+
+
+def test_the_winner_is_described_on_the_scale_that_it_was_written_on():
+    table = TABLE.assign(amount=np.exp(TABLE.x + 0.1 * TABLE.z))
+    result = last("compare {amount, log(amount)} ~ x vs amount ~ z by aic; effects x, z", table)
+    assert result.effects[0].estimate == pytest.approx(np.polyfit(table.x, np.log(table.amount), 1)[0])
+    assert "`z`" in notes(result, "not-in-model")
+    assert notes(result, "after-selection")
+
+
+def test_claims_json_and_every_format():
+    spec = 'fit label ~ x + kind; effects; expect estimate("q: x") > 0 and p("q: x") < 0.05'
+    report = evalspec.run(spec, TABLE, jobs=1)
+    document = json.loads(report.to_json())
+    assert document["expectations"][0]["holds"]
+    assert document["results"][1]["effects"][3]["name"] == "p: kind[b]"
+    assert [each["class"] for each in document["results"][1]["curves"]] == [*"pqrpqr"]
+    assert "at each value of" in report.to_html()
+
+
+def test_keywords_take_no_name_from_a_column():
+    table = TABLE.rename(columns={"x": "title", "z": "effects", "w": "predict"})
+    spec = "fit y ~ title + effects + predict\neffects title\neffects\nnote 'fine'"
+    _, named, bare = evalspec.run(spec, table, jobs=1).results
+    assert (list(named.curves), list(bare.curves)) == (["title"], ["title", "effects", "predict"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        ("effects", "needs a model"),
+        ("fit y ~ x; effects z", "no predictor of the model"),
+        ("fit y ~ log(amount); effects log(amount)", "name the column itself: `amount`"),
+        ("fit y ~ x * z; effects x:z", "per group"),
+        ("fit y ~ x + (1 | g); effects g", "only groups the rows"),
+        ("fit y ~ 1; effects", "has no predictor"),
+        ("fit y ~ x; effects with at = 3", "for a survival model"),
+        ("fit y ~ naive() with time = x; effects", "forecast"),
+    ],
+)
+def test_refusals(spec, said):
+    assert said in advice(spec, TABLE)
