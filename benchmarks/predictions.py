@@ -1,6 +1,6 @@
 """How often the 95% intervals of `predict` and `effects` cover.
 
-    python benchmarks/predictions.py [DATA SETS]
+python benchmarks/predictions.py [DATA SETS]
 """
 
 import sys
@@ -78,4 +78,5 @@ if __name__ == "__main__":
     sets = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     for name in SETTINGS:
         new, slopes = np.mean([covered(name, seed) for seed in range(sets)], axis=0)
-        print(f"{name:30} new observations {new:.1%}, mean slope {slopes:.1%}", flush=True)
+        slope = "" if np.isnan(slopes) else f", mean slope {slopes:.1%}"
+        print(f"{name:30} new observations {new:.1%}{slope}", flush=True)

@@ -14,6 +14,7 @@ import evalspec
 from evalspec.learners.prediction import NewRows
 
 WHOLE = TABLE.assign(gappy=TABLE.gappy.fillna(0.3))
+MODELS = [each for each in CANDIDATES if str(each) != "label ~ given(chance)"]  # No class.
 
 
 def both(spec, table=WHOLE):
@@ -27,7 +28,9 @@ def looped(predict, table, names, is_wide=False):
         column = table[name]
         if name == "kind":
             means = [np.mean(predict(table.assign(kind=each)), axis=0) for each in "abc"]
-            found += np.transpose(np.atleast_2d(means[1:] - means[0]).reshape(2, -1)).ravel().tolist()
+            found += (
+                np.transpose(np.atleast_2d(means[1:] - means[0]).reshape(2, -1)).ravel().tolist()
+            )
             continue
         step = column.std(ddof=0) * (0.25 if is_wide else 1e-5)
         above, below = (column + step).clip(upper=column.max()), (column - step).clip(column.min())
@@ -36,7 +39,7 @@ def looped(predict, table, names, is_wide=False):
     return np.array(found)
 
 
-@pytest.mark.parametrize("candidate", CANDIDATES, ids=str)
+@pytest.mark.parametrize("candidate", MODELS, ids=str)
 def test_every_model_agrees_with_a_loop(candidate):
     fit, result = both(f"fit {candidate}; effects")
     names, final = list(result.curves), fit.final
@@ -130,7 +133,9 @@ def test_the_verdict_owns_up_to_a_curve_that_turns():
 
 
 def test_per_averages_one_model_within_each_value_or_follows_a_model_of_each():
-    report = evalspec.run("fit y ~ x * kind; effects x per kind; fit y ~ x per kind; effects", TABLE)
+    report = evalspec.run(
+        "fit y ~ x * kind; effects x per kind; fit y ~ x per kind; effects", TABLE
+    )
     slopes = [np.polyfit(own.x, own.y, 1)[0] for _, own in TABLE.groupby("kind")]
     for each in (report.subgroups[0], report.subgroups[2]):
         assert each.table.estimate.tolist() == pytest.approx(slopes, rel=1e-6)
@@ -139,7 +144,9 @@ def test_per_averages_one_model_within_each_value_or_follows_a_model_of_each():
 def test_the_winner_is_described_on_the_scale_that_it_was_written_on():
     table = TABLE.assign(amount=np.exp(TABLE.x + 0.1 * TABLE.z))
     result = last("compare {amount, log(amount)} ~ x vs amount ~ z by aic; effects x, z", table)
-    assert result.effects[0].estimate == pytest.approx(np.polyfit(table.x, np.log(table.amount), 1)[0])
+    assert result.effects[0].estimate == pytest.approx(
+        np.polyfit(table.x, np.log(table.amount), 1)[0]
+    )
     assert "`z`" in notes(result, "not-in-model")
     assert notes(result, "after-selection")
 

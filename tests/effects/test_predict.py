@@ -15,14 +15,15 @@ from tables_for_models import simulated
 
 import evalspec
 
-NEW = simulated(seed=9, n=2_000).assign(chance=0.5)
+NEW = simulated(seed=9, n=2_000).assign(chance=lambda table: table.x.rank() / 2_001)
+MODELS = [each for each in CANDIDATES if str(each) != "label ~ given(chance)"]  # No class.
 
 
 def run(spec, new=NEW, old=TABLE):
     return evalspec.run(f'data old = "old.csv"; {spec}', {"old": old, "new": new}, jobs=1)
 
 
-@pytest.mark.parametrize("candidate", CANDIDATES, ids=str)
+@pytest.mark.parametrize("candidate", MODELS, ids=str)
 def test_every_model_predicts_as_its_fit_does_row_by_row(candidate):
     fit, result = run(f"fit {candidate}; predict using new").results
     table = result.table
@@ -38,8 +39,8 @@ def test_every_model_predicts_as_its_fit_does_row_by_row(candidate):
 
 
 def test_least_squares_intervals_are_those_of_r_and_lists_cross():
-    spec = 'fit y ~ x + kind with se = classical; predict x = [0, 1], kind = ["c", "a"] with level = 0.9'
-    table = last(spec, TABLE).table
+    values = 'x = [0, 1], kind = ["c", "a"] with level = 0.9'
+    table = last(f"fit y ~ x + kind with se = classical; predict {values}", TABLE).table
     rows = pd.DataFrame({"x": [0, 0, 1, 1], "kind": [*"caca"]})
     known = smf.ols("y ~ x + kind", TABLE).fit().get_prediction(rows).summary_frame(0.1)
     assert table.iloc[:, 2:].to_numpy() == pytest.approx(known.iloc[:, [0, 4, 5, 2, 3]].to_numpy())
@@ -48,7 +49,7 @@ def test_least_squares_intervals_are_those_of_r_and_lists_cross():
 def test_the_interval_of_a_chance_is_made_on_the_logit_scale():
     table = last("fit event ~ x; predict x = [-3, 3]", TABLE).table
     model = smf.glm("event ~ x", TABLE, family=sm.families.Binomial()).fit()
-    known = model.get_prediction({"x": [-3, 3]}).conf_int()
+    known = model.get_prediction(pd.DataFrame({"x": [-3, 3]})).conf_int()
     assert table[["mean_lower", "mean_upper"]].to_numpy() == pytest.approx(known, rel=1e-3)
 
 
@@ -61,13 +62,17 @@ def test_a_logged_response_is_also_on_its_own_scale():
 
 def test_a_known_group_has_hendersons_error_and_a_new_one_the_variance_between_groups():
     table = TABLE.assign(y=TABLE.y + 3 * np.sin(TABLE.g))
-    fit, known, new = run("fit y ~ x + (1 | g); predict x = 1, g = 0; predict x = 1", old=table).results
+    fit, known, new = run(
+        "fit y ~ x + (1 | g); predict x = 1, g = 0; predict x = 1", old=table
+    ).results
     sigma, (between,) = fit.statistics["sigma"], fit.final.fit.roots[0][0]
     columns = np.c_[np.ones(len(table)), table.x, np.eye(12)[table.g]]
     equations = columns.T @ columns / sigma**2 + np.diag([0, 0, *[between**-2] * 12])
     row = np.r_[1, 1, 1, np.zeros(11)]
     variance = row @ np.linalg.solve(equations, row)
-    ratio = np.ptp(known.table[["mean_lower", "mean_upper"]]) / np.ptp(new.table[["mean_lower", "mean_upper"]])
+    ratio = np.ptp(known.table[["mean_lower", "mean_upper"]]) / np.ptp(
+        new.table[["mean_lower", "mean_upper"]]
+    )
     of_mean = row[:2] @ np.linalg.inv(equations)[:2, :2] @ row[:2]
     assert ratio == pytest.approx(np.sqrt(variance / of_mean), rel=1e-3)
     assert np.ptp(new.table[["lower", "upper"]]) > 4 * np.hypot(sigma, between)
@@ -85,8 +90,8 @@ def test_cox_gives_the_relative_risk_or_the_chance_of_lasting():
 
 def test_intervals_follow_errors_that_grow_with_the_prediction():
     rng = np.random.default_rng(1)
-    x = rng.uniform(1, 10, 6_000)
-    old, new = np.split(np.c_[x, 2 * x + x * rng.normal(size=6_000)], [1_000])
+    x = rng.uniform(1, 10, 10_000)
+    old, new = np.split(np.c_[x, 2 * x + x * rng.normal(size=10_000)], [5_000])
     old, new = (pd.DataFrame(each, columns=["x", "y"]) for each in (old, new))
     for side in ("x", "knn(x, 50)"):
         table = run(f"fit y ~ {side}; predict using new", new, old).results[1].table
@@ -98,9 +103,11 @@ def test_intervals_follow_errors_that_grow_with_the_prediction():
 def test_unseen_levels_far_values_and_gaps_are_counted(side):
     new = pd.DataFrame({"x": [0, 50, 0, -50], "kind": ["a", "d", "d", "b"]})
     fit, result = run(f"fit y ~ {side}; predict using new", new).results
-    assert "2 of 4 rows have a level that the model never saw: `d`" in notes(result, "unseen-levels")
+    assert "2 of 4 rows have a level that the model never saw: `d`" in notes(
+        result, "unseen-levels"
+    )
     assert "2 of 4 rows lie beyond" in notes(result, "extrapolation")
-    with pytest.warns(UserWarning, match="2 of 4 rows have a level"):
+    with pytest.warns(UserWarning, match="2 rows of the new frame had a level"):
         fit.predict(new)
 
 
@@ -113,11 +120,16 @@ def test_a_row_with_a_gap_keeps_its_place():
 
 def test_a_csv_file_has_the_tables_own_columns_as_they_were_typed(tmp_path):
     (tmp_path / "new.csv").write_text("id,x,estimate,remark\n007,1,a,=1+1\n008,9,b,\n009,2,c,ok\n")
-    spec = f'data new = "{tmp_path.as_posix()}/new.csv" where x < 5; fit y ~ x using old; predict using new'
-    report = evalspec.run(spec, {"old": TABLE})
+    spec = 'data new = "new.csv" where x < 5; fit y ~ x using old; predict using new'
+    report = evalspec.run(spec, {"old": TABLE, "new": tmp_path / "new.csv"})
     sheet = pd.read_csv(io.BytesIO(pickle.loads(pickle.dumps(report)).to_csv()), dtype={"id": str})
-    assert sheet.iloc[:, :4].to_numpy().tolist() == [["007", 1, "a", "'=1+1"], ["009", 2, "c", "ok"]]
-    assert sheet.predicted_estimate.tolist() == pytest.approx(np.polyval(np.polyfit(TABLE.x, TABLE.y, 1), [1, 2]))
+    assert sheet.iloc[:, :4].to_numpy().tolist() == [
+        ["007", 1, "a", "'=1+1"],
+        ["009", 2, "c", "ok"],
+    ]
+    assert sheet.predicted_estimate.tolist() == pytest.approx(
+        np.polyval(np.polyfit(TABLE.x, TABLE.y, 1), [1, 2])
+    )
 
 
 def test_each_subgroups_model_predicts_its_own_rows():
@@ -128,11 +140,15 @@ def test_each_subgroups_model_predicts_its_own_rows():
     assert sheet.x.tolist() == [1, 2, 4]
     expected = [np.polyval(lines[kind], x) for x, kind in zip(sheet.x, sheet.kind, strict=True)]
     assert sheet.estimate.tolist() == pytest.approx(expected)
-    assert "1 row whose `kind` has no model" in report.to_html().replace("<code>", "`").replace("</code>", "`")
+    assert "1 row whose `kind` has no model" in report.to_html().replace("<code>", "`").replace(
+        "</code>", "`"
+    )
 
 
 def test_the_report_shows_the_first_rows_and_claims_name_any():
-    report = run("compare y ~ x vs y ~ z by aic; predict using new; expect lower(2000) < upper(2000)")
+    report = run(
+        "compare y ~ x vs y ~ z by aic; predict using new; expect lower(2000) < upper(2000)"
+    )
     assert "the first 10 of 2,000 rows" in report.to_html()
     assert json.loads(report.to_json())["expectations"][0]["holds"]
 
@@ -150,7 +166,7 @@ def test_the_report_shows_the_first_rows_and_claims_name_any():
         ("fit y ~ lag(x); predict x = 1", "a lag needs earlier rows"),
         ("fit y ~ x + z; predict x = 1..2000, z = 1..2000", "too many combinations"),
         ("fit y ~ x + z; predict using new", "lacks `z`"),
-        ("fit y ~ x\npredict", "predict using NAME"),
+        ("fit y ~ x; predict with level = 0.9", "predict using NAME"),
     ],
 )
 def test_refusals(spec, said):

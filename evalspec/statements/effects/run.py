@@ -74,10 +74,10 @@ def _predictors(plan: EffectsPlan, averages: Averages, notes: list[Note]) -> lis
             notes.append(Note("not-in-model", message))
     most, kept = _MOST_NAMED_LEVELS if plan.asked else _MOST_LEVELS, []
     for each in found.values() if plan.asked else averages.predictors:
-        count = len(averages.levels(each).values)
-        if count < 2:
+        values = averages.model.rows.column(each.value).values
+        if np.nanmin(values) == np.nanmax(values):
             notes.append(Note("constant", f"`{each.name}` does not vary, and is left out."))
-        elif each.is_category and count > most:
+        elif each.is_category and (count := len(averages.levels(each).values)) > most:
             way = "" if plan.asked else f" For their effects, write `effects {each.name}`."
             message = f"`{each.name}` has {counted(count, 'level')}, and is left out.{way}"
             notes.append(Note("many-levels", message))

@@ -205,9 +205,9 @@ def _some(positions: Ints, most: int) -> Ints:
 
 def _grid(column: Column) -> Column:
     """Its values, if they are few; else even steps, and as many quantiles for where rows crowd."""
-    values = column.values[np.isfinite(column.values)]
-    if len(distinct := np.unique(values)) > _GRID_POINTS // 2:
+    values = np.sort(column.values[np.isfinite(column.values)])
+    if len(distinct := values[np.r_[True, values[1:] > values[:-1]]]) > _GRID_POINTS // 2:
         even = np.linspace(distinct[0], distinct[-1], _GRID_POINTS * 2 // 3)
-        crowded = np.quantile(values, np.linspace(0, 1, _GRID_POINTS // 3 + 2)[1:-1])
+        crowded = values[np.linspace(0, len(values) - 1, _GRID_POINTS // 3, dtype=np.intp)]
         distinct = np.unique(np.r_[even, crowded])
     return replace(column, values=distinct)

@@ -150,7 +150,9 @@ class FittedRows:
 
     def at(self, positions: Ints, changed: Mapping[str, Column]) -> NewRows:
         """`changed` has other values for these rows, by key. What is made from them follows."""
-        known = {key: each.take(positions) for key, each in self._measured.items()} | dict(changed)
+        is_run = (np.diff(positions) == 1).all()  # Then nothing need be copied.
+        rows = slice(positions[0], positions[-1] + 1) if is_run else positions
+        known = {key: each.take(rows) for key, each in self._measured.items()} | dict(changed)
         inputs = {each.key: evaluate(each, known) for each in self._inputs}
         return NewRows(inputs | dict(changed), len(positions))
 

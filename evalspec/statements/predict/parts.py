@@ -1,6 +1,7 @@
 """The report of a `predict`: its verdict, its first rows, its figure and its methods."""
 
 from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 
@@ -170,7 +171,7 @@ def _figures(result: PredictResult) -> Iterator[Figure]:
         return
     axis = Axis("chance", "percent") if result.is_chance else Axis(subject)
     if count > MOST_CATEGORIES:
-        heights, edges = np.histogram(estimates, _BINS)
+        heights, edges = np.histogram(estimates, min(_BINS, ceil(1.5 * len(estimates) ** 0.5)))
         chart = Chart(axis, Axis("rows"), [Histogram(edges, heights)])
         caption = f"The {len(estimates):,} predictions of {subject}."
         yield Figure(chart, caption, f"Histogram of the predictions of {subject}.")

@@ -14,7 +14,6 @@ from evalspec.learners.prediction import NewRows
 from evalspec.plan.names.datasets import Dataset, ForeignView, View
 from evalspec.presentation.numbers import exact
 from evalspec.results.common import Note
-from evalspec.statements.foreign_rows import groups_of, unseen_notes
 from evalspec.statements.marginal.model import Questioned
 from evalspec.statements.marginal.predictors import (
     as_predictor,
@@ -23,6 +22,7 @@ from evalspec.statements.marginal.predictors import (
     factors_with_effects,
     name_of,
 )
+from evalspec.statements.predict.unseen import groups_of, unseen_notes
 from evalspec.tables import loose, match_name
 
 

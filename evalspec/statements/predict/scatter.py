@@ -180,8 +180,11 @@ def _limits(errors: Floats, level: float) -> tuple[float, float]:
     if (beyond := int((count + 1) * (1 - level) / 2 + 1e-9)) >= _ERRORS_PER_TAIL:
         ordered = np.sort(errors)
         return ordered[beyond - 1], ordered[-beyond]
+    # A quantile, or a prediction made elsewhere, need not lie amid the observations.
+    centre = float(errors.mean())
+    sizes = np.sort(np.abs(errors - centre)) * np.sqrt((count + 1) / (count - 1))
     if (rank := ceil((count + 1) * level - 1e-9)) <= count:
-        half = np.sort(np.abs(errors))[rank - 1]
+        half = sizes[rank - 1]
     else:
-        half = max(critical(count, level) * np.sqrt(np.mean(errors**2)), np.abs(errors).max())
-    return -half, half
+        half = max(critical(count - 1, level) * np.sqrt(np.mean(sizes**2)), sizes[-1])
+    return centre - half, centre + half

@@ -1,4 +1,4 @@
-"""What the reader must know of rows that a model has not seen: new levels, and far values."""
+"""The levels and groups of new rows that a model never saw."""
 
 from collections.abc import Iterator, Sequence
 
