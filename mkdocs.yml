@@ -34,6 +34,8 @@ nav:
       - From R or scikit-learn: from-r.md
       - The leak: leak.md
       - Odds ratios and model tables: coefficients.md
+      - See what each predictor does: effects.md
+      - Predict new rows: predict.md
       - Put a table in a paper: publishing.md
   - Reference:
       - Language: language.md

@@ -11,6 +11,7 @@ import time
 from fnmatch import fnmatch
 
 from speed import (
+    effects,
     errors,
     features,
     forecasts,
@@ -35,6 +36,7 @@ _BY_MODULE: dict[str, tuple[Job | Check, ...]] = {
     "forecasts": forecasts.JOBS,
     "reading": reading.JOBS,
     "errors": errors.JOBS,
+    "effects": effects.JOBS,
     "mixed": mixed.JOBS,
     "wide": wide.JOBS,
     "subgroups": subgroups.JOBS,
