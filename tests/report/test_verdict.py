@@ -31,7 +31,8 @@ def test_the_verdict_recommends_names_the_contenders_and_gives_the_score():
         "Use `poly(x, 2)`: it is the best of 3 models of `y` by 5-fold cross-validation.",
         "`poly(x, 3)` may predict as well (the winner leads it by 0.29 in mean squared error, "
         "p = 0.21); the other is clearly worse.",
-        "Its mean squared error is 4.02 on 200 held-out rows (95% interval 3.30 to 4.91), "
+        "The winner's mean squared error is 4.02 on 200 held-out rows "
+        "(95% interval 3.30 to 4.91), "
         "against 9.50 for predicting the mean.",
     ]
 

@@ -128,3 +128,12 @@ def test_predicting_a_level_that_was_never_seen_warns():
 
     with pytest.warns(UserWarning, match="1 row of the new frame had a level"):
         found.predict(pd.DataFrame({"arm": ["a", "c"]}))
+
+
+@pytest.mark.parametrize(("response", "is_noted"), [("up", True), ("y", False), ("share", False)])
+def test_weights_whose_scale_moves_an_information_criterion_are_noted(response, is_noted):
+    table = TABLE.assign(up=TABLE.y > 0, share=(TABLE.y.round().clip(-2, 2) + 3) / 10, n=1000)
+    family = "as binomial" * (response != "y")
+    found = last(f"compare {response} ~ {{x, z}} {family} by aic with weights = n", table)
+
+    assert ("weights-in-likelihood" in {note.code for note in found.notes}) == is_noted

@@ -78,9 +78,14 @@ def check_given(metrics: Sequence[Metric], candidates: Candidates, span: Span) -
 
 def refitted_notes(candidates: Candidates) -> list[Note]:
     """Refitting a prediction mends its calibration, and even its sign, before it is scored."""
+    sides = (entry.recipe.side for entry in candidates.entries)
+    # A column that a rival uses beside others is plainly meant as a predictor.
+    combined = {term.key for side in sides if len(side.terms) > 1 for term in side.terms}
     for entry in candidates.entries:
         side = entry.recipe.side
         if not isinstance(entry.recipe, PlainRecipe) or len(side.terms) != 1 or side.specials:
+            continue
+        if side.terms[0].key in combined:
             continue
         factor, *others = side.terms[0].factors
         if not others and factor.form == "number" and _looks_predicted(entry, candidates):

@@ -10,6 +10,7 @@ from evalspec.criteria.in_sample import Information, MallowsCp
 from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Scorecard
 from evalspec.errors import counted, listed
+from evalspec.plan.candidates import Entry
 from evalspec.plan.criteria.given import is_given
 from evalspec.resampling.dependence import strongest_correlation
 from evalspec.results.common import Note
@@ -20,6 +21,7 @@ from evalspec.statements.final import Finalist
 from evalspec.statements.notes import order_notes
 
 _MOST_EXAMINED = 50
+_FAR_FROM_ONE = 1.5
 
 
 def outlier_notes(
@@ -65,19 +67,36 @@ def _erratic(standings: Standings) -> Iterator[int]:
     )
 
 
-def dependence_notes(plan: ComparePlan) -> list[Note]:
-    structure = plan.candidates.setting.structure
-    labels = [
-        f"`{each.label}`" for each in plan.criteria if isinstance(each, Information | MallowsCp)
-    ]
-    if not labels or not (structure.time or structure.group):
-        return []
-    message = (
-        f"Rows are taken as independent by {listed(labels)}, whatever "
-        f"`{'time' if structure.time else 'group'}` says. Where they are not, large models are "
-        "favoured: choose terms by a held-out score."
-    )
-    return [Note("assumes-independence", message)]
+def likelihood_notes(plan: ComparePlan) -> Iterator[Note]:
+    """Where a criterion's penalty supposes more rows, or fewer, than the table is worth."""
+    structure, weights = plan.candidates.setting.structure, plan.candidates.frame.rows.weights
+    penalised = [each for each in plan.criteria if isinstance(each, Information | MallowsCp)]
+    if not penalised:
+        return
+    labels = listed([f"`{each.label}`" for each in penalised])
+    if structure.time or structure.group:
+        message = (
+            f"Rows are taken as independent by {labels}, whatever "
+            f"`{'time' if structure.time else 'group'}` says. Where they are not, large models are "
+            "favoured: choose terms by a held-out score."
+        )
+        yield Note("assumes-independence", message)
+    if weights is None or not any(map(_counts_weights, plan.candidates.entries)):
+        return
+    if not 1 / _FAR_FROM_ONE < (mean := weights.mean()) < _FAR_FROM_ONE:
+        message = (
+            f"A weight counts as that many rows in {labels}, as in R. Their mean is {mean:,.4g}, "
+            f"which favours {'large' if mean > 1 else 'small'} models: with sampling weights, "
+            "choose terms by a held-out score."
+        )
+        yield Note("weights-in-likelihood", message)
+
+
+def _counts_weights(entry: Entry) -> bool:
+    """Trials truly are so many rows, and a mixed model rescales its weights."""
+    target = entry.response.target
+    are_shares = target.family.response == "binary" and not entry.response.outcome.classes
+    return target.family.weights_are_counts and not (are_shares or entry.recipe.side.specials)
 
 
 def family_notes(plan: ComparePlan) -> list[Note]:

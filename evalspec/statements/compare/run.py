@@ -26,9 +26,9 @@ from evalspec.statements.compare.dropped_terms import dropped_terms
 from evalspec.statements.compare.held_out import HeldOut
 from evalspec.statements.compare.lead import lead_of
 from evalspec.statements.compare.notes import (
-    dependence_notes,
     family_notes,
     fold_notes,
+    likelihood_notes,
     outlier_notes,
     residual_notes,
 )
@@ -122,7 +122,7 @@ def _notes(contest: Contest, held_out: HeldOut) -> list[Note]:
         *question_notes(plan),
         *outlier_notes(plan, contest.standings, held_out),
         *date_notes(plan.candidates),
-        *dependence_notes(plan),
+        *likelihood_notes(plan),
         *family_notes(plan),
     ]
 

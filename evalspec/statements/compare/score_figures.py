@@ -47,6 +47,7 @@ class _Series:
     values: Floats
     errors: Floats
     best: int
+    winner: int  # The model that the verdict recommends, whichever is best here.
 
 
 def figures(result: CompareResult) -> Iterator[Figure]:
@@ -69,6 +70,7 @@ def _figure(result: CompareResult, positions: list[int]) -> Figure:
             floats([score.value for score in column(result, at)]),
             floats([score.se for score in column(result, at)]),
             measure.best or 0,
+            result.recommended,
         )
         for at, measure in zip(positions, measures, strict=True)
     ]
@@ -81,7 +83,7 @@ def _figure(result: CompareResult, positions: list[int]) -> Figure:
     is_path = _is_path(result, x)
     is_labelled = not is_path and len(x) <= 2 * MOST_CATEGORIES
     ranked = ranking(result, positions[0])[: MOST_CATEGORIES if is_labelled else _MOST_POINTS]
-    drawn = np.union1d(ranked, [each.best for each in series])
+    drawn = np.union1d(ranked, [result.recommended, *(each.best for each in series)])
     limits = _limits(series, drawn, 1 if first.better == "lower" else -1)
     scores = Axis(unit, limits=limits)
     if not is_labelled:
@@ -153,7 +155,9 @@ def _by_complexity(
         elif not is_path:
             yield Points(at, _reined(values, limits), colour, each.label, "cloud")
         star = colour if len(drawn) <= _MOST_MARKERS else None
-        yield Points(x[[each.best]], each.values[[each.best]], star, shape="star")
+        yield Points(
+            x[[each.winner]], _reined(each.values[[each.winner]], limits), star, shape="star"
+        )
         for shape, edge, off in _off_scale(values, limits, ("down", "up"), colour):
             yield Points(
                 np.unique(at[off]), np.full(len(np.unique(at[off])), edge), colour, "", shape
@@ -164,10 +168,10 @@ def _by_label(series: list[_Series], drawn: Ints, limits: tuple[float, float]) -
     for colour, each in enumerate(series):
         shift = 0.6 * (colour - (len(series) - 1) / 2) / len(series)
         at = np.arange(len(drawn), dtype=np.float64) + shift
-        values, best = each.values[drawn], drawn == each.best
+        values, winner = each.values[drawn], drawn == each.winner
         yield _bars("x", at, values, each.errors[drawn], limits, colour)
         yield Points(_reined(values, limits), at, colour, each.label)
-        yield Points(values[best], at[best], colour, shape="star")
+        yield Points(_reined(values[winner], limits), at[winner], colour, shape="star")
         for shape, edge, off in _off_scale(values, limits, ("left", "right"), 0):
             yield Points(np.full(off.sum(), edge), at[off], colour, shape=shape)
 
@@ -204,7 +208,7 @@ def _off_scale(
 
 
 def _key(chart: Chart, drawn: int, total: int) -> str:
-    key = " A star marks the best"
+    key = " A star marks the winner"
     if any(isinstance(layer, Ranges) and np.size(layer.at) for layer in chart.layers):
         key += "; bars reach one standard error"
     shapes = {layer.shape for layer in chart.layers if isinstance(layer, Points)}

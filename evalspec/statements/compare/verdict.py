@@ -72,7 +72,8 @@ def _winner(result: CompareResult) -> Sentence:
         why = f"the simplest of the {models} that are not clearly worse than the best {by}"
     else:
         why = f"the {'better' if count == 2 else 'best'} of {models} {by}"
-    return Sentence("winner", f"Use {name(result.winner.label)}: it is {why}{_dissent(result)}.")
+    model = name(result.winner.label) + ", with no predictor" * (result.winner.label == "1")
+    return Sentence("winner", f"Use {model}: it is {why}{_dissent(result)}.")
 
 
 def _dissent(result: CompareResult) -> str:
@@ -162,10 +163,10 @@ def _score(result: CompareResult) -> Iterator[Sentence]:
     by = "" if at == result.deciding else f" by {criterion_words(measure)}"
     text = f"{metric_words(measure)}{by} is {_figures(result, at)}"
     if result.corrected is None:
-        yield Sentence("score", f"Its {text}.")
+        yield Sentence("score", f"The winner's {text}.")
     else:
         opening = f"Allowing for the luck of being the best of {len(result.candidates):,}"
-        yield Sentence("score-corrected", f"{opening}, its {text}.")
+        yield Sentence("score-corrected", f"{opening}, the winner's {text}.")
 
 
 def _figures(result: CompareResult, at: int) -> str:
