@@ -42,6 +42,8 @@ _OPENINGS = {
     ),
     r"(set\.|np\.random\.)?seed\b(?!\s+\d)": "write `seed 42`, with a whole number from 0",
     r"(title|section|note)\b(?!\s*[\"'“‘„«])": 'the text follows in quotes: `title "Prices"`',
+    r"(\w+\s*(<-|=)\s*)?predict\(": "write `predict using NAME`, below the model",
+    r"(\w+\s*(<-|=)\s*)?forecast\(": "write `forecast 12`, below the model",
     r"(library|import|require)\b": "a spec needs no packages: remove the line",
     r"bootstrap\s+[\w.]+\s*~": "write `bootstrap coef from y ~ x`",
     r"((fit|compare)\s+|[\w.]+\s*(<-|=)\s*)?[\w.]*\(\s*[\w.]+\s*~|[\w.]+\s*~"

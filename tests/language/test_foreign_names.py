@@ -40,6 +40,7 @@ PLACES = [
     *(f"compare {y} ~ x by cv(metric = @)" for y in ("w", "event", "Surv(time, event)")),
     "compare y ~ x by cv(metric = @) with time = t",
     "compare y ~ x as quantile(0.5) by cv(metric = @)",
+    "fit y ~ x @",
     "fit y ~ x with se = @",
     "fit y ~ lasso(x + z, rule = @)",
     "bootstrap coef from y ~ x by @",
@@ -48,7 +49,18 @@ PLACES = [
 ]
 # Words of the sentence, and what needs a file.
 NOT_SPELLINGS = {
-    *("fit", "compare", "data", "cv", "holdout", "weights", "--jobs"),
+    *(
+        "fit",
+        "compare",
+        "data",
+        "cv",
+        "holdout",
+        "weights",
+        "--jobs",
+        "reps",
+        "repeats",
+        "bootstrap",
+    ),
     *("alpha", "penalty", "mix", "level"),
     *('with numbers = ["x"]', "with header = 3"),
 }
@@ -105,6 +117,10 @@ def test_no_hint_is_for_a_word_that_the_language_has_in_that_place():
         ("bootstrap kappa(event, p)", "not supported"),
         ("fit event ~ x as quasibinomial", "not supported; the nearest is `binomial`"),
         ("fit y ~ x as lasso", "`y ~ lasso(…)`"),
+        ("fit event ~ x as binomial(loglog)", "not supported"),
+        ("fit y ~ arfima(x)", "not supported"),
+        ("predict(m, newdata = d)", "`predict using NAME`"),
+        ("m = smf.mixedlm('y ~ x', d)", "(1 | g)"),
         ("fit y ~ x as lmer", "(1 | g)"),
         ("fit y ~ x with se = HC2", "not supported"),
         ("fit y ~ x with se = HC3", "did you mean `hc3`"),

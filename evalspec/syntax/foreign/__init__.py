@@ -1,5 +1,6 @@
 """What R's and Python's names are called here, or how near evalspec comes to them."""
 
+import re
 from collections.abc import Collection
 
 from evalspec.syntax.foreign.choices import BY_PLACE, CRITERIA, FAMILIES, METRICS
@@ -7,6 +8,7 @@ from evalspec.syntax.foreign.functions import FUNCTIONS
 from evalspec.syntax.foreign.models import MODELS, STEPS
 from evalspec.syntax.foreign.options import ADVICE, SYNONYMS
 
+_MODULE = re.compile(r"\A(np|pd|sm|smf|math|stats|sklearn)\.(\w+\.)?")
 # A word may be written in a place that is not its own, and is then told where it belongs.
 _ANYWHERE = [
     (FUNCTIONS, ""),
@@ -20,22 +22,19 @@ _ANYWHERE = [
 
 def in_place(name: str, place: str) -> str | None:
     """For a name that other tools use in that same place, such as a family."""
-    return BY_PLACE.get(place, {}).get(name)
+    return BY_PLACE.get("link" if place.endswith(" link") else place, {}).get(name)
 
 
 def anywhere(name: str) -> str | None:
-    for spelling in (name, name.rpartition(".")[2]):  # Of `np.power`, or of `x.shift`.
-        for table, belongs in _ANYWHERE:
-            if spelling in table:
-                return belongs + table[spelling]
-    return None
+    name = _MODULE.sub("", name)
+    found = (belongs + table[name] for table, belongs in _ANYWHERE if name in table)
+    return next(found, FUNCTIONS.get(name.rpartition(".")[2]))  # A method, as in `x.shift`.
 
 
 def statement(name: str) -> str | None:
     """For a call that makes a whole line of a script."""
-    tables = (MODELS, STEPS, CRITERIA)
-    found = (table.get(each) for each in (name, name.rpartition(".")[2]) for table in tables)
-    return next(filter(None, found), None)
+    name = _MODULE.sub("", name)
+    return MODELS.get(name) or STEPS.get(name) or CRITERIA.get(name)
 
 
 def option(name: str, known: Collection[str]) -> str | None:

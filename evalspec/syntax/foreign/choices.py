@@ -30,6 +30,8 @@ FAMILIES = by_name(
         "betabinomial": nearest(
             "binomial", "whose default errors for shares allow for overdispersion"
         ),
+        "mgaussian mvn gaulss": nearest("gaussian", "for one response, with one variance"),
+        "tobit": nearest(_COX, "for a response that is censored from above"),
         "multinom softmax categorical": write("multinomial"),
         "polr ordered cumulative ocat": write("ordinal"),
         "median rq": write("quantile(0.5)"),
@@ -46,7 +48,7 @@ CRITERIA = by_name(
         "BIC sbc SBC": write("bic"),
         "AICc": write("aicc"),
         "Cp mallows": write("cp"),
-        "QAIC QAICc qaic qaicc QIC qic cAIC caic DIC dic WAIC waic": nearest(
+        "aicu looic elpd QAIC QAICc qaic qaicc QIC qic cAIC caic DIC dic WAIC waic": nearest(
             "cv", "which assumes no likelihood"
         ),
         "hqic HQIC ebic EBIC": nearest("bic", "which has another penalty"),
@@ -85,14 +87,16 @@ METRICS = by_name(
         "mean_absolute_percentage_error neg_mean_absolute_percentage_error": write(
             "mape", "it is in percent"
         ),
-        "smape sMAPE wape mpe MPE": nearest(
+        "mdape MdAPE smape sMAPE wape mpe MPE": nearest(
             "mape", "which divides each absolute error by the observed value"
         ),
+        "nrmse rrmse rse rpd rpiq": nearest("r2", "which also sets the error against the spread"),
+        "recall_macro": write("balanced_accuracy"),
         "rmsse RMSSE": nearest("mase", "which scales the absolute error"),
         "msle rmsle mean_squared_log_error neg_mean_squared_log_error": nearest(
             "rmse", "of the response `log1p(w)`"
         ),
-        "medae median_absolute_error neg_median_absolute_error huber_loss max_error": nearest(
+        "mdae medae median_absolute_error neg_median_absolute_error huber_loss max_error": nearest(
             "mae", "the mean absolute error"
         ),
         "r2_score rsq_trad r.squared": write("r2"),
@@ -108,7 +112,9 @@ METRICS = by_name(
         "roc_auc_ovr roc_auc_ovo gini Dxy dxy somers2": nearest(
             "auc", "of two classes; Somers' D is twice that, less 1"
         ),
-        "pr_auc prauc auprc": nearest("average_precision", "the same area without interpolation"),
+        "pr_auc aucpr prauc auprc": nearest(
+            "average_precision", "the same area without interpolation"
+        ),
         "average_precision_score": write("average_precision"),
         "log_loss neg_log_loss mn_log_loss logLoss cross_entropy": write("logloss"),
         "brier_class brier_score brier_score_loss neg_brier_score": write("brier"),
@@ -166,6 +172,13 @@ _ERRORS = by_name(
     }
 )
 _RULES = by_name({"lambda.min": write("min"), "lambda.1se oneSE": write("one_se")})
+_LINKS = by_name(
+    {
+        "loglog": nearest("binomial(cloglog)", "which is the same with the classes in reverse"),
+        "log": nearest("poisson", "which fits the log of the mean, with robust errors"),
+        "logistic": write("ordinal(logit)"),
+    }
+)
 
 # By what the error calls the unknown word.
 BY_PLACE = {
@@ -176,4 +189,5 @@ BY_PLACE = {
     "interval": _INTERVALS,
     "kind of standard error": _ERRORS,
     "rule": _RULES,
+    "link": _LINKS,
 }

@@ -35,6 +35,16 @@ FUNCTIONS = by_name(
         "asin acos atan arcsin arccos arctan acosh qnorm pnorm dnorm lgamma factorial rank ntile "
         "cumsum cumprod cummax cummin cummean ave paste paste0 substr grepl gsub nchar tolower "
         "toupper fct_lump step_other week day hour": _BEFOREHAND,
+        "sort order rev rowMeans rowSums tapply difftime diffinv seasadj": _BEFOREHAND,
+        "logb": write("log(w) / log(3)", "that is to the base 3"),
+        "catg": write("factor(x)"),
+        "asis": write("I(x)"),
+        "nsk lspline": nearest("ns(x, knots = [0, 1])", "a natural cubic spline"),
+        "any": write("max(x > 0)"),
+        "all": write("min(x > 0)"),
+        "step_smote SMOTE step_downsample step_upsample": nearest(
+            "with threshold = 0.2", "which moves the cut instead"
+        ),
         "percentile": write("quantile(x, 0.9)"),
         "IQR": write("quantile(x, 0.75) - quantile(x, 0.25)"),
         "mad": write("1.4826 * median(abs(x - median(x)))"),

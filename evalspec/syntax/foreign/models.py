@@ -16,9 +16,10 @@ MODELS = by_name(
         "PoissonRegressor poisson_reg": write("fit visits ~ x as poisson"),
         "glm.nb": write("fit visits ~ x as negbin"),
         "multinom multinom_reg MNLogit": write("fit grade ~ x as multinomial"),
+        "mlogit": nearest("fit grade ~ x as multinomial", "whose predictors are the chooser's"),
         "polr clm orm": write("fit grade ~ x as ordinal"),
         "clmm": nearest("fit grade ~ x as ordinal with group = g", "which has no random effects"),
-        "rq Rq QuantileRegressor": write("fit y ~ x as quantile(0.5)"),
+        "rq lad Rq QuantileRegressor": write("fit y ~ x as quantile(0.5)"),
         "rlm lmrob HuberRegressor": nearest("fit y ~ x as quantile(0.5)", "which fits the median"),
         "zeroinfl": write("fit visits ~ x + zero(z) as zip"),
         "hurdle": nearest("fit visits ~ x + zero(z) as zip", "where the counts make zeros too"),
@@ -69,7 +70,7 @@ MODELS = by_name(
         "ctree": nearest("tree(x + z, 3)", "which is CART"),
         "randomForest ranger rand_forest random_forest rf RandomForestRegressor "
         "RandomForestClassifier": write("forest(x + z)"),
-        "ExtraTreesRegressor ExtraTreesClassifier bag_tree cforest": nearest(
+        "bagging ExtraTreesRegressor ExtraTreesClassifier bag_tree cforest": nearest(
             "forest(x + z)", "a random forest"
         ),
         "boost_tree HistGradientBoostingRegressor HistGradientBoostingClassifier": write(
@@ -100,6 +101,9 @@ MODELS = by_name(
         "auto.arima auto_arima": nearest(
             "choose(arima(0..2, 1, 0..2), by = aicc)", "where you set the differences"
         ),
+        "arma ARMA": write("arima(1, 0, 1)"),
+        "arfima garch": nearest("arima(1, 1, 1)", "with whole differences and one variance"),
+        "VAR varima": nearest("fit y ~ lag(y, 1) + lag(x, 1) with time = t", "one equation of it"),
         "ar AR": write("arima(1, 0, 0)"),
         "ETS exp_smoothing ExponentialSmoothing": write("ets()"),
         "ses holt hw HoltWinters tbats bats thetaf stlf stl prophet nnetar croston": nearest(
@@ -119,6 +123,11 @@ STEPS = by_name(
             "each statement reports its own tables and figures"
         ),
         "anova lrtest waldtest etable modelsummary stargazer": write("fit y ~ x vs y ~ x + z"),
+        "fitted resid residuals": "not supported; the nearest is `predict using NAME`",
+        "cox.zph vif gam.check checkresiduals": "not supported; the nearest "
+        "is the notes and figures of `fit`",
+        "update": "write the new formula out; `terms base = x + z` names what several share",
+        "head str dim View setwd install.packages": needless("a spec holds only the analysis"),
         "Anova": needless("`fit` tests each term"),
         "AIC BIC AICc": write("compare y ~ {x, x + z} by aic, bic, aicc"),
         "t.test ttest_ind": nearest("fit y ~ g", "a regression on the two groups"),

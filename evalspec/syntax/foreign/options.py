@@ -85,14 +85,16 @@ ADVICE = by_name(
         "prop train_size": write(
             "holdout(0.25)", "that is the share tested, not the share trained on"
         ),
-        "skip skiprows": "name the line of the header, from 1: `with header = 3`",
+        "skip skiprows": "`data` takes the line of the header, from 1: `with header = 3`",
         "standardize normalize": needless("methods that need standardised columns make them"),
         "n_jobs cores parallel nthread num.threads": needless("`--jobs` sets the cores"),
         "verbose trace control solver optimizer tol maxit stringsAsFactors": needless(
             "evalspec has no such setting"
         ),
         "metric scoring": "it belongs to a held-out criterion, as in `by cv(10, metric = mae)`",
+        "num_leaves max_leaf_nodes": nearest("boost(x + z, depth = 4)", "which limits the depth"),
         "repeats": "it belongs to `cv` or `holdout`, as in `by cv(10, repeats = 5)`",
+        "times": "it is `reps` in a `bootstrap`, and `repeats` in `cv`",
         "folds cv": "it belongs to `cv`, as in `by cv(5)` or `by cv(folds = g)`",
         "horizon h": "it belongs to `cv`, as in `by cv(horizon = 12) with time = t`",
         "threshold cutoff": "end the statement in `with threshold = 0.2`",
