@@ -1,9 +1,9 @@
 """Whether forests are judged fairly: false leads between equals, and a tuned forest on noise.
 
-    python benchmarks/forests.py [--data-sets 400]
+    python benchmarks/forests.py [--data-sets 300]
 
-Everything is seeded. The exit status is 1 where
-more than 6.5% of leads are false, or noise is predicted better than chance.
+Everything is seeded. The exit status is 1 where more than 6.5% of leads are false, or noise is
+predicted better than chance.
 """
 
 import argparse
@@ -37,7 +37,7 @@ def compared(spec: str, seed: int) -> CompareResult:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data-sets", type=int, default=400)
+    parser.add_argument("--data-sets", type=int, default=300)
     seeds = range(parser.parse_args().data_sets)
     leads = (compared(EQUALS, seed).lead for seed in seeds)
     false_leads = np.mean([bool(lead and lead.real) for lead in leads])

@@ -96,7 +96,8 @@ class _TypedCells:
             notes.append(in_days_note(context))
         shown = np.flatnonzero(np.isin(lines, self.percentages.get(self.left + position + 1, [])))
         if shares := [cells[row] for row in shown if isinstance(cells[row], float | int)]:
-            example = f"{100 * shares[0]:.6g}% is {shares[0]:.6g}"
+            share = next(filter(None, shares), 0.12)
+            example = f"{100 * share:.6g}% is {share:.6g}"
             how = f"has cells shown as percentages, which are read as fractions: {example}"
             notes.append(context.note("percentages", how))
         return notes

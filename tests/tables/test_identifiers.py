@@ -21,6 +21,7 @@ DISTINCT = RANDOM.permutation(200) * 7 + 1000
         ("tags", [[row] for row in range(200)], "lists"),
         *((name, DISTINCT, "an identifier") for name in ("id", "PassengerId", "case_no", "SEQN")),
         *((name, DISTINCT, None) for name in ("paid", "income", "price_index", "no_of_visits")),
+        ("studyid", DISTINCT, "an identifier"),
         ("site_id", DISTINCT % 5, None),
         ("region", [f"r{row % 40}" for row in range(200)], None),
     ],

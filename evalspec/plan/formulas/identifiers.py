@@ -16,7 +16,8 @@ _THINGS = (
 # Against the words of a name. `paid`, `price index` and `number of visits` are not identifiers.
 _NAME = re.compile(
     r"(.* )?(id|uid|uuid|pid|identifier|key|seqn)|id .*|"
-    rf"({_THINGS}) ?(id|no|nr|num|number|code)?|no|nr"
+    rf"({_THINGS}) ?(id|no|nr|num|number|code)?|no|nr|"
+    r"(study|sample|passenger|school|firm|site|item|product|transaction|response)id"
 )
 
 

@@ -21,7 +21,7 @@ class AverageRecipe(OfCandidates):
 
     @property
     def noun(self) -> str:
-        return f"average of {counted(len(self.options), 'model')}"
+        return f"weighted average of {counted(len(self.options), 'model')}"
 
     @property
     def procedure(self) -> str:
