@@ -49,6 +49,15 @@ class Coefficients(NamedTuple):
     terms: list[str | None]  # The label of each one's term; None for an intercept or its like.
 
 
+class Listed(NamedTuple):
+    """The rows of a table of coefficients. NaN marks whatever one lacks."""
+
+    names: list[str]
+    values: Floats
+    errors: Floats
+    dfs: Floats
+
+
 class Remark(NamedTuple):
     """Something that the reader must know of a fit. Those of several fits make one note.
 
@@ -139,6 +148,26 @@ class Fit(ABC):
     def coefficients(self) -> Coefficients | None:
         return None
 
+    @property
+    def unlisted(self) -> frozenset[str]:
+        """The labels of the terms whose coefficients a figure shows better than a table."""
+        return frozenset()
+
+    def listed(self, uncertainty: Uncertainty | None, requested: str | None) -> Listed:
+        """`requested` names the kind of standard error, where that is not the default."""
+        names, values, terms = self.coefficients or Coefficients([], np.empty(0), [])
+        errors, dfs = np.full((2, len(names)), np.nan)
+        if uncertainty:
+            errors[~np.isnan(values)] = np.sqrt(np.diag(uncertainty.covariance))
+            dfs[~np.isnan(values)] = uncertainty.dfs
+        hidden = self.unlisted
+        shown = [index for index, term in enumerate(terms) if term not in hidden]
+        return Listed([names[index] for index in shown], values[shown], errors[shown], dfs[shown])
+
+    def in_full(self) -> "Fit":
+        """The fit with every listed coefficient among its `coefficients`, however slow."""
+        return self
+
     def aligned(self, reference: "Fit") -> Floats:
         """The coefficients in the places of another fit's; NaN for one that cannot be estimated.
 
@@ -179,6 +208,12 @@ class Fit(ABC):
 
     def exhibits(self, level: float) -> Iterator[Exhibit]:
         """What readers expect to see of this kind of model, with any intervals at `level`."""
+        return iter(())
+
+    def uncertain_exhibits(
+        self, level: float, uncertainty: Callable[[], Uncertainty | None]
+    ) -> Iterator[Exhibit]:
+        """Those whose intervals rest on the standard errors that the report uses."""
         return iter(())
 
     def finished(self) -> "Fit":

@@ -12,6 +12,11 @@ from evalspec.learners.prediction import NewRows, Prediction
 
 Dependence = Literal["group", "time"]
 
+WHOLE = 1 - 1e-8  # A leverage beyond this is 1, but for rounding.
+# Degrees of freedom for each row's or time's worth of an estimate. At 1, intervals are wider than
+# they need be, since residuals that are enlarged for their leverage err on the large side.
+DF_BY_CARRIER = 1.5
+
 
 @dataclass(frozen=True, eq=False)
 class WorkingRegression:
@@ -56,6 +61,8 @@ class Inference(ABC):
     assumes_variance = False
     # Whether `working_regression` is the fit itself, so that leaving rows out needs no refit.
     is_linear = False
+    absorbed = 0  # The parameters that are fitted beside the `estimates`.
+    is_whole = True  # Whether `working_regression` has all that leaving out a group would move.
     # The declared structure that `covariance` allows for already, as an ARIMA model's does `time`.
     allows_for: frozenset[Dependence] = frozenset()
     # Whether it has errors that several declared groups share. Leaving one out misses those.
@@ -88,6 +95,15 @@ class Inference(ABC):
     @property
     def filling_covariance(self) -> Floats | None:
         """What the estimation of `impute`'s fills adds, to errors that do not refit the model."""
+        return None
+
+    @property
+    def bias_covariance(self) -> Floats | None:
+        """What a penalty's bias adds to robust errors. `covariance` has it already."""
+        return None
+
+    def absorbed_variances(self, rows: NewRows) -> Floats | None:
+        """What absorbed effects add to the variance of each row's mean, beside the estimates."""
         return None
 
     @property

@@ -1,5 +1,6 @@
 """Every learner that a formula can name."""
 
+from evalspec.learners.absorbed.model import ABSORB
 from evalspec.learners.estimators.boost import BOOST
 from evalspec.learners.estimators.components import PCR, PLS
 from evalspec.learners.estimators.forest import FOREST
@@ -12,12 +13,13 @@ from evalspec.learners.forecasting.ets import ETS
 from evalspec.learners.given import GIVEN
 from evalspec.learners.mixed.kinds import CORRELATED, UNCORRELATED
 from evalspec.learners.parametric.specials import STRATA, ZERO
+from evalspec.learners.smooth.model import SMOOTH
 from evalspec.learners.special import SpecialKind
 
 LEARNERS = {
     kind.name: kind for kind in (GIVEN, TREE, FOREST, BOOST, KNN, PCR, PLS, LDA, QDA, NAIVE_BAYES)
 }
 SPECIALS: dict[str, SpecialKind] = {
-    kind.name: kind for kind in (STRATA, ZERO, CORRELATED, UNCORRELATED)
+    kind.name: kind for kind in (STRATA, ZERO, CORRELATED, UNCORRELATED, SMOOTH, ABSORB)
 }
 SPECIALS |= {kind.name: kind for kind in (*BASELINES, ARIMA, SEASONAL, ETS)}

@@ -13,9 +13,10 @@ from evalspec.design.terms import Factor
 from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, FitError
 from evalspec.expressions.tree import Expr, summaries_in
+from evalspec.learners.absorbed.many_levels import absorbing
 from evalspec.learners.kind import LearnerKind
 from evalspec.learners.learner import Learner, Unfit
-from evalspec.learners.linear.pooling import absorbing, pooled
+from evalspec.learners.linear.pooling import pooled
 from evalspec.learners.scorer import Scorer
 from evalspec.learners.table import LEARNERS, SPECIALS
 from evalspec.plan.candidates import Candidates, Entry
@@ -171,7 +172,7 @@ def make_rivals(candidates: Candidates, may_absorb: bool) -> list[Learner]:
     With `may_absorb`, a fit may leave out the effects of a category that has many levels.
     """
     learners = [make_learner(entry, candidates) for entry in candidates.entries]
-    if may_absorb and candidates.catalog.engine == "auto":
+    if may_absorb:
         learners = [absorbing(each) for each in learners]
     return pooled(learners)
 

@@ -124,7 +124,18 @@ class Final:
         learner = make_learner(self.finalist.entry, candidates, frozen=True)
         return learner.settle(candidates.everything) if self._was_searched else learner
 
+    @cached_property
+    def in_full(self) -> "Final":
+        """With the covariance of every coefficient, which a category of many levels puts off."""
+        with one_blas_thread(), np.errstate(all="ignore"), failing_as(self.finalist.entry):
+            fitted = self.fit.in_full()
+        if fitted is self.fit:
+            return self
+        return replace(self, finalist=replace(self.finalist, known=fitted))
+
     def library_model(self) -> Any:
+        if self.in_full is not self:
+            return self.in_full.library_model()
         cautions = _AFTER_A_SEARCH * self.is_selected + _SEPARATED * self.fit.separated
         outcome = self.finalist.entry.response.outcome
         with one_blas_thread(), np.errstate(all="ignore"):
@@ -160,7 +171,7 @@ class Final:
         """The same model on every row that it can use, whatever its rivals lacked."""
         finalist = self.finalist
         if (own := alone(finalist.candidates, [finalist.entry])) is finalist.candidates:
-            return self
+            return self.in_full
         return replace(self, finalist=Finalist(own, own.entries[0]), rivals=())
 
     def continued(self, horizon: int, future: Dataset | None) -> Continued:
@@ -202,7 +213,8 @@ class Final:
 
     def exhibits(self, level: float) -> tuple[Exhibit, ...]:
         with one_blas_thread(), np.errstate(all="ignore"):
-            return tuple(self.finalist.fitted.exhibits(level))
+            fitted = self.finalist.fitted
+            return (*fitted.uncertain_exhibits(level, self.uncertainty), *fitted.exhibits(level))
 
     def curves(self) -> Curves | None:
         candidates, target = self.finalist.candidates, self.finalist.entry.response.target

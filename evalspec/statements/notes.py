@@ -6,7 +6,6 @@ from itertools import compress
 import numpy as np
 
 from evalspec.design.encoding import Levels
-from evalspec.design.matrix import matrix_for
 from evalspec.errors import listed
 from evalspec.expressions import tree
 from evalspec.learners.fit import Fit, Remark
@@ -95,11 +94,11 @@ def reading_notes(fitted: Fit) -> list[Note]:
     """What the names of the coefficients do not say: a date's unit, a category's reference."""
     if fitted.coefficients is None:
         return []
-    encoding = matrix_for(fitted.design, fitted.sample).encoding
+    encoding = fitted.design.learn(fitted.sample)
     factors = encoding.design.factors
     dates = [f"`{f.label}`" for f in factors if f.value.kind == "date" and f.form == "number"]
     unit = f"The unit of {listed(dates)} is one day, counted from 1970-01-01."
-    shown = {part for name in fitted.coefficients.names for part in name.split(":")}
+    shown = {part for name in fitted.listed(None, None).names for part in name.split(":")}
     shown |= {part.lstrip() for part in shown}  # After the name of a class.
     references = [
         f"`{first}` for `{factor.label}`"

@@ -64,6 +64,16 @@ MIXED = [
 ]
 
 
+ADDITIVE = [
+    Candidate("y", "s(scale(x), k = 6) + s(z) + impute(gappy) + kind"),
+    Candidate("event", "s(x, k = 5) + kind"),
+    Candidate("count", "s(x) + z", "as negbin"),
+    Candidate("amount", "s(impute(gappy), k = 4) + forward(x + z)", "as gamma"),
+    Candidate("y", "ns(x, 2) + impute(gappy) + absorb(g + kind)"),
+    Candidate("count", "x + kind + absorb(g)", "as poisson"),
+]
+
+
 def _required(arguments):
     required = (each for each in arguments if each.how == "required")
     return [each.choices[0] if each.choices else VALUES[each.kind] for each in required]
@@ -91,5 +101,6 @@ CANDIDATES = [
     *(each for name, record in FAMILIES.items() for each in OWN.get(name) or _of_family(record)),
     *(each for name, record in LEARNERS.items() for each in OWN.get(name) or _of_learner(record)),
     *MIXED,
+    *ADDITIVE,
     *(each for name in PROCEDURES for each in OWN.get(name) or _of_procedure(name)),
 ]

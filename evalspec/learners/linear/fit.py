@@ -78,10 +78,10 @@ class LinearFit(LinearPredictor):
 
     def simulate(self, rng: np.random.Generator) -> Floats:
         weights, theta = self.sample.weights, self.theta
-        return draw_responses(self.target, rng, self.means, weights, self._dispersion, theta)
+        return draw_responses(self.target, rng, self.means, weights, self.dispersion, theta)
 
     @cached_property
-    def _dispersion(self) -> float:
+    def dispersion(self) -> float:
         figures = self.statistics()
         return figures["sigma"] ** 2 if "sigma" in figures else figures.get("dispersion", 1.0)
 

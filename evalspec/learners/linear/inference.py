@@ -26,9 +26,8 @@ class LinearInference(Inference):
         self.estimates = fit.as_written()[:, np.isin(fit.columns, fit.kept)].ravel()
         self.df = fit.sample.n - fit.parameters if fit.target.family.has_dispersion else np.inf
         self.dispersion, self.iterations = (found.dispersion, found.iterations) if found else (1, 0)
-        family, y = fit.target.family, fit.y
-        self._has_shares = family.response == "binary" and bool(((y > 0) & (y < 1)).any())
-        self.assumes_variance = self._has_shares or not family.has_classes
+        family = fit.target.family
+        self.assumes_variance = has_shares(fit) or not family.has_classes
         # Other samples would fill the gaps otherwise.
         imputes = any(each.imputes for each in tree.summaries_in(fit.design.values))
         self.is_linear = family.is_least_squares and not imputes
@@ -86,13 +85,7 @@ class LinearInference(Inference):
 
     @property
     def least_variances(self) -> Floats | None:
-        """Counts and shares seldom vary less than the model says, and few events hide it."""
-        fit, own = self._fit, np.diag(self.covariance)
-        weights = fit.sample.pick(fit.sample.weights)
-        if fit.target.family.response == "count":
-            return own * weights.mean()  # So that the scale of the weights changes nothing.
-        events = fit.y * weights
-        return own if self._has_shares and np.allclose(events, events.round(), 0, 0.05) else None
+        return least_variances(self._fit, self.covariance)
 
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         slopes = self._fit.slopes
@@ -108,6 +101,19 @@ class LinearInference(Inference):
         matrix = fit.matrix.on(rows.inputs, rows.n)
         eta = (fit.slopes + (self._space.basis.to_columns @ steps).T) @ matrix.values.T
         return fit.target.family.link.inverse(eta if matrix.offset is None else eta + matrix.offset)
+
+
+def has_shares(fit: LinearPredictor) -> bool:
+    return fit.target.family.response == "binary" and bool(((fit.y > 0) & (fit.y < 1)).any())
+
+
+def least_variances(fit: LinearPredictor, covariance: Floats) -> Floats | None:
+    """Counts and shares seldom vary less than the model says, and few events hide it."""
+    own, weights = np.diag(covariance), fit.sample.pick(fit.sample.weights)
+    if fit.target.family.response == "count":
+        return own * weights.mean()  # So that the scale of the weights changes nothing.
+    events = fit.y * weights
+    return own if has_shares(fit) and np.allclose(events, events.round(), 0, 0.05) else None
 
 
 def space_of_kept(fit: LinearPredictor) -> Space:

@@ -146,7 +146,8 @@ class LinearPredictor(Fit):
     @cached_property
     def coefficients(self) -> Coefficients:
         """The coefficients. Many classes have a set for each class against the first."""
-        encoding, terms = self.matrix.encoding, [*(t.label for t in self.design.terms), None]
+        encoding = self.matrix.encoding
+        terms = [*(term.label for term in encoding.design.terms), None]
         names = [encoding.names[column] for column in self.columns]
         owners = [terms[encoding.term_of_column[column]] for column in self.columns]
         if len(self.slopes) > 1:

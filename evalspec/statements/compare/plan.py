@@ -112,9 +112,7 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
         criteria[heading.criterion] = replace(
             criterion, metrics=(*criterion.metrics, at_threshold(METRICS["error"], candidates))
         )
-    # Another table needs the levels' effects by name, and `loo` has a formula that is quicker.
-    may_absorb = not {each.name for each in criteria} & {"test", "loo"}
-    may_absorb &= not any(isinstance(each, Windows) and each.forecasts for each in criteria)
+    may_absorb = not any(isinstance(each, Windows) and each.forecasts for each in criteria)
 
     def tuned(learner: Learner, entry: Entry) -> Learner:
         if not isinstance(threshold, Metric):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from evalspec import limits
 from evalspec.errors import EvalspecError
+from evalspec.learners.absorbed.many_levels import listing_levels
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, make_learner
 from evalspec.plan.candidates import Candidates, Entry
@@ -44,7 +45,7 @@ def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
             message = f"standard errors need at least 2 {option}s, and there is 1"
             raise EvalspecError(message, statement.span, f"remove `{option}`, or use more rows")
     models = tuple(_by_itself(entry, together) for entry in together.entries)
-    learners = tuple(make_learner(each.entries[0], each) for each in models)
+    learners = tuple(listing_levels(make_learner(each.entries[0], each), rows) for each in models)
     return FitPlan(together, models, learners, level)
 
 

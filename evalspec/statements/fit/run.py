@@ -3,11 +3,11 @@
 import numpy as np
 
 from evalspec.criteria.in_sample import likelihood_criteria
-from evalspec.learners.fit import Coefficients, Fit
+from evalspec.learners.fit import Fit, Listed
 from evalspec.learners.learner import Learner
 from evalspec.plan.candidates import Candidates
 from evalspec.plan.rows.frame import heading
-from evalspec.results.common import Note, Outcome, Uncertainty, finite
+from evalspec.results.common import Note, Outcome, finite
 from evalspec.statements.final import Final, Finalist, failing_as, fit_to_all
 from evalspec.statements.fit.merging import merged_notes
 from evalspec.statements.fit.nested import nested_test
@@ -81,13 +81,13 @@ def _fit_one(
         notes += lost_error_notes(fitted, uncertainty) + order_notes(fitted)
         is_requested = requested_errors(candidates.setting) is not None
         wald = Wald(fitted, fitted.inference, uncertainty, is_requested)
-    own = fitted.coefficients
+    listed = fitted.listed(uncertainty, requested_errors(candidates.setting))
     result = FitResult(
         **heading(candidates.setting, candidates.frame, notes),
         final=final,
         formula=entry.formula,
         outcome=entry.outcome,
-        coefficients=_coefficients(own, uncertainty, level, entry.outcome) if own else (),
+        coefficients=_coefficients(listed, level, entry.outcome) if listed.names else (),
         fitted_terms=terms_of(fitted, wald),
         level=level,
         errors=uncertainty.description if uncertainty else None,
@@ -102,16 +102,10 @@ def _fit_one(
     return result, wald
 
 
-def _coefficients(
-    fitted: Coefficients, uncertainty: Uncertainty | None, level: float, outcome: Outcome
-) -> tuple[Coefficient, ...]:
+def _coefficients(listed: Listed, level: float, outcome: Outcome) -> tuple[Coefficient, ...]:
     from scipy.special import stdtr, stdtrit
 
-    names, estimates = fitted.names, fitted.values
-    errors, df = np.full((2, len(names)), np.nan)
-    if uncertainty:
-        df[~np.isnan(estimates)] = uncertainty.dfs
-        errors[~np.isnan(estimates)] = np.sqrt(np.diag(uncertainty.covariance))
+    names, estimates, errors, df = listed
     half_width = stdtrit(df, (1 + level) / 2) * errors
     lower, upper = estimates - half_width, estimates + half_width
     columns = [estimates, errors, lower, upper, 2 * stdtr(df, -np.abs(estimates / errors))]

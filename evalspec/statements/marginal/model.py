@@ -30,7 +30,7 @@ class Questioned:
         cls, final: Final, workers: Workers | None = None, at: float | None = None
     ) -> "Questioned":
         """On the scale of its response as written, whatever that of its rivals."""
-        final = _as_written(final)
+        final = _as_written(final).in_full
         if at is not None:
             return cls(final, None, "the error of the baseline hazard is not estimated", at)
         if final.finalist.entry.recipe.procedure:

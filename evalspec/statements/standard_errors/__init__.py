@@ -45,6 +45,9 @@ def uncertainty_of(
         message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
         raise EvalspecError(message, hint="remove `se`")
     found = _BY_NAME[requested](inference) if requested else _by_default(fitted, frozen, workers)
+    if not found.is_classical and (bias := inference.bias_covariance) is not None:
+        description = f"{found.description}, plus the bias of smoothing"
+        found = replace(found, covariance=found.covariance + bias, description=description)
     # An estimate that is infinite has no error of any kind.
     is_lost = np.isnan(np.diag(inference.covariance))
     return replace(found, covariance=np.where(is_lost | is_lost[:, None], np.nan, found.covariance))

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, blocks
-from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.inference import WHOLE, Inference, WorkingRegression
 from evalspec.resampling.samples import RowSets
 
-WHOLE = 1 - 1e-8  # A leverage beyond this is 1, but for rounding.
 _INVOLVED = 1e-6  # A smaller part in a direction that is lost is rounding error.
 _CELLS = 2**21  # Of the rows that are gathered at once.
 

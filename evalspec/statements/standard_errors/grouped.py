@@ -46,9 +46,10 @@ def _most_refits(fitted: Fit, groups: int) -> int:
     # Every refit of a separated model is separated too, and each takes a linear program.
     if inference.is_linear or fitted.separated:
         return 0
-    work = len(fitted.sample.rows) * max(1, len(inference.estimates) / _NARROW) ** 2
+    width = len(inference.estimates) + inference.absorbed
+    work = len(fitted.sample.rows) * max(1, width / _NARROW) ** 2
     affordable = int(_REFITTED_ROWS / work)
-    if inference.working_regression:
+    if inference.is_whole and inference.working_regression:
         return affordable
     # Such a model is refitted one sample at a time, at a cost that its size does not show.
     return max(_FEWEST_REFITS, affordable if groups <= _MANY_GROUPS else 0)

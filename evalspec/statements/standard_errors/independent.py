@@ -5,13 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, blocks
-from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.inference import DF_BY_CARRIER, WHOLE, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
-from evalspec.statements.standard_errors.deletion import WHOLE
 
-# Degrees of freedom for each row's or time's worth of an estimate. At 1, intervals are wider than
-# they need be, since residuals that are enlarged for their leverage err on the large side.
-DF_BY_CARRIER = 1.5
 _CACHED_CELLS = 2**15
 
 
@@ -25,7 +21,7 @@ def hc1(inference: Inference) -> Uncertainty:
     influence = inference.influence
     assert influence is not None
     n, k = influence.shape
-    covariance = influence.T @ influence * n / np.float64(n - k)
+    covariance = influence.T @ influence * n / np.float64(n - k - inference.absorbed)
     return Uncertainty(covariance, inference.df, "HC1 robust standard errors")
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
-from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.inference import DF_BY_CARRIER, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import Deletions, Moves
-from evalspec.statements.standard_errors.independent import DF_BY_CARRIER, rescaled, with_each_df
+from evalspec.statements.standard_errors.independent import rescaled, with_each_df
 from evalspec.statements.standard_errors.spectrum import serial_excess
 
 _FEWEST_TIMES = 6  # Beyond the terms that follow time. Fewer show nothing of a correlation.
@@ -97,6 +97,8 @@ def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persist
     series = series - regressors @ (series @ regressors)
     spare = len(firsts) - regressors.shape[1]
     squares = (loadings @ to_estimates) ** 2
+    # Beside a term for each time, the times' means have nothing but rounding error to load on.
+    squares *= squares.sum(axis=0) > np.finfo(float).eps * (to_estimates**2).sum(axis=0)
     carriers = squares.sum(axis=0) ** 2 / (squares**2).sum(axis=0)
     df = np.fmin(DF_BY_CARRIER * carriers, max(1, spare or len(firsts) - 1))
     if spare < fewest or not series.any():

@@ -1,0 +1,1 @@
+"""Models with categories whose effects are fitted without their columns."""

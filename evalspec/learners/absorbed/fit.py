@@ -1,0 +1,199 @@
+"""A fit with absorbed categories. Its coefficients are the slopes of the other terms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints, is_nested
+from evalspec.learners.absorbed.categories import Categories
+from evalspec.learners.absorbed.solution import Solution, Within
+from evalspec.learners.fit import Coefficients, Fit, Remark
+from evalspec.learners.inference import WorkingRegression
+from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
+from evalspec.learners.linear.remarks import remarks_on
+from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.results.exhibits import Exhibit, Listing, ListingColumn
+
+_BASIS_CELLS = 2**22  # Rows × levels. So many indicators are built, where errors need their pull.
+_NUDGE = 1e-4  # Residual standard deviations, for a central difference.
+_COLUMNS = (ListingColumn("term", "Category", "name"), ListingColumn("levels", "levels", "count"))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AbsorbedFit(ExtendedFit):
+    """The matrix's intercept is absorbed with the levels, and has the slope 0."""
+
+    categories: Categories
+    solution: Solution
+
+    @cached_property
+    def counts(self) -> list[Floats]:
+        """For each category, the sample's rows at each level."""
+        counts = self.sample.pick(self.sample.counts)
+        return self.split(self.categories.effects(self.sample, counts).totals)
+
+    def split(self, effects: Floats) -> list[Floats]:
+        return np.split(effects, np.cumsum(self.categories.sizes)[:-1])
+
+    def shifts(self, effects: Floats, codes: tuple[Ints, ...]) -> Floats:
+        """Each row's sum of effects. A level that the sample lacks has the rows' average."""
+        found = np.zeros(len(codes[0]))
+        empty = self.split(self.solution.is_empty.astype(float))
+        for own, counts, is_empty, at in zip(
+            self.split(effects), self.counts, empty, codes, strict=True
+        ):
+            average = np.average(own, weights=counts * (1 - is_empty))
+            found += np.append(np.where(counts > 0, own, average), average).take(at)
+        return found
+
+    def seen(self, codes: tuple[Ints, ...]) -> tuple[Ints, ...]:
+        """The codes, with -1 for every level that the sample lacks."""
+        pairs = zip(self.counts, codes, strict=True)
+        return tuple(np.where(counts[at] > 0, at, -1) for counts, at in pairs)
+
+    def _unseen(self, codes: tuple[Ints, ...]) -> Bools:
+        return np.asarray(np.min(self.seen(codes), axis=0) < 0)
+
+    def linear(self, rows: Ints | slice) -> Floats:
+        codes = tuple(each[rows] for each in self.categories.codes)
+        return super().linear(rows) + self.shifts(self.solution.effects, codes)
+
+    def predict_at(self, positions: Ints) -> Prediction:
+        unseen = self._unseen(tuple(each[positions] for each in self.categories.codes))
+        means = self._mean(self.linear(positions))
+        return self.prediction(means, unseen | self.matrix.unseen[positions])
+
+    def predict(self, rows: NewRows) -> Prediction:
+        return self.predict_by(self.solution.slopes, self.solution.effects, rows)
+
+    def predict_by(self, slopes: Floats, effects: Floats, rows: NewRows) -> Prediction:
+        matrix, (codes, gaps) = self.matrix.on(rows.inputs, rows.n), self.categories.of(rows)
+        linear = matrix.values @ np.r_[0, slopes] + self.shifts(effects, codes) + gaps
+        linear += 0 if matrix.offset is None else matrix.offset
+        unseen = (matrix.unseen | self._unseen(codes)) & ~np.isnan(linear)
+        return self.prediction(self._mean(linear[None]), unseen)
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        names, values, terms = super().coefficients
+        return Coefficients(names[1:], values[1:], terms[1:])
+
+    def aligned(self, reference: Fit) -> Floats:
+        return super().aligned(reference)[1:]
+
+    @cached_property
+    def inference(self) -> "AbsorbedInference | None":  # type: ignore[override]
+        is_finite = ~self.solution.is_infinite[self.solution.kept]
+        return AbsorbedInference(self) if is_finite.any() and not self.is_perfect else None
+
+    def remarks(self) -> Iterator[Remark]:
+        yield from remarks_on(self, self.infinite[1:])
+        pairs = zip(
+            self.categories.groupings, self.split(self.solution.is_empty.astype(float)), strict=True
+        )
+        names = tuple(
+            f"{each.label}[{each.level_names[level]}]"
+            for each, is_empty in pairs
+            for level in np.flatnonzero(is_empty)
+        )
+        if names:
+            message = (
+                "Every count is zero within {names}{where}. Those rows are predicted to be zero, "
+                "and say nothing of the slopes."
+            )
+            yield Remark("empty-level", message, names)
+
+    def exhibits(self, level: float) -> Iterator[Exhibit]:
+        rows: list[dict[str, str | float | None]] = [
+            {"term": each.label, "levels": int(np.count_nonzero(counts))}
+            for each, counts in zip(self.categories.groupings, self.counts, strict=True)
+        ]
+        footnote = (
+            f"They take {self.solution.rank:,} degrees of freedom, the intercept's among them."
+        )
+        yield Listing("absorbed", "Absorbed effects", _COLUMNS, rows, footnote)
+        yield from super().exhibits(level)
+
+
+class AbsorbedInference(ExtendedInference):
+    """Of the slopes. As they vary, the effects follow."""
+
+    def __init__(self, fit: AbsorbedFit) -> None:
+        self._fit, sample, kept = fit, fit.sample, fit.solution.kept
+        information = fit.target.family.expected_information(fit.own_linear[0], None)
+        effects = fit.categories.effects(sample, information * sample.pick(sample.weights))
+        self.within = Within.of(effects, sample.pick(fit.matrix.values).T[kept + 1])
+        every = np.eye(len(fit.matrix.scales))[kept + 1]
+        self._to_written = fit.matrix.unscale(every)[:, kept + 1]
+        self._to_estimates = self.within.basis.to_columns.T @ self._to_written
+        self.absorbed = fit.solution.rank
+        super().__init__(fit, fit.solution.is_infinite[kept])
+        self._pulls, self.is_whole = self._levels_that_pull()
+        self.is_linear = fit.target.family.is_least_squares and self.is_whole
+
+    def _levels_that_pull(self) -> tuple[list[bool], bool]:
+        """Whether to build the first category's indicators and the others'; and if that is all.
+
+        Leaving out a group or a time moves the effects of the levels that cross it.
+        """
+        rows, effects = self._fit.sample.rows, self.within.effects
+        sets = [
+            self._fit.sample.pick(e) for e in (rows.declared_groups, rows.times) if e is not None
+        ]
+        crosses = [not all(is_nested(codes, each) for each in sets) for codes in effects.codes]
+        needed, sizes = [crosses[0], any(crosses)], [effects.sizes[0], sum(effects.sizes[1:])]
+        built = [
+            is_needed and size * len(effects.weights) <= _BASIS_CELLS
+            for is_needed, size in zip(needed, sizes, strict=True)
+        ]
+        # The jackknife is over groups, and so misses nothing of a first category within them.
+        groups = rows.declared_groups
+        is_within = groups is not None and is_nested(
+            effects.codes[0], self._fit.sample.pick(groups)
+        )
+        return built, built[1] == needed[1] and (built[0] == needed[0] or is_within)
+
+    @cached_property
+    def slope_basis(self) -> Floats:
+        """Directions × rows, without the weights."""
+        return self.within.basis.to_columns.T @ self.within.columns
+
+    @cached_property
+    def working_regression(self) -> WorkingRegression:
+        makers = self.within.effects.first_basis, self.within.effects.further_basis
+        levels = [make() for make in compress(makers, self._pulls)]
+        basis = np.vstack([self.slope_basis, *levels])
+        more = len(basis) - len(self._to_estimates)
+        return self._regression_on(basis, np.pad(self._to_estimates, ((0, more), (0, 0))))
+
+    @cached_property
+    def leverages(self) -> Floats:
+        effects = self.within.effects
+        variances = effects.variances(effects.codes) + np.square(self.slope_basis).sum(axis=0)
+        return effects.weights * variances
+
+    def absorbed_variances(self, rows: NewRows) -> Floats:
+        fit = self._fit
+        variances = self.within.effects.variances(fit.seen(fit.categories.of(rows)[0]))
+        is_straight = fit.target.family.is_least_squares and not fit.target.transform
+        if is_straight:
+            return self.dispersion * variances
+        nudge = np.zeros(len(fit.solution.effects))
+        nudge[: fit.categories.sizes[0]] = step = _NUDGE * np.sqrt(self.dispersion)
+        above, below = (
+            fit.predict_by(fit.solution.slopes, fit.solution.effects + each, rows).centre
+            for each in (nudge, -nudge)
+        )
+        return self.dispersion * variances * ((above - below) / (2 * step)) ** 2
+
+    def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
+        solution = self._fit.solution
+        steps, slopes = (
+            np.linalg.solve(self._to_written.T, estimates - self.estimates),
+            solution.slopes.copy(),
+        )
+        slopes[solution.kept] += steps
+        return self._fit.predict_by(slopes, solution.effects - steps @ self.within.between, rows)

@@ -1,0 +1,94 @@
+"""The learner of a formula that has `absorb(…)`, and the record of that term."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.design.encoding import Design
+from evalspec.design.matrix import Matrix, matrix_for
+from evalspec.design.terms import Term
+from evalspec.errors import FitError
+from evalspec.learners.absorbed.categories import Categories, without
+from evalspec.learners.absorbed.fit import AbsorbedFit, AbsorbedInference
+from evalspec.learners.absorbed.solution import Solution, solve
+from evalspec.learners.fit import Fit
+from evalspec.learners.inference import WHOLE
+from evalspec.learners.learner import Learner
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.model import need_more_rows_than
+from evalspec.learners.parametric.columns import frozen_like
+from evalspec.learners.special import SpecialKind
+from evalspec.resampling.samples import Sample
+
+_Fit = TypeVar("_Fit", bound=AbsorbedFit)
+
+
+@dataclass(frozen=True, eq=False)
+class AbsorbedModel(Learner):
+    design: Design
+    target: GlmTarget
+    engine: str = "auto"  # statsmodels would need the columns, so there is only one.
+
+    def fit(self, sample: Sample) -> Fit:
+        if not self._terms or any(special.offsets for special in self.design.specials):
+            raise FitError("`absorb` takes categories, as in `absorb(state + year)`")
+        return self._fitted(sample, AbsorbedFit)
+
+    def leave_one_out(self, sample: Sample) -> Floats | None:
+        target, is_fixed = self.target, all(f.is_fixed for t in self._terms for f in t.factors)
+        is_plain = target.family.is_least_squares and not target.transform and not sample.parent
+        if not (is_plain and is_fixed and without(self.design, self._terms).is_shared):
+            return None
+        fitted = self._fitted(sample, AbsorbedFit)
+        leverages = AbsorbedInference(fitted).leverages
+        return fitted.y - (fitted.y - fitted.means) / np.where(
+            leverages > WHOLE, np.nan, 1 - leverages
+        )
+
+    @property
+    def _terms(self) -> tuple[Term, ...]:
+        return tuple({t.key: t for each in self.design.specials for t in each.terms}.values())
+
+    def _fitted(self, sample: Sample, kind: type[_Fit]) -> _Fit:
+        categories = Categories.learn(self.design, terms := self._terms, sample)
+        others = frozen_like(self.design, without(self.design, terms), sample)
+        matrix = matrix_for(others, sample.root if others.is_shared else sample)
+        found = self._solve(categories, matrix, sample)
+        if len(found.kept) < len(found.slopes) and matrix.sample is not sample:
+            # The sample may lack a level of another term, for which it must learn the average.
+            found = self._solve(categories, matrix := matrix_for(others, sample), sample)
+        need_more_rows_than(size := found.rank + len(found.kept), sample)
+        return kind(
+            self.target,
+            sample,
+            size,
+            matrix,
+            np.r_[0, found.slopes][None],
+            np.arange(len(matrix.scales)),
+            np.r_[0, found.kept + 1],
+            separated=bool(found.is_infinite.any()),
+            infinite=np.r_[False, found.is_infinite],
+            whole_design=self.design,
+            categories=categories,
+            solution=found,
+        )
+
+    def _solve(self, categories: Categories, matrix: Matrix, sample: Sample) -> Solution:
+        levels = categories.effects(sample, sample.pick(sample.weights))
+        offset = 0.0 if matrix.offset is None else sample.pick(matrix.offset)
+        x, y = sample.pick(matrix.values[:, 1:]).T, sample.pick(self.target.response(sample))
+        return solve(self.target.family, levels, x, y, offset)
+
+
+ABSORB = SpecialKind(
+    name="absorb",
+    description="categories whose effects are fitted and not listed, however many their levels",
+    families=("gaussian", "poisson"),
+    learner=AbsorbedModel,
+    takes="categories",
+    repeats=True,
+    offers=frozenset(["likelihood", "coefficients", "simulation"]),
+    noun="fixed-effects {family}",
+)

@@ -1,0 +1,109 @@
+"""Slopes and absorbed effects, by least squares or by its iteration.
+
+Take the levels' effects out of the response and out of the other columns, and their slopes are
+those of the full model (Frisch and Waugh). The effects then follow from what was taken out.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.errors import FitError
+from evalspec.solvers.basis import ALIASED, OrthonormalBasis
+from evalspec.solvers.distribution import Distribution
+from evalspec.solvers.effects import Effects
+
+_MOST_STEPS = 100
+_SETTLED = 1e-12  # The fall in the deviance that a step promises, as a share.
+_NEVER = -30.0  # The log of the mean at a level whose counts are all zero.
+_RUNNING = 0.01  # A linear predictor that still moves so far at the end has no limit.
+
+
+@dataclass(frozen=True, eq=False)
+class Within:
+    """Some columns, less what the levels explain of them."""
+
+    effects: Effects
+    between: Floats  # Columns × levels: the effects that were taken out.
+    columns: Floats  # Columns × rows.
+    basis: OrthonormalBasis
+
+    @classmethod
+    def of(cls, effects: Effects, x: Floats) -> "Within":
+        between, weights = effects.fit(x), effects.weights
+        columns = x - effects.at(between)
+        columns[np.square(columns) @ weights <= ALIASED**2 * (np.square(x) @ weights)] = 0
+        return cls(effects, between, columns, OrthonormalBasis.of(columns.T, weights))
+
+    def regress(self, y: Floats) -> tuple[Floats, Floats]:
+        """The slopes, and the effects."""
+        effects, to_columns = self.effects.fit(y[None])[0], self.basis.to_columns
+        left = (y - self.effects.at(effects)) * self.effects.weights
+        slopes = to_columns @ (self.columns @ left @ to_columns)
+        return slopes, effects - slopes @ self.between
+
+
+class Solution(NamedTuple):
+    slopes: Floats
+    effects: Floats
+    kept: Ints  # The columns that are not aliased.
+    rank: int  # Of the levels.
+    is_empty: Bools  # The levels whose counts are all zero.
+    is_infinite: Bools  # The slopes that separation leaves without limit.
+
+
+def solve(
+    family: Distribution, levels: Effects, x: Floats, y: Floats, offset: Floats | float
+) -> Solution:
+    """`x` is columns × rows."""
+    within = Within.of(levels, x)
+    is_empty, is_infinite = np.zeros(len(levels.totals), dtype=bool), np.zeros(len(x), dtype=bool)
+    if family.is_least_squares:
+        slopes, effects = within.regress(y - offset)
+        return Solution(slopes, effects, within.basis.kept, levels.rank, is_empty, is_infinite)
+    kept, slopes = within.basis.kept, np.zeros(len(x))
+    is_empty = (levels.totals > 0) & (levels.sums(y) == 0)
+    # Such a level's rows are fitted exactly, whatever the other estimates.
+    weights = levels.weights * (levels.at(is_empty.astype(float)) == 0)
+    if not weights.any():
+        raise FitError("every count is zero")
+    found = _iterated(family, replace(levels, weights=weights), x[kept], y, offset)
+    slopes[kept], effects, is_infinite[kept] = found
+    effects[is_empty] = _NEVER - np.ptp(effects) * len(levels.sizes) - np.max(offset + slopes @ x)
+    return Solution(slopes, effects, kept, levels.rank, is_empty, is_infinite)
+
+
+def _iterated(
+    family: Distribution, levels: Effects, x: Floats, y: Floats, offset: Floats | float
+) -> tuple[Floats, Floats, Bools]:
+    weights, is_used = levels.weights, levels.weights > 0
+    slopes, effects = np.zeros(len(x)), np.zeros(len(levels.totals))
+    eta, deviance = family.link.forward((y + np.average(y, weights=weights)) / 2), np.inf
+    unexplained, is_lost = eta - offset, None
+    for _ in range(_MOST_STEPS):
+        score, information = family.derivatives(y, eta, None)
+        within = Within.of(replace(levels, weights=weights * information), x)
+        if is_lost is None:  # These slopes rest on the rows of empty levels alone.
+            is_lost = ~np.isin(np.arange(len(x)), within.basis.kept)
+        by_slopes, by_effects = within.regress(unexplained + score / information)
+        for _ in range(_MOST_STEPS):
+            following = offset + (slopes + by_slopes) @ x + levels.at(effects + by_effects)
+            following *= is_used
+            reached = float(weights @ family.objective(y, following[None], None))
+            if reached <= deviance + 1e-9 * (1 + abs(deviance)):
+                break
+            by_slopes, by_effects = by_slopes / 2, by_effects / 2
+        fall = within.effects.weights @ (following - eta) ** 2
+        slopes, effects, eta, deviance = (
+            slopes + by_slopes,
+            effects + by_effects,
+            following,
+            reached,
+        )
+        unexplained = np.zeros(len(y))
+        if fall <= _SETTLED * (weights.mean() + deviance):
+            is_running = np.abs(by_slopes) * np.abs(x).max(axis=1, initial=0) > _RUNNING
+            return slopes, effects, is_lost | is_running
+    raise FitError("the estimates did not converge")

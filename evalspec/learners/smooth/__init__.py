@@ -1,0 +1,1 @@
+"""Additive models: smooth curves beside ordinary terms."""

@@ -1,0 +1,134 @@
+"""The learner of a formula that has smooths, and the record of `s(x)`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints, numbered
+from evalspec.design.encoding import Design
+from evalspec.design.terms import Special
+from evalspec.errors import FitError, counted
+from evalspec.learners.arguments import Argument
+from evalspec.learners.fit import Fit
+from evalspec.learners.learner import Learner
+from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.model import fit_space
+from evalspec.learners.linear.space import Space, space_for
+from evalspec.learners.parametric.columns import frozen_like
+from evalspec.learners.smooth.fit import SmoothFit
+from evalspec.learners.smooth.smooths import DEFAULT_K, Smooth, Smooths
+from evalspec.learners.smooth.spline import CubicSpline
+from evalspec.learners.special import SpecialKind
+from evalspec.resampling.samples import Sample
+from evalspec.solvers import reml
+from evalspec.solvers.reml import Laplace, Penalties, Smoothed
+
+_FEWEST_KNOTS = 3
+_MOST_KNOTS = 200
+_SLIGHT = 1e-9  # A ridge, for each unit of weight, that stops separated estimates at a finite size.
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothModel(Learner):
+    design: Design
+    target: GlmTarget
+    engine: str = "auto"  # statsmodels has no REML for smooths, so there is only one.
+
+    def fit(self, sample: Sample) -> Fit:
+        space = space_for(frozen_like(self.design, self._straight, sample), sample)
+        straight = fit_space(space, self.target)
+        if straight.separated and not straight.inference:
+            return straight  # Every estimate is infinite, which leaves no curve to choose.
+        smooths, x = self._columns(space)
+        if sample.n <= x.shape[1]:
+            rows, size = counted(int(sample.n), "row"), counted(x.shape[1], "coefficient")
+            raise FitError(f"{rows} cannot determine {size}: give each smooth a smaller `k`")
+        found = self._solve(straight, smooths, x)
+        return SmoothFit.of(self.design, straight, smooths, found)
+
+    @cached_property
+    def _straight(self) -> Design:
+        """The model that infinite penalties would leave: each smooth is a straight line."""
+        lines = {each.terms[0].key: each.terms[0] for each in self.design.specials}
+        if len(lines) < len(self.design.specials):
+            raise FitError("two smooths are of the same values")
+        terms = (*lines.values(), *(t for t in self.design.terms if t.key not in lines))
+        return replace(self.design, terms=terms, specials=(), frozen=None, formula=())
+
+    def _columns(self, space: Space) -> tuple[Smooths, Floats]:
+        """The smooths as this sample learns them, and all the columns on its rows."""
+        sample, matrix, specials = space.sample, space.matrix, self.design.specials
+        owners = matrix.encoding.term_of_column
+        lines = [int(np.argmax(owners == index)) for index in range(len(specials))]
+        values = [matrix.encoding.column(e.factors[0], len(sample.rows)).values for e in specials]
+        is_learned = self.design.frozen is None or sample.parent is None
+        splines = (
+            [_spline(*each, sample) for each in zip(specials, values, strict=True)]
+            if is_learned
+            else self._splines_of(sample.root)
+        )
+        ordinary: Ints = np.setdiff1d(space.kept, lines)
+        x = np.empty((len(ordinary) + sum(each.width for each in splines), len(sample.positions)))
+        x[: len(ordinary)] = matrix.training.T[ordinary]
+        found, start = [], len(ordinary)
+        for special, line, own, spline in zip(specials, lines, values, splines, strict=True):
+            if line not in space.kept:
+                raise FitError(f"other terms determine the straight part of `{special.label}`")
+            part = slice(start, start := start + spline.width)
+            spline.columns(sample.pick(own), out=x[part])
+            if is_learned:
+                x[part] -= (centres := x[part] @ sample.pick(sample.counts) / sample.n)[:, None]
+                spline = spline.less(centres)
+            found.append(Smooth(special, spline, own, line, part))
+        return Smooths(matrix, ordinary, tuple(found)), x.T
+
+    def _splines_of(self, root: Sample) -> list[CubicSpline]:
+        def learn() -> list[CubicSpline]:
+            space = space_for(frozen_like(self.design, self._straight, root), root)
+            return [each.spline for each in self._columns(space)[0].each]
+
+        return root.cache.get((self, CubicSpline), learn)
+
+    def _solve(self, straight: LinearFit, smooths: Smooths, x: Floats) -> Smoothed:
+        sample, family, y = straight.sample, self.target.family, straight.y
+        each, weights = np.zeros((len(smooths.each), x.shape[1])), sample.pick(sample.weights)
+        for diagonal, smooth in zip(each, smooths.each, strict=True):
+            diagonal[smooth.part] = smooth.spline.penalty
+        ridge = np.full(x.shape[1], _SLIGHT * straight.separated * weights.mean())
+        by, start = Penalties(each, ridge), smooths.like(straight)
+        offset = 0.0 if straight.matrix.offset is None else sample.pick(straight.matrix.offset)
+        if family.is_least_squares:
+            found = reml.least_squares(x, y - offset - x @ start, weights, sample.n, by)
+            return found._replace(coefficients=found.coefficients + start)
+        problem = Laplace(family, x, y, offset, sample.pick(sample.counts), weights, by)
+        return problem.solve(start * (not straight.separated), straight.theta)
+
+
+def _spline(special: Special, values: Floats, sample: Sample) -> CubicSpline:
+    if (value := special.factors[0].value).learns:
+        distinct = np.unique(sample.pick(values))
+    else:  # One sort serves every fold.
+        every, codes = sample.root.cache.get((numbered, value.key), lambda: numbered(values))
+        is_present = np.zeros(len(every), dtype=bool)
+        is_present[sample.pick(codes)] = True
+        distinct = every.compress(is_present)
+    if len(distinct) < _FEWEST_KNOTS:
+        few = counted(len(distinct), "distinct value")
+        raise FitError(f"`{special.label}` has {few}, and a curve needs {_FEWEST_KNOTS}")
+    k = int(special.arguments.get("k", DEFAULT_K))
+    return CubicSpline.through(distinct, min(k, len(distinct)))
+
+
+SMOOTH = SpecialKind(
+    name="s",
+    description="a smooth curve on `k` knots (10), whose wiggliness is chosen by REML",
+    families=("gaussian", "binomial", "poisson", "negbin", "gamma"),
+    learner=SmoothModel,
+    takes="value",
+    arguments=(Argument("k", "whole number", least=_FEWEST_KNOTS, most=_MOST_KNOTS),),
+    repeats=True,
+    offers=frozenset(["likelihood", "coefficients", "simulation"]),
+    noun="additive {family}",
+)
