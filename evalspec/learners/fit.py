@@ -164,6 +164,11 @@ class Fit(ABC):
         shown = [index for index, term in enumerate(terms) if term not in hidden]
         return Listed([names[index] for index in shown], values[shown], errors[shown], dfs[shown])
 
+    @property
+    def listed_levels(self) -> dict[str, tuple[str, ...]]:
+        """By category, the names that are listed though they are not among `coefficients`."""
+        return {}
+
     def in_full(self) -> "Fit":
         """The fit with every listed coefficient among its `coefficients`, however slow."""
         return self

@@ -102,6 +102,10 @@ class Inference(ABC):
         """What a penalty's bias adds to robust errors. `covariance` has it already."""
         return None
 
+    def contrasts_of(self, term: str) -> Floats | None:
+        """Sums × estimates to test in place of a penalised term's own, which are not all free."""
+        return None
+
     def absorbed_variances(self, rows: NewRows) -> Floats | None:
         """What absorbed effects add to the variance of each row's mean, beside the estimates."""
         return None

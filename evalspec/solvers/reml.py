@@ -91,7 +91,7 @@ def least_squares(x: Floats, y: Floats, weights: Floats, n: float, by: Penalties
 
 
 @dataclass(frozen=True, eq=False)
-class Laplace:
+class GeneralisedReml:
     """A generalised model. A θ is chosen with the smoothing parameters, and comes after them."""
 
     family: Distribution

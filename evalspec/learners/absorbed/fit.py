@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, is_nested
 from evalspec.learners.absorbed.categories import Categories
-from evalspec.learners.absorbed.solution import Solution, Within
+from evalspec.learners.absorbed.solution import AbsorbedSolution, Within
 from evalspec.learners.fit import Coefficients, Fit, Remark
 from evalspec.learners.inference import WorkingRegression
 from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
@@ -27,7 +27,7 @@ class AbsorbedFit(ExtendedFit):
     """The matrix's intercept is absorbed with the levels, and has the slope 0."""
 
     categories: Categories
-    solution: Solution
+    solution: AbsorbedSolution
 
     @cached_property
     def counts(self) -> list[Floats]:

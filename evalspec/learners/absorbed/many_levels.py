@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -95,6 +96,11 @@ class ManyLevels(AbsorbedModel):
 class ListedLevels(AbsorbedFit):
     """It lists the intercept and each level against the first, as the model with dummies does."""
 
+    @cached_property
+    def listed_levels(self) -> dict[str, tuple[str, ...]]:
+        (grouping,), label = self.categories.groupings, self.categories.groupings[0].label
+        return {label: tuple(f"{label}[{each}]" for each in grouping.level_names[1:])}
+
     def in_full(self) -> Fit:
         return Model(self.design, self.target).fit(self.sample)
 
@@ -117,7 +123,7 @@ class ListedLevels(AbsorbedFit):
         errors, dfs = np.full((2, len(values)), np.nan)
         if self.sample.rows.declared_groups is None and not self.is_perfect:
             errors, dfs = _errors(self, requested)
-        names = ["Intercept", *(f"{grouping.label}[{each}]" for each in grouping.level_names[1:])]
+        names = ["Intercept", *self.listed_levels[grouping.label]]
         labels = [term.label for term in self.design.terms]
         earlier = labels[: labels.index(grouping.label)]
         place = sum(term in earlier for term in self.coefficients.terms)

@@ -12,7 +12,7 @@ from evalspec.design.terms import Term
 from evalspec.errors import FitError
 from evalspec.learners.absorbed.categories import Categories, without
 from evalspec.learners.absorbed.fit import AbsorbedFit, AbsorbedInference
-from evalspec.learners.absorbed.solution import Solution, solve
+from evalspec.learners.absorbed.solution import AbsorbedSolution, solve
 from evalspec.learners.fit import Fit
 from evalspec.learners.inference import WHOLE
 from evalspec.learners.learner import Learner
@@ -75,7 +75,7 @@ class AbsorbedModel(Learner):
             solution=found,
         )
 
-    def _solve(self, categories: Categories, matrix: Matrix, sample: Sample) -> Solution:
+    def _solve(self, categories: Categories, matrix: Matrix, sample: Sample) -> AbsorbedSolution:
         levels = categories.effects(sample, sample.pick(sample.weights))
         offset = 0.0 if matrix.offset is None else sample.pick(matrix.offset)
         x, y = sample.pick(matrix.values[:, 1:]).T, sample.pick(self.target.response(sample))

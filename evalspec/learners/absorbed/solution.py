@@ -45,7 +45,7 @@ class Within:
         return slopes, effects - slopes @ self.between
 
 
-class Solution(NamedTuple):
+class AbsorbedSolution(NamedTuple):
     slopes: Floats
     effects: Floats
     kept: Ints  # The columns that are not aliased.
@@ -56,13 +56,15 @@ class Solution(NamedTuple):
 
 def solve(
     family: Distribution, levels: Effects, x: Floats, y: Floats, offset: Floats | float
-) -> Solution:
+) -> AbsorbedSolution:
     """`x` is columns × rows."""
     within = Within.of(levels, x)
     is_empty, is_infinite = np.zeros(len(levels.totals), dtype=bool), np.zeros(len(x), dtype=bool)
     if family.is_least_squares:
         slopes, effects = within.regress(y - offset)
-        return Solution(slopes, effects, within.basis.kept, levels.rank, is_empty, is_infinite)
+        return AbsorbedSolution(
+            slopes, effects, within.basis.kept, levels.rank, is_empty, is_infinite
+        )
     kept, slopes = within.basis.kept, np.zeros(len(x))
     is_empty = (levels.totals > 0) & (levels.sums(y) == 0)
     # Such a level's rows are fitted exactly, whatever the other estimates.
@@ -72,7 +74,7 @@ def solve(
     found = _iterated(family, replace(levels, weights=weights), x[kept], y, offset)
     slopes[kept], effects, is_infinite[kept] = found
     effects[is_empty] = _NEVER - np.ptp(effects) * len(levels.sizes) - np.max(offset + slopes @ x)
-    return Solution(slopes, effects, kept, levels.rank, is_empty, is_infinite)
+    return AbsorbedSolution(slopes, effects, kept, levels.rank, is_empty, is_infinite)
 
 
 def _iterated(

@@ -23,7 +23,7 @@ from evalspec.learners.smooth.spline import CubicSpline
 from evalspec.learners.special import SpecialKind
 from evalspec.resampling.samples import Sample
 from evalspec.solvers import reml
-from evalspec.solvers.reml import Laplace, Penalties, Smoothed
+from evalspec.solvers.reml import GeneralisedReml, Penalties, Smoothed
 
 _FEWEST_KNOTS = 3
 _MOST_KNOTS = 200
@@ -102,7 +102,7 @@ class SmoothModel(Learner):
         if family.is_least_squares:
             found = reml.least_squares(x, y - offset - x @ start, weights, sample.n, by)
             return found._replace(coefficients=found.coefficients + start)
-        problem = Laplace(family, x, y, offset, sample.pick(sample.counts), weights, by)
+        problem = GeneralisedReml(family, x, y, offset, sample.pick(sample.counts), weights, by)
         return problem.solve(start * (not straight.separated), straight.theta)
 
 
