@@ -169,10 +169,6 @@ class Fit(ABC):
         """By category, the names that are listed though they are not among `coefficients`."""
         return {}
 
-    def in_full(self) -> "Fit":
-        """The fit with every listed coefficient among its `coefficients`, however slow."""
-        return self
-
     def aligned(self, reference: "Fit") -> Floats:
         """The coefficients in the places of another fit's; NaN for one that cannot be estimated.
 

@@ -46,9 +46,16 @@ from evalspec.syntax.writing import written
 
 
 def bind_candidates(
-    formulas: Sequence[Node], setting: Setting, catalog: Catalog, needed: Sequence[Expr] = ()
+    formulas: Sequence[Node],
+    setting: Setting,
+    catalog: Catalog,
+    needed: Sequence[Expr] = (),
+    may_absorb: bool = False,
 ) -> Candidates:
-    """The statement's candidates. Rows must also be complete in the columns `needed`."""
+    """The statement's candidates. Rows must also be complete in the columns `needed`.
+
+    With `may_absorb`, the caller must `check_cells` of each model whose columns it will build.
+    """
     span = setting.statement.span
     # A user's own statistic keeps its name, whatever words there may come to be.
     taken = catalog.statistics.keys() - catalog.learners.keys()
@@ -86,7 +93,8 @@ def bind_candidates(
     sizes = [width_of(recipe.side.terms) for recipe in recipes]
     cause = widths.widest(recipes[sizes.index(max(sizes))].side.terms)
     limits.DESIGN_COLUMNS.check(max(sizes), span, cause=cause)
-    limits.CELLS.check(max(sizes) * len(frame.rows), span, cause=cause)
+    if not may_absorb:
+        limits.CELLS.check(max(sizes) * len(frame.rows), span, cause=cause)
 
     bound: dict[object, Response] = {}
     keys = [(factor.key, each.family) for each, factor in zip(expanded, responses, strict=True)]
@@ -129,6 +137,12 @@ def bind_candidates(
     return Candidates(
         setting, catalog, frame, everything, predictors, inputs, scale, entries, gappy
     )
+
+
+def check_cells(entry: Entry, candidates: Candidates) -> None:
+    cause = Widths(candidates.inputs).widest(entry.recipe.side.terms)
+    cells = entry.width * len(candidates.frame.rows)
+    limits.CELLS.check(cells, candidates.setting.statement.span, cause=cause)
 
 
 def only_entry(candidates: Candidates, word: str) -> Entry:

@@ -22,7 +22,7 @@ from evalspec.host import room_to_recurse
 from evalspec.learners.fit import Account, Fit, FitSummary
 from evalspec.learners.learner import Learner, numerical_failures
 from evalspec.learners.prediction import NewRows
-from evalspec.plan.binding import make_learner
+from evalspec.plan.binding import check_cells, make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.names.datasets import Dataset, ForeignView
 from evalspec.results.common import Curves, Residuals, Trace, Uncertainty
@@ -127,11 +127,10 @@ class Final:
     @cached_property
     def in_full(self) -> "Final":
         """With the covariance of every coefficient, which a category of many levels puts off."""
-        with one_blas_thread(), np.errstate(all="ignore"), failing_as(self.finalist.entry):
-            fitted = self.fit.in_full()
-        if fitted is self.fit:
+        if not self.fit.listed_levels:
             return self
-        return replace(self, finalist=replace(self.finalist, known=fitted))
+        check_cells(self.finalist.entry, self.finalist.candidates)
+        return replace(self, finalist=replace(self.finalist, known=None))
 
     def library_model(self) -> Any:
         if self.in_full is not self:

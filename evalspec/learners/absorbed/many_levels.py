@@ -101,9 +101,6 @@ class ListedLevels(AbsorbedFit):
         (grouping,), label = self.categories.groupings, self.categories.groupings[0].label
         return {label: tuple(f"{label}[{each}]" for each in grouping.level_names[1:])}
 
-    def in_full(self) -> Fit:
-        return Model(self.design, self.target).fit(self.sample)
-
     def exhibits(self, level: float) -> Iterator[Exhibit]:
         return iter(())
 

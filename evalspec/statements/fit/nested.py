@@ -27,6 +27,8 @@ def nested_test(smaller: Fit, wald: Wald) -> NestedTest | None:
         return None
     if families[0] != families[1] and not adds_theta:
         return None
+    if any(map(_holds_terms_apart, (smaller, larger))):
+        return None
     whole, part = (_specials(each.design) for each in (larger, smaller))
     adds_variance = adds_variances(whole, part)
     if adds_variance is None or (found := _restrictions(smaller, larger)) is None:
@@ -41,6 +43,13 @@ def nested_test(smaller: Fit, wald: Wald) -> NestedTest | None:
             return _likelihood_ratio(smaller, larger, on_boundary=False)
         return _deviance_f(smaller, larger, len(contrasts), wald.inference.df)
     return NestedTest("Wald", wald.of(used, contrasts))
+
+
+def _holds_terms_apart(fitted: Fit) -> bool:
+    """Whether some of its design's columns have no place among its coefficients."""
+    design = fitted.design
+    lines = {each.terms[0].key for each in design.specials if each.label in fitted.unlisted}
+    return bool(fitted.listed_levels) or any(term.key in lines for term in design.terms)
 
 
 def _specials(design: Design) -> list[Special]:

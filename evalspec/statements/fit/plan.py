@@ -6,7 +6,7 @@ from evalspec import limits
 from evalspec.errors import EvalspecError
 from evalspec.learners.absorbed.many_levels import listing_levels
 from evalspec.learners.learner import Learner
-from evalspec.plan.binding import bind_candidates, make_learner
+from evalspec.plan.binding import bind_candidates, check_cells, make_learner
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.statements.kind import Above
@@ -37,7 +37,7 @@ def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
     setting = bind_setting(statement, above.catalog, FIT_OPTIONS)
     level = share(setting.options["level"], "`level`") if "level" in setting.options else 0.95
     requested_errors(setting)
-    together = bind_candidates(statement.parts, setting, above.catalog)
+    together = bind_candidates(statement.parts, setting, above.catalog, may_absorb=True)
     limits.SIDE_BY_SIDE.check(len(together.entries), statement.span)
     rows = together.frame.rows
     for option, labels in (("group", rows.groups), ("time", rows.times)):
@@ -45,8 +45,15 @@ def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
             message = f"standard errors need at least 2 {option}s, and there is 1"
             raise EvalspecError(message, statement.span, f"remove `{option}`, or use more rows")
     models = tuple(_by_itself(entry, together) for entry in together.entries)
-    learners = tuple(listing_levels(make_learner(each.entries[0], each), rows) for each in models)
+    learners = tuple(map(_learner_of, models))
     return FitPlan(together, models, learners, level)
+
+
+def _learner_of(model: Candidates) -> Learner:
+    plain = make_learner(model.entries[0], model)
+    if (learner := listing_levels(plain, model.frame.rows)) is plain:
+        check_cells(model.entries[0], model)
+    return learner
 
 
 def _by_itself(entry: Entry, together: Candidates) -> Candidates:

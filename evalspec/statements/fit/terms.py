@@ -7,7 +7,6 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.matrix import matrix_for
 from evalspec.design.terms import Factor, Term
 from evalspec.expressions.evaluate import evaluate
 from evalspec.learners.fit import Fit
@@ -48,14 +47,18 @@ def terms_of(fitted: Fit, wald: Wald | None) -> tuple[FittedTerm, ...]:
             if term and its_prefix == prefix and term.key < whole.key
             for position in owned[other]
         ]
-        test = _test(wald, places[own], places[above]) if wald else JointTest(len(own))
+        test = _test(wald, label, places[own], places[above]) if wald else JointTest(len(own))
         span = prod(_span(each, fitted) for each in term.factors) if term else np.nan
         columns = tuple(coefficients.names[each] for each in own)
         found.append(FittedTerm(label, test, _form(term), columns, bool(above), span))
+    for label, names in fitted.listed_levels.items():
+        found.append(FittedTerm(label, JointTest(len(names)), "category", names, False, 1.0))
     return tuple(found)
 
 
-def _test(wald: Wald, own: Ints, above: Ints) -> JointTest:
+def _test(wald: Wald, label: str, own: Ints, above: Ints) -> JointTest:
+    if (contrasts := wald.inference.contrasts_of(label)) is not None:
+        return wald.of(own, contrasts[:, own])
     if not len(above):
         return wald.of(own, np.eye(len(own)))
     # The term as it would be estimated without the interactions. A sandwich's correlations are
@@ -91,7 +94,7 @@ def _span(factor: Factor, fitted: Fit) -> float:
     if factor.form == "category":
         return 1.0
     if factor.value.learns:
-        encoding = matrix_for(fitted.design, fitted.sample).encoding
+        encoding = fitted.design.learn(fitted.sample)
         values = encoding.column(factor, len(fitted.sample.rows)).values
     else:
         values = evaluate(factor.value, fitted.design.inputs).values
