@@ -52,7 +52,7 @@ def _fit(name: str, response: str, family: str, rows: int) -> Job:
 
 
 def _slope(name: str, spec: str, firms: int, *categories: str) -> Job:
-    """The peer gives the slope alone, with no standard error and no level, so it is only a scale."""
+    """The peer gives no standard error and no level, so it is only a yardstick."""
     ours = Spec(spec, lambda result: result.table.estimate["x1"])
     peer = Peer("pandas, the slope alone", lambda table: _within(table, *categories))
     return Job(
