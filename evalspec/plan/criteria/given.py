@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evalspec.arrays import Floats
 from evalspec.column import Column
 from evalspec.errors import EvalspecError, FitError, Span
 from evalspec.learners.given import GIVEN, Form, class_codes, form_of
@@ -16,6 +17,7 @@ from evalspec.results.common import Note
 _MOST_LOOKED_AT = 10_000  # Rows. They tell well enough what a column looks like.
 _LEAST_VALUES = 8  # With fewer, a column between 0 and 1 is more likely a dose or an indicator.
 _MOST_ERROR = 0.75  # Of the response's variance: a predictor on another scale does far worse.
+_SURELY_REVERSED = -3.0  # A correlation with the event, in standard errors.
 
 
 def is_given(entry: Entry) -> bool:
@@ -59,6 +61,7 @@ def usual_metrics(candidates: Candidates) -> tuple[str, ...]:
 
 
 def check_given(metrics: Sequence[Metric], candidates: Candidates, span: Span) -> None:
+    _refuse_other_event(candidates)
     has_threshold = "threshold" in candidates.setting.options
     for entry in candidates.entries:
         form = given_form(entry, candidates)
@@ -74,6 +77,29 @@ def check_given(metrics: Sequence[Metric], candidates: Candidates, span: Span) -
             if form == "class" and metric.name in ("logloss", "deviance", "calibration_slope"):
                 message = f"`{metric.name}` needs probabilities, and `{entry.label}` holds classes"
                 raise EvalspecError(message, span, "use `error`, `balanced_accuracy` or `f1`")
+
+
+def _refuse_other_event(candidates: Candidates) -> None:
+    """Of `sick` and `well`, the alphabet makes `well` the event, and a risk score does not."""
+    forms = ("probability", "score")
+    scores = [each for each in candidates.entries if given_form(each, candidates) in forms]
+    if not scores or (response := scores[0].response).target.predicted != "two classes":
+        return
+    if candidates.frame.column(response.factor.value).kind != "text":
+        return
+    if all(_is_reversed(_column(each, candidates).values, response.target.y) for each in scores):
+        label, (other, event) = response.factor.label, response.target.classes
+        raise EvalspecError(
+            f"`{scores[0].label}` seems to predict `{other}`, but the event is `{event}`, "
+            f"the later class of `{label}`",
+            scores[0].node.span,
+            f'name the event: write `({label} == "{other}") ~ …`, or `({label} == "{event}") ~ …`',
+        )
+
+
+def _is_reversed(score: Floats, events: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.corrcoef(score, events)[0, 1] * np.sqrt(len(events)) < _SURELY_REVERSED)
 
 
 def refitted_notes(candidates: Candidates) -> list[Note]:
