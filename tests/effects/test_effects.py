@@ -103,6 +103,13 @@ def test_a_column_that_is_only_cut_has_contrasts():
     assert list(result.table.index) == list(fit.table.index[1:])
 
 
+def test_declared_levels_set_the_reference():
+    result = last('fit y ~ factor(kind, levels = ["c", "a", "b"]); effects kind', TABLE)
+    means = TABLE.groupby("kind").y.mean()
+    expected = {f"kind[{each}]": means[each] - means["c"] for each in "ab"}
+    assert result.table.estimate.to_dict() == pytest.approx(expected)
+
+
 def test_imputed_values_stay_as_they_were_filled():
     fit, result = both("fit y ~ impute(gappy) + z; effects", TABLE)
     assert result.table.estimate.tolist() == pytest.approx(fit.table.estimate.iloc[1:].tolist())

@@ -75,7 +75,10 @@ def predictors_of(factors: Sequence[Factor]) -> list[Predictor]:
         value = _unfilled(factor.value)
         columns = columns_in([value])
         if factor.form == "category" and [each.key for each in columns] != [value.key]:
-            found.setdefault(value.key, Predictor(factor.label, value, True, factor.reference))
+            is_reordered = isinstance(value, tree.Ordered) and not value.breaks
+            is_column = is_reordered and columns == [*value.parts]
+            name = name_of(columns[0]) if is_column else factor.label
+            found.setdefault(value.key, Predictor(name, value, True, factor.reference))
             continue
         for column in columns:
             found.setdefault(column.key, as_predictor(column, factors))

@@ -67,6 +67,12 @@ class Question:
 
     def heading(self, model: Questioned, notes: list[Note]) -> dict[str, Any]:
         """The fields that every such result has. Notes on the rows were given with the model."""
+        if model.fit.separated:
+            message = (
+                "The model is separated: it predicts some rows with a certainty that the data "
+                "cannot support, and has no slope there."
+            )
+            notes = [*notes, Note("separation", message)]
         if model.final.is_winner and model.delta:
             message = (
                 f"These rows chose `{model.entry.label}` from its rivals. The intervals take it as "
