@@ -53,4 +53,9 @@ TIMELINE = Limit(200_000_000, "series × times", "use fewer series, or a coarser
 SUBSET_TERMS = Limit(50, "`best_subset` terms", "use `forward`, or screen with `top(…, 30)` first")
 # `best_subset` may have more terms than that, where their subsets are no more than this.
 SUBSETS = 10_000_000
+SUBSET_FITS = Limit(
+    70_000,
+    "models for `best_subset` to fit, by an estimate",
+    "use `stepwise` or `lasso`, or screen with `top(…, 15)` first",
+)
 MISTAKES = 50  # One run stops looking after so many.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
@@ -27,10 +27,12 @@ from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Fits, Learner, numerical_failures
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics import Metric, Tested
+from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
 from evalspec.resampling.splits import ChosenRows, Holdout, KFold, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
+_MOST_SHOWN = 1_000_000  # Tested rows. More rounds would change no figure, and only fill memory.
 _FEW_TO_RANK = 20_000  # Rows. With more, each fold has enough of each class to show their spread.
 
 
@@ -71,6 +73,18 @@ class Tally:
         self.moments += other.moments
         return self
 
+    @property
+    def predicted(self) -> int:
+        """How many predictions were kept."""
+        return sum(len(each.centre) for each in self.predictions)
+
+    def between(self, start: int, stop: int) -> Prediction:
+        """Some of them, without joining the rest."""
+        edges = np.cumsum([0, *(len(each.centre) for each in self.predictions)])
+        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)
+        joined = Prediction.joined(self.predictions[first:last])
+        return joined.take(slice(start - edges[first], stop - edges[first]))
+
     def add_units(self, units: Floats | None) -> None:
         self.units = units if self.units is None or units is None else self.units + units
 
@@ -97,14 +111,32 @@ class CrossValidation(Criterion):
     splitter: Splitter
     repeats: int
     seed: int
-    keeps_predictions: bool = False
+    keeps_predictions: bool = False  # Those of the rounds that are `shown`,
+    keeps_all: bool = False  # or of every round.
     keeps_units: bool = False  # For intervals and tests, which a choice inside a fit does without.
 
     def splits(self, sample: Sample, round: int) -> Splits:
         def split() -> Splits:
             return self.splitter.split(sample, generator(self.seed, "splits", round))
 
-        return sample.cache.get((self.splitter, self.seed, round), split)
+        cache = sample.cache
+        if round * len(sample.rows) >= _MOST_SHOWN:  # Only the latest few of these are kept.
+            cache = cache.get("later splits", partial(Cache, budget=0))
+        return cache.get((self.splitter, self.seed, round), split)
+
+    def shown(self, sample: Sample) -> "CrossValidation":
+        """Its first rounds, which stand for all in what describes the predictions."""
+        rounds = ceil(_MOST_SHOWN / len(self.splits(sample, 0).tested.positions))
+        return self if self.repeats <= rounds else replace(self, repeats=rounds)
+
+    def rows_tested(self, sample: Sample) -> int:
+        """Each counts once, however often it was tested."""
+        is_tested = np.zeros(len(sample.rows), dtype=bool)
+        for round in range(self.repeats):
+            is_tested[self.splits(sample, round).tested.positions] = True
+            if is_tested.all():
+                break
+        return int(np.count_nonzero(is_tested))
 
     def joined_splits(self, sample: Sample, rounds: range) -> Splits:
         return Splits.joined([self.splits(sample, round) for round in rounds])
@@ -150,6 +182,10 @@ class CrossValidation(Criterion):
                 except FitError as error:
                     findings[index] = error
                     del tallies[index]
+        is_pooled = any(self._pools(each, sample) for each in self.metrics)
+        if piece.rounds.start >= self.shown(sample).repeats and not (is_pooled or self.keeps_all):
+            for tally in tallies.values():
+                tally.predictions.clear()
         return findings
 
     def _by_formula(
@@ -267,13 +303,18 @@ class CrossValidation(Criterion):
         self, metric: Metric, tally: Tally, sample: Sample, target: AnyTarget
     ) -> tuple[Floats, UnitLosses | None]:
         """Each part's mean loss, and each unit's losses, from the rows of a round together."""
-        rows = self.all_splits(sample).tested
-        scored = tested_in(sample, target, rows, Prediction.joined(tally.predictions))
-        rounds = RowSets(rows.positions, rows.bounds[:: len(rows) // self.repeats])
-        losses = scored.weights * _within_each(metric, scored, rounds)
-        total = self._totals(sample, rows)
-        units = UnitLosses(*_by_unit([losses], sample, rows)) if self._has_units(sample) else None
-        return total(losses) / total(scored.weights), units
+        means, by_unit, done = [], [], 0
+        for some in blocks(self.repeats, self.shown(sample).repeats):
+            rows = self.joined_splits(sample, rounds := range(self.repeats)[some]).tested
+            prediction = tally.between(done, done := done + len(rows.positions))
+            scored = tested_in(sample, target, rows, prediction)
+            each_round = RowSets(rows.positions, rows.bounds[:: len(rows) // len(rounds)])
+            losses = scored.weights * _within_each(metric, scored, each_round)
+            total = self._totals(sample, rows)
+            means.append(total(losses) / total(scored.weights))
+            if self._has_units(sample):
+                by_unit.append(_by_unit([losses], sample, rows))
+        return np.concatenate(means), UnitLosses(*np.sum(by_unit, axis=0)) if by_unit else None
 
     def all_splits(self, sample: Sample) -> Splits:
         """Those of every round."""

@@ -27,7 +27,8 @@ class ScoringJob:
     def batch(self) -> int:
         """How many folds are fitted at once. It depends on the spec and the data alone."""
         wanted = (each.batch_size(len(self.sample.rows), self.width) for each in self.learners)
-        return min(*wanted, max(1, _GRAM_CELLS // self.width**2))
+        coefficients = self.width * max(each.target.width for each in self.learners)
+        return min(*wanted, max(1, _GRAM_CELLS // coefficients**2))
 
 
 class Chunk(NamedTuple):

@@ -30,7 +30,10 @@ class _Multinomial(Glm):
     def derivatives(
         self, y: Floats, eta: Floats, theta: Theta, informs: bool = True
     ) -> tuple[Floats, Floats]:
-        """The information has an entry for each pair of predictors, in `triu_indices` order."""
+        """The information has an entry for each pair of predictors, in `triu_indices` order.
+
+        Unless it `informs`, the predictors' chances stand in its place.
+        """
         p = self._probabilities(eta)[..., 1:, :]
         score = (y == np.arange(1, self.predictors + 1)[:, None]) - p
         if not informs:

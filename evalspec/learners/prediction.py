@@ -62,7 +62,7 @@ class Prediction:
     threshold: Floats | None = None  # Above which the event is predicted, where that was tuned.
     naive_error: Floats | None = None  # Within the training times: what `mase` divides by.
 
-    def take(self, rows: Ints) -> "Prediction":
+    def take(self, rows: Ints | slice) -> "Prediction":
         return Prediction(**{k: each[rows] for k, each in vars(self).items() if each is not None})
 
     @classmethod

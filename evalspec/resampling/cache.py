@@ -20,7 +20,8 @@ class _Entry:
 class Cache:
     """Safe to share between threads, and empty once it has travelled to another process."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: int = _BUDGET) -> None:
+        self._budget = budget
         self._entries: dict[Hashable, _Entry] = {}
         self._sizes: dict[Hashable, int] = {}
         self._lock = Lock()
@@ -49,12 +50,12 @@ class Cache:
             _clear_within(entry.value)
 
     def _make_room(self, key: Hashable, nbytes: int) -> None:
-        if nbytes < _BUDGET // 10_000:
+        if nbytes < self._budget // 10_000:
             return
         with self._lock:
             self._sizes[key] = nbytes
             # The newest few always stay: one fit needs them together, however large they are.
-            while len(self._sizes) > 5 and sum(self._sizes.values()) > _BUDGET:
+            while len(self._sizes) > 5 and sum(self._sizes.values()) > self._budget:
                 oldest = next(iter(self._sizes))
                 del self._sizes[oldest]
                 self._entries.pop(oldest, None)

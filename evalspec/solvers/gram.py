@@ -166,6 +166,25 @@ def gram_of(columns: Floats, weights: Floats) -> Floats:
     return columns @ columns.mT
 
 
+def class_information(columns: Floats, chances: Floats, weights: Floats) -> Floats:
+    """A multinomial model's information, from A′ and the chances of all classes but the first.
+
+    Its block for two classes is −A′(W p p)A, so all are one product, however many the classes.
+    """
+    (classes, n), rank = chances.shape, len(columns)
+    width, each = classes * rank, np.arange(classes)
+    information, own = np.zeros((width, width)), np.zeros((width, rank))
+    for rows in blocks(n, max(512, _BLOCK_CELLS // max(1, width))):
+        rooted, p = columns[:, rows] * np.sqrt(weights[rows]), chances[:, None, rows]
+        products = (p * rooted).reshape(width, rooted.shape[1])
+        information -= products @ products.T
+        # A class's own block would lose its digits as a difference, where a chance is near 1.
+        own += (p * (1 - p) * rooted).reshape(products.shape) @ rooted.T
+    by_class = information.reshape(classes, rank, classes, rank)
+    by_class[each, :, each] = own.reshape(classes, rank, rank)
+    return information
+
+
 def is_regular(grams: Floats, least: float = LEAST_EIGENVALUE) -> Bools:
     """Which Gram matrices, in an orthonormal basis, can be solved without losing digits."""
     # Near a multiple of the identity, as most are, the eigenvalues are near that multiple.

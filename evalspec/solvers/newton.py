@@ -9,7 +9,7 @@ from evalspec.arrays import Bools, Floats, blocks, solve_each
 from evalspec.errors import FitError
 from evalspec.resampling.samples import Samples
 from evalspec.solvers.distribution import Distribution, Theta
-from evalspec.solvers.gram import Grams, is_regular, pair_numbers
+from evalspec.solvers.gram import Grams, class_information, is_regular, pair_numbers
 from evalspec.solvers.separation import is_separated
 from evalspec.solvers.theta import ThetaSteps
 
@@ -23,6 +23,7 @@ _SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row f
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
 _MOST_STEPS = 300  # Far beyond R's limit, for the links that converge only linearly.
 _CACHED_CELLS = 2**17  # Fits the CPU's cache.
+_FEW_PREDICTORS = 4  # With more, their pairs are too many to weigh one by one.
 _FLAT = 1e-9  # Information this small may mean that the likelihood has no peak.
 
 
@@ -131,7 +132,7 @@ class Newton:
 
     def _is_stale(self, lengths: Floats, earlier: Floats) -> bool:
         """Whether new information matrices would repay their cost, after steps of these lengths."""
-        if self.q.shape[1] < _WIDE:
+        if self.q.shape[1] * self.family.predictors < _WIDE:
             return bool(lengths.max() > _NEAR)
         return bool(lengths.max() > _FAR or (lengths > _BRISK * earlier).any())
 
@@ -147,6 +148,8 @@ class Newton:
     ) -> tuple[Floats, Floats]:
         """Each sample's score vector and, if it `informs`, its information matrix."""
         (count, n), rank, predictors = weights.shape, self.q.shape[1], self.family.predictors
+        if predictors > _FEW_PREDICTORS:
+            return self._of_many_classes(at, weights, informs)
         pairs, theta = predictors * (predictors + 1) // 2, _deep(at.theta)
         scores, grams = np.zeros((count * predictors, rank)), np.zeros((count * pairs, rank, rank))
         # Rows go in blocks, so that each of the many passes over them finds them in the cache.
@@ -161,6 +164,24 @@ class Newton:
             grams = grams.transpose(0, 1, 3, 2, 4)
         width = predictors * rank
         return scores.reshape(count, width), grams.reshape(count, width, width)
+
+    def _of_many_classes(
+        self, at: Solution, weights: Floats, informs: bool
+    ) -> tuple[Floats, Floats]:
+        """The same, a sample at a time."""
+        (count, n), (_, predictors, rank) = weights.shape, at.coefficients.shape
+        scores = np.zeros((count, predictors, rank))
+        information = np.zeros((count, predictors * rank, predictors * rank))
+        for rows in blocks(n, max(1024, _CACHED_CELLS // predictors)):
+            columns = self.grams.columns[:, rows]
+            for index, own in enumerate(weights[:, rows]):
+                if index < len(at.coefficients):  # Otherwise all the samples are at one point.
+                    eta = self.predictors(at.coefficients[index, None], rows)[0]
+                    score, chances = self.family.derivatives(self.y[rows], eta, None, False)
+                scores[index] += score @ (columns * own).T
+                if informs:
+                    information[index] += class_information(columns, chances, own)
+        return scores.reshape(count, -1), information
 
     def _first_step(self) -> Solution:
         """Starts as R does, by weighted least squares on a predictor guessed from y."""

@@ -5,10 +5,11 @@ calmly a solver stops.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints
 from evalspec.solvers.distribution import Distribution
 
 _SLACK = 1e-9  # A loss this small, as a share of the greatest gain, is rounding error.
@@ -24,7 +25,7 @@ def is_separated(family: Distribution, q: Floats, y: Floats, guesses: Sequence[F
 
     from scipy.optimize import linprog
 
-    best = linprog(-gains.sum(axis=0), A_ub=-gains, b_ub=np.zeros(len(gains)), bounds=(-1, 1))
+    best = linprog(-gains.sum(axis=0), A_ub=-gains, b_ub=np.zeros(gains.shape[0]), bounds=(-1, 1))
     return best.x is not None and -best.fun > 1e-6 and _separates(gains @ best.x)
 
 
@@ -32,13 +33,22 @@ def _separates(gains: Floats) -> bool:
     return bool(gains.max() > 0 and gains.min() >= -_SLACK * gains.max())
 
 
-def _gains(family: Distribution, q: Floats, y: Floats) -> Floats:
+def _gains(family: Distribution, q: Floats, y: Floats) -> Any:
     """Linear forms in the coefficients, none of which may fall along a separating direction."""
     if family.response == "classes":
-        classes = np.eye(family.predictors + 1)[:, 1:]
-        leads = classes[y.astype(np.intp), None] - classes
-        forms = leads[..., None] * q[:, None, None]
-        return forms.reshape(-1, family.predictors * q.shape[1])
+        return _leads(q, y.astype(np.intp), family.predictors + 1)
     # A row at neither limit of its range is in both lists, so its predictor must stay as it is.
     can_be_higher = y < 1 if family.response == "binary" else np.ones(len(y), dtype=bool)
     return np.vstack([q[y > 0], -q[can_be_higher]])
+
+
+def _leads(q: Floats, own: Ints, classes: int) -> Any:
+    """Each row's predictor for its own class, less that for each other: a sparse matrix."""
+    from scipy import sparse
+
+    rows, others = np.nonzero(own[:, None] != np.arange(classes))
+    rank = q.shape[1]
+    places = np.stack([own[rows], others], axis=1)[..., None] * rank + np.arange(rank)
+    values, starts = np.hstack([q, -q])[rows], 2 * rank * np.arange(len(rows) + 1)
+    shape = len(rows), classes * rank
+    return sparse.csr_array((values.ravel(), places.ravel(), starts), shape)[:, rank:]

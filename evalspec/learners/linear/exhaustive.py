@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from evalspec import limits
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.learners.linear.greedy import Greedy
 from evalspec.learners.linear.submodels import FittedInFull, MomentModels, Stop, Submodels
+from evalspec.resampling.samples import generator
 from evalspec.solvers.subsets import SubsetSearch
 
 _TIED = 1e-10  # For each row. Deviances this close tie, and the earlier terms win.
 _LOOK_AHEAD = 15  # Terms that are ranked beyond the largest size, to make the bounds bite.
+_SURVEYED = 16  # Branches of each level, from which the size of the whole tree is judged.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ class Exhaustive:
         return free.walk(self.models, self._start, adds=True, drops=False, until=until)
 
     @cached_property
-    def _order(self) -> Ints:
+    def order(self) -> Ints:
         """The terms by importance, so that the bounds bite early. Margins lead their terms."""
         stays = np.sum([stop.members.sum(axis=0) for stop in self._walk], axis=0)
         degrees = [len(term.factors) for term in self.greedy.scope.design.terms]
@@ -73,15 +77,15 @@ class Exhaustive:
         return order[self._inside[order]]
 
     @cached_property
-    def _needs(self) -> list[Ints]:
+    def needs(self) -> list[Ints]:
         """For each term in order, the places in that order of its margins."""
         outer, inner = self.greedy.scope.margins
         places = np.full(len(self._inside), -1)
-        places[self._order] = np.arange(len(self._order))
+        places[self.order] = np.arange(len(self.order))
         outer, inner = outer[places[inner] >= 0], places[inner[places[inner] >= 0]]
-        return [inner[outer == term] for term in self._order]
+        return [inner[outer == term] for term in self.order]
 
-    def _ceilings(self, deviances: Floats) -> Floats:
+    def ceilings(self, deviances: Floats) -> Floats:
         """What a subset of each size must beat, given the best so far."""
         sizes = np.arange(deviances.shape[1])
         if self.sizes:
@@ -98,47 +102,98 @@ class Exhaustive:
     def _by_moments(self, models: MomentModels, members: Bools, deviances: Floats) -> Bools:
         models.stop_at(self._start)
         owners, n = models.cohort.regression.owners[models.columns], self.greedy.n[:, None]
-        blocks = [np.flatnonzero(owners == term) for term in self._order]
+        blocks = [np.flatnonzero(owners == term) for term in self.order]
         columns = np.concatenate([*blocks, [-1]])
         search = SubsetSearch(
             models.sweeps.table.take(columns, axis=1).take(columns, axis=2),
             np.array([len(block) for block in blocks]),
-            self._needs,
-            self._order,
-            (np.exp(deviances / n), members[..., self._order]),
+            self.needs,
+            self.order,
+            (np.exp(deviances / n), members[..., self.order]),
             lambda rss: self._rss_ceilings(rss, n),
         )
         search.run()
-        members[..., self._order] = search.members
+        members[..., self.order] = search.members
         return members
 
     def _rss_ceilings(self, rss: Floats, n: Floats) -> Floats:
-        ceilings = self._ceilings(n * np.log(rss.clip(min=1e-300)))
+        ceilings = self.ceilings(n * np.log(rss.clip(min=1e-300)))
         # Nothing is gained by ranking fits whose residuals are lost in rounding.
         ceilings = np.exp(ceilings / n)
         return np.where(ceilings > 1e-12, ceilings, -np.inf)
 
     def _by_refitting(self, models: FittedInFull, members: Bools, deviances: Floats) -> None:
-        """Depth first. No subset of a branch fits better than all its terms together."""
-        order, n = self._order, self.greedy.n[0]
-        ceilings, pending = self._ceilings(deviances)[0], [(0, 0, self._start[0], -np.inf, True)]
-        while pending:
-            level, size, taken, bound, has_lost = pending.pop()
-            highest = ceilings[size + 1 : size + 1 + len(order) - level].max(initial=-np.inf)
-            together = taken.copy()
-            together[order[level:]] = True
-            if has_lost and bound < highest and self.widths[together].sum() < n / 2:
-                bound = bound if (fit := models.deviance(together)) is None else fit
-            if bound >= highest - _TIED * n:
-                continue
-            pending.append((level + 1, size, taken, bound, True))
-            if not taken[order[self._needs[level]]].all():
-                continue
-            size, taken = size + 1, taken.copy()
-            taken[order[level]] = True
-            pending.append((level + 1, size, taken, bound, False))
-            if bound < ceilings[size] and (fit := models.deviance(taken)) is not None:
-                is_earlier = np.flatnonzero(taken).sum() < np.flatnonzero(members[size]).sum()
-                if fit < deviances[0, size] + _TIED * n * (1 if is_earlier else -1):
-                    deviances[0, size], members[size] = fit, taken
-                    ceilings = self._ceilings(deviances)[0]
+        tree = _Tree(self, models, members, deviances, self.ceilings(deviances)[0])
+        root = _Branch(0, 0, self._start[0], -np.inf, True)
+        if 2 ** len(self.order) > limits.SUBSET_FITS.most:
+            tree.survey(root)
+        pending = [root]
+        while pending:  # Depth first.
+            pending += tree.forks(pending.pop())
+
+
+class _Branch(NamedTuple):
+    """The subsets that agree with `taken` on the first `level` terms in order."""
+
+    level: int
+    size: int
+    taken: Bools
+    bound: float  # None of them has a lower deviance.
+    has_lost: bool  # Whether it has passed over a term since the bound was found.
+
+
+@dataclass
+class _Tree:
+    """Improves `members` and `deviances` by refitting, as its branches are followed."""
+
+    search: Exhaustive
+    models: FittedInFull
+    members: Bools
+    deviances: Floats
+    ceilings: Floats
+    fits: int = 0
+
+    def survey(self, root: _Branch) -> None:
+        """Refuses a vast search at once, by following a sample of branches (Knuth, 1975)."""
+        branches, weight, fits, rng = [root], 1.0, 0.0, generator(0, "branches")
+        while branches:
+            before = self.fits
+            branches = [fork for each in branches for fork in self.forks(each)]
+            fits += weight * (self.fits - before)
+            limits.SUBSET_FITS.check(float(f"{fits:.2g}"), or_more=True)
+            if len(branches) > _SURVEYED:
+                weight *= (step := len(branches) / _SURVEYED)
+                places = (np.arange(_SURVEYED) + rng.random()) * step
+                branches = sorted(branches, key=lambda each: (each.size, each.bound))
+                branches = [branches[int(place)] for place in places]
+
+    def forks(self, branch: _Branch) -> list[_Branch]:
+        """No subset of a branch fits better than all its terms together."""
+        (level, size, taken, bound, has_lost), search = branch, self.search
+        order, n = search.order, search.greedy.n[0]
+        highest = self.ceilings[size + 1 : size + 1 + len(order) - level].max(initial=-np.inf)
+        together = taken.copy()
+        together[order[level:]] = True
+        if has_lost and bound < highest and search.widths[together].sum() < n / 2:
+            bound = bound if (fit := self._deviance(together)) is None else fit
+        if bound >= highest - _TIED * n:
+            return []
+        passing = _Branch(level + 1, size, taken, bound, True)
+        if not taken[order[search.needs[level]]].all():
+            return [passing]
+        taken = taken.copy()
+        taken[order[level]] = True
+        if bound < self.ceilings[size + 1] and (fit := self._deviance(taken)) is not None:
+            self._record(size + 1, taken, fit)
+        return [passing, _Branch(level + 1, size + 1, taken, bound, False)]
+
+    def _deviance(self, members: Bools) -> float | None:
+        self.fits += 1
+        return self.models.deviance(members)
+
+    def _record(self, size: int, taken: Bools, fit: float) -> None:
+        is_earlier = np.flatnonzero(taken).sum() < np.flatnonzero(self.members[size]).sum()
+        allowance = _TIED * self.search.greedy.n[0] * (1 if is_earlier else -1)
+        if fit < self.deviances[0, size] + allowance:
+            self.deviances[0, size], self.members[size] = fit, taken
+            self.ceilings = self.search.ceilings(self.deviances)[0]

@@ -79,7 +79,7 @@ class Linearised:
         _, information = self.newton.derivatives(
             Solution(coordinates, theta), counts * self.weights
         )
-        scores = self.family.derivatives(y, eta, self.fitted.theta)[0] * self.weights
+        scores = self.family.derivatives(y, eta, self.fitted.theta, False)[0] * self.weights
         if batch.has_single_rows and self.family.predictors == 1:
             squares = self.newton.grams.weighted(counts * scores[:, 0] ** 2)
         else:

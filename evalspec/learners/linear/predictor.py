@@ -78,7 +78,7 @@ class LinearPredictor(Fit):
 
     def scores(self) -> Floats:
         """Returns each present row's weighted score with respect to each linear predictor."""
-        by_row = self.target.family.derivatives(self.y, self.own_linear, self.theta)[0]
+        by_row = self.target.family.derivatives(self.y, self.own_linear, self.theta, False)[0]
         return by_row * self.sample.pick(self.sample.weights)
 
     @cached_property

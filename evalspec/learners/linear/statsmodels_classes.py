@@ -11,7 +11,7 @@ from statsmodels.genmod.generalized_linear_model import GLM
 
 from evalspec.arrays import Floats, Ints
 from evalspec.solvers.distribution import Distribution
-from evalspec.solvers.gram import weighted_gram
+from evalspec.solvers.gram import class_information, weighted_gram
 
 _UNMOVED = 1e-9  # A step this short changes no digit of a standard error that anyone reads.
 _NEAR_CERTAIN = 1e-6  # Nearer than this to 1, a chance has under ten digits left for its distance.
@@ -121,9 +121,4 @@ class WeightedMNLogit(_KeptInformation, MNLogit):  # type: ignore[misc]
 
     def _information(self, params: Floats) -> Floats:
         p = self.cdf(self.exog @ params.reshape(self.K, -1, order="F"))[:, 1:]
-        classes = range(p.shape[1])
-
-        def block(j: int, k: int) -> Floats:
-            return (self.exog.T * (self.weights * p[:, j] * ((j == k) - p[:, k]))) @ self.exog
-
-        return np.block([[block(j, k) for k in classes] for j in classes])
+        return class_information(self.exog.T, p.T, self.weights)

@@ -48,6 +48,7 @@ def _unaided(contest: Contest, measure: int) -> tuple[Floats, Floats, Floats]:
         columns = (observed == np.arange(target.width + 1)[:, None]).astype(float)
     sums, total = (columns @ weights)[:, None], everything.total_weight
     if isinstance(criterion, CrossValidation):
+        criterion = criterion.shown(everything)
         tested = criterion.all_splits(everything).tested
         totals = criterion.training_totals(everything, np.vstack([columns * weights, weights]))
         means = (totals[:-1] / totals[-1]).take(tested.owners, axis=1)

@@ -58,8 +58,7 @@ class Contest:
         if not isinstance(criterion, CrossValidation):
             return len(criterion.rows if isinstance(criterion, OtherTable) else self.rows)
         if measure not in self._rows_tested:
-            positions = criterion.all_splits(self.plan.candidates.everything).tested.positions
-            self._rows_tested[measure] = int(np.count_nonzero(np.bincount(positions)))
+            self._rows_tested[measure] = criterion.rows_tested(self.plan.candidates.everything)
         return self._rows_tested[measure]
 
     def parameters(self, candidate: int) -> float | None:

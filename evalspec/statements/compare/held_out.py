@@ -12,7 +12,6 @@ from evalspec.criteria.held_out import CrossValidation, OtherTable
 from evalspec.criteria.in_sample import own_rows
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError
-from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Tested
 from evalspec.metrics.classes import predicted_classes
 from evalspec.plan.criteria.given import given_form
@@ -27,6 +26,7 @@ class HeldOut:
     plan: ComparePlan
     records: list[Scorecard]
     winner: int
+    is_whole: bool = False  # Otherwise, of very many rounds, only the first are taken.
 
     def has(self, criterion: int) -> bool:
         return isinstance(self.plan.criteria[criterion], CrossValidation | OtherTable | AsGiven)
@@ -43,17 +43,21 @@ class HeldOut:
                 return criterion.scored(learner.fit(everything))
             if not isinstance(criterion, CrossValidation):
                 return own_rows(learner.fit(everything))
-            tally = self.records[candidate].gathered[index]
-            if not tally.predictions:
-                keeping = replace(criterion, keeps_predictions=True)
+            rows, tally = self._rows(criterion), self.records[candidate].gathered[index]
+            if tally.predicted < len(rows.positions):
+                keeping = replace(self._taken(criterion), keeps_predictions=True, keeps_all=True)
                 width = self.plan.candidates.entries[candidate].width
                 tally = score(ScoringJob([learner], [keeping], everything, width))[0].gathered[0]
-            prediction = Prediction.joined(tally.predictions)
-            return tested_in(everything, learner.target, self._rows(criterion), prediction)
+            return tested_in(
+                everything, learner.target, rows, tally.between(0, len(rows.positions))
+            )
+
+    def _taken(self, criterion: CrossValidation) -> CrossValidation:
+        return criterion if self.is_whole else criterion.shown(self.plan.candidates.everything)
 
     def _rows(self, criterion: CrossValidation) -> RowSets:
-        """Those of every fold of every round."""
-        return criterion.all_splits(self.plan.candidates.everything).tested
+        """Those of every fold of every round that is taken."""
+        return self._taken(criterion).all_splits(self.plan.candidates.everything).tested
 
     def observed(self, index: int) -> Floats:
         """The response of each row that one criterion tests, as often as it does."""
@@ -102,7 +106,7 @@ class HeldOut:
 
     def listing(self) -> pd.DataFrame:
         parts = [
-            self._lines(candidate, index)
+            replace(self, is_whole=True)._lines(candidate, index)
             for index in filter(self.has, range(len(self.plan.criteria)))
             for candidate, record in enumerate(self.records)
             if not record.failure

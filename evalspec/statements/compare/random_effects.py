@@ -48,7 +48,7 @@ def question_notes(plan: ComparePlan) -> list[Note]:
     criterion = next((each for each in plan.criteria if isinstance(each, CrossValidation)), None)
     if not groupings or criterion is None:
         return []
-    splits = criterion.all_splits(candidates.everything)
+    splits = criterion.shown(candidates.everything).all_splits(candidates.everything)
     known: list[str] = []
     new: list[str] = []
     for label, groups in groupings:

@@ -128,7 +128,8 @@ def _notes(contest: Contest, held_out: HeldOut) -> list[Note]:
 
 
 def _keeping_predictions(plan: ComparePlan) -> list[Criterion]:
-    rounds = sum(each.repeats for each in plan.criteria if isinstance(each, CrossValidation))
+    validations = (each for each in plan.criteria if isinstance(each, CrossValidation))
+    rounds = sum(each.shown(plan.candidates.everything).repeats for each in validations)
     width = plan.learners[0].target.width
     keeps = (
         len(plan.learners) * len(plan.candidates.frame.rows) * rounds * width <= _KEPT_PREDICTIONS

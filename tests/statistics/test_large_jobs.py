@@ -1,0 +1,81 @@
+"""The routes that only many classes, repeats or terms take give what the plain ones give."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from running import advice, estimates, last, random_table
+
+from evalspec import limits
+from evalspec.criteria import held_out
+
+TERMS = [f"x{j}" for j in range(1, 9)]
+
+
+def with_classes(count, rows=400):
+    table = random_table(["x", "noise"], rows)
+    return table.assign(
+        kind=pd.qcut(table.x + 2 * table.noise, count, labels=False), fold=np.arange(rows) % 3
+    )
+
+
+def test_many_classes_are_fitted_and_tested_as_by_a_loop_of_statsmodels():
+    table, losses = with_classes(8), []
+    design = sm.add_constant(table.x)
+    whole = sm.MNLogit(table.kind, design).fit(disp=False)
+    for fold in range(3):
+        out = table.fold == fold
+        own = sm.MNLogit(table.kind[~out], design[~out]).fit(disp=False).predict(design[out])
+        losses += list(-np.log(own.to_numpy()[np.arange(out.sum()), table.kind[out]]))
+
+    fitted = last("fit factor(kind) ~ x", table)
+    compared = last("compare factor(kind) ~ x by cv(folds = fold)", table)
+
+    assert_allclose(estimates(fitted), whole.params.T.to_numpy().ravel(), rtol=1e-6)
+    assert_allclose(fitted.table["se"], whole.bse.T.to_numpy().ravel(), rtol=1e-6)
+    assert compared.candidates[0].scores[0].value == pytest.approx(np.mean(losses), rel=1e-8)
+
+
+def test_one_class_of_many_can_be_separated():
+    table = with_classes(8)
+    table.loc[table.kind == 7, "x"] += 20
+
+    result = last("fit factor(kind) ~ x", table)
+
+    assert any("separat" in each.code for each in result.notes)
+
+
+@pytest.mark.parametrize("criterion", ["cv(3", "holdout(0.3"])
+def test_repeats_beyond_those_that_are_shown_all_count_and_are_all_listed(criterion, monkeypatch):
+    table = with_classes(2, rows=100)
+    spec = f"compare kind ~ {{1, x}} by {criterion}, repeats = 9, metric = [brier, f1])"
+    whole = last(spec, table)
+
+    monkeypatch.setattr(held_out, "_MOST_SHOWN", 200)
+    cut = last(spec, table)
+
+    pd.testing.assert_frame_equal(cut.table, whole.table)
+    assert cut.rows_tested == whole.rows_tested
+    shown = cut.predictions().predicted
+    assert 200 <= len(shown) < 250
+    monkeypatch.undo()
+    assert_allclose(shown, whole.predictions().predicted[: len(shown)])
+    monkeypatch.setattr(held_out, "_MOST_SHOWN", 200)
+    pd.testing.assert_frame_equal(cut.held_out, whole.held_out)
+
+
+def test_a_surveyed_search_finds_the_same_subset_or_is_refused(monkeypatch):
+    table = random_table([*TERMS, "noise"], 150)
+    table["y"] = (table.x2 - table.x5 + table.noise > 0).astype(int)
+    spec = "fit y ~ best_subset(x1..x8, by = aic)"
+    expected = last(spec, table).table
+
+    def allow(most):
+        limit = limits.SUBSET_FITS
+        monkeypatch.setattr(limits, "SUBSET_FITS", limits.Limit(most, limit.what, limit.way_out))
+
+    allow(250)
+    pd.testing.assert_frame_equal(last(spec, table).table, expected)
+    allow(5)
+    assert "use `stepwise` or `lasso`" in advice(spec, table)
