@@ -22,7 +22,17 @@ def run(spec):
 
 
 def test_the_grammar_and_the_table_have_the_same_statements():
-    declarations = {"title", "section", "note", "seed", "data", "let", "statistic", "expect"}
+    declarations = {
+        "title",
+        "section",
+        "note",
+        "seed",
+        "data",
+        "let",
+        "terms",
+        "statistic",
+        "expect",
+    }
     assert set(statement_words()) - declarations == set(STATEMENTS)
 
 
@@ -42,7 +52,7 @@ def test_a_statement_reaches_the_plan_and_the_result_of_the_model_above(monkeypa
     spy = "bootstrap mean from x with reps = 20"
     report = run("; ".join([spy, "fit y ~ x", spy, spy, "compare y ~ x vs y ~ 1", spy]))
     assert [each and each.kind.word for each in models] == [None, "fit", "fit", "compare"]
-    assert models[1].plan.entry.formula == "y ~ x"
+    assert models[1].plan.candidates.entries[0].formula == "y ~ x"
     assert results == [None, report.results[1], report.results[1], report.results[4]]
 
 
