@@ -12,7 +12,10 @@ from sklearn import calibration, metrics
 
 import evalspec
 from evalspec.presentation.charts import Line, cloud
+from evalspec.results.timing import Timing
 from evalspec.statements.compare import prediction_figures, score_figures
+
+DAYS = Timing(np.arange(200.0), np.zeros(200, int), np.arange(200), None, True, "day", 7)
 
 
 def captions(result):
@@ -22,11 +25,11 @@ def captions(result):
 @pytest.mark.parametrize(
     ("result", "figures"),
     [
-        (comparison(), ["against number of parameters", "fitted curves", "The truth against"]),
+        (comparison(), ["against degree", "fitted curves", "The truth against"]),
         (made_up.classification(), ["for each model", "ROC curve", "Calibration"]),
         (made_up.search(), ["against the penalty", "Coefficient paths", "How often each term"]),
         (fit(), ["Coefficients with 95% intervals", "Residuals against", "Q-Q"]),
-        (fit(time="day"), ["Residuals over time"]),
+        (fit(time="day", timing=DAYS), ["Residuals over time"]),
         (bootstrap(), ["bootstrap distribution"]),
     ],
 )
