@@ -77,7 +77,7 @@ def test_balanced_groups_give_hotellings_exact_test():
 def test_too_few_groups_give_no_test_and_say_so():
     report = evalspec.run("fit y ~ ns(x, 5) with group = fold", SAMPLE, jobs=1)
     assert report.results[0].terms.p.isna().all()
-    assert "too few rows or groups" in " ".join(report.to_markdown().split())
+    assert "too many for the rows" in " ".join(report.to_markdown().split())
 
 
 def test_a_random_effect_is_tested_on_its_boundary():
@@ -107,6 +107,11 @@ def test_models_that_are_not_nested_have_no_test(formulas):
     report = evalspec.run(f"fit {formulas}", SAMPLE, jobs=1)
     assert report.results[0].nested.empty
     assert "with no test between them" in report.to_markdown()
+
+
+def test_a_model_without_coefficients_is_nested_in_any():
+    result = fit("Surv(time, event) ~ 1 vs Surv(time, event) ~ kind")
+    assert result.nested.p.iloc[0] == pytest.approx(result.last.terms.p["kind"])
 
 
 def test_several_fits_share_their_rows_and_the_last_is_the_model():

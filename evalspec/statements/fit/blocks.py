@@ -146,8 +146,8 @@ def joint_footnotes(tests: Sequence[JointTest], is_hotelling: bool) -> Iterator[
         yield "With several df, p allows for the noise of robust errors (Hotelling's T²)."
     if any(each.p is None for each in tests):
         yield (
-            f"{MISSING}: no test, since a coefficient has no standard error, or there are too few "
-            "rows or groups for so many coefficients."
+            f"{MISSING}: no test, since a coefficient has no standard error, or the coefficients "
+            "are too many for the rows, the groups or a quick test."
         )
 
 

@@ -32,10 +32,10 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
     before: Fit | None = None
     for candidates, learner in zip(plan.models, plan.learners, strict=True):
         label = candidates.entries[0].label
-        models[label], wald = _fit_one(candidates, learner, plan.level, workers)
+        models[label], fitted, wald = _fit_one(candidates, learner, plan.level, workers)
         if before and wald and (addition := nested_test(before, wald)):
             additions[label] = addition
-        before = wald.fitted if wald else None
+        before = fitted if fitted.coefficients and not models[label].procedure else None
     together = plan.together
     together.everything.cache.clear()
     if len(models) == 1:
@@ -54,7 +54,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
 
 def _fit_one(
     candidates: Candidates, learner: Learner, level: float, workers: Workers
-) -> tuple[FitResult, Wald | None]:
+) -> tuple[FitResult, Fit, Wald | None]:
     entry = candidates.entries[0]
     fitted = fit_to_all(learner, entry, candidates)
     with failing_as(entry):
@@ -99,7 +99,7 @@ def _fit_one(
         residuals=fitted.residuals,
         exhibits=final.exhibits(level),
     )
-    return result, wald
+    return result, fitted, wald
 
 
 def _coefficients(listed: Listed, level: float, outcome: Outcome) -> tuple[Coefficient, ...]:

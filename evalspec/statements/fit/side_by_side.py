@@ -72,10 +72,13 @@ def _verdict(result: SeveralFits) -> Iterator[Sentence]:
         for before, label, p in steps:
             finding = "adds more than noise" if matters(p, share) else "adds nothing clear"
             yield Sentence("nested", f"{name(label)} {finding} to {name(before)} ({p_clause(p)}).")
-    if not steps:
-        text = f"The {len(result.models)} models stand side by side, with no test between them."
+    if not result.additions:
+        text = f"The {len(result.models)} models stand side by side, with no test between them, "
+        text += "since none plainly extends the one before it."
         advice = f"To see which predicts best, write {name('compare')} in place of {name('fit')}."
         yield Sentence("not-nested", f"{text} {advice}")
+    elif not steps:
+        yield Sentence("nested", "The standard errors allow no test of what the larger models add.")
     yield from event(result.outcome)
 
 
