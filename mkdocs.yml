@@ -51,6 +51,7 @@ nav:
       - Procedures: procedures.md
       - Learners: learners.md
       - Mixed models: mixed.md
+      - Smooths and absorbed effects: smooths.md
       - Bootstrap: bootstrap.md
       - Forecasting: forecasting.md
       - Reports: reports.md
