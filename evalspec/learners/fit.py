@@ -90,7 +90,7 @@ class Account:
     outcome: Outcome
     uncertainty: Uncertainty | None
     cautions: tuple[str, ...]  # Lines for the foot of its summary.
-    inputs_of: Callable[[Any], Values]  # From a DataFrame of new rows.
+    inputs_of: Callable[[Any], tuple[Values, Any]]  # Of a frame of new rows, with its index.
     criteria: dict[str, float]  # `aic`, `bic` and `log_likelihood`, where it has a likelihood.
 
 

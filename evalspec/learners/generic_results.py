@@ -57,10 +57,11 @@ class GenericResults(LikelihoodModelResults):  # type: ignore[misc]
     def predict(self, exog: Any = None) -> pd.Series:
         if exog is None:
             return self.fittedvalues
-        frame = pd.DataFrame(exog)
+        frame = exog if hasattr(type(exog), "columns") else pd.DataFrame(exog)
+        inputs, index = self._account.inputs_of(frame)
         with np.errstate(all="ignore"):
-            found = self._fit.predict(NewRows(self._account.inputs_of(frame), len(frame)))
-        return pd.Series(found.centre, frame.index)
+            found = self._fit.predict(NewRows(inputs, len(index)))
+        return pd.Series(found.centre, index)
 
     def summary(self, alpha: float = 0.05) -> Any:
         summary = Summary()

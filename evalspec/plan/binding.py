@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from evalspec import limits
+from evalspec.arrays import Floats
 from evalspec.criteria.ranking import InnerScorer
 from evalspec.design.terms import Factor
 from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, FitError
 from evalspec.expressions.tree import Expr, summaries_in
 from evalspec.learners.absorbed.many_levels import absorbing
+from evalspec.learners.family import AnyTarget
 from evalspec.learners.kind import LearnerKind
 from evalspec.learners.learner import Learner, Unfit
 from evalspec.learners.linear.pooling import pooled
@@ -114,6 +116,7 @@ def bind_candidates(
         setting.binder.remarks.add(*class_weight_notes(setting.view, frame.rows.weights))
     elif scale.form == "survival" and (censored := np.signbit(shared[0].target.y)).any():
         frame = replace(frame, rows=replace(frame.rows, events=1 - censored.astype(np.intp)))
+    frame = replace(frame, events=_events(shared[0].target, frame.rows.weights))
 
     labels = labels_of(expanded, [bound[key] for key in keys])
     entries = tuple(
@@ -196,6 +199,17 @@ def _response_factor(node: Node, factors: Factors, setting: Setting) -> Factor:
         return bind_survival(node, setting)[0]
     factor = factors.of(node)
     return replace(factor, label=written(node)) if isinstance(node, nodes.Chain) else factor
+
+
+def _events(target: AnyTarget, trials: Floats | None) -> int | None:
+    """The rows of the later of two classes, the times that are not censored, or the successes."""
+    if target.classes:
+        return int(target.y.sum()) if len(target.classes) == 2 else None
+    if target.family.response == "survival":
+        return int((~np.signbit(target.y)).sum())
+    if target.family.response == "binary" and trials is not None:
+        return round(float(target.y @ trials))
+    return None
 
 
 def _recipe(

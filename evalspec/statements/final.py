@@ -143,10 +143,9 @@ class Final:
             return self.fit.library_model(account)
 
     def predict(self, frame: AnyFrame) -> pd.Series | pd.DataFrame:
-        table = from_frame(frame, "the new frame")
-        index = frame.index if isinstance(frame, pd.DataFrame) else None
+        inputs, index = self.inputs_of(frame)
         with np.errstate(all="ignore"):
-            prediction = self.fit.predict(NewRows(self._inputs_in(table), table.rows))
+            prediction = self.fit.predict(NewRows(inputs, len(index)))
         if prediction.unseen is not None and (unseen := int(prediction.unseen.sum())):
             message = (
                 f"{counted(unseen, 'row')} of the new frame had a level that the fitted rows "
@@ -157,8 +156,10 @@ class Final:
             return pd.DataFrame(found, index, self.finalist.entry.response.outcome.classes)
         return pd.Series(found, index, name=self.finalist.candidates.scale.label)
 
-    def inputs_of(self, frame: AnyFrame) -> Values:
-        return self._inputs_in(from_frame(frame, "the new frame"))
+    def inputs_of(self, frame: AnyFrame) -> tuple[Values, pd.Index]:
+        table = from_frame(frame, "the new frame")
+        index = frame.index if isinstance(frame, pd.DataFrame) else pd.RangeIndex(table.rows)
+        return self._inputs_in(table), index
 
     def _inputs_in(self, table: Table) -> Values:
         dataset = Dataset(table.name, table, np.arange(table.rows))

@@ -256,3 +256,9 @@ def test_threads_leave_the_warning_filters_as_they_were():
 )
 def test_refusals(spec, words):
     assert words in advice(spec, TABLE)
+
+
+def test_a_kind_of_standard_error_is_refused_where_there_are_no_coefficients():
+    spec = "data rows(40); let x = normal(0, 1); let y = normal(0, 1)"
+
+    assert "the decision tree has none" in advice(f"{spec}; fit y ~ tree(x) with se = hc3", None)

@@ -65,6 +65,16 @@ def test_the_json_has_a_result_for_each_value_and_says_which_gave_none():
     assert "constant" in results[3]["failure"]
 
 
+@pytest.mark.parametrize(
+    ("response", "events"),
+    [("Surv(t + 1, x > 0)", TABLE.x > 0), ("cbind(t, 3)", TABLE.t), ("y", None)],
+)
+def test_events_are_counted_for_survival_and_for_trials(response, events):
+    north = run(f"fit {response} ~ z per region").subgroups[0]["north"]
+
+    assert north.events == (None if events is None else events[TABLE.region == "north"].sum())
+
+
 def test_the_report_has_one_table_and_one_figure():
     report = run("compare y ~ {x, z} by cv(3) per region")
     html, text = report.to_html(), " ".join(report.to_text().split())

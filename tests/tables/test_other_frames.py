@@ -41,6 +41,14 @@ def test_each_kind_of_frame_fits_and_predicts_as_pandas_does(kind):
     assert from_frame(frame, "d").sha256 != from_frame(KINDS[kind](FRAME[1:]), "d").sha256
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("formula", ["y ~ x + g", "ok ~ y", "y ~ ok + (1 | g)"])
+def test_the_library_model_predicts_any_frame(kind, formula):
+    model = evalspec.run(f"fit {formula}", FRAME).results[0].model
+
+    pd.testing.assert_series_equal(model.predict(KINDS[kind](FRAME)), model.predict(FRAME))
+
+
 def test_an_enum_has_an_order_and_a_plain_category_has_none():
     doses = pl.DataFrame({"met": ["low", "high"]}, {"met": pl.Categorical})
     doses = doses.with_columns(ranked=pl.Series(["low", "high"], dtype=pl.Enum(["low", "high"])))

@@ -43,8 +43,8 @@ class WrittenTerms(Portable):
             self.names, Counter(labels[each] if each >= 0 else () for each in owners)
         )
 
-    def of_frame(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Floats | None]:
-        return self.of_inputs(self.account.inputs_of(frame), frame.index)
+    def of_frame(self, frame: Any) -> tuple[pd.DataFrame, Floats | None]:
+        return self.of_inputs(*self.account.inputs_of(frame))
 
     def of_inputs(self, inputs: Values, index: Any) -> tuple[pd.DataFrame, Floats | None]:
         """The columns, and the offset."""

@@ -79,9 +79,9 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
         if isinstance(exog, Mapping):
             exog = pd.DataFrame(dict(exog) if any(map(np.ndim, exog.values())) else [dict(exog)])
         names = self.model.exog_names
-        if not transform or not isinstance(exog, pd.DataFrame):
+        if not transform or not hasattr(type(exog), "columns"):  # As any frame has.
             return exog, None
-        is_design = list(exog) == names and "Intercept" in names
+        is_design = isinstance(exog, pd.DataFrame) and list(exog) == names and "Intercept" in names
         return (exog, None) if is_design else self.model.terms.of_frame(exog)
 
     def cov_params(self, r_matrix: Any = None, *given: Any, **options: Any) -> Any:

@@ -33,6 +33,7 @@ class ModelFrame:
     order: Ints | slice
     rows: Rows
     notes: tuple[Note, ...]
+    events: int | None = None  # Where the response has them.
 
     def column(self, expr: Expr, home: "ModelFrame | None" = None) -> Column:
         """Its values on the rows used.
@@ -134,13 +135,13 @@ def in_order_of_appearance(values: Floats) -> Ints:
 
 def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> dict[str, Any]:
     """The fields that every result has."""
-    structure, classes = vars(setting.structure), frame.rows.classes
+    structure = vars(setting.structure)
     return {name: each.label if each else None for name, each in structure.items()} | {
         "statement": setting.statement.span.text,
         "table_name": setting.dataset.name,
         "rows": round(setting.view.counts.sum()),
         "rows_used": len(frame.rows),
-        "events": int(classes.sum()) if classes is not None and classes.max() == 1 else None,
+        "events": frame.events,
         "seed": setting.seed,
         "show": setting.show,
         "timing": frame.timing,

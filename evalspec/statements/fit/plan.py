@@ -36,9 +36,13 @@ class FitPlan:
 def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
     setting = bind_setting(statement, above.catalog, FIT_OPTIONS)
     level = share(setting.options["level"], "`level`") if "level" in setting.options else 0.95
-    requested_errors(setting)
+    errors = requested_errors(setting)
     together = bind_candidates(statement.parts, setting, above.catalog, may_absorb=True)
     limits.SIDE_BY_SIDE.check(len(together.entries), statement.span)
+    if errors and not any("coefficients" in each.offers for each in together.entries):
+        model = together.entries[0].outcome.description
+        message = f"`se` is for coefficients, and the {model} has none"
+        raise EvalspecError(message, setting.options["se"].span, "remove `se`")
     rows = together.frame.rows
     for option, labels in (("group", rows.groups), ("time", rows.times)):
         if labels is not None and not labels.any():
