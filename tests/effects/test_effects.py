@@ -54,7 +54,8 @@ def test_every_model_agrees_with_a_loop(candidate):
 
     def at(estimates):
         def predict(table):
-            return inference.predict(NewRows(final.inputs_of(table), len(table)), estimates).centre
+            rows = NewRows(final.inputs_of(table)[0], len(table))
+            return inference.predict(rows, estimates).centre
 
         return looped(predict, WHOLE, names[:1])
 

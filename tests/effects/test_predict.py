@@ -111,6 +111,15 @@ def test_unseen_levels_far_values_and_gaps_are_counted(side):
         fit.predict(new)
 
 
+def test_an_absorbed_level_has_the_intervals_of_a_dummy_and_an_unseen_one_none_for_its_mean():
+    absorbed, dummies = (
+        last(f"fit y ~ x + {term}(g) with se = classical; predict x = 0, g = [1, 99]", TABLE).table
+        for term in ("absorb", "factor")
+    )
+    assert absorbed.iloc[0].tolist() == pytest.approx(dummies.iloc[0].tolist())
+    assert absorbed.mean_lower.isna().tolist() == dummies.mean_lower.isna().tolist() == [0, 1]
+
+
 def test_a_row_with_a_gap_keeps_its_place():
     new = pd.DataFrame({"amount": [1, None, -1, 2]})
     result = run("fit y ~ log(amount); predict using new", new).results[1]

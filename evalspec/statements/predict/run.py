@@ -56,7 +56,10 @@ def _predicted(
         likeliest = np.arange(rows.n), means.argmax(axis=1)
         means, variances = means[likeliest], variances[likeliest]
     df = model.delta.uncertainty.df if model.delta else np.inf
-    mean = about_mean(model.fit.target, means, critical(df, level) * np.sqrt(variances))
+    half = critical(df, level) * np.sqrt(variances)
+    if found.unseen is not None:  # Nothing says how far such a level lies from the average.
+        half[found.unseen] = np.nan
+    mean = about_mean(model.fit.target, means, half)
     lower, upper = scatter.ends(found, variances + of_new_group) if scatter else (none, none)
     return np.array([means, lower, upper, mean.lower, mean.upper]), chances
 

@@ -28,7 +28,12 @@ def groups_of(design: Design) -> list[Factor]:
 def unseen_notes(design: Design, inputs: Values, n: int) -> Iterator[Note]:
     """`inputs` are those of n new rows."""
     kinds = (
-        ("unseen-levels", categories_of(design), "a level", "as for an average level"),
+        (
+            "unseen-levels",
+            categories_of(design),
+            "a level",
+            "as for an average level, however its own may differ",
+        ),
         ("new-groups", groups_of(design), "a group", "as an average over groups"),
     )
     for code, factors, noun, how in kinds:
@@ -36,7 +41,7 @@ def unseen_notes(design: Design, inputs: Values, n: int) -> Iterator[Note]:
         if count := int(rows.sum()):
             have = f"{count:,} of {counted(n, 'row')} {'has' if count == 1 else 'have'}"
             message = f"{have} {noun} that the model never saw: {'; '.join(causes)}."
-            yield Note(code, f"{message} Such a row is predicted {how}, if at all.")
+            yield Note(code, f"{message} Such a row is predicted {how}.")
 
 
 def _unseen(
