@@ -33,12 +33,14 @@ def exhibits_of(
         for each, edf in edfs.items()
     ]
     footnote = "edf: effective degrees of freedom, chosen by REML. A straight line has 1."
+    if min(edfs.values()) < _STRAIGHT:
+        footnote += " Its band is then a line's, and leaves out a bend too weak to detect."
     yield Listing("smooths", "Smooths", _COLUMNS, rows, footnote, _finding(edfs))
     scale = _SCALES.get(link, f"the {link} scale")
     for each in edfs:
         series = _curve(each, coefficients[each.part], uncertainty, level)
         band = "" if series.lower is None else f", with a pointwise {100 * level:g}% band"
-        caption = f"`{each.label}` about its average{band}"
+        caption = f"`{each.label}` about its average{band}."
         yield Plot(caption, each.special.factors[0].label, f"effect on {scale}", [series], 0.0)
 
 
