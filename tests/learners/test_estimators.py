@@ -186,6 +186,15 @@ def test_gaps_and_new_levels_are_predicted(learner):
     assert result.predict(new.assign(empty=1.0)).between(0, 1).all()
 
 
+@pytest.mark.parametrize("common", "ab")
+def test_a_new_level_goes_with_the_commoner_of_two(common):
+    table = pd.DataFrame({"kind": ["a", "b"] * 10 + [common] * 20})
+    result = last("fit y ~ tree(kind)", table.assign(y=np.where(table.kind == common, 5, 2)))
+
+    with pytest.warns(UserWarning, match="level"):
+        assert result.predict(pd.DataFrame({"kind": ["new"]}))[0] == 5
+
+
 def test_a_value_that_cannot_be_computed_is_not_a_gap():
     assert "not a finite number" in advice("fit y ~ tree(log(x))", TABLE)
 

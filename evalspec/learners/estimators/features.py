@@ -131,7 +131,10 @@ def _learn_levels(factor: Factor, known: Values, sample: Sample) -> Levels | Non
 
 
 def indicators(features: Sequence[Feature]) -> list[Feature]:
-    """Each category as a column for each level, so that no level is special. Two need only one."""
+    """Each category as a column for each level, so that no level is special. Two need only one.
+
+    A new level gets each column's mean.
+    """
     found = []
     for feature in features:
         if feature.levels is None:
@@ -140,7 +143,8 @@ def indicators(features: Sequence[Feature]) -> list[Feature]:
         codes, names = feature.codes, feature.level_names
         is_missing = np.isnan(feature.column.values)
         for code in range(len(names) == 2, len(names)):
-            values = np.where(is_missing, np.nan, codes == code)
+            values = np.where(np.isnan(codes), feature.levels.shares[code], codes == code)
+            values[is_missing] = np.nan
             found.append(Feature(f"{feature.name} is {names[code]}", Column("boolean", values)))
     return found
 

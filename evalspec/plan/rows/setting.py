@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Bools
 from evalspec.errors import EvalspecError, counted
-from evalspec.expressions import tree
+from evalspec.expressions.evaluate import evaluate, renumber
 from evalspec.plan.names import kinds
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import Dataset, Declared, Structure, View
@@ -79,9 +79,11 @@ def in_subgroup(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
     """A statement is planned once for each value, which then follows the column in its `per`."""
     if not (per := statement.clause("per")):
         return np.ones(len(view.dataset), dtype=bool)
-    (label, column, _), value = declared(per[0], binder), binder.bind(per[1])
-    is_equal = tree.Operation(("==",), kind="boolean", parts=(column, value))
-    if not (kept := view.value(is_equal).values == 1).any():
+    label, expr, _ = declared(per[0], binder)
+    column, value = view.value(expr), evaluate(binder.bind(per[1]), {})
+    # This runs over the whole table for each value, so it is one comparison and no more.
+    code = renumber(value, column.levels) if column.levels else value.values
+    if not (kept := column.values == code).any():
         message = f"{view.dataset.name} has no row with this value of `{label}`"
         raise EvalspecError(message, per[0].span, "leave the value out with `where`")
     return kept
