@@ -42,7 +42,17 @@ SCENARIOS = {
         }.items()
         for groups in (10, 40)
     },
-    "slope left out": Scenario(f"fit {INTERCEPT}", 20, slope_sd=0.4),
+    **{
+        f"{name}, {groups} groups": scenario._replace(groups=groups)
+        for name, scenario in {
+            "slope left out": Scenario(f"fit {INTERCEPT}", 0, slope_sd=0.4),
+            "small slope left out": Scenario(f"fit {INTERCEPT}", 0, slope_sd=0.25),
+            "logistic, slope left out": Scenario("fit event ~ x + z + (1 | g)", 0, 40, 0.5),
+            "overdispersed": Scenario("fit count ~ x + z + (1 | g) as poisson", 0),
+        }.items()
+        for groups in (10, 40)
+    },
+    "crossed, slope left out": Scenario(f"fit {CROSSED}", 20, slope_sd=0.4, rater_sd=0.5),
     "slope left out, group": Scenario(f"fit {INTERCEPT} with group = g", 20, slope_sd=0.4),
     "crossed": Scenario(f"fit {CROSSED}", 20, rater_sd=0.5),
     "bootstrap of groups": Scenario(f"bootstrap coef from {INTERCEPT} with reps = 199", 10),

@@ -149,7 +149,9 @@ def tested(
         predicted = observed
     fields = vars(prediction).items()
     parts = {name: each for name, each in fields if each is not None and name != "centre"}
-    return Tested(observed, predicted, weights, target.family.scoring_deviance, parts)
+    lacks_shape = not parts.keys() >= set(target.family.shape or ())
+    deviance = target.family.scoring_deviance
+    return Tested(observed, predicted, weights, deviance, parts, lacks_shape=lacks_shape)
 
 
 def _is_exact(observed: Floats, predicted: Floats, target: AnyTarget) -> bool:

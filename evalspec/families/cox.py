@@ -202,4 +202,5 @@ COX = _Cox(
     learner=partial(ParametricLearner, CoxModel),
     likelihood="partial",
     metric="concordance",
+    follows_engine=False,
 )

@@ -56,5 +56,6 @@ NEGBIN = Glm(
     start=POISSON.start,
     log_derivatives=_derivatives,
     has_theta=True,
+    shape=("theta",),
     scored_as=POISSON,
 )

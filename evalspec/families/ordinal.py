@@ -270,4 +270,5 @@ ORDINAL = _Ordinal(
     learner=partial(ParametricLearner, OrdinalModel),
     likelihood="probability",
     is_ordered=True,
+    follows_engine=False,
 )

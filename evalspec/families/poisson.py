@@ -50,5 +50,6 @@ POISSON = Glm(
     draw=_draw,
     start=_start,
     is_equidispersed=True,
+    shape=(),
     takes_penalty=True,
 )

@@ -223,5 +223,6 @@ QUANTILE = _Quantile(
     learner=partial(ParametricLearner, QuantileModel),
     likelihood=None,
     metric="pinball",
+    follows_engine=False,
     quantile=0.5,
 )

@@ -11,7 +11,7 @@ import numpy as np
 from evalspec.arrays import Floats, numbered
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError
-from evalspec.learners.counts import count_exhibits
+from evalspec.learners.counts import count_exhibits, is_overdispersed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
 from evalspec.learners.parametric.columns import PredictorColumns, frozen_like
@@ -27,7 +27,6 @@ from evalspec.solvers.theta import MOST_THETA
 
 _MOST_LOG_THETA = float(np.log(MOST_THETA))
 _UNSETTLED = 1e-4  # A gain in log-likelihood that was still to be had.
-_OVERDISPERSED = 1.2  # A lower ratio changes no interval by as much as a tenth.
 _COUNT, _ZERO, _THETA = range(3)  # The predictors: log mean, log odds of an extra zero, log θ.
 
 
@@ -194,7 +193,7 @@ class ZeroInflatedModel(LikelihoodModel):
         if sample.pick(self.target.y).all():
             message = "There are no zeros{where}, so the part for extra zeros adds nothing."
             yield Remark("no-zeros", f"{message} Use `poisson` or `negbin`.")
-        elif peak.drift is not None and self._zeros.running_off(peak.drift[self._parts[_ZERO]]):
+        elif peak.drift is not None and self._zeros.is_moved_by(peak.drift[self._parts[_ZERO]]):
             yield Remark(
                 "zero-part-unbounded",
                 "The chance of an extra zero runs to 0 or 1{where}, for some rows or all, so the "
@@ -221,8 +220,8 @@ class ZeroInflatedModel(LikelihoodModel):
         mean = mu / -np.expm1(-mu)
         squares = (self.target.y[rows] - mean) ** 2 / (mean * (1 + mu - mean))
         ratio = float(np.average(squares, weights=sample.weights[rows]))
-        noise = 3 * np.sqrt((2 + 1 / (mean - 1).mean()) / sample.counts[rows].sum())
-        return ratio if ratio > max(_OVERDISPERSED, 1 + noise) else None
+        df = sample.counts[rows].sum()
+        return ratio if is_overdispersed(ratio, df, (mean - 1).mean()) else None
 
     def exhibits(self, sample: Sample, peak: Peak) -> Iterator[Exhibit]:
         y, weights = sample.pick(self.target.y), sample.pick(sample.weights)
@@ -269,7 +268,13 @@ ZIP = _ZeroInflated(
     response="count",
     learner=partial(ParametricLearner, ZeroInflatedModel),
     likelihood="probability",
+    shape=("extra_zeros",),
+    follows_engine=False,
 )
 ZINB = replace(
-    ZIP, name="zinb", description="zero-inflated negative binomial regression", has_theta=True
+    ZIP,
+    name="zinb",
+    description="zero-inflated negative binomial regression",
+    has_theta=True,
+    shape=("theta", "extra_zeros"),
 )

@@ -11,11 +11,17 @@ from evalspec.results.exhibits import Exhibit, Listing, ListingColumn, Plot, Ser
 
 _MOST_COUNTS = 15
 _MOST_PLOTTED = 50_000  # Rows. Of more, the figure takes so many, evenly spaced.
+_OVERDISPERSED = 1.2  # A lower ratio changes no interval by as much as a tenth.
 _COLUMNS = (
     ListingColumn("count", "Count", "name"),
     ListingColumn("observed", "observed", "percent"),
     ListingColumn("expected", "expected", "percent"),
 )
+
+
+def is_overdispersed(ratio: float, df: float, mean: float) -> bool:
+    """Whether Pearson's ratio, of counts with this mean, is three standard errors too high."""
+    return bool(ratio > max(_OVERDISPERSED, 1 + 3 * np.sqrt((2 + 1 / mean) / df)))
 
 
 def count_exhibits(y: Floats, weights: Floats, fitted: Prediction) -> Iterator[Exhibit]:

@@ -28,6 +28,10 @@ class Family:
     # Whether the likelihood counts a row as often as its weight, or takes that as a precision.
     weights_are_counts: bool = True
     metric: str | None = None  # The default, where that is neither `mse` nor `logloss`.
+    # The fields of a `Prediction` that fix a count's distribution, beside its mean. None where
+    # `logloss` does not know that distribution.
+    shape: tuple[str, ...] | None = None
+    follows_engine: bool = True  # Whether statsmodels makes its fits, where that is asked for.
     is_ordered: bool = False  # Whether its classes need an order, and share one linear predictor.
     quantile: float | None = None  # The one that it predicts, in place of the mean.
 

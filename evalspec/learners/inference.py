@@ -9,6 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.results.common import Uncertainty
 
 Dependence = Literal["group", "time"]
 
@@ -85,6 +86,11 @@ class Inference(ABC):
 
     def df_of_sums(self, contrasts: Floats) -> Floats | None:
         """As `each_df`, for each row's sum of the estimates."""
+        return None
+
+    @property
+    def widened_errors(self) -> Uncertainty | None:
+        """The default in place of `covariance`, where the model's own check refutes that."""
         return None
 
     @property

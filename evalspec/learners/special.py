@@ -29,3 +29,6 @@ class SpecialKind:
     likelihood_of: Callable[..., str | None] = lambda _: None
     # Whether each fit picks its own form, which its variances of forecasts then ignore.
     picks_form: bool = False
+    unsuited_links: tuple[str, ...] = ()
+    joins_rows: bool = False  # Whether its likelihood is no sum over the rows, as `se = hc3` needs.
+    follows_engine: bool = True  # Whether statsmodels makes its fits, where that is asked for.

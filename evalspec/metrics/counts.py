@@ -3,6 +3,7 @@
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.errors import FitError
 from evalspec.metrics.metric import Metric, Tested
 
 _LEAST_MEAN = 1e-15  # Keeps the loss of a confident mistake finite.
@@ -27,6 +28,8 @@ def count_log_probability(
 
 
 def _log_loss(tested: Tested) -> Floats:
+    if tested.lacks_shape:
+        raise FitError("it predicts only the mean, and `logloss` needs the chance of each count")
     shape = tested.parts.get("theta"), tested.parts.get("extra_zeros")
     return -count_log_probability(tested.observed, tested.predicted, *shape)
 

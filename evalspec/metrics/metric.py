@@ -30,6 +30,9 @@ class Tested(NamedTuple):
     parts: Mapping[str, Floats] = {}
     # The probability above which the event is predicted, unless `parts` has a tuned one.
     threshold: float = 0.5
+    lacks_shape: bool = (
+        False  # Whether `parts` falls short of what the family's distribution needs.
+    )
 
     def take(self, rows: Ints | slice) -> "Tested":
         return self._replace(

@@ -12,7 +12,7 @@ from evalspec.arrays import Floats
 from evalspec.criteria.ranking import InnerScorer
 from evalspec.design.terms import Factor
 from evalspec.design.widths import Widths
-from evalspec.errors import EvalspecError, FitError
+from evalspec.errors import EvalspecError, FitError, listed
 from evalspec.expressions.tree import Expr, summaries_in
 from evalspec.learners.absorbed.many_levels import absorbing
 from evalspec.learners.family import AnyTarget
@@ -29,7 +29,7 @@ from evalspec.plan.formulas.leaks import check_counts, check_leaks
 from evalspec.plan.formulas.places import holders_among
 from evalspec.plan.formulas.responses import Response, bind_family, bind_response, on_one_scale
 from evalspec.plan.formulas.series import check_regressors, check_series
-from evalspec.plan.formulas.specials import check_family
+from evalspec.plan.formulas.specials import check_errors, check_family
 from evalspec.plan.formulas.survival import bind_survival, is_survival
 from evalspec.plan.formulas.trials import Trials, bind_trials
 from evalspec.plan.formulas.variants import Written, expand, expand_term_sets, labels_of
@@ -42,6 +42,7 @@ from evalspec.plan.rows.frequency import class_weight_notes
 from evalspec.plan.rows.repeats import with_repeats
 from evalspec.plan.rows.setting import Setting
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Note
 from evalspec.syntax import nodes
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
@@ -127,6 +128,7 @@ def bind_candidates(
     )
     for entry in entries:
         check_family(entry.recipe.side.specials, entry.response.target.family, entry.node.span)
+        check_errors(entry.recipe.side.specials, setting.options.get("se"))
         check_series(entry.recipe.side.specials, setting, entry.node.span)
         for option in entry.recipe.alternatives:
             check_regressors(option.side, entry.response.factor.value, entry.node.span)
@@ -136,6 +138,10 @@ def bind_candidates(
             for e in entries
         }
         check_gaps_are_left(setting.view, setting.passes, frame.order, needs, span)
+    if catalog.engine != "auto" and (own := [e.label for e in entries if not e.follows_engine]):
+        names = listed([f"`{each}`" for each in own], most=4)
+        message = f"The engine `{catalog.engine}` was not used for {names}: it has one solver."
+        setting.binder.remarks.add(Note("engine-unused", message))
     everything = Sample.everything(frame.rows)
     return Candidates(
         setting, catalog, frame, everything, predictors, inputs, scale, entries, gappy

@@ -43,6 +43,11 @@ class Entry:
         return self.recipe.offers & self.response.target.family.offers
 
     @property
+    def follows_engine(self) -> bool:
+        kinds = (SPECIALS[each.name] for each in self.recipe.side.specials)
+        return self.response.target.family.follows_engine and all(k.follows_engine for k in kinds)
+
+    @property
     def series_term(self) -> str | None:
         """The label of any term that makes it a model of a series, such as `arima(1, 1, 1)`."""
         return next((each.label for each in of_series(self.recipe.side.specials)), None)
@@ -88,6 +93,8 @@ class Candidates:
     def likelihood_conflict(self) -> str | None:
         """What the likelihoods among them would compare, where that has no meaning."""
         families = {entry.response.target.family for entry in self.offering("likelihood")}
+        if families and any(entry.response.target.family.quantile for entry in self.entries):
+            return "a quantile regression, which has no likelihood, with a model that has one"
         if len(kinds := {each.likelihood for each in families}) > 1:
             if kinds == {"density", "probability"}:
                 return "the likelihood of a density with that of counts or classes"

@@ -68,8 +68,9 @@ def from_backticks(message: str) -> str:
 
 
 def sentence(text: str) -> str:
-    """The text with a capital and a full stop."""
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+    """The text with a capital and a full stop. A symbol such as θ keeps its case."""
+    first = text[:1].upper() if text[:1].isascii() else text[:1]
+    return first + text[1:] + ("" if text.endswith((".", "?")) else ".")
 
 
 def runs(prose: str) -> Iterator[tuple[str, bool]]:

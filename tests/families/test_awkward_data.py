@@ -1,5 +1,6 @@
 """Each kind of awkward data gets a right answer or a plain sentence."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from running import advice, estimates, last, names, notes
 from scipy.optimize import linprog
 
 from evalspec import metrics
+from evalspec.learners.linear.predictor import LinearPredictor
 
 TABLE = pd.read_csv(Path(__file__).parent / "sample.csv")
 COX = "Surv(time, event) ~ x"
@@ -37,6 +39,8 @@ REFUSALS = {
     "fit kind ~ x as ordinal": "levels = [",
     "compare y ~ x as quantile(0.9) by aic": "has none",
     "compare y ~ x as quantile([0.1, 0.9]) by cv": "no rivals",
+    "compare y ~ x as {gaussian, quantile(0.9)} by aic": "has no likelihood",
+    "compare y ~ x as {gaussian, quantile(0.9)} by cv": "metric = pinball",
     "compare y ~ x by cv(metric = pinball)": "as quantile",
     "fit y ~ forward(x + z) as quantile(0.9)": "`choose(…)`",
     "compare count ~ x as {zip, gaussian} by aic": "density",
@@ -199,3 +203,32 @@ def test_a_resample_without_the_reference_level_gives_no_contrasts(model):
     table = TABLE.assign(rare=TABLE.kind.where(TABLE.g > 1, "0"))
     fit = last(f"fit {model} with group = g", table)
     assert [each.se is None for each in fit.coefficients[:4]] == [False, True, True, True]
+
+
+def test_strata_may_be_listed_as_in_r():
+    listed, summed = (last(f"fit {COX} + strata(site{sign} kind)", TABLE) for sign in ",+")
+    assert estimates(listed) == estimates(summed) != estimates(last(f"fit {COX}", TABLE))
+
+
+def test_a_lone_zero_intercept_that_runs_off_is_named():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": rng.binomial(4, 0.4, 300)})  # Fewer zeros than Poisson's.
+    assert "mean nothing" in notes(last("fit y ~ 1 as zip", table), "zero-part-unbounded")
+
+
+def test_spread_alone_does_not_pass_for_a_gain_over_the_baseline():
+    spec = "compare count ~ x as {} by cv(folds = fold, metric = logloss)"
+    assert last(spec.format("poisson"), TABLE).measures[0].baseline
+    assert last(spec.format("negbin"), TABLE).measures[0].baseline is None
+
+
+def test_a_negbin_fit_without_its_theta_gets_no_logloss(monkeypatch):
+    whole = LinearPredictor.prediction
+    monkeypatch.setattr(LinearPredictor, "prediction", lambda *a: replace(whole(*a), theta=None))
+    spec = "compare count ~ x as {poisson, negbin} by train(metric = logloss)"
+    assert "only the mean" in last(spec, TABLE).candidates[1].failure
+
+
+def test_an_engine_that_is_not_used_is_named():
+    assert "`x`" in notes(last(f"fit {COX}", TABLE, engine="statsmodels"), "engine-unused")
+    assert not notes(last("fit y ~ x", TABLE, engine="statsmodels"), "engine-unused")

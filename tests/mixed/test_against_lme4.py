@@ -24,7 +24,8 @@ def reported(spec):
 
 @pytest.mark.parametrize("known", R["fits"], ids=lambda known: known["spec"][0])
 def test_a_fit_is_rs(known):
-    result, found = reported(f"fit {known['spec'][0]}")
+    spec = known["spec"][0]
+    result, found = reported(f"fit {spec}{',' if ' with ' in spec else ' with'} se = classical")
 
     assert_allclose(result.table.estimate, known["estimate"], rtol=2e-4, atol=2e-5)
     assert_allclose(result.table.se, known["se"], rtol=2e-4)

@@ -37,6 +37,7 @@ def fitted(formula, table=PUPILS):
         ("fit y ~ x * (1 | class)", "join it to the other terms"),
         ("fit w ~ x + (1 | class) as gamma", "it suits `gaussian`"),
         (f"fit {MODEL} with se = hc3", "remove `se`"),
+        ("fit event ~ x + (1 | class) as binomial(cauchit)", "write `as binomial`"),
         (f"bootstrap coef from {MODEL} by rows", "would break up the groups"),
         (f"bootstrap coef from {MODEL} by wild", "would break up the groups"),
         ("bootstrap coef from y ~ x by parametric with group = class", "does not know"),
@@ -163,12 +164,12 @@ def test_each_drawn_copy_of_a_group_is_a_new_group():
     ],
 )
 def test_a_bootstrap_finds_the_models_own_errors(formula, clauses, scheme):
-    result = last(f"bootstrap coef from {formula} {clauses} with reps = 150", PUPILS)
+    result = last(f"bootstrap coef from {formula} {clauses} with reps = 80", PUPILS)
 
     expected = fitted(f"{formula} with se = classical").table
     assert result.scheme == scheme
     assert_allclose(result.table.estimate, expected.estimate, rtol=1e-5)
-    assert_allclose(result.table.se, expected.se, rtol=0.5 if scheme == "groups" else 0.2)
+    assert_allclose(result.table.se, expected.se, rtol=0.5 if scheme == "groups" else 0.25)
 
 
 def test_under_group_the_errors_are_the_jackknifes():

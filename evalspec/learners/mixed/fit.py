@@ -13,6 +13,7 @@ from evalspec.learners.fit import Account, Remark
 from evalspec.learners.linear.glm import draw_responses
 from evalspec.learners.linear.model import fitted_in
 from evalspec.learners.mixed import components
+from evalspec.learners.mixed.adequacy import Adequacy
 from evalspec.learners.mixed.exhibits import exhibits_of
 from evalspec.learners.mixed.inference import MixedInference
 from evalspec.learners.mixed.predictor import MixedPredictor
@@ -57,8 +58,12 @@ class MixedFit(MixedPredictor):
         return self.solution.minimum if is_inside else None
 
     @cached_property
+    def _adequacy(self) -> Adequacy:
+        return Adequacy(self)
+
+    @cached_property
     def inference(self) -> MixedInference | None:
-        return MixedInference(self) if len(self.fixed.kept) else None
+        return MixedInference(self, self._adequacy) if len(self.fixed.kept) else None
 
     def explained(self) -> float:
         return components.shares(self)["marginal_r2"]
@@ -94,7 +99,7 @@ class MixedFit(MixedPredictor):
         return np.sqrt(np.vecdot(self.to_written.T @ covariance, self.to_written.T))
 
     def remarks(self) -> Iterator[Remark]:
-        return remarks_on(self)
+        return remarks_on(self, self._adequacy)
 
     def exhibits(self, level: float) -> Iterator[Exhibit]:
         return exhibits_of(self, level)

@@ -5,16 +5,20 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, is_nested
+from evalspec.errors import listed
 from evalspec.learners.inference import GroupVariances, Inference
+from evalspec.learners.mixed.adequacy import Adequacy
 from evalspec.learners.mixed.new_rows import PredictionErrors
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.results.common import Uncertainty
 
 
 class MixedInference(Inference):
     description = "the model's own standard errors, with Satterthwaite's degrees of freedom"
 
-    def __init__(self, fit: MixedPredictor) -> None:
+    def __init__(self, fit: MixedPredictor, adequacy: Adequacy) -> None:
+        self._adequacy = adequacy
         self._fit, values = fit, fit.coefficients.values
         self.estimates = values[~np.isnan(values)]
         self._to_written = fit.to_written
@@ -50,6 +54,21 @@ class MixedInference(Inference):
     @property
     def least_variances(self) -> Floats:
         return self.covariance.diagonal()
+
+    @cached_property
+    def widened_errors(self) -> Uncertainty | None:
+        if not (excesses := self._adequacy.excesses(self.covariance)):
+            return None
+        covariance, each_df = self.covariance + sum(e.covariance for e in excesses), self.each_df
+        for each in excesses:
+            share = np.where(each.estimates, 1, each.covariance.diagonal() / covariance.diagonal())
+            each_df = np.minimum(each_df, each.df / share.clip(min=1e-9) ** 2)
+        description = (
+            "the model's own standard errors, widened to the sandwich over "
+            f"{listed([f'`{each.label}`' for each in excesses])} where the groups disagree more "
+            "than it allows (`with se = classical` gives R's)"
+        )
+        return Uncertainty(covariance, float(each_df.min()), description, each_df=each_df)
 
     @cached_property
     def influence(self) -> Floats | None:

@@ -13,6 +13,9 @@ CORRELATED = SpecialKind(
     repeats=True,
     offers=frozenset(["likelihood", "coefficients", "simulation"]),
     noun="mixed-effects {family}",
+    unsuited_links=("cauchit",),  # Its tails are too heavy for Laplace's approximation.
+    joins_rows=True,
+    follows_engine=False,
 )
 UNCORRELATED = replace(
     CORRELATED, name="(x || g)", description="random effects that are not correlated"

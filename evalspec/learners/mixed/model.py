@@ -30,8 +30,6 @@ class MixedModel(Learner):
 
     def fit(self, sample: Sample) -> Fit:
         design, target, family = self.design, self.target, self.target.family
-        if family.link.name == "cauchit":
-            raise FitError("Laplace's approximation does not suit the cauchit link")
         space = space_for(replace(design, specials=()), sample)
         need_more_rows_than(len(space.kept), sample)
         groupings = tuple(Grouping.learn(design, each, sample) for each in design.specials)

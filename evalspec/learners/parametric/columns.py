@@ -14,6 +14,8 @@ from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import ALIASED, OrthonormalBasis
 
+_MOVED = 0.05  # A drift moves what it carries off by about 1 a step, and the rest by far less.
+
 
 @dataclass(frozen=True, eq=False)
 class PredictorColumns:
@@ -110,10 +112,14 @@ class PredictorColumns:
             entangled[0] = (np.abs(self.matrix.unscale(directions)[:, 0]) > 1e-6).any()
         return entangled
 
+    def is_moved_by(self, drift: Floats) -> bool:
+        """Whether a drift moves the predictor, if only by its intercept."""
+        return bool(np.abs(drift @ self.values[:, self.matrix.sample.present]).max() > _MOVED)
+
     def running_off(self, drift: Floats) -> list[str]:
         """The names of the columns along which a drift moves the predictor."""
         moves = np.abs(drift @ self._to_columns) * np.ptp(self.matrix.training, axis=0)
-        return [self.names[each] for each in np.flatnonzero(moves > 0.05 * moves.max(initial=1))]
+        return [self.names[each] for each in np.flatnonzero(moves > _MOVED * moves.max(initial=1))]
 
     def as_written(self) -> Any:
         """The kept columns of the statement's rows, as the terms give them, in a DataFrame."""

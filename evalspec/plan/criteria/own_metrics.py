@@ -1,5 +1,7 @@
 """Metrics whose meaning depends on the candidates' families."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalspec.arrays import Floats
@@ -30,11 +32,13 @@ def as_meant(metric: Metric, candidates: Candidates, span: Span) -> Metric:
     if metric.name == "logloss" and all(each.response == "count" for each in families):
         for entry, family in zip(entries, families, strict=True):
             # Poisson's distribution is the only one that a mean determines.
-            is_whole = family.name == "poisson" or "likelihood" in entry.offers
+            is_whole = family.shape == () or (family.shape and "likelihood" in entry.offers)
             if entry.response.target.transform or not is_whole:
                 message = f"`logloss` needs the chance of each count, and `{entry.label}` has none"
                 raise EvalspecError(message, span, "use `metric = mse` or `mae`")
-        return COUNT_LOGLOSS
+        # A mean alone is then no baseline: any spread would beat Poisson's, with no predictor.
+        shapes = {part for each in families for part in each.shape or ()}
+        return replace(COUNT_LOGLOSS, needs=tuple(sorted(shapes)))
     return metric
 
 

@@ -118,6 +118,10 @@ def _metrics(node: Node | None, candidates: Candidates) -> tuple[Metric, ...]:
         return (at_threshold(METRICS[fitting[0]], candidates),)
     if node is None:
         usual, own = "mse" if outcome == "numbers" else "logloss", {f.metric for f in families}
+        if "pinball" in own and len(own) > 1:
+            message = "a quantile and a mean are best by different losses, so none is the default"
+            hint = "say which you want: `by cv(metric = pinball)`, or `metric = mse`"
+            raise EvalspecError(message, candidates.setting.statement.span, hint)
         default = METRICS[(own.pop() if len(own) == 1 else None) or usual]
         return (as_meant(default, candidates, candidates.setting.statement.span),)
     found = []

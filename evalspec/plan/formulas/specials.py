@@ -23,6 +23,8 @@ def bind_special(
 ) -> Special:
     """`with_terms` gives a special term the terms that a node stands for."""
     kind = SPECIALS[call.name.text]
+    if kind.takes == "categories" and len(call.parts) > 1:  # R's `strata(a, b)`.
+        call = _summed(call)
     required, optional, named = signature(kind.arguments)
     first = () if kind.takes == "nothing" else (kind.takes,)
     given = match_arguments(call, (*first, *required), optional, named)
@@ -38,6 +40,13 @@ def bind_special(
     if kind.takes == "categories":
         return replace(special, terms=tuple(map(as_categories, special.terms)))
     return special
+
+
+def _summed(call: nodes.Call) -> nodes.Call:
+    if any(isinstance(each, nodes.Keyword) for each in call.parts):
+        return call
+    operators = ("+",) * (len(call.parts) - 1)
+    return replace(call, parts=(nodes.Chain(operators, parts=call.parts, span=call.span),))
 
 
 def as_categories(term: Term) -> Term:
@@ -79,3 +88,18 @@ def check_family(specials: Sequence[Special], family: Family, span: Span) -> Non
         if family.name not in (suited := SPECIALS[special.name].families):
             message = f"`{special.label}` cannot be in a model of the family `{family.name}`"
             raise EvalspecError(message, span, f"it suits {listed([f'`{s}`' for s in suited])}")
+        for link in SPECIALS[special.name].unsuited_links:
+            if family.label == f"{family.name}({link})":
+                message = f"`{special.label}` cannot be in a model with the link `{link}`"
+                raise EvalspecError(message, span, f"write `as {family.name}`")
+
+
+def check_errors(specials: Sequence[Special], option: Node | None) -> None:
+    """`option` is the value of `with se`."""
+    for special in specials:
+        if option and SPECIALS[special.name].joins_rows and written(option) in ("hc1", "hc3"):
+            message = (
+                f"`se = {written(option)}` treats the rows as independent, and `{special.label}` "
+                "says otherwise"
+            )
+            raise EvalspecError(message, option.span, "remove `se`, or write `with group = …`")

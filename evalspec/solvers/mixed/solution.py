@@ -59,6 +59,12 @@ class MixedSolution(ABC):
         """Zb."""
         return self.system.predictor(self.modes, self.factor)
 
+    @property
+    def fitted_effects(self) -> float:
+        """The degrees of freedom that the modes take up: the trace of I − A⁻¹."""
+        variances = self.system.forms(self.cholesky.inverse_blocks(), self.factor)
+        return float(self.information @ variances)
+
     def effects(self) -> list[Floats]:
         """For each term, the conditional modes b, as levels × columns."""
         return self._by_level(self.modes.take(self.system.effects) @ self.factor.T)

@@ -148,7 +148,7 @@ def fold_notes(plan: ComparePlan, records: Sequence[Scorecard]) -> list[Note]:
             ]
             message = (
                 f"In `{criterion.label}`, training sets were separated for "
-                f"{listed(counts, most=4)}. They still predict, with probabilities near 0 or 1."
+                f"{listed(counts, most=4)}. They still predict, as if they were certain."
             )
             notes.append(Note("separated-folds", message))
     return notes

@@ -67,7 +67,8 @@ def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) ->
     else:
         found = grouped.jackknife(fitted, frozen, workers)
         if inference.reaches_across_groups:
-            both = np.maximum(found.covariance.diagonal(), inference.covariance.diagonal())
+            own = (inference.widened_errors or inference).covariance
+            both = np.maximum(found.covariance.diagonal(), own.diagonal())
             description = f"{found.description}, never below the model's own"
             found = replace(
                 found, covariance=rescaled(found.covariance, both), description=description

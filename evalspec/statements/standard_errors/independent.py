@@ -30,6 +30,8 @@ def hc3(inference: Inference) -> Uncertainty:
 
 
 def by_default(inference: Inference, is_weighted: bool) -> Uncertainty:
+    if widened := inference.widened_errors:
+        return widened
     if not (inference.assumes_variance or is_weighted) or not inference.has_influence:
         return classical(inference)
     found = _hc3(inference)
