@@ -13,13 +13,14 @@ from evalspec.errors import FitError, listed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
-from evalspec.learners.parametric.model import AsWritten, LikelihoodModel
+from evalspec.learners.parametric.model import REPLICATE_SETTLED, AsWritten, LikelihoodModel
 from evalspec.learners.parametric.partial_likelihood import PartialLikelihood
 from evalspec.learners.parametric.strata import StrataCodes
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.learners.survival_curves import curves_by_risk
 from evalspec.metrics import Tested
 from evalspec.metrics.survival import CONCORDANCE, times_and_events
+from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Ratio
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn
@@ -78,16 +79,10 @@ class CoxModel(LikelihoodModel):
     def objective(self, sample: Sample) -> Objective:
         return self._likelihood(sample).derivatives
 
-    def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
-        likelihood, point = self._likelihood(sample), known.point
-        if known.inverse_information is None or not likelihood.event_weights.any():
-            return None
-        # Two steps on what all the rows have shown cost a fraction of one of Newton's.
-        root = sample.root
-        scores = root.cache.get((self, "scores"), lambda: self.scores(root, point).T.copy())
-        point = point + known.inverse_information @ (scores @ sample.counts)
-        point = point + known.inverse_information @ likelihood.gradient(point)
-        return self.climb(likelihood.derivatives, point, sample)
+    def solve_batch(self, sample: Sample, known: Peak, batch: Batch) -> Floats:
+        likelihood = sample.cache.get((self, PartialLikelihood), lambda: self._likelihood(sample))
+        drawn = batch.unit_counts(batch.units.of(self._rows(sample)))
+        return likelihood.resampled(known.point, drawn, REPLICATE_SETTLED / self.extents)
 
     def scores(self, sample: Sample, point: Floats) -> Floats:
         return self._likelihood(sample).scores(point).T[np.argsort(self._rows(sample))]

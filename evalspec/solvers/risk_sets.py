@@ -5,12 +5,15 @@ set is its stratum's rows down to the last of its own time. Of d tied events, th
 out k/d of each. All of Cox's derivatives are that one linear map, `totals`, and its transpose.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.solvers.compiled import compiled, contiguous
+
+_SINGULAR = 1e-6  # Of a resample's information, as a share of the greatest on its diagonal.
+_MOST_STEPS = 8
 
 
 class RiskSets(NamedTuple):
@@ -111,3 +114,109 @@ def _exposures(
             total *= in_stratum[row]
             of_tie *= in_tie[row]
     return found
+
+
+@compiled
+def resampled_moves(
+    x: Floats,
+    risks: Floats,
+    strata: Ints,
+    times: Floats,
+    events: Floats,
+    weights: Floats,
+    drawn: Floats,
+    tolerances: Floats,
+) -> Floats:
+    """Resamples × coordinates: how far each one's peak is from that of all the rows.
+
+    `risks` are the rows' at that peak, and `drawn` is resamples × rows. A resample's information
+    there serves all its steps. One that is singular, or does not soon settle, gets NaN.
+    """
+    width, found = len(x), np.full((len(drawn), len(x)), np.nan)
+    for index in range(len(drawn)):
+        rows = np.nonzero(drawn[index])[0]
+        counts, own = _taken(drawn[index], rows), np.empty((width, len(rows)))
+        for a in range(width):
+            for place in range(len(rows)):
+                own[a, place] = x[a, rows[place]]
+        shares = _taken(weights, rows) * counts
+        ends, in_stratum, in_tie, lasts, fractions, means = _lay_out(
+            _taken(strata, rows), _taken(times, rows), _taken(events, rows), counts, shares
+        )
+        sets = ends, in_stratum, in_tie, lasts, fractions
+        start = (_taken(risks, rows) * shares).reshape(1, -1)
+        move, inverse, now = np.zeros(width), np.empty((width, width)), start
+        for step in range(_MOST_STEPS):
+            totals = _totals(now, *sets)[0]
+            expected = now[0] * _exposures((means / totals).reshape(1, -1), *sets)[0]
+            if step == 0:
+                inverse = _gram(own, expected) - _gram(_totals(own * now, *sets), means / totals**2)
+                if not _invert(inverse):
+                    break
+            change = _products(inverse, _products(own, ends * shares - expected))
+            move += change
+            if (np.abs(change) / tolerances).sum() < 1:
+                for a in range(width):
+                    found[index, a] = move[a]
+                break
+            now = start * np.exp(_combined(own, move))
+    return found
+
+
+@compiled
+def _taken(values: Any, rows: Ints) -> Any:
+    found = np.empty(len(rows), values.dtype)
+    for place in range(len(rows)):
+        found[place] = values[rows[place]]
+    return found
+
+
+@compiled
+def _products(x: Floats, values: Floats) -> Floats:
+    """`x @ values`. For so few columns, BLAS takes longer than a loop."""
+    found = np.zeros(len(x))
+    for a in range(len(x)):
+        total = 0.0
+        for row in range(len(values)):
+            total += x[a, row] * values[row]
+        found[a] = total
+    return found
+
+
+@compiled
+def _combined(x: Floats, point: Floats) -> Floats:
+    found = np.zeros(x.shape[1])
+    for a in range(len(x)):
+        for row in range(len(found)):
+            found[row] += point[a] * x[a, row]
+    return found
+
+
+@compiled
+def _gram(x: Floats, weights: Floats) -> Floats:
+    found = np.empty((len(x), len(x)))
+    for a in range(len(x)):
+        products = _products(x[: a + 1], x[a] * weights)
+        for b in range(a + 1):
+            found[a, b] = found[b, a] = products[b]
+    return found
+
+
+@compiled
+def _invert(matrix: Floats) -> bool:
+    """In place, by Gauss and Jordan's elimination. False unless it is positive definite."""
+    size, least = len(matrix), 0.0
+    for a in range(size):
+        least = max(least, _SINGULAR * matrix[a, a])
+    for a in range(size):
+        pivot, matrix[a, a] = matrix[a, a], 1.0
+        if not pivot > least:
+            return False
+        for c in range(size):
+            matrix[a, c] /= pivot
+        for b in range(size):
+            if b != a:
+                factor, matrix[b, a] = matrix[b, a], 0.0
+                for c in range(size):
+                    matrix[b, c] -= factor * matrix[a, c]
+    return True

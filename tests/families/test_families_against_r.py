@@ -12,6 +12,8 @@ from running import estimates, last, names
 
 import evalspec
 from evalspec.learners.prediction import NewRows
+from evalspec.resampling.batches import Drawn
+from evalspec.resampling.units import Units
 
 HERE = Path(__file__).parent
 TABLE = pd.read_csv(HERE / "sample.csv")
@@ -129,3 +131,21 @@ def test_a_replicate_is_the_fit_to_its_rows_written_out(formula):
     expected = last(f"fit {formula}", TABLE.loc[TABLE.index.repeat(counts)])
     assert found.names == names(expected)
     assert_allclose(found.values, estimates(expected), atol=1e-5)
+
+
+def test_cox_replicates_that_are_solved_together_are_each_their_own_fit():
+    formula = "Surv(time, event) ~ x + rare + offset(z / 4) + strata(site) with weights = w"
+    table = TABLE.assign(rare=TABLE.index % 4 == 0)
+    final = last(f"fit {formula}", table).final
+    counts = np.random.default_rng(0).poisson(1, (4, len(table))).astype(float)
+    counts[2, table.rare] = 0  # Its coefficient is then unknown,
+    counts[3, table.rare & (table.event == 1)] = 0  # and then infinite.
+    units, learner = Units(len(table)), final._frozen()
+
+    shortcuts = learner.shortcuts(learner.fit(final.fit.sample), units)
+    found, holds = shortcuts.solve(Drawn(units, counts), ("coef",))
+
+    assert holds.tolist() == [True, True, False, False]
+    for values, own in zip(found[:2], counts, strict=False):
+        expected = last(f"fit {formula}", table.loc[table.index.repeat(own)])
+        assert_allclose(values, estimates(expected), atol=5e-4)

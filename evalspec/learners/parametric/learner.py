@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Bools, Floats
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError
 from evalspec.expressions import tree
@@ -20,6 +20,7 @@ from evalspec.learners.learner import Learner
 from evalspec.learners.parametric.model import ParametricModel
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.learners.shortcuts import Shortcuts
+from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import Sample
 from evalspec.resampling.units import Units
 from evalspec.results.exhibits import Exhibit
@@ -47,7 +48,7 @@ class ParametricLearner(Learner):
         return self._fit_anew(sample)
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
-        return _OneStep(fit, units)
+        return _FromAllRows(fit, units, self._replicates)
 
     @cached_property
     def _replicates(self) -> bool:
@@ -74,13 +75,21 @@ class ParametricLearner(Learner):
 
 
 @dataclass(frozen=True)
-class _OneStep(Shortcuts):
-    """The jackknife from the rows' influence, which is near enough for an interval's skew."""
-
+class _FromAllRows(Shortcuts):
     fit: Fit
     units: Units  # Of the rows. The pieces are sets of these.
+    keeps_columns: bool  # Whether every resample has those of the fit.
+
+    def solve(self, batch: Batch, wanted: tuple[str, ...]) -> tuple[Floats, Bools] | None:
+        fit = self.fit
+        if not (self.keeps_columns and wanted == ("coef",) and isinstance(fit, ParametricFit)):
+            return None
+        if fit.separated or (points := fit.model.solve_batch(fit.sample, fit.peak, batch)) is None:
+            return None
+        return fit.model.written.at(points), ~np.isnan(points).any(axis=1)
 
     def without(self, pieces: Units) -> Floats | None:
+        """From the rows' influence, which is near enough for an interval's skew."""
         inference, coefficients = self.fit.inference, self.fit.coefficients
         if inference is None or inference.influence is None or coefficients is None:
             return None
@@ -120,8 +129,7 @@ class ParametricFit(Fit):
     @property
     def coefficients(self) -> Coefficients:
         written = self.model.written
-        values = np.where(written.is_aliased, np.nan, self.peak.point @ written.from_point)
-        return Coefficients(written.names, values, written.terms)
+        return Coefficients(written.names, written.at(self.peak.point), written.terms)
 
     def aligned(self, reference: Fit) -> Floats:
         """Where a sample lacks a category's reference level, the others mean something else."""

@@ -19,11 +19,12 @@ from evalspec.learners.fit import Remark
 from evalspec.learners.inference import Inference
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import Sample
 from evalspec.results.exhibits import Exhibit
 from evalspec.solvers.maximise import Objective, Peak, maximise, positive_inverse
 
-_REPLICATE_SETTLED = 3e-3  # Its square is far below the noise of any number of resamples.
+REPLICATE_SETTLED = 3e-3  # Its square is far below the noise of any number of resamples.
 
 
 class AsWritten(NamedTuple):
@@ -40,6 +41,9 @@ class AsWritten(NamedTuple):
         own = slice(columns.first, None)
         flags = columns.is_aliased[own], columns.is_entangled[own]
         return cls(columns.names[own], columns.terms[own], columns.to_written[:, own], *flags)
+
+    def at(self, points: Floats) -> Floats:
+        return np.where(self.is_aliased, np.nan, points @ self.from_point)
 
     def joined(self, other: "AsWritten") -> "AsWritten":
         """With the coefficients of further parameters."""
@@ -78,6 +82,10 @@ class ParametricModel(ABC):
     @abstractmethod
     def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
         """statsmodels' results for the response `name`, with these figures in them."""
+
+    def solve_batch(self, sample: Sample, known: Peak, batch: Batch) -> Floats | None:
+        """Resamples × parameters, where that beats a loop. NaN for one that is irregular."""
+        return None
 
     def is_separated(self, peak: Peak) -> bool:
         return peak.drift is not None
@@ -127,11 +135,8 @@ class LikelihoodModel(ParametricModel):
         return maximise(self.objective(sample), self.start(sample), self.extents, unit)
 
     def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
-        return self.climb(self.objective(sample), known.point, sample)
-
-    def climb(self, objective: Objective, start: Floats, sample: Sample) -> Peak | None:
-        unit = sample.total_weight / sample.n
-        peak = maximise(objective, start, self.extents, unit, _REPLICATE_SETTLED)
+        objective, unit = self.objective(sample), sample.total_weight / sample.n
+        peak = maximise(objective, known.point, self.extents, unit, REPLICATE_SETTLED)
         return peak if peak.drift is None and peak.is_unique else None
 
     def inference(self, sample: Sample, peak: Peak) -> Inference:

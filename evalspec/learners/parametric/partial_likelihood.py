@@ -32,6 +32,7 @@ class PartialLikelihood:
         # It is taken from every predictor, which changes no ratio.
         self.shift = offset if isinstance(offset, float) else float(offset.mean())
         self._x, self._offset = x, offset - self.shift
+        self._strata = strata
         self._times, self._counts, self._weights = times, counts, weights
 
     def _risks(self, point: Floats) -> tuple[Floats, Floats, Floats]:
@@ -66,9 +67,14 @@ class PartialLikelihood:
         steps = np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
         return np.array([sums_by(of_step, each, len(steps)) / steps for each in values])[:, ties]
 
-    def gradient(self, point: Floats) -> Floats:
-        _, risks, totals = self._risks(point)
-        return self._x @ (self.event_weights - self._expected(risks, self.sets.weights / totals))
+    def resampled(self, point: Floats, drawn: Floats, tolerances: Floats) -> Floats:
+        """From the peak of these rows, that of each resample; NaN where it is irregular."""
+        from evalspec.solvers.compiled import contiguous
+        from evalspec.solvers.risk_sets import resampled_moves
+
+        x, risks = contiguous(self._x), np.exp(self._risks(point)[0])
+        rest = map(contiguous, (self._times, self.sets.events, self._weights, drawn, tolerances))
+        return point + resampled_moves(x, risks, contiguous(self._strata, np.intp), *rest)
 
     def derivatives(self, point: Floats, scale: Floats | float = 1.0) -> Derivatives:
         """`scale` multiplies each step's part of the information, and nothing else holds then."""
