@@ -203,14 +203,22 @@ class ZeroInflatedModel(LikelihoodModel):
         if self._is_poisson(peak.point):
             message = "θ has no limit{where}: the counts vary no more than Poisson's."
             yield Remark("theta-unbounded", message)
-        if ratio := self.overdispersion(sample, peak.point):
+        if ratio := self._overdispersion(sample, peak.point):
             message = (
                 "Beside their extra zeros, the counts vary {figure:.1f} times as much as the model "
                 "allows{where}, which biases its coefficients. `zinb` allows for it."
             )
             yield Remark("overdispersed-beside-zeros", message, figure=ratio)
 
-    def overdispersion(self, sample: Sample, point: Floats) -> float | None:
+    def refuted_leverages(self, sample: Sample, point: Floats, inverse: Floats) -> Floats | None:
+        """Those of the counts' part, where alone the variance is in doubt."""
+        if not self._overdispersion(sample, point):
+            return None
+        ((x, *_), by_row), own = self._on(sample), self._parts[_COUNT]
+        information = sample.pick(sample.weights) * by_row(point).information[_COUNT, _COUNT]
+        return information * (x * (inverse[own, own] @ x)).sum(axis=0)
+
+    def _overdispersion(self, sample: Sample, point: Floats) -> float | None:
         """Pearson's ratio of the counts above zero, where it is three standard errors too high."""
         if self._has_theta:
             return None
@@ -257,7 +265,7 @@ class _ZeroInflated(Family):
 
     def coefficient_scale(self, classes: tuple[str, ...]) -> str:
         return (
-            "Coefficients are changes in the logarithm of the count's mean and, after `zero:`, "
+            "Coefficients are changes in the logarithm of the count's mean and, in the zero part, "
             "in the log odds of an extra zero."
         )
 

@@ -21,10 +21,12 @@ from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import Sample
+from evalspec.results.common import Uncertainty
 from evalspec.results.exhibits import Exhibit
 from evalspec.solvers.maximise import Objective, Peak, maximise, positive_inverse
 
 REPLICATE_SETTLED = 3e-3  # Its square is far below the noise of any number of resamples.
+_MOST_LEVERAGE = 0.99
 
 
 class AsWritten(NamedTuple):
@@ -142,8 +144,8 @@ class LikelihoodModel(ParametricModel):
     def inference(self, sample: Sample, peak: Peak) -> Inference:
         return _LikelihoodInference(self, sample, peak.point)
 
-    def overdispersion(self, sample: Sample, point: Floats) -> float | None:
-        """How many times too much the rows vary, where that is beyond doubt."""
+    def refuted_leverages(self, sample: Sample, point: Floats, inverse: Floats) -> Floats | None:
+        """Where the rows clearly vary more than the model allows: each one's, for the sandwich."""
         return None
 
 
@@ -185,12 +187,23 @@ class _LikelihoodInference(PointInference):
         super().__init__(model, point)
         self._sample = sample
         self._inverse = positive_inverse(model.objective(sample)(point).information)[0]
-        self.assumes_variance = model.overdispersion(sample, point) is not None
 
-    @property
-    def least_variances(self) -> Floats | None:
-        unit = self._sample.total_weight / self._sample.n
-        return np.diag(self.covariance) * unit if self.assumes_variance else None
+    @cached_property
+    def widened_errors(self) -> Uncertainty | None:
+        sample = self._sample
+        if (leverages := self._model.refuted_leverages(sample, self._point, self._inverse)) is None:
+            return None
+        moves = self.influence.T / (1 - leverages.clip(0, _MOST_LEVERAGE))
+        squares, covariance = moves**2, moves @ moves.T
+        # Satterthwaite's: a few large counts may carry most of the variance.
+        each_df = 2 * covariance.diagonal() ** 2 / np.vecdot(squares, squares)
+        least = self.covariance.diagonal() * sample.total_weight / sample.n
+        covariance += np.diag((least - covariance.diagonal()).clip(min=0))
+        description = (
+            "HC3 robust standard errors, never below the model's own "
+            "(`with se = classical` gives R's)"
+        )
+        return Uncertainty(covariance, float(np.median(each_df)), description, each_df=each_df)
 
     @property
     def covariance(self) -> Floats:
