@@ -70,6 +70,9 @@ def order_notes(fitted: Fit) -> list[Note]:
     series = residuals.values[np.diff(rows.numbers, prepend=-1) != 0]
     if not (correlation := strongest_correlation([series], [np.arange(len(series))])):
         return []
+    has_groups = any(each.groups for each in fitted.design.specials)
+    if has_groups and fitted.inference and fitted.inference.widened_errors:
+        return []  # The sandwich over its groups allows for that.
     message = (
         f"Neighbouring rows have like residuals (a correlation of {correlation:.2f}), yet the rows "
         "are treated as independent. Unless the table was merely sorted, the standard errors are "

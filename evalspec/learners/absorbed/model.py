@@ -9,7 +9,6 @@ from evalspec.arrays import Floats
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import Matrix, matrix_for
 from evalspec.design.terms import Term
-from evalspec.errors import FitError
 from evalspec.learners.absorbed.categories import Categories, without
 from evalspec.learners.absorbed.fit import AbsorbedFit, AbsorbedInference
 from evalspec.learners.absorbed.solution import AbsorbedSolution, solve
@@ -32,8 +31,6 @@ class AbsorbedModel(Learner):
     engine: str = "auto"  # statsmodels would need the columns, so there is only one.
 
     def fit(self, sample: Sample) -> Fit:
-        if not self._terms or any(special.offsets for special in self.design.specials):
-            raise FitError("`absorb` takes categories, as in `absorb(state + year)`")
         return self._fitted(sample, AbsorbedFit)
 
     def leave_one_out(self, sample: Sample) -> Floats | None:
@@ -91,4 +88,5 @@ ABSORB = SpecialKind(
     repeats=True,
     offers=frozenset(["likelihood", "coefficients", "simulation"]),
     noun="fixed-effects {family}",
+    follows_engine=False,
 )

@@ -52,8 +52,6 @@ class SmoothModel(Learner):
     def _straight(self) -> Design:
         """The model that infinite penalties would leave: each smooth is a straight line."""
         lines = {each.terms[0].key: each.terms[0] for each in self.design.specials}
-        if len(lines) < len(self.design.specials):
-            raise FitError("two smooths are of the same values")
         terms = (*lines.values(), *(t for t in self.design.terms if t.key not in lines))
         return replace(self.design, terms=terms, specials=(), frozen=None, formula=())
 
@@ -131,4 +129,5 @@ SMOOTH = SpecialKind(
     repeats=True,
     offers=frozenset(["likelihood", "coefficients", "simulation"]),
     noun="additive {family}",
+    follows_engine=False,
 )

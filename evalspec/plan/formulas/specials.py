@@ -38,6 +38,9 @@ def bind_special(
         return replace(special, terms=(Term((Factor(written(node), value),)),))
     special = with_terms(special, node)
     if kind.takes == "categories":
+        if special.offsets or not special.terms:
+            hint = f"name their columns, as in `{kind.name}(site + year)`"
+            raise EvalspecError(f"`{kind.name}` takes categories", node.span, hint)
         return replace(special, terms=tuple(map(as_categories, special.terms)))
     return special
 
@@ -59,6 +62,9 @@ def check_company(specials: Sequence[Special], span: Span) -> None:
     for name, count in Counter(each.name for each in specials).items():
         if count > 1 and not SPECIALS[name].repeats:
             raise EvalspecError(f"a formula has one `{name}`", span, "join them in one")
+    of_values = [each for each in specials if SPECIALS[each.name].takes == "value"]
+    if len({each.terms[0].key for each in of_values}) < len(of_values):
+        raise EvalspecError("two smooths are of the same values", span, "keep one")
     by_learner = {SPECIALS[each.name].learner: each for each in specials}
     if len(by_learner) > 1:
         labels = listed([f"`{each.label}`" for each in by_learner.values()])
