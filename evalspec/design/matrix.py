@@ -104,3 +104,13 @@ def _restate(values: Floats, centres: Floats, scales: Floats) -> None:
     """Gives other rows, in place, the very arithmetic that the training rows had."""
     values -= centres
     values *= 1 / scales
+
+
+def frozen_like(model: Design, design: Design, sample: Sample) -> Design:
+    """The design, with the bases and scales of all the rows if the model's are kept."""
+    if model.frozen is None:
+        return design
+    root = sample.root
+    return root.cache.get(
+        ("frozen", design.key), lambda: replace(design, frozen=design.learn(root))
+    )

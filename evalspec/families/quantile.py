@@ -15,13 +15,13 @@ from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
 from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import (
     AsWritten,
     ParametricModel,
     PointInference,
-    need_more_rows,
 )
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics.quantiles import check_loss
@@ -49,7 +49,7 @@ class QuantileModel(ParametricModel):
         self.rounding = _ON_THE_FIT * spread + 1e-14 * float(np.abs(np.median(y)))
 
     def solve(self, sample: Sample) -> Peak:
-        need_more_rows(self.columns.rank, sample)
+        need_more_rows_than(self.columns.rank, sample)
         x, offset = self.columns.at(sample.positions)
         weighted = sample.pick(sample.weights) * (sample.pick(self.target.y) - offset)
         if peak := self.vertex(sample, self.tau, x @ weighted / sample.total_weight):

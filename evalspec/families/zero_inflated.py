@@ -10,11 +10,12 @@ import numpy as np
 
 from evalspec.arrays import Floats, numbered
 from evalspec.design.encoding import Design
+from evalspec.design.matrix import frozen_like
 from evalspec.errors import FitError
 from evalspec.learners.counts import count_exhibits, is_overdispersed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
-from evalspec.learners.parametric.columns import PredictorColumns, frozen_like
+from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import AsWritten, LikelihoodModel, results_at
 from evalspec.learners.prediction import NewRows, Prediction

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.design.matrix import frozen_like
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Fit
@@ -16,7 +17,6 @@ from evalspec.learners.linear.routes import Method, Route, Searching, StopRule
 from evalspec.learners.linear.scope import Scope
 from evalspec.learners.linear.screening import passed
 from evalspec.learners.linear.submodels import FittedInFull, Stop
-from evalspec.learners.parametric.columns import frozen_like
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample
 

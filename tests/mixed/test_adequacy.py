@@ -1,11 +1,15 @@
 """A mixed model keeps its own errors, unless its groups refute them."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from running import last, notes
 from scipy import stats
+
+import evalspec
 
 GROUPS, SIZE = 15, 12
 MODEL = "y ~ x + z + (1 | g)"
@@ -63,3 +67,12 @@ def test_a_large_crossed_effect_does_not_pass_for_a_slope():
     default, own = both(f"{MODEL} + (1 | rater)", data)
 
     pd.testing.assert_frame_equal(default.table, own.table)
+
+
+def test_counts_show_the_zeros_that_the_model_does_not_expect():
+    data = table(0)
+    report = evalspec.run("fit count ~ x + (1 | g) as poisson", data, jobs=1)
+    (zeros,) = json.loads(report.to_json())["results"][0]["zeros"]
+
+    assert zeros["observed"] == pytest.approx((data["count"] == 0).mean())
+    assert zeros["expected"] == pytest.approx(np.exp(-report.results[0].predict(data)).mean(), 1e-3)

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.design.encoding import Design
-from evalspec.design.matrix import Matrix, matrix_for
+from evalspec.design.matrix import Matrix, frozen_like, matrix_for
 from evalspec.design.terms import Term
 from evalspec.learners.absorbed.categories import Categories, without
 from evalspec.learners.absorbed.fit import AbsorbedFit, AbsorbedInference
@@ -17,7 +17,6 @@ from evalspec.learners.inference import WHOLE
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import need_more_rows_than
-from evalspec.learners.parametric.columns import frozen_like
 from evalspec.learners.special import SpecialKind
 from evalspec.resampling.samples import Sample
 

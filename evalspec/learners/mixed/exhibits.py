@@ -8,6 +8,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.errors import listed
+from evalspec.learners.counts import count_exhibits
 from evalspec.learners.mixed import components
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn, Plot, Series
@@ -27,6 +28,9 @@ def exhibits_of(fit: MixedPredictor, level: float) -> Iterator[Exhibit]:
         caption = "Correlations of the random effects"
         yield Listing("random_correlations", caption, [_GROUP, _TERM, *columns], rows)
     yield from (plot for plot, _ in zip(_plots(fit, level), range(_MOST_PLOTS), strict=False))
+    if fit.target.family.response == "count" and not fit.target.transform:
+        problem = fit.problem
+        yield from count_exhibits(problem.y, problem.weights, fit.predict_at(problem.rows))
 
 
 def _variances(fit: MixedPredictor) -> Listing:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.matrix import Matrix, matrix_for
+from evalspec.design.matrix import Matrix, frozen_like, matrix_for
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import ALIASED, OrthonormalBasis
@@ -130,13 +130,3 @@ class PredictorColumns:
         if encoding.to_powers is not None:
             values = np.linalg.solve(encoding.to_powers, values.T).T.astype(float)
         return pd.DataFrame(values, numbers, self.names).iloc[:, self.kept]
-
-
-def frozen_like(model: Design, design: Design, sample: Sample) -> Design:
-    """The design, with the bases and scales of all the rows if the model's are kept."""
-    if model.frozen is None:
-        return design
-    root = sample.root
-    return root.cache.get(
-        ("frozen", design.key), lambda: replace(design, frozen=design.learn(root))
-    )

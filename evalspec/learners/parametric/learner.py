@@ -86,7 +86,7 @@ class _FromAllRows(Shortcuts):
             return None
         if fit.separated or (points := fit.model.solve_batch(fit.sample, fit.peak, batch)) is None:
             return None
-        return fit.model.written.at(points), ~np.isnan(points).any(axis=1)
+        return fit.model.written.at(points), ~np.isnan(points.sum(axis=1))
 
     def without(self, pieces: Units) -> Floats | None:
         """From the rows' influence, which is near enough for an interval's skew."""

@@ -13,10 +13,10 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats
 from evalspec.design.encoding import Design
-from evalspec.errors import FitError, counted
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Remark
 from evalspec.learners.inference import Inference
+from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.batches import Batch
@@ -132,7 +132,7 @@ class LikelihoodModel(ParametricModel):
         """Rows × parameters: each row's weighted part of the gradient."""
 
     def solve(self, sample: Sample) -> Peak:
-        need_more_rows(len(self.extents), sample)
+        need_more_rows_than(len(self.extents), sample)
         unit = sample.total_weight / sample.n
         return maximise(self.objective(sample), self.start(sample), self.extents, unit)
 
@@ -147,12 +147,6 @@ class LikelihoodModel(ParametricModel):
     def refuted_leverages(self, sample: Sample, point: Floats, inverse: Floats) -> Floats | None:
         """Where the rows clearly vary more than the model allows: each one's, for the sandwich."""
         return None
-
-
-def need_more_rows(parameters: int, sample: Sample) -> None:
-    if sample.n <= parameters:
-        rows = counted(int(sample.n), "row")
-        raise FitError(f"it has {counted(parameters, 'parameter')}, and only {rows} to fit them")
 
 
 def results_at(model: Any, params: Floats, covariance: Floats) -> Any:

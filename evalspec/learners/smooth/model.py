@@ -7,6 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
 from evalspec.design.encoding import Design
+from evalspec.design.matrix import frozen_like
 from evalspec.design.terms import Special
 from evalspec.errors import FitError, counted
 from evalspec.learners.arguments import Argument
@@ -16,7 +17,6 @@ from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import fit_space
 from evalspec.learners.linear.space import Space, space_for
-from evalspec.learners.parametric.columns import frozen_like
 from evalspec.learners.smooth.fit import SmoothFit
 from evalspec.learners.smooth.smooths import DEFAULT_K, Smooth, Smooths
 from evalspec.learners.smooth.spline import CubicSpline
