@@ -48,9 +48,10 @@ class Wald:
         if df > 1 and self.is_corrected:
             wishart = self._wishart_df(used, contrasts)
             scale = 1 - (df - 1) / wishart
-            # Serial correlation is estimated too, with the degrees of freedom of each interval.
-            is_serial = self.fitted.sample.rows.times is not None
-            residual = min(wishart - df + 1, residual if is_serial else self.inference.df)
+            # Shocks that the rows of a time share are known only as well as each interval says.
+            times = self.fitted.sample.rows.times
+            shares_times = times is not None and times.max() + 1 < len(times)
+            residual = min(wishart - df + 1, residual if shares_times else self.inference.df)
         if not residual > 0:
             return JointTest(df)
         if np.isinf(residual):
