@@ -34,6 +34,7 @@ def panel(firms=24, years=16, seed=2):
     )
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:1 row of the new frame had a level")
 TABLE = panel()
 NEW = pd.DataFrame(
     {"x": 1.0, "z": 0.5, "w": 2, "kind": "b", "firm": ["f002", "new", None], "year": [3, 99, 1]}
