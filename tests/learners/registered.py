@@ -12,7 +12,9 @@ from evalspec.learners.table import LEARNERS
 from evalspec.plan.recipes.procedures import PROCEDURES
 
 TABLE = simulated(seed=5, n=120).assign(
-    chance=lambda table: table.x.rank() / 121, fold=lambda table: table.fold % 3
+    chance=lambda table: table.x.rank() / 121,
+    guess=lambda table: (table.x > 0).map({True: "p", False: "q"}),
+    fold=lambda table: table.fold % 3,
 )
 TERMS = "ns(x, 2) + impute(gappy) + kind"  # Each learns something, and so could leak.
 RESPONSES = {
@@ -54,6 +56,10 @@ OWN = {
     ],
     "zip": [Candidate("count", f"{TERMS} + zero(scale(x))", "as zip")],
     "zinb": [Candidate("count", "x + kind", "as zinb")],
+    "given": [
+        *(Candidate(y, "given(chance)") for y in ("y", "event")),
+        Candidate("label", "given(guess)"),
+    ],
     "top": [Candidate("y", f"top({TERMS}, 2)")],
     "forest": [Candidate(y, f"forest({TERMS}, trees = 4)") for y in PREDICTED.values()],
 }
@@ -89,7 +95,7 @@ def _of_family(family):
 
 
 def _of_learner(kind):
-    inside = [TERMS if kind.takes == "terms" else "chance", *_required(kind.arguments)]
+    inside = [TERMS, *_required(kind.arguments)]
     return [Candidate(PREDICTED[each], f"{kind.name}({', '.join(inside)})") for each in kind.suits]
 
 
