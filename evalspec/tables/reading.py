@@ -109,8 +109,11 @@ def as_damage(file: str, form: str) -> Iterator[None]:
     """Each library has its own ways to fail on a broken file, down to a panic in Rust."""
     try:
         yield
-    except (EvalspecError, MemoryError, KeyboardInterrupt, SystemExit):
+    except (EvalspecError, KeyboardInterrupt, SystemExit):
         raise
+    except MemoryError:
+        hint = "use fewer rows; or save it again, since a damaged file can claim any size"
+        raise EvalspecError(f"{file} does not fit in memory", hint=hint) from None
     except BaseException as error:
         reason = str(error).partition("\n")[0][:200] or type(error).__name__
         hint = "save it again, or copy it again: it may be truncated or damaged"

@@ -101,6 +101,17 @@ def stored(write, table, **options):
     return buffer.getvalue()
 
 
+def test_a_column_that_claims_petabytes_is_refused(read):
+    table = pa.table({"x": [1.5] * 3, "y": [2.5] * 3})
+    raw = stored(pa.feather.write_feather, table, compression="lz4")
+    # Each packed buffer starts with its unpacked size, and then LZ4's signature.
+    above, _, below = raw.rpartition((24).to_bytes(8, "little") + b'\x04"M\x18')
+    damaged = above + (2**52).to_bytes(8, "little") + b'\x04"M\x18' + below
+
+    with pytest.raises(EvalspecError, match="does not fit in memory"):
+        read(damaged).column("y")
+
+
 def dictionary(values, ordered):
     return pa.DictionaryArray.from_arrays([0, 1, None], values, ordered=ordered)
 
