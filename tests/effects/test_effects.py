@@ -14,7 +14,7 @@ import evalspec
 from evalspec.learners.prediction import NewRows
 
 WHOLE = TABLE.assign(gappy=TABLE.gappy.fillna(0.3))
-MODELS = [each for each in CANDIDATES if str(each) != "label ~ given(chance)"]  # No class.
+MODELS = [each for each in CANDIDATES if each.side != "given(guess)"]  # It has no slope.
 
 
 def both(spec, table=WHOLE):
