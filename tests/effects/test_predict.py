@@ -15,15 +15,14 @@ from tables_for_models import simulated
 
 import evalspec
 
-NEW = simulated(seed=9, n=2_000).assign(chance=lambda table: table.x.rank() / 2_001)
-MODELS = [each for each in CANDIDATES if str(each) != "label ~ given(chance)"]  # No class.
+NEW = simulated(seed=9, n=2_000).assign(chance=lambda table: table.x.rank() / 2_001, guess="q")
 
 
 def run(spec, new=NEW, old=TABLE):
     return evalspec.run(f'data old = "old.csv"; {spec}', {"old": old, "new": new}, jobs=1)
 
 
-@pytest.mark.parametrize("candidate", MODELS, ids=str)
+@pytest.mark.parametrize("candidate", CANDIDATES, ids=str)
 def test_every_model_predicts_as_its_fit_does_row_by_row(candidate):
     fit, result = run(f"fit {candidate}; predict using new").results
     table = result.table
