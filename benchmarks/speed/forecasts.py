@@ -16,7 +16,7 @@ def monthly(months: int = 144) -> pd.DataFrame:
     return pd.DataFrame({"t": np.arange(months), "y": 100 + lfilter(ma, ar, noise)[36:]})
 
 
-def daily(days: int = 9131) -> pd.DataFrame:
+def daily(days: int = 3650) -> pd.DataFrame:
     noise = np.random.default_rng(2).normal(size=days)
     y = lfilter([1], np.convolve([1, -0.6], np.r_[1, np.zeros(6), -0.5]), noise)
     return pd.DataFrame({"t": np.arange(days), "y": y})
@@ -71,7 +71,7 @@ JOBS = (
     ),
     Job(
         "rolling-lags",
-        "25 years of days, 1,000 origins",
+        "10 years of days, 1,000 origins",
         daily,
         Spec(f"compare y ~ {_LAG_TERMS} by cv(horizon = 7, last = 1000) with time = t", _score),
         (Peer("lstsq loop", lstsq_loop, plain_loop=True),),

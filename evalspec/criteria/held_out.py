@@ -57,6 +57,7 @@ class Tally:
     trainings: int = 0
     separated: int = 0
     unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
+    short_series: set[str] = field(default_factory=set)
     selections: Counter[str] = field(default_factory=Counter)
     # The weighted count, sum and sum of squares of the tested responses, about one of them.
     moments: Floats = field(default_factory=lambda: np.zeros(3))
@@ -69,6 +70,7 @@ class Tally:
         self.trainings += other.trainings
         self.separated += other.separated
         self.unseen |= other.unseen
+        self.short_series |= other.short_series
         self.selections.update(other.selections)
         self.moments += other.moments
         return self
@@ -101,6 +103,7 @@ class Tally:
             self.unseen.update(rows.positions[found.unseen].tolist())
         for fit in singles:
             self.separated += fit.separated
+            self.short_series.update(fit.short_series)
             self.selections.update(fit.selected or ())
 
 

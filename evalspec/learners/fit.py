@@ -105,6 +105,8 @@ class Fit(ABC):
     parameters: float | None  # None for a model whose size is not a count.
     # Whether the likelihood rises without end, so that the estimates do not exist.
     separated: bool = field(default=False, kw_only=True)
+    # The series of a panel that were too short for the model, and take the naive forecast.
+    short_series: tuple[str, ...] = field(default=(), kw_only=True)
     # A procedure's findings: the labels of its terms in use, its penalty, and its way there.
     selected: tuple[str, ...] | None = field(default=None, kw_only=True)
     penalty: float | None = field(default=None, kw_only=True)

@@ -12,6 +12,9 @@ from evalspec.column import Column
 # A series with more steps than this for each of its times is not regular: 202312 is no gap of 88
 # months before 202401, nor is the night a gap in opening hours.
 _SPARSEST = 1.5
+# Dates a day or more apart may be sparser, if they come in runs: a shop that was shut for a year.
+_SPARSEST_IN_RUNS = 10
+IN_RUNS = 0.8  # The share of times that directly follow another.
 _SLACK = 0.15  # Of a step: enough for twelfths that were rounded to two decimals.
 _WEEKS_TO_TELL = 3  # A weekday that is absent from so many weeks is not in the calendar.
 _MONTHS = {1: ("month", 12), 3: ("quarter", 4), 6: ("half-year", 2), 12: ("year", 1)}
@@ -47,7 +50,7 @@ class Calendar:
             return counted
         readings = (_by_months, _by_weekdays, _by_size) if is_date else (_by_size,)
         regular = (each for read in readings if (each := read(counted)))
-        return next((c for c in regular if c.length <= _SPARSEST * len(distinct)), counted)
+        return next(filter(_is_dense, regular), counted)
 
     @property
     def length(self) -> int:
@@ -101,6 +104,12 @@ class Clock:
         return replace(self, steps=self.steps[rows], series=self.series[rows])
 
 
+def _is_dense(calendar: Calendar) -> bool:
+    is_by_day = calendar.is_date and np.median(np.diff(calendar.times)) > 0.9
+    in_runs = is_by_day and (np.diff(calendar.steps) == 1).mean() >= IN_RUNS
+    return calendar.length <= (_SPARSEST_IN_RUNS if in_runs else _SPARSEST) * len(calendar.times)
+
+
 def _days(times: Floats) -> np.ndarray:
     return np.floor(times).astype(np.int64).astype("datetime64[D]")
 
@@ -142,7 +151,7 @@ def _by_size(counted: Calendar) -> Calendar | None:
     gaps = np.diff(counted.times)
     size = float(np.quantile(gaps, 0.5, method="lower"))
     counts = (gaps / size).round()
-    if counts.min() < 1 or counts.sum() > _SPARSEST * len(counted.times):
+    if counts.min() < 1 or counts.sum() > _SPARSEST_IN_RUNS * len(counted.times):
         return None
     size = float(gaps.sum() / counts.sum())
     if np.abs(gaps / size - counts).max() > _SLACK:

@@ -1,6 +1,7 @@
 """Splits for forecasts: one for each time that is tested."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from evalspec.resampling.splits import Splits, Splitter
 
 MOST_BY_DEFAULT = 250  # Times. Each costs a fit, and more would hardly sharpen a score.
 
+# For each series, the first step that can be an origin; None where any can.
+Ready: TypeAlias = tuple[int, ...] | None
+
 
 @dataclass(frozen=True)
 class LastTimes:
@@ -19,7 +23,7 @@ class LastTimes:
 
     last: int | None  # None for the later half of those that can be forecast.
     longest: int  # Of the horizons, which all test the same rows.
-    needs_history: bool  # Whether a series must have begun by the origin.
+    ready: Ready
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
         clock, positions = clock_of(sample), sample.positions
@@ -32,10 +36,11 @@ class LastTimes:
                 f"{counted(self.longest, 'step')} ahead, and {last:,} must be"
             )
         tested = positions[clock.steps[positions] >= times[-last]]
-        if self.needs_history:
-            tested = tested[_beginnings(sample, tested) <= clock.steps[tested] - self.longest]
+        if self.ready:
+            firsts = _first_origins(sample, self.ready)[clock.series[tested]]
+            tested = tested[firsts <= clock.steps[tested] - self.longest]
         if not len(tested):
-            raise FitError("no series has begun by the origin of its tested times")
+            raise FitError("no series has enough of a past by the origin of its tested times")
         steps = clock.steps[tested]
         sets = RowSets(tested, np.r_[0, np.flatnonzero(np.diff(steps)) + 1, len(steps)])
         return Splits(sets, sets)
@@ -46,17 +51,18 @@ class OfKnownSeries:
     """Windows that test only the series which their training rows hold."""
 
     windows: Splitter
+    ready: tuple[int, ...]
 
     def split(self, sample: Sample, rng: np.random.Generator) -> Splits:
-        splits, series = self.windows.split(sample, rng), clock_of(sample).series
-        kept = []
+        splits, clock = self.windows.split(sample, rng), clock_of(sample)
+        kept, ready = [], np.array(self.ready)
         for index in range(len(splits)):
             trained = splits.training(sample, index)
-            kept.append(
-                splits.tested[index][np.isin(series[splits.tested[index]], series[trained])]
-            )
+            known = np.unique(clock.series[trained])
+            known = known[ready[known] <= clock.steps[trained[-1]]]
+            kept.append(splits.tested[index][np.isin(clock.series[splits.tested[index]], known)])
             if not len(kept[-1]):
-                raise FitError("a window tests only series that have no earlier row")
+                raise FitError("a window tests only series that have too little of a past")
         return Splits(RowSets.of(kept), splits.removed)
 
 
@@ -65,9 +71,9 @@ def clock_of(sample: Sample) -> Clock:
     return sample.rows.clock
 
 
-def _beginnings(sample: Sample, rows: Ints) -> Ints:
-    """The first step that the sample holds of each row's series."""
+def _first_origins(sample: Sample, ready: tuple[int, ...]) -> Ints:
+    """A series must also have begun within the sample."""
     clock = clock_of(sample)
     firsts = np.full(len(clock.names), clock.calendar.length)
     np.minimum.at(firsts, sample.pick(clock.series), sample.pick(clock.steps))
-    return firsts[clock.series[rows]]
+    return np.maximum(firsts, ready)

@@ -105,3 +105,9 @@ def test_a_forecast_that_has_no_meaning_is_refused(spec, words):
     with pytest.raises(EvalspecError) as raised:
         evalspec.run(spec, TABLE)
     assert words in raised.value.message
+
+
+def test_a_long_closure_is_a_gap():
+    fit = result("fit y ~ lag(y)", TABLE.drop(index=range(20, 65)))
+    assert (fit.timing.period, fit.rows_used) == (12, N - 45 - 2)
+    assert fit.forecast(1).index.tolist() == [DATES[N]]

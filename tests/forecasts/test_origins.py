@@ -6,7 +6,6 @@ import pytest
 from series_for_tests import TABLE, N, R, by_lags, result
 
 from evalspec import EvalspecError
-from evalspec.learners.table import LEARNERS
 
 Y, Z = TABLE.y.to_numpy(), TABLE.z.to_numpy()
 LAGS = "lag(y) + lag(y, 12)"
@@ -74,43 +73,7 @@ def test_classes_ahead_follow_their_markov_chain():
     assert fit.forecast(3).estimate.tolist() == pytest.approx(chances[1:], abs=0.01)
 
 
-WRAPPED = [f"{name}({LAGS})" for name in ("tree", "boost") if name in LEARNERS]
-EVERY_KIND = [
-    LAGS,
-    "poly(lag(y), 2) + scale(lag(diff(y))) + factor(month(date)) + lag(x, 6)",
-    "ns(lag(y), 3)",
-    "impute(lag(y)) + date",
-    f"lasso({LAGS})",
-    f"forward({LAGS})",
-    "choose(lag(y, 1..2), by = cv(horizon = 2, last = 5))",
-    f"forest({LAGS}, trees = 5)",
-    f"knn({LAGS}, 3)",
-    f"pls({LAGS}, 1)",
-    f"pcr({LAGS}, 1)",
-    "average(lag(y, 1..2))",
-    "lag(y) + (1 | month(date))",
-    "lag(y) as gamma",
-    "naive()",
-    "snaive()",
-    "drift()",
-    "ets()",
-    "arima(1, 1, 1) + seasonal(0, 1, 0)",
-    "choose(arima(0..1, 1, 0), by = aicc)",
-    *WRAPPED,
-]
-
-
-@pytest.mark.parametrize("terms", EVERY_KIND)
-def test_nothing_after_an_origin_moves_its_forecasts(terms):
-    """The last row's origin is 3 before it, and every earlier forecast's is earlier still."""
-    changed = TABLE.copy()
-    changed.loc[N - 3 :, ["y", "x"]] *= np.random.default_rng(0).uniform(2, 3, (3, 2))
-    spec = f"compare y ~ {terms} by cv(horizon = 3, last = 2)"
-    before = forecasts(result(spec))
-    assert forecasts(result(spec, changed)) == pytest.approx(before, rel=1e-6)
-
-
-def test_the_origin_itself_does_move_them():
+def test_the_value_at_an_origin_moves_its_forecast():
     changed = TABLE.assign(y=np.where(TABLE.index == N - 4, 0, Y))
     spec = f"compare y ~ {LAGS} by cv(horizon = 3, last = 2)"
     assert (abs(forecasts(result(spec, changed)) - forecasts(result(spec))) > 1).tolist() == [

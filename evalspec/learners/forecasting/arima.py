@@ -15,6 +15,7 @@ from evalspec.host import ignoring_warnings
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Remark
+from evalspec.learners.forecasting.baselines import NAIVE
 from evalspec.learners.forecasting.series import SeriesLearner, SeriesModel
 from evalspec.learners.learner import Learner
 from evalspec.learners.special import SpecialKind
@@ -285,7 +286,7 @@ def _fit(orders: Orders, engine: str, y: Floats, x: Floats, period: int) -> Arim
 
 
 def _learner(design: Design, target: AnyTarget, engine: str) -> Learner:
-    return SeriesLearner(design, target, partial(_fit, Orders.of(design.specials), engine))
+    return SeriesLearner(design, target, partial(_fit, Orders.of(design.specials), engine), NAIVE)
 
 
 def _likelihood_of(specials: Sequence[Special]) -> str | None:

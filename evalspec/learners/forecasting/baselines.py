@@ -64,9 +64,12 @@ def _walk(name: str, y: Floats, _: Floats, period: int) -> Walk:
     return Walk(y, lag, name == "drift")
 
 
+NAIVE = partial(_walk, "naive")
+
+
 def _learner(name: str, design: Design, target: AnyTarget, _: str) -> Learner:
     alone(design, name)
-    return SeriesLearner(design, target, partial(_walk, name))
+    return SeriesLearner(design, target, partial(_walk, name), NAIVE)
 
 
 BASELINES = tuple(

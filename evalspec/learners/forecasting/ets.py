@@ -14,6 +14,7 @@ from evalspec.errors import FitError, counted
 from evalspec.host import ignoring_warnings
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Remark
+from evalspec.learners.forecasting.baselines import NAIVE
 from evalspec.learners.forecasting.series import SeriesLearner, SeriesModel, alone
 from evalspec.learners.learner import Learner
 from evalspec.learners.special import SpecialKind
@@ -243,7 +244,7 @@ def _fit(engine: str, y: Floats, _: Floats, period: int) -> Ets:
 
 def _learner(design: Design, target: AnyTarget, engine: str) -> Learner:
     alone(design, "ets")
-    return SeriesLearner(design, target, partial(_fit, engine))
+    return SeriesLearner(design, target, partial(_fit, engine), NAIVE)
 
 
 ETS = SpecialKind(

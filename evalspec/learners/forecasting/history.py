@@ -32,6 +32,11 @@ class History:
         total, count = self._running[:, series, lasts + 1] - self._running[:, series, starts]
         return total / count
 
+    @property
+    def first_scaled(self) -> Ints:
+        """The step from which each series has such an error above zero; past its end for none."""
+        return (self._running[0, :, 1:] <= 0).sum(axis=1)
+
     @cached_property
     def _carried(self) -> Floats:
         return carry(self.values)

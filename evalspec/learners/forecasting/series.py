@@ -81,26 +81,27 @@ class SeriesLearner(Learner):
     design: Design
     target: AnyTarget
     method: Method
+    stand_in: Method  # For a series of a panel that is too short, so that all are still forecast.
 
     def fit(self, sample: Sample) -> Fit:
         clock, matrix = clock_of(sample), matrix_for(self.design, sample)
         y = self.target.y if matrix.offset is None else self.target.y - matrix.offset
-        parts: dict[int, _Part | FitError] = {}
+        parts, failures = dict[int, _Part](), dict[str, FitError]()
         for series in np.unique(sample.pick(clock.series)).tolist():
             rows = _rows_of(series, sample)
             rows = rows[sample.counts[rows] > 0]
             steps = clock.steps[rows] - (start := int(clock.steps[rows[0]]))
             tracks = on_steps(y[rows], steps), on_steps(matrix.values[rows], steps)
             try:
-                parts[series] = _Part(self.method(*tracks, clock.calendar.period), rows, start)
+                model = self.method(*tracks, clock.calendar.period)
             except FitError as error:
-                whose = f"for the series `{clock.names[series]}`, " * bool(clock.names[series])
-                parts[series] = FitError(f"{whose}{error}")
-                # In a training set, a series that is still too short matters only if it is tested.
-                if sample.parent is None or len(clock.names) == 1:
-                    raise parts[series] from None  # type: ignore[misc]
-        size = sum(each.model.parameters for each in parts.values() if isinstance(each, _Part))
-        return SeriesFit(self.target, sample, size, matrix, parts)
+                model, failures[clock.names[series]] = self.stand_in(*tracks, 1), error
+            parts[series] = _Part(model, rows, start)
+        if len(failures) == len(parts):
+            name, failure = next(iter(failures.items()))
+            raise FitError(f"for the series `{name}`, " * bool(name) + str(failure))
+        size = sum(each.model.parameters for each in parts.values())
+        return SeriesFit(self.target, sample, size, matrix, parts, short_series=tuple(failures))
 
     def batch_size(self, rows: int, width: int) -> int:
         return _ORIGINS_AT_ONCE
@@ -118,7 +119,7 @@ class _Part:
 @dataclass(frozen=True, eq=False)
 class SeriesFit(Fit):
     matrix: Matrix
-    parts: dict[int, "_Part | FitError"]
+    parts: dict[int, _Part]
 
     @property
     def design(self) -> Design:
@@ -133,9 +134,9 @@ class SeriesFit(Fit):
             means[asked] = np.where(
                 origins >= 0, part.model.forecast(y, origins.clip(min=0), steps), np.nan
             )
-            if part.model.slopes is not None or matrix:
-                values = matrix or self.matrix
-                means[asked] += _regression(part.model, values, asked if matrix else part.rows[:1])
+            # With no regressors, any one row gives the intercept.
+            at = (matrix, asked) if matrix else (self.matrix, part.rows[:1])
+            means[asked] += _regression(part.model, *at)
             if self.target.transform:
                 means[asked] = self._smeared(part, means[asked], steps - origins)
         return Prediction(means, matrix.unseen if matrix else None)
@@ -169,11 +170,9 @@ class SeriesFit(Fit):
             yield part, self._track(part, rows, last - part.start + 1), asked
 
     def _part(self, series: int) -> _Part:
-        name = clock_of(self.sample).names[series]
-        part = self.parts.get(series, FitError(f"the series `{name}` has no earlier row"))
-        if isinstance(part, FitError):
-            raise part
-        return part
+        if series not in self.parts:
+            raise FitError(f"the series `{clock_of(self.sample).names[series]}` has no earlier row")
+        return self.parts[series]
 
     def _track(self, part: _Part, rows: Ints, length: int | None = None) -> Floats:
         errors = self.target.y[rows] - _regression(part.model, self.matrix, rows)
@@ -187,7 +186,8 @@ class SeriesFit(Fit):
         """Duan's estimate, with the residuals spread as widely as the errors of each horizon."""
         assert self.target.transform is not None
         residuals = self._residuals(part)
-        residuals = residuals[np.isfinite(residuals)]
+        if not len(residuals := residuals[np.isfinite(residuals)]):
+            return self.target.transform.inverse(means)
         variances = part.model.variances(self._track(part, part.rows), int(ahead.max()))
         for horizon in np.unique(ahead):
             spread = residuals * np.nan_to_num(np.sqrt(variances[horizon - 1] / variances[0]))
@@ -197,7 +197,9 @@ class SeriesFit(Fit):
 
     @cached_property
     def _fitted(self) -> dict[int, _Part]:
-        return {series: part for series, part in self.parts.items() if isinstance(part, _Part)}
+        """The series that have the model which was asked for."""
+        names, short = clock_of(self.sample).names, set(self.short_series)
+        return {series: part for series, part in self.parts.items() if names[series] not in short}
 
     @property
     def is_perfect(self) -> bool:
@@ -206,7 +208,9 @@ class SeriesFit(Fit):
     @property
     def likelihood(self) -> Likelihood | None:
         parts, transform = self._fitted.values(), self.target.transform
-        if not (n := sum(part.model.n for part in parts)):
+        # A score that is reported must count the same values as its rivals' do.
+        is_partial = self.short_series and self.sample.parent is None
+        if is_partial or not (n := sum(part.model.n for part in parts)):
             return None
         value = sum(part.model.log_likelihood for part in parts)
         if transform:  # Differencing uses up the first values of a series.
@@ -255,7 +259,7 @@ class SeriesFit(Fit):
 
     def residuals(self) -> Residuals:
         values = np.full(len(self.sample.rows), np.nan)
-        for part in self._fitted.values():
+        for part in self.parts.values():
             values[part.rows] = self._residuals(part)
         values = self.sample.pick(values)
         return Residuals(self.sample.pick(self.target.y) - values, values, "residual")
@@ -268,13 +272,16 @@ class SeriesFit(Fit):
         for remark in (each for part in self._fitted.values() for each in part.model.remarks()):
             names = by_code.get(remark.code, remark).names + remark.names
             by_code[remark.code] = remark._replace(names=tuple(dict.fromkeys(names)))
-        return iter(by_code.values())
+        yield from by_code.values()
+        if self.short_series:
+            message = "Too short for the model{where}, and so forecast by the last value: {names}."
+            yield Remark("short-series", message, self.short_series)
 
     def finished(self) -> "SeriesFit":
         if len(self.parts) > _MOST_FINISHED:
             return self
-        fitted = self._fitted.items()
-        return replace(self, parts={s: replace(p, model=p.model.finished()) for s, p in fitted})
+        parts = self.parts.items()
+        return replace(self, parts={s: replace(p, model=p.model.finished()) for s, p in parts})
 
     def library_model(self, account: Account) -> Any:
         """For several series, a dict of statsmodels' results by name."""
@@ -285,7 +292,7 @@ class SeriesFit(Fit):
             data = as_pandas(self.target, self.matrix, clock, part.rows, account.outcome.response)
             models[clock.names[series]] = part.model.library_model(*data)
         first = next(iter(models.values()))
-        return models if first is not None and len(models) > 1 else first
+        return models if first is not None and len(self.parts) > 1 else first
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Checks `cv` and `holdout` under `time`: how far ahead they forecast, and from what."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.forecasts import RollingOrigins, Windows
 from evalspec.errors import FitError, counted, pointing_at
+from evalspec.metrics import Metric
 from evalspec.plan.candidates import Candidates, Request
 from evalspec.plan.criteria.feeds import bind_feed, bind_history, names_of, taken_as_known
 from evalspec.plan.rows.timeline import calendar_note, clock_in, need_series
 from evalspec.resampling import splits
-from evalspec.resampling.origins import LastTimes, OfKnownSeries, clock_of
+from evalspec.resampling.origins import LastTimes, OfKnownSeries, Ready, clock_of
 from evalspec.results.common import Note
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import items, whole_number
@@ -44,7 +46,7 @@ def need_time(request: Request) -> None:
         if request.candidates.frame.rows.times is None:
             message = f"has a `{name}`, which is a span of time"
             raise request.refuse(message, "declare `with time = column`")
-    if any("naive_error" in each.needs for each in request.common["metrics"]):
+    if _is_scaled(request.common["metrics"]):
         need_series(request.candidates.frame.view, "`mase`", request.span)
 
 
@@ -52,8 +54,8 @@ def windows(request: Request, splitter: splits.Splitter, **fields: Any) -> Windo
     """A `gap` also hides that many responses from the lags of every tested row."""
     candidates, horizon = request.candidates, 1 + (option(request, "gap", 0) or 0)
     shared = _shared(request, horizon)
-    if _needs_history(shared) and len(clock_in(candidates.frame.view).names) > 1:
-        splitter = OfKnownSeries(splitter)
+    if ready := _ready(shared, candidates):
+        splitter = OfKnownSeries(splitter, ready)
     return Windows(**shared, **fields, splitter=splitter, horizon=horizon)
 
 
@@ -72,7 +74,7 @@ def bind_origins(request: Request) -> Criterion:
     shared["metrics"] = tuple(metrics)
     criterion = RollingOrigins(
         **shared,
-        splitter=LastTimes(option(request, "last"), max(horizons), _needs_history(shared)),
+        splitter=LastTimes(option(request, "last"), max(horizons), _ready(shared, candidates)),
         repeats=1,
         seed=candidates.setting.seed,
         horizon=horizons[0],
@@ -117,7 +119,8 @@ def check_tested(request: Request, criterion: Windows) -> None:
     rows, clock = criterion.splits(everything, 0).tested, clock_of(everything)
     later = int((clock.steps >= clock.steps[rows.positions[0]]).sum())
     if untested := later - len(rows.positions):
-        message = f"{counted(untested, 'row')} of series that began after the origin went untested."
+        message = f"{counted(untested, 'row')} went untested, of series with too little past"
+        message += " to give `mase` a scale." if criterion.is_scaled else " at the origin."
         request.candidates.setting.binder.remarks.add(Note("new-series", message))
     if not criterion.is_scaled:
         return
@@ -130,8 +133,8 @@ def check_tested(request: Request, criterion: Windows) -> None:
         name = clock.names[series[np.argmax(lacking)]]
         whose = f"the series `{name}`" if name else "the series"
         message = (
-            f"cannot give `mase`: in some training times, {whose} never differs from its value "
-            f"{counted(clock.calendar.period, 'step')} before"
+            f"cannot give `mase`: in some training times, {whose} has no value that differs from "
+            f"one {counted(clock.calendar.period, 'step')} before"
         )
         raise request.refuse(message, "test fewer times with `last`, or use `metric = mae`")
 
@@ -139,7 +142,6 @@ def check_tested(request: Request, criterion: Windows) -> None:
 def _shared(request: Request, horizon: int) -> dict[str, Any]:
     candidates = request.candidates
     view, remarks = candidates.frame.view, candidates.setting.binder.remarks
-    is_scaled = any("naive_error" in each.needs for each in request.common["metrics"])
     with pointing_at(request.span):
         feed = bind_feed(candidates, horizon) if horizon > 1 else None
         is_asked = horizon > 1 or "horizon" in request.given
@@ -151,7 +153,7 @@ def _shared(request: Request, horizon: int) -> dict[str, Any]:
             remarks.add(Note("known-predictors", message))
         are_numbers = candidates.entries[0].response.target.predicted == "numbers"
         history = bind_history(candidates) if are_numbers else None
-    if is_scaled or "horizon" in request.given:
+    if _is_scaled(request.common["metrics"]) or "horizon" in request.given:
         remarks.add(calendar_note(view))
     window = option(request, "window")
     return request.common | {
@@ -163,8 +165,17 @@ def _shared(request: Request, horizon: int) -> dict[str, Any]:
     }
 
 
-def _needs_history(shared: dict[str, Any]) -> bool:
-    return bool(shared["feed"] or shared["reads_series"])
+def _ready(shared: dict[str, Any], candidates: Candidates) -> Ready:
+    """In a panel, a series is tested once it can be forecast, and its `mase` has a scale."""
+    if (count := len(clock_in(candidates.frame.view).names)) == 1:
+        return None
+    if _is_scaled(shared["metrics"]):
+        return tuple(shared["history"].first_scaled.tolist())
+    return (0,) * count if shared["feed"] or shared["reads_series"] else None
+
+
+def _is_scaled(metrics: Iterable[Metric]) -> bool:
+    return any("naive_error" in each.needs for each in metrics)
 
 
 def _horizons(request: Request) -> tuple[int, ...]:

@@ -172,7 +172,7 @@ class View:
 
     def _lag_order(self) -> LagOrder:
         groups = None if self.series_by is None else self._plain(self.series_by)
-        return LagOrder.of(len(self.dataset), groups, self.clock.steps if self.clock else None)
+        return LagOrder.of(len(self.dataset), groups, self.clock)
 
     @cached_property
     def series_by(self) -> Expr | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
+from evalspec.resampling.calendar import IN_RUNS, Clock
 
 # In a panel that lacks a share q of its rows, 1 − q of a group's steps go to the table's next time.
 # Where groups keep their own calendars, as patients' visits do, next to none do.
@@ -23,20 +24,23 @@ class LagOrder:
     has_ties: bool  # Whether a group has two rows at one time.
 
     @classmethod
-    def of(cls, rows: int, groups: Floats | None, times: Ints | None) -> "LagOrder":
-        """`times` are steps, and negative where a row has none."""
+    def of(cls, rows: int, groups: Floats | None, clock: Clock | None) -> "LagOrder":
+        times = clock.steps if clock else None  # Negative where a row has none.
         is_panel = groups is not None and times is not None
         groups = np.zeros(rows) if groups is None else groups
         order = np.lexsort((groups,) if times is None else (times, groups))
         order = order[(~np.isnan(groups) & (times is None or times >= 0))[order]]
         groups, by_row = groups[order], np.arange(len(order))
-        if times is None or not len(order):
+        if clock is None or times is None or not len(order):
             return cls(rows, order, groups, by_row, False, False)
         ticks = numbered(times[order])[1]
         within = groups[1:] == groups[:-1]
         steps = np.diff(ticks)[within]
         has_ties, is_panel = bool((steps == 0).any()), is_panel and not within.all()
-        if _are_shared(ticks, steps[steps > 0]) if is_panel else not has_ties:
+        # Series that each walk one regular calendar share it, however little they overlap.
+        moves = np.diff(times[order])[within]
+        are_regular = clock.calendar.is_regular and (moves == 1).sum() >= IN_RUNS * len(moves)
+        if (are_regular or _are_shared(ticks, steps[steps > 0])) if is_panel else not has_ties:
             return cls(rows, order, groups, times[order], False, has_ties)
         return cls(rows, order, groups, by_row, is_panel, has_ties)
 

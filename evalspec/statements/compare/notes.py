@@ -74,7 +74,8 @@ def likelihood_notes(plan: ComparePlan) -> Iterator[Note]:
     if not penalised:
         return
     labels = listed([f"`{each.label}`" for each in penalised])
-    if structure.time or structure.group:
+    are_series = all(each.series_term for each in plan.candidates.entries)
+    if (structure.time or structure.group) and not are_series:
         message = (
             f"Rows are taken as independent by {labels}, whatever "
             f"`{'time' if structure.time else 'group'}` says. Where they are not, large models are "
@@ -151,4 +152,21 @@ def fold_notes(plan: ComparePlan, records: Sequence[Scorecard]) -> list[Note]:
                 f"{listed(counts, most=4)}. They still predict, as if they were certain."
             )
             notes.append(Note("separated-folds", message))
-    return notes
+    return [*notes, *_short_series_notes(plan, records)]
+
+
+def _short_series_notes(plan: ComparePlan, records: Sequence[Scorecard]) -> list[Note]:
+    short = [
+        (f"`{entry.label}`", f"`{name}`")
+        for entry, record in zip(plan.candidates.entries, records, strict=True)
+        for tally in record.gathered.values()
+        if isinstance(tally, Tally)
+        for name in sorted(tally.short_series)
+    ]
+    if not short:
+        return []
+    labels, names = (listed(list(dict.fromkeys(each))) for each in zip(*short, strict=True))
+    message = (
+        f"At some origins, {names} had too little past for {labels}, and got the naive forecast."
+    )
+    return [Note("short-series-tested", message)]
