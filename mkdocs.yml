@@ -8,8 +8,10 @@ theme:
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
 plugins: [search, evalspec]
 
@@ -28,39 +30,51 @@ validation:
 
 nav:
   - Home: index.md
-  - Guides:
-      - Tutorial: tutorial.md
-      - Which criterion: criteria.md
-      - From R or scikit-learn: from-r.md
-      - The leak: leak.md
-      - Odds ratios and model tables: coefficients.md
-      - See what each predictor does: effects.md
-      - Predict new rows: predict.md
-      - Put a table in a paper: publishing.md
+  - tutorial.md
+  - from-r.md
+  - limits.md
+  - Read and use a model:
+      - odds-ratios.md
+      - coefficients.md
+      - effects.md
+      - predict.md
+      - subgroups.md
+  - Find a better model:
+      - criteria.md
+      - selection.md
+      - learners.md
+      - classification.md
+      - given.md
+  - Model your kind of data:
+      - groups.md
+      - rows.md
+      - mixed.md
+      - smooths.md
+      - families.md
+      - survival.md
+      - forecasting.md
+  - Write and share:
+      - editors.md
+      - publishing.md
+      - embedding.md
   - Reference:
-      - Language: language.md
-      - Tables: tables.md
-      - Fitting and comparing: comparing.md
-      - The verdict: verdict.md
-      - Predictions made elsewhere: given.md
-      - Counts, gaps, lags and copies: rows.md
-      - Results by subgroup: subgroups.md
-      - Standard errors: standard-errors.md
-      - Survival: survival.md
-      - Ratings, quantiles and extra zeros: families.md
-      - Procedures: procedures.md
-      - Learners: learners.md
-      - Mixed models: mixed.md
-      - Smooths and absorbed effects: smooths.md
-      - Bootstrap: bootstrap.md
-      - Forecasting: forecasting.md
-      - Reports: reports.md
-  - Interfaces:
-      - Command line: cli.md
-      - Editors: editors.md
-      - Python: python.md
-      - Embedding: embedding.md
-      - JSON: json.md
+      - language.md
+      - comparing.md
+      - tables.md
+      - reports.md
+      - cli.md
+      - python.md
+      - json.md
+  - Methods:
+      - verdict.md
+      - leak.md
+      - standard-errors.md
+      - joint-tests.md
+      - prediction-methods.md
+      - bootstrap.md
+      - procedures.md
+      - row-methods.md
+      - smooth-methods.md
   - Internals:
-      - Speed: speed.md
-      - Architecture: architecture.md
+      - speed.md
+      - architecture.md

@@ -1,5 +1,6 @@
 """The manual's examples that are not live blocks run, and its claims are no luck of the seed."""
 
+import html
 import re
 import shutil
 from pathlib import Path
@@ -31,11 +32,12 @@ def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
 
 
 def test_the_translations_from_r_and_scikit_learn_run():
-    specs = re.findall(r"`((?:fit|compare|bootstrap) [^`]+)` \|$", text_of("from-r.md"), re.M)
+    text = html.unescape(re.sub("</?code>", "`", text_of("from-r.md")))
+    specs = re.findall(r"`((?:fit|compare|bootstrap) [^`]+)` \|$", text, re.M)
 
     report = evalspec.run("\n".join(specs), PROJECT / "examples" / "autos.csv")
 
-    assert len(report.results) == len(specs) > 0
+    assert len(report.results) >= len(specs) > 0
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

@@ -12,9 +12,15 @@ PAGE = Path(__file__).parents[2] / "docs" / "language.md"
 TABLE = re.compile(r"<!-- vocabulary: (\w+) -->\n\n?(?:\|.*\n)*")
 
 
+def cell(text):
+    """GitHub and MkDocs agree on a bar in a table only where it is an entity."""
+    text = re.sub(r"`([^`]*)`", lambda m: f"<code>{m[1]}</code>" if "|" in m[1] else m[0], text)
+    return text.replace("|", "&#124;")
+
+
 def table_of(marked):
-    cells = {word: text.replace("|", "\\|") for word, text in meanings()[marked[1]].items()}
-    rows = (f"| `{word}` | {text} |\n" for word, text in cells.items())
+    words = meanings()[marked[1]].items()
+    rows = (f"| {cell(f'`{word}`')} | {cell(text)} |\n" for word, text in words)
     return f"<!-- vocabulary: {marked[1]} -->\n\n| name | meaning |\n|---|---|\n{''.join(rows)}"
 
 
