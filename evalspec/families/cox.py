@@ -13,7 +13,12 @@ from evalspec.errors import FitError, listed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
-from evalspec.learners.parametric.model import REPLICATE_SETTLED, AsWritten, LikelihoodModel
+from evalspec.learners.parametric.model import (
+    REPLICATE_SETTLED,
+    AsWritten,
+    LibraryResults,
+    LikelihoodModel,
+)
 from evalspec.learners.parametric.partial_likelihood import PartialLikelihood
 from evalspec.learners.parametric.strata import StrataCodes
 from evalspec.learners.prediction import NewRows, Prediction
@@ -168,7 +173,9 @@ class CoxModel(LikelihoodModel):
                 finding if p < _DOUBTFUL else "",
             )
 
-    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+    def as_statsmodels(
+        self, estimates: Floats, covariance: Floats, peak: Peak, name: str
+    ) -> LibraryResults:
         from statsmodels.duration.hazard_regression import PHReg, PHRegResults
 
         columns = self.columns.as_written()
@@ -177,7 +184,7 @@ class CoxModel(LikelihoodModel):
         offset = self.columns.matrix.offset
         model = PHReg(times, columns, self._events * 1, strata=strata, offset=offset, ties="efron")
         model.groups = None  # Its own `fit` would set this.
-        return PHRegResults(model, estimates, covariance)
+        return LibraryResults(PHRegResults, (model, estimates, covariance))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
-from evalspec.learners.parametric.model import AsWritten, LikelihoodModel, results_at
+from evalspec.learners.parametric.model import AsWritten, LibraryResults, LikelihoodModel, optimum
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics import Deviance
 from evalspec.resampling.samples import Sample
@@ -205,11 +205,13 @@ class OrdinalModel(LikelihoodModel):
             caption = "The probability of each class, over the range of the linear predictor."
             yield Plot(caption, "linear predictor", "probability", series, is_share=True)
 
-    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+    def as_statsmodels(
+        self, estimates: Floats, covariance: Floats, peak: Peak, name: str
+    ) -> LibraryResults:
         """Its cut points after the first are the logarithms of their steps."""
         import pandas as pd
         from scipy import stats
-        from statsmodels.miscmodels.ordinal_model import OrderedModel
+        from statsmodels.miscmodels.ordinal_model import OrderedModel, OrderedResults
 
         columns, rank = self.columns.as_written(), self.columns.rank
         labels = pd.Categorical.from_codes(self._codes, self.target.classes, ordered=True)
@@ -218,7 +220,8 @@ class OrdinalModel(LikelihoodModel):
         steps, change = np.diff(estimates[rank:]), np.eye(len(estimates))
         change[rank + 1 :] = np.diff(change[rank:], axis=0) / steps[:, None]
         params = np.r_[estimates[: rank + 1], np.log(steps)]
-        return results_at(model, params, change @ covariance @ change.T)
+        found = optimum(model, params, change @ covariance @ change.T)
+        return LibraryResults(OrderedResults, (model, found))
 
 
 @dataclass(frozen=True, kw_only=True)

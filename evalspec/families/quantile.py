@@ -20,6 +20,7 @@ from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import (
     AsWritten,
+    LibraryResults,
     ParametricModel,
     PointInference,
 )
@@ -107,18 +108,19 @@ class QuantileModel(ParametricModel):
             )
             yield Remark("quantile-ties", message)
 
-    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+    def as_statsmodels(
+        self, estimates: Floats, covariance: Floats, peak: Peak, name: str
+    ) -> LibraryResults:
         import pandas as pd
-        from statsmodels.regression.linear_model import RegressionResultsWrapper
         from statsmodels.regression.quantile_regression import QuantReg, QuantRegResults
 
         columns, offset = self.columns.as_written(), self.columns.matrix.offset
         y = pd.Series(self.target.y, columns.index, name=name)
         y = y if offset is None else (y - offset).rename(f"{name} less the offset")
-        found = QuantRegResults(QuantReg(y, columns), estimates, covariance)
-        found.use_t = True
-        found.q, found.sparsity, found.bandwidth = self.tau, np.nan, np.nan
-        return RegressionResultsWrapper(found)
+        known = {"q": self.tau, "sparsity": np.nan, "bandwidth": np.nan}
+        return LibraryResults(
+            QuantRegResults, (QuantReg(y, columns), estimates, covariance), known=known
+        )
 
 
 class _QuantileInference(PointInference):

@@ -17,7 +17,7 @@ from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
-from evalspec.learners.parametric.model import AsWritten, LikelihoodModel, results_at
+from evalspec.learners.parametric.model import AsWritten, LibraryResults, LikelihoodModel, optimum
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Ratio
@@ -236,7 +236,9 @@ class ZeroInflatedModel(LikelihoodModel):
         y, weights = sample.pick(self.target.y), sample.pick(sample.weights)
         return count_exhibits(y, weights, self.own_predictions(sample, peak.point))
 
-    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+    def as_statsmodels(
+        self, estimates: Floats, covariance: Floats, peak: Peak, name: str
+    ) -> LibraryResults | None:
         """Its zero part comes first, and α = 1/θ last. That part can have no offset."""
         import pandas as pd
         from statsmodels.discrete import count_model
@@ -253,7 +255,10 @@ class ZeroInflatedModel(LikelihoodModel):
             params, covariance = np.r_[params, alpha], np.pad(covariance, (0, 1))
             covariance[-1, -1] = alpha**2 * peak.inverse_information[-1, -1]
         y = pd.Series(self.target.y, x.index, name=name)
-        return results_at(kind(y, x, z, self.columns.matrix.offset), params, covariance)
+        model = kind(y, x, z, self.columns.matrix.offset)
+        return LibraryResults(
+            model.result_class, (model, optimum(model, params, covariance)), order
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

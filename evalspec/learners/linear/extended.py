@@ -32,10 +32,11 @@ class ExtendedFit(LinearFit):
 
     def library_model(self, account: Account) -> Any:
         # It brings statsmodels, without which a worker process starts much sooner.
-        from evalspec.learners.generic_results import GenericResults, named
+        from evalspec.learners.generic_results import GenericResults
+        from evalspec.learners.reported import NamedResults
 
         has_estimates = np.isfinite(self.coefficients.values).any()
-        return named(GenericResults(self, account)) if has_estimates else None
+        return NamedResults(GenericResults(self, account)) if has_estimates else None
 
 
 class ExtendedInference(Inference):

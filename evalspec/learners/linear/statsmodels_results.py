@@ -1,6 +1,5 @@
 """The classes of `result.model`: statsmodels' results, which know what the report knows."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,7 +13,9 @@ from statsmodels.regression import linear_model as linear
 from statsmodels.stats.contrast import ContrastResults
 
 from evalspec.arrays import Floats
+from evalspec.learners.reported import OwnIntervals, as_frame, with_cautions
 from evalspec.results.common import Uncertainty
+from evalspec.student import critical, two_sided_p
 
 
 class GivenEstimates(NamedTuple):
@@ -25,7 +26,7 @@ class GivenEstimates(NamedTuple):
     converged: bool
 
 
-class _Reported(LikelihoodModelResults):  # type: ignore[misc]
+class _WithReport(LikelihoodModelResults):  # type: ignore[misc]
     """Has the report's covariance and degrees of freedom, and takes new rows as `predict` does."""
 
     def __init__(self, *given: Any, uncertainty: Uncertainty | None = None, **options: Any) -> None:
@@ -60,29 +61,27 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
     @property
     def pvalues(self) -> Floats:
         df = self._df if self._each_df is None else self._each_df.reshape(self.params.T.shape).T
-        return 2 * special.stdtr(df, -np.abs(self.tvalues))
+        return two_sided_p(df, self.tvalues)
 
     def conf_int(self, alpha: float = 0.05) -> Any:
         """statsmodels has one figure of degrees of freedom for all the coefficients."""
         if self._each_df is None:
             return super().conf_int(alpha)
         df = self._each_df.reshape(self.params.T.shape)
-        margin = special.stdtrit(df, 1 - alpha / 2) * self.bse.T
+        margin = critical(df, 1 - alpha) * self.bse.T
         return np.stack([self.params.T - margin, self.params.T + margin], axis=-1)
 
     def _rows(self, exog: Any, transform: bool) -> tuple[Any, Floats | None]:
         """The columns and the offset of a frame or a dict. Anything else is the columns already."""
         if exog is None:
             return None, self.model.known_offset
-        if isinstance(exog, pd.Series):
-            exog = exog.to_frame() if isinstance(exog.name, str) else pd.DataFrame([dict(exog)])
-        if isinstance(exog, Mapping):
-            exog = pd.DataFrame(dict(exog) if any(map(np.ndim, exog.values())) else [dict(exog)])
-        names = self.model.exog_names
-        if not transform or not hasattr(type(exog), "columns"):  # As any frame has.
+        if (frame := as_frame(exog)) is None:
             return exog, None
-        is_design = isinstance(exog, pd.DataFrame) and list(exog) == names and "Intercept" in names
-        return (exog, None) if is_design else self.model.terms.of_frame(exog)
+        names = self.model.exog_names
+        is_design = (
+            isinstance(frame, pd.DataFrame) and list(frame) == names and "Intercept" in names
+        )
+        return (frame, None) if is_design or not transform else self.model.terms.of_frame(frame)
 
     def cov_params(self, r_matrix: Any = None, *given: Any, **options: Any) -> Any:
         """A coefficient that has no standard error spoils only the contrasts that use it."""
@@ -102,16 +101,11 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
         return super().wald_test(r_matrix, *given, **options)
 
     def summary(self, *given: Any, **options: Any) -> Any:
-        found = super().summary(*given, **options)
-        if cautions := self.model.terms.account.cautions:
-            found.add_extra_txt([*filter(None, [found.extra_txt]), *cautions])
-        return found
+        return with_cautions(super().summary(*given, **options), self.model.terms.account)
 
     def summary2(self, *given: Any, **options: Any) -> Any:
         found = super().summary2(*given, **options)  # type: ignore[misc, unused-ignore]
-        for caution in self.model.terms.account.cautions:
-            found.add_text(caution)
-        return found
+        return with_cautions(found, self.model.terms.account)
 
     def _intervals(self, found: Any, offset: Floats | None = None) -> Any:
         """statsmodels' prediction would take the residual degrees of freedom."""
@@ -120,7 +114,7 @@ class _Reported(LikelihoodModelResults):  # type: ignore[misc]
         return linear.PredictionResults(mean, found.var_pred, found.var_resid, *rest)
 
 
-class _LeastSquaresResults(_Reported):
+class _LeastSquaresResults(_WithReport):
     """The model is of the response less any offset, and predictions have it added back."""
 
     def predict(self, exog: Any = None, transform: bool = True) -> Any:
@@ -162,7 +156,7 @@ class WLSResults(_LeastSquaresResults, linear.RegressionResults):  # type: ignor
     pass
 
 
-class GLMResults(_Reported, glm.GLMResults):  # type: ignore[misc]
+class GLMResults(_WithReport, glm.GLMResults):  # type: ignore[misc]
     def __init__(self, *given: Any, solution: GivenEstimates | None = None, **options: Any) -> None:
         super().__init__(*given, **options)
         if solution is not None:
@@ -204,14 +198,14 @@ class ClassPredictions(NamedTuple):
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """A line for each row and class. Intervals are found on the log odds, so lie in [0, 1]."""
         mean, se = (each.stack(future_stack=True) for each in self[:2])
-        margin = stats.t.isf(alpha / 2, self.df) * se / (mean * (1 - mean))
+        margin = critical(self.df, 1 - alpha) * se / (mean * (1 - mean))
         lower, upper = (special.expit(special.logit(mean) + each) for each in (-margin, margin))
         return pd.DataFrame(
             {"mean": mean, "mean_se": se, "mean_ci_lower": lower, "mean_ci_upper": upper}
         )
 
 
-class MultinomialResults(_Reported, discrete.MultinomialResults):  # type: ignore[misc]
+class MultinomialResults(_WithReport, discrete.MultinomialResults):  # type: ignore[misc]
     @property
     def llnull(self) -> float:
         """statsmodels' own null model would have no weights."""
@@ -238,24 +232,13 @@ class MultinomialResults(_Reported, discrete.MultinomialResults):  # type: ignor
         return ClassPredictions(mean, errors, self._df)
 
 
-class _OwnIntervals:
-    """statsmodels' wrappers call its own `conf_int`, and never that of a subclass."""
-
-    _results: Any
-    _wrap_methods: dict[str, str]
-
-    def conf_int(self, alpha: float = 0.05) -> Any:
-        ends, how = self._results.conf_int(alpha), self._wrap_methods["conf_int"]
-        return self._results.model.data.wrap_output(ends, how)
-
-
-class RegressionResultsWrapper(_OwnIntervals, linear.RegressionResultsWrapper):  # type: ignore[misc]
+class RegressionResultsWrapper(OwnIntervals, linear.RegressionResultsWrapper):  # type: ignore[misc]
     pass
 
 
-class GLMResultsWrapper(_OwnIntervals, glm.GLMResultsWrapper):  # type: ignore[misc]
+class GLMResultsWrapper(OwnIntervals, glm.GLMResultsWrapper):  # type: ignore[misc]
     pass
 
 
-class MultinomialResultsWrapper(_OwnIntervals, discrete.MultinomialResultsWrapper):  # type: ignore[misc]
+class MultinomialResultsWrapper(OwnIntervals, discrete.MultinomialResultsWrapper):  # type: ignore[misc]
     pass

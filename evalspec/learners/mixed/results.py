@@ -5,13 +5,14 @@ from typing import Any
 import pandas as pd
 
 from evalspec.learners.fit import Account
-from evalspec.learners.generic_results import GenericResults, named
+from evalspec.learners.generic_results import GenericResults
 from evalspec.learners.linear.presentation import WrittenTerms
 from evalspec.learners.mixed.predictor import MixedPredictor
+from evalspec.learners.reported import NamedResults
 
 
 def as_statsmodels(fit: MixedPredictor, account: Account) -> Any:
-    return named(MixedResults(fit, account))
+    return NamedResults(MixedResults(fit, account))
 
 
 class MixedResults(GenericResults):

@@ -12,7 +12,6 @@ from evalspec.arrays import Bools, Floats
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError
 from evalspec.expressions import tree
-from evalspec.host import ignoring_warnings
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Account, Coefficients, Fit, Likelihood, Remark
 from evalspec.learners.inference import Inference
@@ -186,12 +185,9 @@ class ParametricFit(Fit):
 
     def library_model(self, account: Account) -> Any:
         """statsmodels' classes for these models take no weights."""
+        # It brings statsmodels, without which a worker process starts much sooner.
+        from evalspec.learners.parametric.results import as_statsmodels
+
         if self.sample.rows.weights is not None or not self.model.columns.rank:
             return None
-        values = self.coefficients.values
-        estimates = values[~np.isnan(values)]
-        unknown = np.full((len(estimates), len(estimates)), np.nan)
-        covariance = account.uncertainty.covariance if account.uncertainty else unknown
-        with ignoring_warnings():
-            name = account.outcome.response
-            return self.model.as_statsmodels(estimates, covariance, self.peak, name)
+        return as_statsmodels(self, self.model, self.peak, account)

@@ -5,13 +5,14 @@ coordinates of its predictors in their orthonormal bases, then any parameters of
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Remark
@@ -56,6 +57,16 @@ class AsWritten(NamedTuple):
         return AsWritten(self.names + other.names, self.terms + other.terms, from_point, *flags)
 
 
+@dataclass(frozen=True)
+class LibraryResults:
+    """How to make statsmodels' results."""
+
+    kind: type
+    arguments: tuple[Any, ...]
+    order: Ints | None = None  # Which estimate each of their first parameters stands for.
+    known: Mapping[str, Any] = field(default_factory=dict)  # What statsmodels' `fit` would add.
+
+
 class ParametricModel(ABC):
     """Methods that take a sample get this model's own, or a resample of it."""
 
@@ -82,7 +93,9 @@ class ParametricModel(ABC):
     def inference(self, sample: Sample, peak: Peak) -> Inference | None: ...
 
     @abstractmethod
-    def as_statsmodels(self, estimates: Floats, covariance: Floats, peak: Peak, name: str) -> Any:
+    def as_statsmodels(
+        self, estimates: Floats, covariance: Floats, peak: Peak, name: str
+    ) -> LibraryResults | None:
         """statsmodels' results for the response `name`, with these figures in them."""
 
     def solve_batch(self, sample: Sample, known: Peak, batch: Batch) -> Floats | None:
@@ -149,11 +162,12 @@ class LikelihoodModel(ParametricModel):
         return None
 
 
-def results_at(model: Any, params: Floats, covariance: Floats) -> Any:
-    """A statsmodels model's results, from a search that starts at the peak and takes no step."""
-    options = {"method": "bfgs", "gtol": np.inf, "skip_hessian": True, "disp": False}
-    found = model.fit(start_params=params, **options)
-    found._results.cov_params_default = found._results.normalized_cov_params = covariance
+def optimum(model: Any, params: Floats, covariance: Floats) -> Any:
+    """What statsmodels' results for a likelihood are made from, in place of its own search."""
+    from statsmodels.base.model import LikelihoodModelResults
+
+    found = LikelihoodModelResults(model, params, covariance, cov_type="nonrobust")
+    found.mle_retvals = {"converged": True}
     return found
 
 
