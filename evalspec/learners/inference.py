@@ -108,6 +108,11 @@ class Inference(ABC):
         """What a penalty's bias adds to robust errors. `covariance` has it already."""
         return None
 
+    @property
+    def tuning_covariance(self) -> Floats | None:
+        """What the estimation of its penalties adds to default errors."""
+        return None
+
     def contrasts_of(self, term: str) -> Floats | None:
         """Sums × estimates to test in place of a penalised term's own, which are not all free."""
         return None

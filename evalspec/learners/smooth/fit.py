@@ -14,6 +14,7 @@ from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.learners.smooth.exhibits import exhibits_of
+from evalspec.learners.smooth.other_penalties import spread_over_penalties
 from evalspec.learners.smooth.smooths import DEFAULT_K, Smooth, Smooths
 from evalspec.results.common import Uncertainty
 from evalspec.results.exhibits import Exhibit
@@ -135,7 +136,7 @@ class SmoothFit(ExtendedFit):
 
 
 class SmoothInference(ExtendedInference):
-    """With the smoothing parameters taken as known."""
+    """Its `covariance` takes the smoothing parameters as known."""
 
     description = "the model's own standard errors, which allow for the bias of smoothing"
     is_linear = True  # A refit would choose its penalties again, and have its own bias.
@@ -159,6 +160,15 @@ class SmoothInference(ExtendedInference):
         fit = self._fit
         half = np.sqrt(fit.solution.penalty)[:, None] * fit.root @ self._to_estimates
         return self.dispersion * half.T @ half
+
+    @cached_property
+    def tuning_covariance(self) -> Floats:
+        fit, found = self._fit, np.zeros((len(self.estimates), len(self.estimates)))
+        for each in fit.smooths.each:
+            part, spline = each.part, each.spline
+            own = spread_over_penalties(fit.solution, part, spline.penalty, self.dispersion)
+            found[part, part] = spline.heights[1:] @ own @ spline.heights[1:].T
+        return found
 
     def contrasts_of(self, term: str) -> Floats | None:
         """The directions in which the fitted curve is most free to vary (Wood 2013)."""

@@ -48,6 +48,9 @@ def uncertainty_of(
     if not found.is_classical and (bias := inference.bias_covariance) is not None:
         description = f"{found.description}, plus the bias of smoothing"
         found = replace(found, covariance=found.covariance + bias, description=description)
+    if not requested and (tuning := inference.tuning_covariance) is not None:
+        description = f"{found.description}; a curve's also allow for the choice of its penalty"
+        found = replace(found, covariance=found.covariance + tuning, description=description)
     # An estimate that is infinite has no error of any kind.
     is_lost = np.isnan(np.diag(inference.covariance))
     return replace(found, covariance=np.where(is_lost | is_lost[:, None], np.nan, found.covariance))
