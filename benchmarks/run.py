@@ -11,6 +11,7 @@ import time
 from fnmatch import fnmatch
 
 from speed import (
+    cliffs,
     effects,
     errors,
     features,
@@ -45,6 +46,7 @@ _BY_MODULE: dict[str, tuple[Job | Check, ...]] = {
     "given": given.JOBS,
     "learners": learners.JOBS,
     "families": other_families.JOBS,
+    "cliffs": cliffs.JOBS,
     "system": system.JOBS,
 }
 _BY_NAME = {job.name: job for jobs in _BY_MODULE.values() for job in jobs}

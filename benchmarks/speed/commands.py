@@ -12,6 +12,13 @@ from speed.job import Peer
 
 EVALSPEC = ("-m", "evalspec")
 AUTOS = Path(__file__).parents[2] / "examples" / "autos.eval"
+# A child's peak counts that of its parent, so a small process stands between it and this one.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def python(*words: object, status: int = 0) -> str:
@@ -21,6 +28,10 @@ def python(*words: object, status: int = 0) -> str:
     if done.returncode != status:
         raise subprocess.CalledProcessError(done.returncode, command, stderr=done.stderr)
     return done.stdout
+
+
+def peak_gigabytes(*command: object) -> float:
+    return int(python("-c", _PEAK, *command)) * _PEAK_UNIT / 1e9
 
 
 def keep_bytecode() -> None:

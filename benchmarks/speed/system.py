@@ -12,14 +12,6 @@ from speed import commands, data
 from speed.commands import AUTOS, EVALSPEC, python
 from speed.job import Check, Job, Peer, Spec, Stopwatch
 
-# A child's peak counts that of its parent, so a small process stands between it and this one.
-_PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
-
 
 def _run_autos(spec: Path) -> list[float]:
     compare, bootstrap = json.loads(python(*EVALSPEC, "run", spec, "--format", "json"))["results"]
@@ -69,7 +61,7 @@ def _million_rows() -> Path:
 def _memory(name: str, spec: str) -> Check:
     def peak(_: Stopwatch) -> float:
         command = sys.executable, *EVALSPEC, "run", "-e", spec, "--data", _million_rows()
-        return int(python("-c", _PEAK, *command)) * _PEAK_UNIT / 1e9
+        return commands.peak_gigabytes(*command)
 
     return Check(name, f"peak of the process, 1,000,000 × 20: `{spec}`", peak, " GB", most=1.5)
 

@@ -206,10 +206,11 @@ class CrossValidation(Criterion):
                 if every is None:
                     return None
                 centre = every[rows.positions]
-                for index in np.flatnonzero(np.isnan(centre)).tolist():
-                    one = rows.between(index, index + 1)
-                    refit = learner.fit_many(Samples(sample, one))
-                    centre[index] = tally.watch(refit, one).centre[0]
+                unknown = np.flatnonzero(np.isnan(centre))
+                for some in blocks(len(unknown), piece.batch):
+                    each = RowSets.of(list(rows.positions[unknown[some], None]))
+                    refits = learner.fit_many(Samples(sample, each))
+                    centre[unknown[some]] = tally.watch(refits, each).centre
             self._score(tally, sample, learner.target, rows, Prediction(centre))
         except FitError as error:
             return error

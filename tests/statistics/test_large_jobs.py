@@ -1,4 +1,4 @@
-"""The routes that only many classes, repeats or terms take give what the plain ones give."""
+"""The routes that only many rows, classes, repeats or terms take give what the plain ones give."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ from running import advice, estimates, last, random_table
 
 from evalspec import limits
 from evalspec.criteria import held_out
+from evalspec.learners.linear import model as linear_model
+from evalspec.solvers.left_out import left_out_means
 
 TERMS = [f"x{j}" for j in range(1, 9)]
 
@@ -79,3 +81,36 @@ def test_a_surveyed_search_finds_the_same_subset_or_is_refused(monkeypatch):
     pd.testing.assert_frame_equal(last(spec, table).table, expected)
     allow(5)
     assert "use `stepwise` or `lasso`" in advice(spec, table)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "event ~ x + far as binomial",
+        "event ~ x + factor(rare) as binomial(link = probit)",
+        "count ~ x + offset(noise / 4) as poisson",
+        "amount ~ x + far as gamma",
+    ],
+)
+def test_leaving_out_each_of_many_rows_gives_what_refitting_gives(model, monkeypatch):
+    table, rng = random_table(["x", "noise", "far"], 1100), np.random.default_rng(1)
+    table = table.assign(
+        event=(table.x + 2 * table.noise > 0).astype(int),
+        count=rng.poisson(np.exp(table.x / 2)),
+        amount=rng.gamma(3, np.exp(table.x / 2)),
+        far=np.exp(2 * table.far),
+        rare=(table.index < 12).astype(int),
+        w=rng.uniform(0.5, 2, len(table)),
+    )
+    spec, expanded = f"compare {model} by loo with weights = w", []
+
+    def watched(newton):
+        expanded.append(left_out_means(newton))
+        return expanded[-1]
+
+    monkeypatch.setattr(linear_model, "left_out_means", watched)
+    found = last(spec, table).held_out.predicted
+    monkeypatch.setattr(linear_model, "left_out_means", lambda _: None)
+
+    assert np.isnan(expanded[0]).mean() < 0.1
+    assert_allclose(found, last(spec, table).held_out.predicted, rtol=2e-7)

@@ -6,6 +6,7 @@ import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
+from learners.registered import CANDIDATES, TABLE
 from workers import tasks
 
 import evalspec
@@ -52,6 +53,21 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(remote, tmp_path
 
     assert (tmp_path / "died").exists()
     assert found == expected
+
+
+def test_every_registered_model_gives_the_same_bytes_on_a_cluster(cluster, monkeypatch):
+    spec = "\n".join(f"compare {each} by holdout(0.3, repeats = 2)" for each in CANDIDATES)
+    result, sent = cluster_module.Cluster._result, []
+
+    def counted(self, future):
+        sent.append(future.key)
+        return result(self, future)
+
+    monkeypatch.setattr(cluster_module.Cluster, "_result", counted)
+    found = evalspec.run(spec, TABLE, scheduler=cluster.scheduler_address)
+
+    assert len(sent) >= len(CANDIDATES)
+    assert found.to_json() == evalspec.run(spec, TABLE, jobs=1).to_json()
 
 
 def test_a_report_is_the_same_on_one_core_two_and_a_cluster_that_loses_a_worker(

@@ -20,6 +20,7 @@ from evalspec.learners.prediction import Prediction
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, moments_batch_size
 from evalspec.resampling.units import Units
+from evalspec.solvers.left_out import left_out_means
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,13 @@ class Model(Learner):
 
     def leave_one_out(self, sample: Sample) -> Floats | None:
         target = self.target
-        is_plain = target.family.is_least_squares and not target.transform
-        space = self._shared_space(sample) if is_plain and sample.response is None else None
+        is_plain = not target.transform and sample.response is None
+        space = self._shared_space(sample) if is_plain else None
         if space is None or len(sample.positions) <= len(space.kept) + 1:
+            return None
+        if not target.family.is_least_squares:
+            with suppress(FitError):  # All rows may have no fit, though the others have.
+                return left_out_means(space.newton(target)) if sample is space.sample else None
             return None
         residuals = space.least_squares(target).left_out(sample, space.kept)
         return None if residuals is None else target.y - residuals

@@ -1,0 +1,83 @@
+"""Ordinary jobs with one dimension made large, whose time and memory must stay in proportion."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+import evalspec
+from evalspec.limits import LimitError
+from speed import data
+from speed.commands import EVALSPEC, peak_gigabytes
+from speed.job import Check, Stopwatch
+
+Table = Callable[[], pd.DataFrame]
+
+
+def _classes() -> pd.DataFrame:
+    table = data.regression(20_000, 1)
+    return table.assign(kind=pd.qcut(table["y"], 100, labels=False))
+
+
+def _fours() -> pd.DataFrame:
+    table = data.regression(100_000, 5, binary=True)
+    return table.assign(family=table.index // 4)
+
+
+def _correlated() -> pd.DataFrame:
+    """Each pair of the 30 predictors is correlated at 0.7."""
+    rng = np.random.default_rng(6)
+    x = np.sqrt(3 / 8) * data.predictors(1000, 30, rng) + np.sqrt(5 / 8) * rng.normal(
+        size=(1000, 1)
+    )
+    return x.assign(y=rng.binomial(1, special.expit(data.signal_of(x))))
+
+
+def _time(name: str, size: str, table: Table, spec: str, most: float) -> Check:
+    def seconds(stopwatch: Stopwatch) -> float:
+        return stopwatch(partial(evalspec.run, spec, table()))
+
+    return Check(name, f"`{spec}`, {size}", seconds, " s", most=most)
+
+
+def _refusal(name: str, size: str, table: Table, spec: str) -> Check:
+    def refuse(rows: pd.DataFrame) -> None:
+        with suppress(LimitError):
+            evalspec.run(spec, rows)
+            raise AssertionError("it was not refused")
+
+    def seconds(stopwatch: Stopwatch) -> float:
+        return stopwatch(partial(refuse, table()))
+
+    return Check(name, f"until it is refused: `{spec}`, {size}", seconds, " s", most=2)
+
+
+def _memory(name: str, size: str, table: Table, spec: str) -> Check:
+    def peak(_: Stopwatch) -> float:
+        file = data.saved(table(), f"{name}.parquet")
+        return peak_gigabytes(sys.executable, *EVALSPEC, "run", "-e", spec, "--data", file)
+
+    return Check(name, f"peak of the process: `{spec}`, {size}", peak, " GB", most=1)
+
+
+_CLASSES = "20,000 rows, 100 classes", _classes, "compare factor(kind) ~ x1"
+_CORRELATED = "1,000 rows, terms correlated at 0.7", _correlated
+
+JOBS = (
+    _time("classes", *_CLASSES, most=3),
+    _memory("classes-memory", *_CLASSES),
+    _memory(
+        "repeats-memory",
+        "1,000,000 rows",
+        partial(data.regression, 1_000_000, 5),
+        "compare y ~ x1..x5 by cv(10, repeats = 40)",
+    ),
+    _time("groups-of-4", "100,000 rows", _fours, "fit y ~ x1..x5 with group = family", most=1),
+    _time("logistic-loo-large", "100,000 rows", _fours, "compare y ~ x1..x5 by loo", most=1),
+    _time("logistic-subsets", *_CORRELATED, "fit y ~ best_subset(.)", most=20),
+    _refusal("logistic-subsets-vast", *_CORRELATED, "fit y ~ best_subset(., by = aic)"),
+)

@@ -1,0 +1,92 @@
+"""Each row's prediction from a generalised linear model of the others, in linear time.
+
+One row of many moves the fit so little that the other rows' score is a cubic in the move. Its
+coefficients are sums over the rows, taken once, so no refit need read the table again.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from evalspec.arrays import Floats, blocks
+from evalspec.resampling.units import pairwise_products
+from evalspec.solvers.gram import is_regular, pair_numbers, weighted_gram
+from evalspec.solvers.newton import Newton
+
+_FEWEST_ROWS = 1000  # With fewer, a row moves the fit too far, and refits are quick.
+_PAIRS_BY_ROW = 50  # Where the pairs of columns, squared, outnumber the rows by more, so are they.
+_DOUBT = 1e-7  # A linear predictor that could be further off is refitted. The bound is generous.
+_STEPS = 4
+_CELLS = 2**16  # Fits the CPU's cache.
+# Central differences give the score's first four derivatives, whatever the family and link.
+_NUDGE = 0.01
+_OFFSETS = _NUDGE * np.arange(-2, 3)
+_DIFFERENCES = np.linalg.inv(np.vander(_OFFSETS, increasing=True))  # To Taylor's coefficients.
+
+
+def left_out_means(newton: Newton) -> Floats | None:
+    """NaN for a row that must be refitted; None where all must."""
+    family, (rows, rank) = newton.family, newton.q.shape
+    is_plain = family.predictors == 1 and not (family.has_theta or family.link.is_power)
+    is_long = rank and rows >= max(_FEWEST_ROWS, (rank * (rank + 1) // 2) ** 2 / _PAIRS_BY_ROW)
+    if not (is_plain and is_long) or newton.solution.separated:
+        return None
+    expansion = _Expansion(newton)
+    if not is_regular(expansion.information[None])[0]:
+        return None
+    return family.link.inverse(np.concatenate([expansion.without(e) for e in expansion.blocks]))
+
+
+class _Expansion:
+    """The score about the fit to all rows, in coordinates where the information is the identity."""
+
+    def __init__(self, newton: Newton) -> None:
+        self._newton, (rows, rank) = newton, newton.q.shape
+        self._eta = newton.predictors(newton.solution.coefficients[None])[0, 0]
+        self._taylor = _DIFFERENCES @ self._scores(slice(None), _OFFSETS[:, None])
+        self.information = weighted_gram(newton.q, -self._taylor[1])
+        self.blocks = blocks(rows, max(256, _CELLS // rank**2))
+
+    def without(self, rows: slice) -> Floats:
+        """Each row's linear predictor once it is left out, or NaN."""
+        columns, (cubic, quartic, rest) = self._columns[:, rows], self._moments
+        squares, own = np.vecdot(columns, columns, axis=0), -self._taylor[1, rows]
+        remaining = 1 - own * squares  # One less the leverage.
+        moves, lengths = -columns * (self._taylor[0, rows] / remaining), []
+        for _ in range(_STEPS):
+            pairs = pairwise_products(moves)
+            bends = (quartic @ pairs)[pair_numbers(len(moves))]
+            score = cubic @ pairs + np.einsum("ijr,jr->ir", bends, moves) - moves
+            score -= columns * self._scores(rows, np.vecdot(columns, moves, axis=0))
+            step = score + columns * (own * np.vecdot(columns, score, axis=0) / remaining)
+            moves += step
+            lengths.append(np.sqrt(np.vecdot(step, step, axis=0)))
+        doubt = (lengths[-1] + np.vecdot(rest @ pairs, pairs, axis=0)) * np.sqrt(squares)
+        is_sure = (remaining > 0.5) & (doubt < _DOUBT * remaining)
+        return np.where(is_sure, self._eta[rows] + np.vecdot(columns, moves, axis=0), np.nan)
+
+    def _scores(self, rows: slice, moves: Floats) -> Floats:
+        newton = self._newton
+        score, _ = newton.family.derivatives(newton.y[rows], self._eta[rows] + moves, None, False)
+        return score * newton.weights[rows]
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.linalg.inv(np.linalg.cholesky(self.information)) @ self._newton.grams.columns
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats, Floats]:
+        """What turns a move's pairwise products into the score's terms, and a bound on the rest."""
+        _, first, second, third, fourth = self._taylor
+        # The fourth derivative may vanish at the fit, though not near it.
+        lengths = np.sqrt(np.vecdot(self._columns, self._columns, axis=0))
+        beyond = np.maximum(np.abs(fourth), np.abs(first) / 24) * lengths
+        times = np.bincount(pair_numbers(len(self._columns)).ravel())  # That each pair occurs.
+        cubic = np.zeros((len(self._columns), len(times)))
+        quartic, rest = np.zeros((2, len(times), len(times)))
+        for rows in self.blocks:
+            pairs = pairwise_products(columns := self._columns[:, rows])
+            cubic += (columns * second[rows]) @ pairs.T
+            quartic += (pairs * third[rows]) @ pairs.T
+            rest += (pairs * beyond[rows]) @ pairs.T
+        return cubic * times, quartic * times, rest * times * times[:, None]
