@@ -46,6 +46,10 @@ class Learner(ABC):
         """How many folds to fit at once, in a matrix of about this size."""
         return batch_size(rows) if self.shares_work(rows) else 1
 
+    def least_cells(self, rows: int, width: int) -> int:
+        """How many numbers one fit is sure to hold at once, for a design of this size."""
+        return rows * width
+
     @property
     def shared_moments(self) -> object | None:
         """Equal for rivals that need only one set of moments between them."""
@@ -59,6 +63,11 @@ class Learner(ABC):
     def settle(self, sample: Sample) -> "Learner":
         """This learner with the choices that it makes on `sample` fixed: the leak, on purpose."""
         return self
+
+
+def newton_cells(rows: int, width: int, predictors: int = 1) -> int:
+    """Of a design, its orthonormal basis, and an information matrix with its factors."""
+    return 2 * rows * width + 8 * (min(rows, width) * predictors) ** 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,7 @@ from evalspec.plan.formulas.specials import check_errors, check_family
 from evalspec.plan.formulas.survival import bind_survival, is_survival
 from evalspec.plan.formulas.trials import Trials, bind_trials
 from evalspec.plan.formulas.variants import Written, expand, expand_term_sets, labels_of
+from evalspec.plan.memory import check_memory
 from evalspec.plan.recipes.procedures import PROCEDURES, bind_procedure
 from evalspec.plan.recipes.recipe import Context, FitContext, PlainRecipe, Recipe
 from evalspec.plan.rows.catalog import Catalog
@@ -197,6 +198,8 @@ def make_rivals(candidates: Candidates, may_absorb: bool) -> list[Learner]:
     learners = [make_learner(entry, candidates) for entry in candidates.entries]
     if may_absorb:
         learners = [absorbing(each) for each in learners]
+    for learner, entry in zip(learners, candidates.entries, strict=True):
+        check_memory(learner, entry, candidates)
     return pooled(learners)
 
 

@@ -1,7 +1,11 @@
 """The routes that only many rows, classes, repeats or terms take give what the plain ones give."""
 
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
@@ -114,3 +118,19 @@ def test_leaving_out_each_of_many_rows_gives_what_refitting_gives(model, monkeyp
 
     assert np.isnan(expanded[0]).mean() < 0.1
     assert_allclose(found, last(spec, table).held_out.predicted, rtol=2e-7)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "fit y ~ x:factor(firm)",
+        "compare event ~ factor(firm)",
+        "bootstrap coef from y ~ factor(firm)",
+    ],
+)
+def test_a_model_too_large_for_the_machine_is_refused_by_its_widest_term(statement, monkeypatch):
+    table = random_table(["x", "y"], 18_000).eval("firm = index // 2").eval("event = y > 0")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=4e9))
+
+    assert re.search(r"machine has 4.0 GB.*widest term is `.*firm", advice(statement, table))
+    assert last("compare y ~ x + factor(firm) by aic", table).candidates[0].parameters == 9001

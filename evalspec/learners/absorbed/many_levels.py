@@ -88,6 +88,9 @@ class ManyLevels(AbsorbedModel):
         # Which of some aliased columns is dropped decides what an unseen level is given.
         return Model(self.design, self.target).fit_alone(sample)
 
+    def least_cells(self, rows: int, width: int) -> int:
+        return rows * (width - Widths(self.design.inputs).of([self.category]))
+
     def shares_work(self, rows: int) -> bool:
         return True
 

@@ -9,7 +9,7 @@ from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError, counted
 from evalspec.learners.fit import Fit
-from evalspec.learners.learner import Fits, Learner, numerical_failures
+from evalspec.learners.learner import Fits, Learner, newton_cells, numerical_failures
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.linearised import Linearised
@@ -86,6 +86,10 @@ class Model(Learner):
             return max(batch_size(rows), min(5, 2**21 // rows))
         # Samples that learn their own terms share nothing, and are the better spread over cores.
         return batch_size(4 * rows)
+
+    def least_cells(self, rows: int, width: int) -> int:
+        family = self.target.family  # Least squares does without the basis.
+        return newton_cells(rows, width, family.predictors) - family.is_least_squares * rows * width
 
     def fit_alone(self, sample: Sample) -> LinearFit:
         """The plain path: every term is learned from the sample, and no work is shared."""

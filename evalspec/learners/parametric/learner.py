@@ -15,7 +15,7 @@ from evalspec.expressions import tree
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Account, Coefficients, Fit, Likelihood, Remark
 from evalspec.learners.inference import Inference
-from evalspec.learners.learner import Learner
+from evalspec.learners.learner import Learner, newton_cells
 from evalspec.learners.parametric.model import ParametricModel
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.learners.shortcuts import Shortcuts
@@ -45,6 +45,9 @@ class ParametricLearner(Learner):
                 ):
                     return ParametricFit(self.target, sample, len(peak.point), whole.model, peak)
         return self._fit_anew(sample)
+
+    def least_cells(self, rows: int, width: int) -> int:
+        return newton_cells(rows, width)
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return _FromAllRows(fit, units, self._replicates)

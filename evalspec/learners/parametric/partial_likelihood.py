@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, numbered, sums_by
+from evalspec.arrays import Bools, Floats, Ints, blocks, numbered, sums_by
 from evalspec.metrics.survival import kaplan_meier
 from evalspec.solvers.maximise import Derivatives, positive_inverse
 
 _FAR = 300.0  # Of a linear predictor. A ratio of two such risks is still finite.
+_CELLS = 2**20  # Of the columns that are taken at once: each needs several copies.
 
 
 class PartialLikelihood:
@@ -92,11 +93,13 @@ class PartialLikelihood:
         """Columns × rows: the weighted score residuals, each time's part multiplied by `scale`."""
         (_, risks, totals), x, sets = self._risks(point), self._x, self.sets
         scale = np.ones(len(risks)) if scale is None else scale
-        hazards, means = sets.weights / totals * scale[sets.lasts], sets.totals(x * risks) / totals
-        observed = self.event_weights * scale * (x - self._tie_means(means))
-        return (
-            observed - x * self._expected(risks, hazards) + risks * sets.exposures(means * hazards)
-        )
+        hazards, scores = sets.weights / totals * scale[sets.lasts], np.empty(x.shape)
+        expected = self._expected(risks, hazards)
+        for some in blocks(len(x), 1 + _CELLS // len(risks)):
+            means = sets.totals(x[some] * risks) / totals
+            observed = self.event_weights * scale * (x[some] - self._tie_means(means))
+            scores[some] = observed - x[some] * expected + risks * sets.exposures(means * hazards)
+        return scores
 
     def trend_test(self, point: Floats, units: Ints | None) -> Callable[[Floats], dict[str, Any]]:
         """Grambsch and Therneau's (1994) score test that coefficients change with time.
@@ -119,11 +122,12 @@ class PartialLikelihood:
         if units is not None:
             scores = np.array([sums_by(units, each) for each in scores])
             variance = scores @ scores.T
+        total, count = scores.sum(axis=1), scores.shape[1]
 
         def test(directions: Floats) -> dict[str, Any]:
-            score, df = scores.sum(axis=1) @ directions, directions.shape[1]
+            score, df = total @ directions, directions.shape[1]
             statistic = score @ np.linalg.pinv(directions.T @ variance @ directions) @ score
-            statistic = statistic if is_usable and scores.shape[1] > df else np.nan
+            statistic = statistic if is_usable and count > df else np.nan
             return {"statistic": float(statistic), "df": df, "p": float(chdtrc(df, statistic))}
 
         return test

@@ -15,6 +15,7 @@ from evalspec.learners.family import Offer
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, make_learner, only_entry
 from evalspec.plan.candidates import Candidates, Entry
+from evalspec.plan.memory import check_memory
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.rows.catalog import Catalog
 from evalspec.plan.rows.frame import ModelFrame, select_rows
@@ -120,6 +121,7 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
             raise EvalspecError(message, wanted[name].span, "score it with `compare … by cv`")
     if "coef" in wanted and not (entry.recipe.side.terms or entry.recipe.side.intercept):
         raise EvalspecError("this model has no coefficients", wanted["coef"].span, "add a term")
+    check_memory(make_learner(entry, candidates), entry, candidates)
     return OfModel(candidates, entry, make_learner(entry, candidates, frozen=True), tuple(wanted))
 
 

@@ -8,6 +8,7 @@ from evalspec.learners.absorbed.many_levels import listing_levels
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, check_cells, make_learner
 from evalspec.plan.candidates import Candidates, Entry
+from evalspec.plan.memory import check_memory
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.statements.kind import Above
 from evalspec.statements.standard_errors import SE_OPTION, requested_errors
@@ -57,6 +58,7 @@ def _learner_of(model: Candidates) -> Learner:
     plain = make_learner(model.entries[0], model)
     if (learner := listing_levels(plain, model.frame.rows)) is plain:
         check_cells(model.entries[0], model)
+    check_memory(learner, model.entries[0], model, copies=int(learner is plain))
     return learner
 
 
