@@ -20,7 +20,7 @@ _STEPS = 4
 _CELLS = 2**16  # Fits the CPU's cache.
 # Central differences give the score's first four derivatives, whatever the family and link.
 _NUDGE = 0.01
-_OFFSETS = _NUDGE * np.arange(-2, 3)
+_OFFSETS = np.linspace(-2 * _NUDGE, 2 * _NUDGE, 5, dtype=np.float64)
 _DIFFERENCES = np.linalg.inv(np.vander(_OFFSETS, increasing=True))  # To Taylor's coefficients.
 
 
@@ -50,20 +50,20 @@ class _Expansion:
     def without(self, rows: slice) -> Floats:
         """Each row's linear predictor once it is left out, or NaN."""
         columns, (cubic, quartic, rest) = self._columns[:, rows], self._moments
-        squares, own = np.vecdot(columns, columns, axis=0), -self._taylor[1, rows]
+        squares, own = _dots(columns, columns), -self._taylor[1, rows]
         remaining = 1 - own * squares  # One less the leverage.
         moves, lengths = -columns * (self._taylor[0, rows] / remaining), []
         for _ in range(_STEPS):
             pairs = pairwise_products(moves)
             bends = (quartic @ pairs)[pair_numbers(len(moves))]
             score = cubic @ pairs + np.einsum("ijr,jr->ir", bends, moves) - moves
-            score -= columns * self._scores(rows, np.vecdot(columns, moves, axis=0))
-            step = score + columns * (own * np.vecdot(columns, score, axis=0) / remaining)
+            score -= columns * self._scores(rows, _dots(columns, moves))
+            step = score + columns * (own * _dots(columns, score) / remaining)
             moves += step
-            lengths.append(np.sqrt(np.vecdot(step, step, axis=0)))
-        doubt = (lengths[-1] + np.vecdot(rest @ pairs, pairs, axis=0)) * np.sqrt(squares)
+            lengths.append(np.sqrt(_dots(step, step)))
+        doubt = (lengths[-1] + _dots(rest @ pairs, pairs)) * np.sqrt(squares)
         is_sure = (remaining > 0.5) & (doubt < _DOUBT * remaining)
-        return np.where(is_sure, self._eta[rows] + np.vecdot(columns, moves, axis=0), np.nan)
+        return np.where(is_sure, self._eta[rows] + _dots(columns, moves), np.nan)
 
     def _scores(self, rows: slice, moves: Floats) -> Floats:
         newton = self._newton
@@ -79,7 +79,7 @@ class _Expansion:
         """What turns a move's pairwise products into the score's terms, and a bound on the rest."""
         _, first, second, third, fourth = self._taylor
         # The fourth derivative may vanish at the fit, though not near it.
-        lengths = np.sqrt(np.vecdot(self._columns, self._columns, axis=0))
+        lengths = np.sqrt(_dots(self._columns, self._columns))
         beyond = np.maximum(np.abs(fourth), np.abs(first) / 24) * lengths
         times = np.bincount(pair_numbers(len(self._columns)).ravel())  # That each pair occurs.
         cubic = np.zeros((len(self._columns), len(times)))
@@ -90,3 +90,8 @@ class _Expansion:
             quartic += (pairs * third[rows]) @ pairs.T
             rest += (pairs * beyond[rows]) @ pairs.T
         return cubic * times, quartic * times, rest * times * times[:, None]
+
+
+def _dots(left: Floats, right: Floats) -> Floats:
+    """Of each column with its fellow."""
+    return np.einsum("ij,ij->j", left, right)
