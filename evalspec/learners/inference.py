@@ -159,6 +159,13 @@ class Inference(ABC):
         """The centres at each of several sets of estimates. A model may share their work here."""
         return np.array([self.predict(rows, each).centre for each in estimates])
 
+    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+        """Estimates × runs × classes: the gradient of each run's weighted sum of predictions.
+
+        A model that has a formula for it spares a prediction of every row for each estimate.
+        """
+        return None
+
     def group_variances(self, rows: NewRows) -> GroupVariances | None:
         """Where predictions also rest on the effects of groups, which are not among `estimates`."""
         return None

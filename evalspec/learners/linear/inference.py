@@ -95,12 +95,42 @@ class LinearInference(Inference):
 
     def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
         fit = self._fit
-        if len(fit.slopes) > 1 or fit.target.transform or fit.separated:
+        if fit.target.transform or fit.separated:
             return super().predict_each(rows, estimates)
-        steps = np.linalg.solve(self._to_written.T, (estimates - self.estimates).T)
+        steps = np.linalg.solve(self._to_written.T, (estimates - self.estimates).T).T
+        moves = steps.reshape(len(steps), len(fit.slopes), -1) @ self._space.basis.to_columns.T
         matrix = fit.matrix.on(rows.inputs, rows.n)
-        eta = (fit.slopes + (self._space.basis.to_columns @ steps).T) @ matrix.values.T
-        return fit.target.family.link.inverse(eta if matrix.offset is None else eta + matrix.offset)
+        eta = np.tensordot(fit.slopes + moves, matrix.values.T, 1)
+        return fit.target.family.mean(eta if matrix.offset is None else eta + matrix.offset)
+
+    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+        fit, family = self._fit, self._fit.target.family
+        if fit.target.transform or fit.separated or not family.link.slope:
+            return None
+        matrix = fit.matrix.on(rows.inputs, rows.n)
+        x, eta = matrix.values, fit.slopes @ matrix.values.T
+        means = family.mean(eta := eta if matrix.offset is None else eta + matrix.offset)
+        if family.predictors == 1:
+            pulls = family.link.slope(eta[0], means) * weights
+            sums = np.array([pulls[run] @ x[run] for run in runs])[:, None, None]
+        else:
+            sums = np.array([_of_classes(x[run], means[run], weights[run]) for run in runs])
+        written = sums @ self._from_columns  # Runs × classes × predictors × estimates of each.
+        return written.reshape(*sums.shape[:2], -1).transpose(2, 0, 1)
+
+    @cached_property
+    def _from_columns(self) -> Floats:
+        """Takes a gradient in the matrix's columns to one in a predictor's estimates."""
+        basis = self._space.basis
+        return basis.to_columns @ np.linalg.inv(self._to_written[: basis.rank, : basis.rank]).T
+
+
+def _of_classes(x: Floats, chances: Floats, weights: Floats) -> Floats:
+    """Classes × predictors × columns: the gradient of each class's weighted sum of chances."""
+    weighted, each = chances.T * weights, np.arange(chances.shape[1])
+    sums = -np.tensordot(weighted, chances[:, :, None] * x[:, None], 1)
+    sums[each, each] = (weighted * (1 - chances.T)) @ x
+    return sums[:, 1:]
 
 
 def has_shares(fit: LinearPredictor) -> bool:

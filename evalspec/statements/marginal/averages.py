@@ -183,9 +183,7 @@ class Averages:
             found = model.predict(changed).reshape(len(lines), -1)
             values[copy[starts]] += np.add.reduceat(found * shares, starts)
             if delta and shifts is not None:
-                moved = delta.shifts(changed).reshape(delta.width, len(lines), -1)
-                moved *= shares
-                shifts[:, copy[starts]] += np.add.reduceat(moved, starts, axis=1)
+                shifts[:, copy[starts]] += delta.summed_shifts(changed, weights[row], starts)
         return Summed(values, shifts)
 
 

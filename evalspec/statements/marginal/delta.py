@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.inference import Inference
 from evalspec.learners.prediction import NewRows
@@ -50,6 +51,16 @@ class DeltaMethod:
         found[1:] -= found[0]
         found /= _NUDGE
         return found[1:]
+
+    def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
+        """Axes × runs × classes, of weighted sums over runs of the rows, which begin at `starts`."""
+        runs = [slice(*ends) for ends in pairwise([*starts, rows.n])]
+        gradients = self.inference.summed_gradients(rows, weights, runs)
+        if gradients is not None:
+            return np.tensordot(self._axes * self._errors, gradients, 1)
+        moved = self.shifts(rows).reshape(self.width, rows.n, -1)
+        moved *= weights[:, None]
+        return np.add.reduceat(moved, starts, axis=1)
 
     def df(self, shifts: Floats) -> float:
         """Of one quantity: the least among the coefficients on which it rests."""
