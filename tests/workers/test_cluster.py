@@ -57,6 +57,10 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(remote, tmp_path
 
 def test_every_registered_model_gives_the_same_bytes_on_a_cluster(cluster, monkeypatch):
     spec = "\n".join(f"compare {each} by holdout(0.3, repeats = 2)" for each in CANDIDATES)
+    spec += """
+        compare y ~ {arima(1, 0, 0), ets(), naive(), lag(y)} by cv(horizon = 1..2) with time = step
+        forecast 3"""
+    table = TABLE.assign(step=range(len(TABLE)))
     result, sent = cluster_module.Cluster._result, []
 
     def counted(self, future):
@@ -64,10 +68,10 @@ def test_every_registered_model_gives_the_same_bytes_on_a_cluster(cluster, monke
         return result(self, future)
 
     monkeypatch.setattr(cluster_module.Cluster, "_result", counted)
-    found = evalspec.run(spec, TABLE, scheduler=cluster.scheduler_address)
+    found = evalspec.run(spec, table, scheduler=cluster.scheduler_address)
 
     assert len(sent) >= len(CANDIDATES)
-    assert found.to_json() == evalspec.run(spec, TABLE, jobs=1).to_json()
+    assert found.to_json() == evalspec.run(spec, table, jobs=1).to_json()
 
 
 def test_a_report_is_the_same_on_one_core_two_and_a_cluster_that_loses_a_worker(
