@@ -53,7 +53,7 @@ class DeltaMethod:
         return found[1:]
 
     def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
-        """Axes × runs × classes, of weighted sums over runs of the rows, which begin at `starts`."""
+        """Axes × runs × classes, of weighted sums over the runs of rows from each of `starts`."""
         runs = [slice(*ends) for ends in pairwise([*starts, rows.n])]
         gradients = self.inference.summed_gradients(rows, weights, runs)
         if gradients is not None:
