@@ -197,6 +197,8 @@ class Final:
             own = self.on_own_rows
             with failing_as(own.finalist.entry):
                 found = forecasts_of(own.continued(int(horizon), dataset), level, own.uncertainty)
+        for note in found.notes:
+            warnings.warn(note.message, stacklevel=3)
         structure = self.finalist.candidates.setting.structure
         assert structure.time is not None
         return found.table(structure.time.label, structure.group and structure.group.label)

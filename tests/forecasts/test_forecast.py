@@ -111,3 +111,18 @@ def test_a_long_closure_is_a_gap():
     fit = result("fit y ~ lag(y)", TABLE.drop(index=range(20, 65)))
     assert (fit.timing.period, fit.rows_used) == (12, N - 45 - 2)
     assert fit.forecast(1).index.tolist() == [DATES[N]]
+
+
+def test_a_level_that_only_the_future_has_is_noted():
+    for terms, is_noted in (("year(date)", True), ("month(date)", False)):
+        _, forecast = results(f"fit y ~ lag(y) + factor({terms}); forecast 2")
+        assert ("unseen-levels" in [each.code for each in forecast.notes]) == is_noted
+
+
+def test_shares_of_trials_feed_their_lags():
+    table = TABLE.assign(share=TABLE.z.round() / 40, trials=40)
+    fit = result("fit share ~ lag(share) as binomial", table, ", weights = trials")
+    (intercept, slope), path = fit.table.estimate, [table.share.iloc[-1]]
+    for _ in range(3):
+        path.append(1 / (1 + np.exp(-intercept - slope * path[-1])))
+    assert fit.forecast(3).estimate.tolist() == pytest.approx(path[1:])

@@ -36,7 +36,7 @@ def forecast(candidate, table):
     fed = f'(lag({response}) == "p")' if "label" in response else f"log1p(lag({response}))"
     if response.startswith("Surv") or "quantile" in candidate.clauses:  # No lag can take these.
         fed = f"lag(amount, {HORIZON})"
-    last = 4 if response.startswith("Surv") else 1  # Concordance needs pairs.
+    last = 12 if response.startswith("Surv") else 1  # Concordance needs pairs.
     lags = "".join(f"let {n} = lag(own_{n}, {HORIZON}); " for n in ("z", "gappy", "kind", "g"))
     spec = (
         f"{lags} let x = lag(own_x, {HORIZON}) + {fed}; let chance = plogis(x - 1); "

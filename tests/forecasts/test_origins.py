@@ -130,6 +130,7 @@ def test_workers_change_nothing():
         ("compare y ~ x by cv(5, horizon = 2)", "", "number of folds"),
         ("compare y ~ x by cv(horizon = 90, last = 20)", "", "only 6 can be forecast"),
         ("compare diff(y) ~ lag(y) by cv(horizon = 2)", "", "reaches past the origin"),
+        ("compare cbind(round(z), 9) ~ lag(z) by cv(horizon = 2)", "", "reaches past the origin"),
         ("compare y ~ naive() + x", "", "whole right-hand side"),
         ("compare y ~ naive() + ets()", "", "cannot be in one model"),
         ("compare y ~ arima(1, 0, 0) + lag(y)", "", "cannot stand beside"),

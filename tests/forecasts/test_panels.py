@@ -14,7 +14,7 @@ def note(found, code):
     return next(each.message for each in found.notes if each.code == code)
 
 
-@pytest.mark.parametrize("terms", ["snaive()", "arima(2, 1, 1) + date", "ets()"])
+@pytest.mark.parametrize("terms", ["snaive()", "arima(1, 1, 0) + date", "ets()"])
 def test_a_short_series_gets_the_naive_forecast_and_is_named(terms):
     fit, forecast = results(f"fit y ~ {terms}; forecast 2", PANEL, SHOPS)
     assert forecast.table.estimate["new"].tolist() == [Z[-1]] * 2
@@ -41,7 +41,9 @@ def test_a_series_with_no_scale_for_mase_goes_untested(by):
 
 
 def test_a_series_that_a_lag_leaves_out_is_named():
-    _, forecast = results("fit y ~ lag(y, 12); forecast 2", PANEL, SHOPS)
+    fit, forecast = results("fit y ~ lag(y, 12); forecast 2", PANEL, SHOPS)
+    with pytest.warns(UserWarning, match="no forecast for `new`"):
+        fit.forecast(2)
     assert "`new`" in note(forecast, "series-left-out")
 
 
@@ -52,3 +54,4 @@ def test_each_subgroup_is_continued_as_if_alone():
     for forecast, values in zip(forecasts, (Y, Z), strict=True):
         alone = result(spec, TABLE.assign(y=values)).forecast(3)
         assert np.allclose(forecast.table, alone)
+        assert [each.code for each in forecast.notes] == ["period"]

@@ -25,6 +25,7 @@ _LIBRARY_PRODUCTS = 3e8  # Values × state³, beyond which statsmodels' filter t
 _ALIASED = 1e-7  # The share of a regressor that is left beside those before it.
 _EXACT = 1e-10  # Of the response's size: errors so small are rounding.
 _NEAR_UNIT_ROOT = 1.01
+_TIMES_FOR_EACH = 3  # ARMA coefficient. Fewer are fitted almost exactly, and leave no interval.
 _SAME_PEAK = 1e-4  # Of the log-likelihood.
 
 
@@ -275,7 +276,8 @@ def _fit(orders: Orders, engine: str, y: Floats, x: Floats, period: int) -> Arim
             "for a long period, write sines and cosines of the date beside `arima`"
         )
     data = _Data.of(y, x, orders)
-    if data.count <= (size := len(orders.names) + len(data.kept)):
+    size = len(orders.names) + len(data.kept)
+    if data.count <= _TIMES_FOR_EACH * len(orders.names) + len(data.kept):
         times = f"{counted(data.count, 'time')}{' after differencing' * bool(orders.d or orders.D)}"
         raise FitError(f"{times} cannot determine {counted(size, 'coefficient')}")
     # statsmodels finds another peak where a gap falls among the values that fix the levels.

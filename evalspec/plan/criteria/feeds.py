@@ -70,8 +70,10 @@ def _response(candidates: Candidates, horizon: int) -> tree.Expr:
                 f"a lag of `{part.name}` reaches past the origin, and a forecast of `{label}` "
                 "does not give its value"
             )
-            hint = (
-                f"lag the response itself, as in `lag({label})`, or use lags of {horizon} or more"
-            )
-            raise EvalspecError(message, hint=hint)
+            way = f"lag the response itself, as in `lag({label})`"
+            if label.startswith("cbind("):
+                way = (
+                    "model the share, as in `share ~ lag(share) as binomial with weights = trials`"
+                )
+            raise EvalspecError(message, hint=f"{way}, or use lags of {horizon} or more")
     return response

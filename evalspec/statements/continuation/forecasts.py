@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +10,14 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.column import Column
-from evalspec.errors import EvalspecError, counted
+from evalspec.errors import EvalspecError, counted, listed
+from evalspec.learners.prediction import Prediction
 from evalspec.learners.table import SPECIALS
 from evalspec.resampling.origins import clock_of
 from evalspec.results.common import Note, Uncertainty
 from evalspec.statements.continuation import intervals
 from evalspec.statements.continuation.intervals import Continued
+from evalspec.statements.notes import notes_on
 from evalspec.statements.predictions import Bounded, PredictedValues
 
 if TYPE_CHECKING:
@@ -56,12 +58,14 @@ def forecasts_of(
     model: Continued, level: float, uncertainty: Callable[[], Uncertainty | None]
 ) -> Forecasts:
     when, (entry,) = model.future.when, model.candidates.entries
-    means, names = model.forecast(model.fit.predict), clock_of(model.fit.sample).names
+    found, names = model.forecast(model.fit.predict), clock_of(model.fit.sample).names
+    means = found.centre
     if (broken := ~np.isfinite(means)).any():
         ahead = counted(int((when.steps - when.origins)[broken.argmax()]), "step")
         message = f"the forecast of `{entry.label[:200]}` {ahead} ahead is not a finite number"
         raise EvalspecError(message, hint="shorten the forecast, or check the values that it takes")
     half, mean_half, source, notes = _halves(model, means, level, uncertainty)
+    notes = (*_cautions(model, found), *notes)
     low, high = _RANGES.get(entry.response.target.family.response, (-np.inf, np.inf))
     new, mean = (
         Bounded(means, (means - each).clip(low, high), (means + each).clip(low, high))
@@ -71,6 +75,23 @@ def forecasts_of(
     is_grouped = model.candidates.setting.structure.group is not None
     series = [names[each] if is_grouped else "" for each in when.series.tolist()]
     return Forecasts(series, when.steps - when.origins, model.future.times, values, source, notes)
+
+
+def _cautions(model: Continued, found: Prediction) -> Iterator[Note]:
+    """Of forecasts that are not quite the model's, and of series that have none."""
+    if found.unseen is not None and (unseen := int(found.unseen.sum())):
+        message = (
+            f"{counted(unseen, 'forecast')} had a level that the fitted rows lacked, such as a "
+            "new year, and got that category's average effect."
+        )
+        yield Note("unseen-levels", message)
+    short = (each for each in model.fit.remarks() if each.code == "short-series")
+    yield from notes_on({"": short}, named=False)
+    observed = np.flatnonzero(model.future.history.ends >= 0)
+    if len(lost := np.setdiff1d(observed, model.future.when.series)):
+        names = listed([f"`{clock_of(model.fit.sample).names[each]}`" for each in lost])
+        message = f"There is no forecast for {names}: the model can use no row there."
+        yield Note("series-left-out", message)
 
 
 def _halves(

@@ -19,10 +19,8 @@ from evalspec.results.common import Uncertainty
 from evalspec.statements.continuation.future import Future
 
 _REFITS = 10  # Of a learner whose fits are slow. Each then serves the origins up to the next.
-_FIRST_ORIGINS = (
-    0.5,
-    0.8,
-)  # As shares of the times: the later, where too few rows precede the first.
+# As shares of the times: the later, where too few rows precede the first.
+_FIRST_ORIGINS = (0.5, 0.8)
 _FEWEST_ERRORS = 4
 _MOST_ERRORS = 2_000_000
 _NUDGE = 1e-3  # Of a standard error, for a numerical derivative.
@@ -57,12 +55,10 @@ class Continued:
             self.future.feed.least_lag(self.fit.design.values) < (when.steps - when.origins).max()
         )
 
-    def forecast(self, predict: Callable[[NewRows], Prediction], shock: float = 0) -> Floats:
+    def forecast(self, predict: Callable[[NewRows], Prediction], shock: float = 0) -> Prediction:
         when, inputs = self.future.when, Forecaster({0: self.fit}).inputs
         fits = np.zeros_like(when.steps)
-        return self.future.feed.forecast(
-            lambda rows, _: predict(rows), inputs, fits, when, shock
-        ).centre
+        return self.future.feed.forecast(lambda rows, _: predict(rows), inputs, fits, when, shock)
 
     def by_series(self, values: Floats) -> Floats:
         return values.reshape(len(np.unique(self.future.when.series)), -1)
@@ -76,7 +72,8 @@ def of_mean(model: Continued, means: Floats, uncertainty: Uncertainty) -> Width:
 
     def slope(move: Floats) -> Floats:
         estimates = inference.estimates + move
-        return (model.forecast(lambda rows: inference.predict(rows, estimates)) - means) / _NUDGE
+        moved = model.forecast(lambda rows: inference.predict(rows, estimates))
+        return (moved.centre - means) / _NUDGE
 
     slopes = np.array([slope(move) for move in _NUDGE * np.diag(errors)])
     correlations = uncertainty.covariance / np.outer(errors, errors)
@@ -87,7 +84,7 @@ def of_regression(model: Continued, means: Floats, mean: Width) -> Width:
     """Each step's error lasts as long as the lags pass it on, which a small shock traces."""
     assert model.fit.inference is not None
     sigma = model.fit.statistics()["sigma"]
-    shocked = model.forecast(model.fit.predict, _NUDGE * sigma)
+    shocked = model.forecast(model.fit.predict, _NUDGE * sigma).centre
     lasting = model.by_series(shocked - means) / _NUDGE
     lasting[:, 0] = sigma
     return Width(np.sqrt((lasting**2).cumsum(axis=1).ravel() + mean.sd**2), model.fit.inference.df)

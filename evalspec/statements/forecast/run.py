@@ -2,19 +2,16 @@
 
 import numpy as np
 
-from evalspec.errors import listed
 from evalspec.plan.criteria.feeds import names_of
 from evalspec.plan.formulas.routes import route
 from evalspec.plan.rows.frame import heading
 from evalspec.plan.rows.timeline import Timeline, calendar_note
-from evalspec.resampling.origins import clock_of
 from evalspec.results.common import Note
 from evalspec.statements.continuation.forecasts import forecasts_of
 from evalspec.statements.continuation.intervals import Continued
 from evalspec.statements.final import Final, failing_as
 from evalspec.statements.forecast.plan import ForecastPlan
 from evalspec.statements.forecast.result import ForecastResult, Past
-from evalspec.statements.notes import notes_on
 from evalspec.workers import Workers
 
 _SERIES_DRAWN = 6
@@ -43,8 +40,7 @@ def run_forecast(plan: ForecastPlan, workers: Workers) -> ForecastResult:
 
 
 def _notes(model: Continued, plan: ForecastPlan) -> list[Note]:
-    short = (each for each in model.fit.remarks() if each.code == "short-series")
-    notes, origins = notes_on({"": short}, named=False), model.future.when.origins
+    notes, origins = [], model.future.when.origins
     if known := names_of(model.future.known):
         table = plan.future or model.candidates.setting.dataset
         message = (
@@ -55,22 +51,10 @@ def _notes(model: Continued, plan: ForecastPlan) -> list[Note]:
     elif plan.future:
         message = f"The model needs no future predictor, so `{plan.future.name}` is not used."
         notes.append(Note("future-unused", message))
-    if lost := _not_continued(model):
-        message = f"There is no forecast for {listed(lost)}: the model can use no row there."
-        notes.append(Note("series-left-out", message))
     if origins.min() < origins.max():
         message = "The series end at different times, and each is continued from its own end."
         notes.append(Note("ragged-ends", message))
     return notes
-
-
-def _not_continued(model: Continued) -> list[str]:
-    """The series that have values, but none with all that the model needs."""
-    observed, names = (
-        np.flatnonzero(model.future.history.ends >= 0),
-        clock_of(model.fit.sample).names,
-    )
-    return [f"`{names[each]}`" for each in np.setdiff1d(observed, model.future.when.series)]
 
 
 def _pasts(model: Continued, is_original: bool) -> dict[str, Past]:
