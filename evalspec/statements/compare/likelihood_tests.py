@@ -19,6 +19,7 @@ from evalspec.resampling.splits import ChosenRows
 from evalspec.statements.compare.contest import Pair, PairTest
 
 _TRAINED = 0.9  # The share of the rows at which two models are to break even, as in ten folds.
+_GAIN_PER_DF = 5
 
 
 class _Gain(NamedTuple):
@@ -137,4 +138,6 @@ def _gain(pair: Pair) -> _Gain | None:
     effect = max(1.0, variance / by_row)
     if rows.weights is not None and ahead.target.family.weights_are_counts:
         effect *= rows.weights @ rows.weights / rows.weights.sum()
+    # The long tail of a great gain is that of the signal, and is no reason for doubt.
+    df = min(units - 1, max(df, total / effect / _GAIN_PER_DF))
     return _Gain(total, variance, units, df, effect)
