@@ -9,7 +9,7 @@ from evalspec.errors import listed
 from evalspec.learners.smooth.smooths import Smooth
 from evalspec.results.common import Uncertainty
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn, Plot, Series
-from evalspec.solvers.links import special_functions
+from evalspec.student import critical
 
 _GRID_POINTS = 200
 _STRAIGHT = 1.05  # Effective degrees of freedom that no eye can tell from a line's.
@@ -68,5 +68,5 @@ def _curve(
     if np.isnan(errors).any():
         return Series(grid, curve)
     df = np.interp(grid, spline.knots[1:], uncertainty.dfs[smooth.part])
-    margins = special_functions().stdtrit(df, (1 + level) / 2) * errors
+    margins = critical(df, level) * errors
     return Series(grid, curve, lower=curve - margins, upper=curve + margins)

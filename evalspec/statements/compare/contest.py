@@ -17,6 +17,7 @@ from evalspec.plan.candidates import Entry
 from evalspec.plan.criteria.given import is_given
 from evalspec.resampling.samples import Rows
 from evalspec.statements.compare.plan import ComparePlan
+from evalspec.student import two_sided_p
 
 
 @dataclass(frozen=True)
@@ -124,8 +125,6 @@ class PairTest(NamedTuple):
 
 
 def t_test(pair: Pair, measure: int, error: float, df: float, name: str) -> PairTest | None:
-    from scipy.special import stdtr
-
     size = pair.lead(measure)
-    p = float(2 * stdtr(df, -abs(size) / np.float64(error))) if size else 1.0
+    p = float(two_sided_p(df, size / np.float64(error))) if size else 1.0
     return PairTest(measure, p, name, float(error)) if np.isfinite(p) else None

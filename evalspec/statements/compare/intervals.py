@@ -7,6 +7,7 @@ from evalspec.criteria.criterion import Spread
 from evalspec.metrics import Metric
 from evalspec.statements.compare.contest import Contest
 from evalspec.statements.compare.result import SIGNIFICANCE
+from evalspec.student import critical
 
 # The rows' losses are correlated, since each row trains the fits that predict the others, so their
 # spread understates the variance (Bates, Hastie and Tibshirani, 2024). benchmarks/verdict.py
@@ -19,8 +20,6 @@ def interval(
     contest: Contest, measure: int, candidate: int, loss: float | None = None
 ) -> tuple[float, float] | None:
     """About the candidate's mean loss, or about `loss`; in the units of the score."""
-    from scipy.special import stdtrit
-
     metric = contest.metric(measure)
     spread = contest.standings[measure].assessments[candidate].spread
     if metric is None or spread is None:
@@ -30,7 +29,7 @@ def interval(
     variance *= _inflation(metric, spread, contest.parameters(candidate))
     if metric.name == "r2":  # Where the fit is good, the response's variance varies apart from it.
         variance *= max(1, 2 * metric.finish(loss, spread.response_variance))
-    quantile = -stdtrit(df, SIGNIFICANCE / 2)
+    quantile = critical(df, 1 - SIGNIFICANCE)
     if metric.bounds == (0, 1):
         size = loss * (1 - loss) / variance if variance > 0 and 0 < loss < 1 else 0
         ends = _wilson(loss, size or _fewest(contest, measure, metric, spread), quantile)

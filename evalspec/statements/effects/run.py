@@ -10,13 +10,13 @@ from evalspec.statements.effects.plan import EffectsPlan, predictors_for
 from evalspec.statements.effects.result import FIGURES, Effect, EffectsResult
 from evalspec.statements.final import failing_as
 from evalspec.statements.marginal.averages import Averages, Curve, Summed
-from evalspec.statements.marginal.delta import critical
 from evalspec.statements.marginal.predictors import (
     Predictor,
     beneath,
     factors_with_effects,
     jumps_in,
 )
+from evalspec.student import critical, two_sided_p
 from evalspec.syntax.writing import written
 from evalspec.workers import Workers
 
@@ -110,8 +110,6 @@ def _effects(
     reference: str | None,
     confidence: float,
 ) -> Iterator[Effect]:
-    from scipy.special import stdtr
-
     delta = averages.model.delta
     for column, (of_class, line) in enumerate(curve.lines.items()):
         reach = float(np.ptp(line.estimate))
@@ -124,7 +122,7 @@ def _effects(
             if delta and found.shifts is not None and found.shifts[:, row, column].any():
                 (estimate,), shifts = figures, found.shifts[:, row, column]
                 se, df = np.linalg.norm(shifts), delta.df(shifts)
-                half, p = critical(df, confidence) * se, 2 * stdtr(df, -abs(estimate / se))
+                half, p = critical(df, confidence) * se, two_sided_p(df, estimate / se)
                 figures += [se, estimate - half, estimate + half, p]
             known = dict(zip(FIGURES, map(finite, figures), strict=False))
             yield Effect(name, curve.name, level, reference, of_class or None, reach=reach, **known)

@@ -23,6 +23,7 @@ from evalspec.statements.notes import (
     reading_notes,
 )
 from evalspec.statements.standard_errors import requested_errors
+from evalspec.student import critical, two_sided_p
 from evalspec.workers import Workers
 
 
@@ -103,12 +104,10 @@ def _fit_one(
 
 
 def _coefficients(listed: Listed, level: float, outcome: Outcome) -> tuple[Coefficient, ...]:
-    from scipy.special import stdtr, stdtrit
-
     names, estimates, errors, df = listed
-    half_width = stdtrit(df, (1 + level) / 2) * errors
+    half_width = critical(df, level) * errors
     lower, upper = estimates - half_width, estimates + half_width
-    columns = [estimates, errors, lower, upper, 2 * stdtr(df, -np.abs(estimates / errors))]
+    columns = [estimates, errors, lower, upper, two_sided_p(df, estimates / errors)]
     if outcome.ratio:
         is_cut_point = np.isin(names, list(outcome.cut_points))
         columns += list(np.where(is_cut_point, np.nan, np.exp([estimates, lower, upper])))

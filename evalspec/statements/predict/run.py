@@ -6,13 +6,14 @@ from evalspec.arrays import Floats, blocks
 from evalspec.learners.prediction import NewRows
 from evalspec.results.common import Note
 from evalspec.statements.final import failing_as
-from evalspec.statements.marginal.delta import about_mean, critical
+from evalspec.statements.marginal.delta import about_mean
 from evalspec.statements.marginal.model import Questioned
 from evalspec.statements.predict.plan import PredictPlan
 from evalspec.statements.predict.result import PredictResult
 from evalspec.statements.predict.rows import gap_notes, supplied_to
 from evalspec.statements.predict.scatter import Scatter, scatter_of
 from evalspec.statements.predictions import Bounded, PredictedValues
+from evalspec.student import critical
 from evalspec.workers import Workers
 
 

@@ -14,8 +14,8 @@ from evalspec.learners.learner import numerical_failures
 from evalspec.learners.prediction import Prediction
 from evalspec.resampling.samples import generator
 from evalspec.resampling.splits import KFold
-from evalspec.statements.marginal.delta import critical
 from evalspec.statements.marginal.model import Questioned
+from evalspec.student import critical
 
 _ENOUGH_ERRORS = 10_000  # No further fold is fitted.
 _ERRORS_PER_TAIL = 5  # With fewer beyond each end, the two tails are taken to be alike.
