@@ -58,4 +58,5 @@ NEGBIN = Glm(
     has_theta=True,
     shape=("theta",),
     scored_as=POISSON,
+    overdisperses=POISSON.label,
 )

@@ -291,4 +291,5 @@ ZINB = replace(
     description="zero-inflated negative binomial regression",
     has_theta=True,
     shape=("theta", "extra_zeros"),
+    overdisperses=ZIP.label,
 )

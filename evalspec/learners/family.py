@@ -31,6 +31,8 @@ class Family:
     # The fields of a `Prediction` that fix a count's distribution, beside its mean. None where
     # `logloss` does not know that distribution.
     shape: tuple[str, ...] | None = None
+    # The label of the family that this one becomes where its extra variance is zero.
+    overdisperses: str | None = None
     follows_engine: bool = True  # Whether statsmodels makes its fits, where that is asked for.
     is_ordered: bool = False  # Whether its classes need an order, and share one linear predictor.
     quantile: float | None = None  # The one that it predicts, in place of the mean.

@@ -37,8 +37,8 @@ def _deciding_rows(
     plan: ComparePlan, heading: Heading, held_out: HeldOut, rival: int
 ) -> tuple[int, ...]:
     """The fewest rows whose removal would reverse the lead, where they stand far out."""
-    behind = row_losses(plan, heading, held_out, rival)
-    ahead = row_losses(plan, heading, held_out, held_out.winner)
+    behind = losses_by_table_row(plan, heading, held_out, rival)
+    ahead = losses_by_table_row(plan, heading, held_out, held_out.winner)
     if behind is None or ahead is None:
         return ()
     gains = behind - ahead
@@ -49,7 +49,7 @@ def _deciding_rows(
     return tuple(int(row) + 1 for row in worst[: reverses.argmax() + 1])
 
 
-def row_losses(
+def losses_by_table_row(
     plan: ComparePlan, heading: Heading, held_out: HeldOut, candidate: int
 ) -> Floats | None:
     """The weighted loss of each row of the table, for metrics whose losses have no ceiling."""

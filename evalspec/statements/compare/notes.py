@@ -15,7 +15,7 @@ from evalspec.plan.criteria.given import is_given
 from evalspec.resampling.dependence import strongest_correlation
 from evalspec.results.common import Note
 from evalspec.statements.compare.held_out import HeldOut
-from evalspec.statements.compare.lead import FEW_ROWS, largest, row_losses
+from evalspec.statements.compare.lead import FEW_ROWS, largest, losses_by_table_row
 from evalspec.statements.compare.plan import ComparePlan
 from evalspec.statements.final import Finalist
 from evalspec.statements.notes import order_notes
@@ -38,7 +38,7 @@ def outlier_notes(
     for candidate in islice(_erratic(standing), _MOST_EXAMINED):
         if not held_out.is_kept(candidate, heading.criterion):
             continue
-        losses = row_losses(plan, heading, held_out, candidate)
+        losses = losses_by_table_row(plan, heading, held_out, candidate)
         if (
             losses is not None
             and (shares := losses[largest(losses)].cumsum() / losses.sum())[-1] > 0.5

@@ -7,7 +7,7 @@ import numpy as np
 from evalspec.presentation.blocks import Figure
 from evalspec.statements.final import Final
 from evalspec.statements.fit.result import FitResult
-from evalspec.statements.fit.terms import is_curve, predictors_of
+from evalspec.statements.fit.terms import is_curve, linear_predictors
 from evalspec.statements.marginal import predictors
 from evalspec.statements.marginal.averages import Averages
 from evalspec.statements.marginal.figures import curve_figure
@@ -27,7 +27,7 @@ def curve_figures(result: FitResult) -> Iterator[Figure]:
         return
     written = {
         prefix + term.label: term
-        for prefix, design in predictors_of(final.fit.design)
+        for prefix, design in linear_predictors(final.fit.design)
         for term in design.terms
     }
     ranked = sorted(terms, key=lambda each: 2 if each.test.p is None else each.test.p)

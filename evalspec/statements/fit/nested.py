@@ -10,22 +10,20 @@ from evalspec.learners.fit import Fit
 from evalspec.learners.mixed.nesting import adds_variances, ratio_p
 from evalspec.results.common import finite
 from evalspec.statements.fit.result import JointTest, NestedTest
-from evalspec.statements.fit.terms import predictors_of
+from evalspec.statements.fit.terms import linear_predictors
 from evalspec.statements.fit.wald import Wald
 
 _SPANNED = 1e-7  # Of a column whose mean square is 1, the rest is rounding error.
-# The second is the first with one more variance, which at zero is on the edge of its range.
-_OVERDISPERSED = {("poisson", "negbin"), ("zip", "zinb")}
 
 
 def nested_test(smaller: Fit, wald: Wald) -> NestedTest | None:
     """None unless `wald`'s fit can do all that `smaller` can, and more."""
     larger = wald.fitted
     families = smaller.target.family, larger.target.family
-    adds_theta = tuple(each.label for each in families) in _OVERDISPERSED
+    overdisperses = families[1].overdisperses == families[0].label
     if not np.array_equal(smaller.target.y, larger.target.y) or smaller.separated:
         return None
-    if families[0] != families[1] and not adds_theta:
+    if families[0] != families[1] and not overdisperses:
         return None
     if any(map(_holds_terms_apart, (smaller, larger))):
         return None
@@ -34,8 +32,8 @@ def nested_test(smaller: Fit, wald: Wald) -> NestedTest | None:
     if adds_variance is None or (found := _restrictions(smaller, larger)) is None:
         return None
     used, contrasts = found
-    if adds_theta or adds_variances(part, whole) is None:  # No coefficient holds a variance.
-        return _likelihood_ratio(smaller, larger, adds_theta or adds_variance)
+    if overdisperses or adds_variances(part, whole) is None:  # No coefficient holds a variance.
+        return _likelihood_ratio(smaller, larger, overdisperses or adds_variance)
     if not len(contrasts):
         return None
     if wald.as_in_r and wald.uncertainty.is_classical and larger.likelihood:
@@ -61,8 +59,8 @@ def _restrictions(smaller: Fit, larger: Fit) -> tuple[Ints, Floats] | None:
     """The sums of the larger's estimates that the smaller holds at zero; None if not nested."""
     from scipy.linalg import block_diag
 
-    coefficients, parts = larger.coefficients, dict(predictors_of(smaller.design))
-    wholes = dict(predictors_of(larger.design))
+    coefficients, parts = larger.coefficients, dict(linear_predictors(smaller.design))
+    wholes = dict(linear_predictors(larger.design))
     if coefficients is None or any(parts[e].terms for e in parts.keys() - wholes.keys()):
         return None
     is_estimated = ~np.isnan(coefficients.values)

@@ -14,7 +14,7 @@ from evalspec.statements.fit.result import FittedTerm, JointTest, TermForm
 from evalspec.statements.fit.wald import Wald, whiten
 
 
-def predictors_of(design: Design) -> Iterator[tuple[str, Design]]:
+def linear_predictors(design: Design) -> Iterator[tuple[str, Design]]:
     """Each linear predictor's terms, and what stands before their labels in the coefficients."""
     yield "", design
     for special in design.specials:
@@ -28,7 +28,7 @@ def terms_of(fitted: Fit, wald: Wald | None) -> tuple[FittedTerm, ...]:
         return ()
     known = {
         prefix + term.label: (prefix, term)
-        for prefix, design in predictors_of(fitted.design)
+        for prefix, design in linear_predictors(fitted.design)
         for term in design.terms
     }
     owned: dict[str, list[int]] = {label: [] for label in known}
