@@ -21,8 +21,10 @@ markdown_extensions:
   - toc:
       permalink: true
 
-# Figures that `evalspec render` stores for GitHub; the plugin draws its own.
-exclude_docs: "*.eval-*.svg"
+# These are for GitHub: the README's picture, and figures that `evalspec render` stores.
+exclude_docs: |
+  picture.*
+  *.eval-*.svg
 
 validation:
   omitted_files: warn
@@ -39,6 +41,7 @@ nav:
       - effects.md
       - predict.md
       - subgroups.md
+      - intervals.md
   - Find a better model:
       - criteria.md
       - selection.md
@@ -60,6 +63,7 @@ nav:
   - Reference:
       - language.md
       - comparing.md
+      - learner-settings.md
       - tables.md
       - reports.md
       - cli.md
@@ -74,7 +78,9 @@ nav:
       - bootstrap.md
       - procedures.md
       - row-methods.md
+      - mixed-methods.md
       - smooth-methods.md
+      - forecast-methods.md
   - Internals:
       - speed.md
       - architecture.md

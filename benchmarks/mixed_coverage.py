@@ -2,7 +2,7 @@
 
     python benchmarks/mixed_coverage.py [data sets] [part of a scenario's name]
 
-`x` varies within groups and `z` between them. docs/mixed.md has the figures.
+`x` varies within groups and `z` between them. See docs/mixed-methods.md.
 """
 
 import sys
