@@ -81,16 +81,20 @@ def slopes_of(
 
 def positive(hessian: Floats) -> Floats:
     """The nearest thing to a Hessian that leads downhill everywhere, even off a saddle."""
-    scales = np.sqrt(np.abs(hessian.diagonal()).clip(min=1e-8))
-    outer = np.outer(scales, scales)
-    values, vectors = np.linalg.eigh((hessian + hessian.T) / (2 * outer))
+    values, vectors, outer = _scaled_axes(hessian)
     return (vectors * np.abs(values).clip(min=1e-6)) @ vectors.T * outer
 
 
 def covariance_from(hessian: Floats) -> Floats:
     """Of estimates that minimise a deviance. A flat direction is taken as fixed."""
+    values, vectors, outer = _scaled_axes(hessian)
+    curved = values > 1e-7
+    return 2 * (vectors[:, curved] / values[curved]) @ vectors[:, curved].T / outer
+
+
+def _scaled_axes(hessian: Floats) -> tuple[Floats, Floats, Floats]:
+    """The eigenvalues and vectors once the diagonal is scaled to 1, and each entry's scale."""
     scales = np.sqrt(np.abs(hessian.diagonal()).clip(min=1e-8))
     outer = np.outer(scales, scales)
     values, vectors = np.linalg.eigh((hessian + hessian.T) / (2 * outer))
-    curved = values > 1e-7
-    return 2 * (vectors[:, curved] / values[curved]) @ vectors[:, curved].T / outer
+    return values, vectors, outer
