@@ -70,6 +70,10 @@ class Reported:
         margin = critical(self.dfs.to_numpy(), 1 - alpha) * self.bse
         return np.column_stack([self.params - margin, self.params + margin])
 
+    def get_prediction(self, *given: Any, **options: Any) -> Any:
+        hint = "for intervals, put a `predict` statement after the `fit`"
+        raise EvalspecError("this model has no `get_prediction` for a frame", hint=hint)
+
 
 class _OfLibrary(Reported):
     """statsmodels would take a frame's columns for the design's, whatever their names."""
@@ -86,8 +90,7 @@ class _OfLibrary(Reported):
 
     def get_prediction(self, *given: Any, **options: Any) -> Any:
         if _new_rows(given, options) is not None:
-            hint = "for intervals, put a `predict` statement after the `fit`"
-            raise EvalspecError("this model's `get_prediction` takes no frame", hint=hint)
+            return super().get_prediction(*given, **options)
         return self.kind.get_prediction(self, *given, **options)
 
     def summary(self, *given: Any, **options: Any) -> Any:

@@ -60,7 +60,7 @@ def test_a_frame_is_never_taken_for_the_columns_of_the_design():
     model = last("fit grade ~ log(x) as ordinal", TABLE).model
 
     assert_allclose(model.predict(np.log(TABLE[["x"]].to_numpy())), model.predict(TABLE[["x"]]))
-    with pytest.raises(EvalspecError, match="takes no frame"):
+    with pytest.raises(EvalspecError, match="`predict` statement"):
         model.get_prediction(TABLE[["x"]])
     with pytest.raises(EvalspecError, match="no options"):
         model.predict(TABLE[["x"]], which="linpred")
