@@ -19,6 +19,7 @@ class SpecialKind:
     # Its first argument: the terms of a formula, a sum of categories, or one number.
     takes: Literal["terms", "categories", "value", "nothing"] = "terms"
     arguments: tuple[Argument, ...] = ()
+    is_predictor: bool = False  # Whether its terms are a further linear predictor.
     repeats: bool = False  # Whether a formula may have several.
     # What the model is then, for a sentence. It may hold `{family}`, the family's description.
     noun: str | None = None

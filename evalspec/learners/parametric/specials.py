@@ -13,4 +13,5 @@ ZERO = SpecialKind(
     name="zero",
     description="in a zero-inflated model, the terms of the chance of an extra zero",
     families=("zip", "zinb"),
+    is_predictor=True,
 )

@@ -8,6 +8,7 @@ from evalspec.design.matrix import matrix_for
 from evalspec.design.terms import Special
 from evalspec.learners.fit import Fit
 from evalspec.learners.mixed.nesting import adds_variances, ratio_p
+from evalspec.learners.table import SPECIALS
 from evalspec.results.common import finite
 from evalspec.statements.fit.result import JointTest, NestedTest
 from evalspec.statements.fit.terms import linear_predictors
@@ -52,7 +53,7 @@ def _holds_terms_apart(fitted: Fit) -> bool:
 
 def _specials(design: Design) -> list[Special]:
     """Those that are no linear predictor, and so must be the same or be random effects."""
-    return [each for each in design.specials if each.name != "zero"]
+    return [each for each in design.specials if not SPECIALS[each.name].is_predictor]
 
 
 def _restrictions(smaller: Fit, larger: Fit) -> tuple[Ints, Floats] | None:

@@ -10,6 +10,7 @@ from evalspec.design.encoding import Design
 from evalspec.design.terms import Factor, Term
 from evalspec.expressions.evaluate import evaluate
 from evalspec.learners.fit import Fit
+from evalspec.learners.table import SPECIALS
 from evalspec.statements.fit.result import FittedTerm, JointTest, TermForm
 from evalspec.statements.fit.wald import Wald, whiten
 
@@ -18,7 +19,7 @@ def linear_predictors(design: Design) -> Iterator[tuple[str, Design]]:
     """Each linear predictor's terms, and what stands before their labels in the coefficients."""
     yield "", design
     for special in design.specials:
-        if special.name == "zero":
+        if SPECIALS[special.name].is_predictor:
             yield f"{special.name}: ", design.inside(special)
 
 
