@@ -77,6 +77,13 @@ JOBS = (
         "compare y ~ x1..x5 by cv(10, repeats = 40)",
     ),
     _time("groups-of-4", "100,000 rows", _fours, "fit y ~ x1..x5 with group = family", most=1),
+    _time(
+        "compare-levels",
+        "100,000 rows, 10,000 levels",
+        lambda: _fours().eval("firm = index // 10").eval("y = y + x1"),
+        "compare y ~ {x1, x1 + x2} + factor(firm)",
+        most=1,
+    ),
     _time("logistic-loo-large", "100,000 rows", _fours, "compare y ~ x1..x5 by loo", most=1),
     _time("logistic-subsets", *_CORRELATED, "fit y ~ best_subset(.)", most=20),
     _refusal("logistic-subsets-vast", *_CORRELATED, "fit y ~ best_subset(., by = aic)"),

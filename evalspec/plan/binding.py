@@ -14,7 +14,7 @@ from evalspec.design.terms import Factor
 from evalspec.design.widths import Widths
 from evalspec.errors import EvalspecError, FitError, listed
 from evalspec.expressions.tree import Expr, summaries_in
-from evalspec.learners.absorbed.many_levels import absorbing
+from evalspec.learners.absorbed.many_levels import absorbing, listing_levels
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.kind import LearnerKind
 from evalspec.learners.learner import Learner, Unfit
@@ -150,9 +150,9 @@ def bind_candidates(
 
 
 def check_cells(entry: Entry, candidates: Candidates) -> None:
-    cause = Widths(candidates.inputs).widest(entry.recipe.side.terms)
-    cells = entry.width * len(candidates.frame.rows)
-    limits.CELLS.check(cells, candidates.setting.statement.span, cause=cause)
+    if (cells := entry.width * len(candidates.frame.rows)) > limits.CELLS.most:
+        cause = Widths(candidates.inputs).widest(entry.recipe.side.terms)
+        limits.CELLS.check(cells, candidates.setting.statement.span, cause=cause)
 
 
 def only_entry(candidates: Candidates, word: str) -> Entry:
@@ -196,11 +196,13 @@ def make_rivals(candidates: Candidates, may_absorb: bool) -> list[Learner]:
     With `may_absorb`, a fit may leave out the effects of a category that has many levels.
     """
     learners = [make_learner(entry, candidates) for entry in candidates.entries]
-    if may_absorb:
-        learners = [absorbing(each) for each in learners]
-    for learner, entry in zip(learners, candidates.entries, strict=True):
-        check_memory(learner, entry, candidates)
-    return pooled(learners)
+    rivals = [absorbing(each) for each in learners] if may_absorb else learners
+    for plain, rival, entry in zip(learners, rivals, candidates.entries, strict=True):
+        # The winner's own fit must do without the columns too.
+        if rival is plain or listing_levels(plain, candidates.frame.rows) is plain:
+            check_cells(entry, candidates)
+        check_memory(rival, entry, candidates)
+    return pooled(rivals)
 
 
 def _response_factor(node: Node, factors: Factors, setting: Setting) -> Factor:

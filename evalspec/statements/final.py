@@ -19,11 +19,13 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.tree import Expr
 from evalspec.host import room_to_recurse
+from evalspec.learners.absorbed.many_levels import listing_levels
 from evalspec.learners.fit import Account, Fit, FitSummary
 from evalspec.learners.learner import Learner, numerical_failures
 from evalspec.learners.prediction import NewRows
 from evalspec.plan.binding import check_cells, make_learner
 from evalspec.plan.candidates import Candidates, Entry
+from evalspec.plan.memory import check_memory
 from evalspec.plan.names.datasets import Dataset, ForeignView
 from evalspec.results.common import Curves, Residuals, Trace, Uncertainty
 from evalspec.results.exhibits import Exhibit
@@ -53,6 +55,7 @@ class Finalist:
     candidates: Candidates
     entry: Entry
     known: Fit | None = None
+    is_full: bool = False  # Whether it builds the columns even of a category of many levels.
 
     @cached_property
     def learner(self) -> Learner:
@@ -62,7 +65,12 @@ class Finalist:
     @cached_property
     def fitted(self) -> Fit:
         with one_blas_thread(), np.errstate(all="ignore"):
-            return self.known or self.learner.fit(self.candidates.everything)
+            if self.known:
+                return self.known
+            rows = self.candidates.frame.rows
+            learner = self.learner if self.is_full else listing_levels(self.learner, rows)
+            check_memory(learner, self.entry, self.candidates)
+            return learner.fit(self.candidates.everything)
 
     def along(self, x: Expr, grid: Floats) -> Floats:
         known, predictors = {x.key: Column("number", grid)}, self.fitted.design.values
@@ -130,7 +138,7 @@ class Final:
         if not self.fit.listed_levels:
             return self
         check_cells(self.finalist.entry, self.finalist.candidates)
-        return replace(self, finalist=replace(self.finalist, known=None))
+        return replace(self, finalist=replace(self.finalist, known=None, is_full=True))
 
     def library_model(self) -> Any:
         if self.in_full is not self:

@@ -11,6 +11,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from running import advice, estimates, last, random_table
 
+import evalspec
 from evalspec import limits
 from evalspec.criteria import held_out
 from evalspec.learners.inference import Inference
@@ -148,3 +149,16 @@ def test_effects_have_the_errors_that_moving_each_estimate_gives(model, monkeypa
     monkeypatch.setattr(LinearInference, "summed_gradients", Inference.summed_gradients)
 
     assert_allclose(found, last(spec, table).table["se"], rtol=1e-3)
+
+
+def test_the_winner_of_many_levels_is_drawn_and_predicts_without_their_columns(monkeypatch):
+    table = random_table(["x", "noise"], 1800).eval("firm = index // 3").eval("y = x + noise")
+    within = table - table.groupby("firm").transform("mean")
+    residuals = within.y - within.x * (within.x @ within.y) / (within.x @ within.x)
+    monkeypatch.setattr(limits, "CELLS", limits.Limit(100_000, "cells", ""))
+
+    report = evalspec.run("compare y ~ {1, x} + factor(firm) by cv(3)", table, jobs=1)
+
+    assert "<svg" in report.to_html()
+    assert_allclose(report.results[0].predict(table), table.y - residuals, atol=1e-9)
+    assert "too many cells" in advice("compare y ~ x + factor(firm) by cp", table)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from evalspec import limits
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.forecasts import Windows
+from evalspec.criteria.in_sample import MallowsCp
 from evalspec.criteria.threshold import Thresholded
 from evalspec.errors import EvalspecError
 from evalspec.learners.learner import Learner
 from evalspec.metrics import METRICS, Metric
-from evalspec.plan.binding import bind_candidates, make_rivals
+from evalspec.plan.binding import bind_candidates, check_cells, make_rivals
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.criteria.forecasts import each_horizon
 from evalspec.plan.criteria.given import is_given, refitted_notes
@@ -71,7 +72,7 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
     show_leak = "show_leak" in setting.options and flag(setting.options["show_leak"], "`show_leak`")
     pick = setting.options.get("pick")
     picks_simplest = bool(pick and choice(pick, ("best", "simplest"), "pick") == "simplest")
-    candidates = bind_candidates(statement.parts, setting, above.catalog)
+    candidates = bind_candidates(statement.parts, setting, above.catalog, may_absorb=True)
     bare = {name: nodes.Name(name, span=statement.span) for name in ("cv", "aic", "bic")}
     asked: list[Node] = list(statement.clause("by") or bare.values())
     conflict, threshold = candidates.likelihood_conflict, threshold_of(candidates)
@@ -112,6 +113,8 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
         criteria[heading.criterion] = replace(
             criterion, metrics=(*criterion.metrics, at_threshold(METRICS["error"], candidates))
         )
+    for entry in candidates.entries if any(isinstance(e, MallowsCp) for e in criteria) else ():
+        check_cells(entry, candidates)  # Its variance comes from a fit with every column built.
     may_absorb = not any(isinstance(each, Windows) and each.forecasts for each in criteria)
 
     def tuned(learner: Learner, entry: Entry) -> Learner:
