@@ -17,6 +17,7 @@ from evalspec.plan.candidates import Candidates
 from evalspec.resampling.origins import MOST_BY_DEFAULT, clock_of
 from evalspec.results.common import Uncertainty
 from evalspec.statements.continuation.future import Future
+from evalspec.student import critical
 
 _REFITS = 10  # Of a learner whose fits are slow. Each then serves the origins up to the next.
 # As shares of the times: the later, where too few rows precede the first.
@@ -34,9 +35,7 @@ class Width(NamedTuple):
     df: Floats | float
 
     def half(self, level: float) -> Floats:
-        from scipy.special import stdtrit
-
-        return self.sd * stdtrit(self.df, (1 + level) / 2)
+        return self.sd * critical(self.df, level)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints, blocks
 from evalspec.column import Column
 from evalspec.design.encoding import Levels
-from evalspec.statements.marginal.delta import about_mean, critical
+from evalspec.statements.marginal.delta import about_mean
 from evalspec.statements.marginal.model import Questioned
 from evalspec.statements.marginal.predictors import (
     Predictor,
@@ -20,6 +20,7 @@ from evalspec.statements.marginal.predictors import (
     predictors_of,
 )
 from evalspec.statements.predictions import Bounded
+from evalspec.student import critical
 
 _GRID_POINTS = 41
 _CURVE_ROWS = 1_000  # Of more rows, a curve takes its shape from so many, and its height from all.

@@ -70,12 +70,6 @@ class DeltaMethod:
         return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * np.linalg.norm(shifts)))
 
 
-def critical(df: float, level: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(df, (1 + level) / 2))
-
-
 def about_mean(target: AnyTarget, means: Floats, half: Floats) -> Bounded:
     """Symmetric in the logit of a chance, and in the log of what is positive, to stay in range."""
     from scipy.special import expit, logit
