@@ -9,7 +9,8 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks
 from evalspec.criteria.criterion import Assessment, tested_in, variance_of
-from evalspec.criteria.held_out import CrossValidation, Piece, Tally, row_losses
+from evalspec.criteria.held_out import CrossValidation, Piece, row_losses
+from evalspec.criteria.tally import Tally
 from evalspec.errors import FitError
 from evalspec.expressions.evaluate import Values
 from evalspec.learners.family import AnyTarget

@@ -1,8 +1,7 @@
 """Criteria that test on rows which the fit has not seen: `cv`, `loo`, `holdout` and `test`."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
@@ -14,21 +13,19 @@ from evalspec.criteria.criterion import (
     Assessment,
     Criterion,
     from_parts,
-    from_rows,
     observed_in,
-    tested,
     tested_in,
 )
+from evalspec.criteria.tally import Tally
 from evalspec.criteria.units import UnitLosses, independent_parts, unit_labels
 from evalspec.errors import FitError
-from evalspec.expressions.evaluate import Values
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Fit
-from evalspec.learners.learner import Fits, Learner, numerical_failures
-from evalspec.learners.prediction import NewRows, Prediction
+from evalspec.learners.learner import Learner, numerical_failures
+from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Metric, Tested
 from evalspec.resampling.cache import Cache
-from evalspec.resampling.samples import Rows, RowSets, Sample, Samples, batch_size, generator
+from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, generator
 from evalspec.resampling.splits import ChosenRows, Holdout, KFold, LeaveOneOut, Splits, Splitter
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
@@ -43,68 +40,6 @@ class Piece(NamedTuple):
     start: int
     stop: int
     batch: int
-
-
-@dataclass
-class Tally:
-    """What one learner's training sets gave, in the order of the splits."""
-
-    sums: list[Floats] = field(default_factory=list)  # Of the losses: metrics × parts.
-    weights: list[Floats] = field(default_factory=list)
-    predictions: list[Prediction] = field(default_factory=list)
-    # Of the weighted losses of each metric, and last of the weights, within each independent unit.
-    units: Floats | None = None
-    trainings: int = 0
-    separated: int = 0
-    unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
-    short_series: set[str] = field(default_factory=set)
-    selections: Counter[str] = field(default_factory=Counter)
-    # The weighted count, sum and sum of squares of the tested responses, about one of them.
-    moments: Floats = field(default_factory=lambda: np.zeros(3))
-
-    def add(self, other: "Tally") -> "Tally":
-        self.sums += other.sums
-        self.weights += other.weights
-        self.predictions += other.predictions
-        self.add_units(other.units)
-        self.trainings += other.trainings
-        self.separated += other.separated
-        self.unseen |= other.unseen
-        self.short_series |= other.short_series
-        self.selections.update(other.selections)
-        self.moments += other.moments
-        return self
-
-    @property
-    def predicted(self) -> int:
-        """How many predictions were kept."""
-        return sum(len(each.centre) for each in self.predictions)
-
-    def between(self, start: int, stop: int) -> Prediction:
-        """Some of them, without joining the rest."""
-        edges = np.cumsum([0, *(len(each.centre) for each in self.predictions)])
-        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)
-        joined = Prediction.joined(self.predictions[first:last])
-        return joined.take(slice(start - edges[first], stop - edges[first]))
-
-    def add_units(self, units: Floats | None) -> None:
-        self.units = units if self.units is None or units is None else self.units + units
-
-    def watch(self, fits: Fits, rows: RowSets) -> Prediction:
-        """Has the fits predict their rows, and notes what was irregular in them."""
-        prediction = fits.predict(rows)
-        self.note((fits[index] for index in fits.singles), len(fits), rows, prediction)
-        return prediction
-
-    def note(self, singles: Iterable[Fit], count: int, rows: RowSets, found: Prediction) -> None:
-        """Of `count` fits, the `singles` are those that may be irregular."""
-        self.trainings += count
-        if found.unseen is not None:
-            self.unseen.update(rows.positions[found.unseen].tolist())
-        for fit in singles:
-            self.separated += fit.separated
-            self.short_series.update(fit.short_series)
-            self.selections.update(fit.selected or ())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -351,24 +286,3 @@ def row_losses(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
 
 def _within_each(metric: Metric, scored: Tested, rows: RowSets) -> Floats:
     return np.concatenate([metric.loss(scored.take(rows.part(each))) for each in range(len(rows))])
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class OtherTable(Criterion):
-    held_out = True
-
-    rows: Rows
-    inputs: Values
-    observed: Floats
-
-    def scored(self, fitted: Fit) -> Tested:
-        predicted = fitted.predict(NewRows(self.inputs, len(self.rows)))
-        weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
-        return tested(fitted.target, self.observed, predicted, weights, self.rows.numbers)
-
-    def on_all_rows(self, fitted: Fit) -> list[Assessment]:
-        inflation = 1 + len(self.rows) / fitted.sample.n
-        return from_rows(self.metrics, self.scored(fitted), self.rows, inflation)
-
-    def assess(self, whole: list[Assessment], gathered: Any, sample: Sample) -> list[Assessment]:
-        return whole

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, numbered
+from evalspec.arrays import Bools, Floats, Ints
 from evalspec.column import Column
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers, Spline
 from evalspec.design.imputation import Regressions, complete_terms, regressed_in
 from evalspec.design.layout import Layout, lay_out
+from evalspec.design.levels import Levels
 from evalspec.design.terms import Factor, Shape, Special, Term
 from evalspec.errors import FitError
 from evalspec.expressions import tree
-from evalspec.expressions.evaluate import Values, evaluate, learn, renumber
+from evalspec.expressions.evaluate import Values, evaluate, learn
 from evalspec.resampling.samples import Sample
 
 
@@ -173,30 +174,6 @@ class Filler:
             else mean
             for key, own in zip(self.filling.keys, found.T, strict=True)
         }
-
-
-@dataclass(frozen=True)
-class Levels:
-    """The values of a category that a sample holds, the reference first."""
-
-    seen: Column
-    shares: Floats
-
-    @classmethod
-    def learn(cls, column: Column, counts: Floats, reference: str | None) -> "Levels":
-        values, codes = numbered(column.values)
-        others = [reference is None or column.spell(value) != reference for value in values]
-        order = np.argsort(others, kind="stable")
-        shares = np.bincount(codes, counts) / counts.sum()
-        return cls(replace(column, values=values[order]), shares[order])
-
-    def codes(self, column: Column) -> Ints:
-        """Each row's level; one past the last where it is none of them."""
-        values = renumber(column, self.seen.levels) if column.kind == "text" else column.values
-        (distinct, places), seen = numbered(values), self.seen.values
-        order = np.argsort(seen)
-        nearest = order[np.searchsorted(seen[order], distinct).clip(max=len(seen) - 1)]
-        return np.where(seen[nearest] == distinct, nearest, len(seen)).take(places)
 
 
 @dataclass(frozen=True)

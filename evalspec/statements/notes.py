@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from evalspec.design.encoding import Levels
+from evalspec.design.levels import Levels
 from evalspec.errors import listed
 from evalspec.expressions import tree
 from evalspec.learners.fit import Fit, Remark

@@ -14,7 +14,8 @@ import pandas as pd
 
 from evalspec.arrays import Bools, Floats
 from evalspec.column import Column
-from evalspec.design.encoding import Design, Encoding, Levels
+from evalspec.design.encoding import Design, Encoding
+from evalspec.design.levels import Levels
 from evalspec.design.terms import Factor, Term
 from evalspec.errors import FitError
 from evalspec.expressions import tree

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.design.encoding import Levels
+from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.resampling.cache import Cache

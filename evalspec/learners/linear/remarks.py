@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from evalspec.arrays import Bools
-from evalspec.design.encoding import Levels
+from evalspec.design.levels import Levels
 from evalspec.learners.fit import Remark
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.solvers.theta import MOST_THETA

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, numbered, take_rows
-from evalspec.design.encoding import Design, Encoding, Levels
+from evalspec.design.encoding import Design, Encoding
+from evalspec.design.levels import Levels
 from evalspec.design.terms import Special, Term
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
-from evalspec.design.encoding import Design, Encoding, Levels
+from evalspec.design.encoding import Design, Encoding
+from evalspec.design.levels import Levels
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.criteria.held_out import OtherTable
+from evalspec.criteria.other_table import OtherTable
 from evalspec.errors import EvalspecError, counted, pointing_at
 from evalspec.expressions import tree
 from evalspec.plan.candidates import Candidates

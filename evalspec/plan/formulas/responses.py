@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
-from evalspec.design.encoding import Levels
+from evalspec.design.levels import Levels
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions import tree

@@ -4,7 +4,8 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.criteria.criterion import variance_of
-from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.criteria.held_out import CrossValidation
+from evalspec.criteria.other_table import OtherTable
 from evalspec.metrics import Metric, Tested
 from evalspec.results.common import finite
 from evalspec.statements.compare.contest import Contest

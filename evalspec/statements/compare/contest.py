@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.criteria.criterion import Criterion, Spread
-from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.criteria.held_out import CrossValidation
+from evalspec.criteria.other_table import OtherTable
 from evalspec.criteria.ranking import TIE, Standings
 from evalspec.criteria.scoring import Scorecard
 from evalspec.learners.fit import Fit

@@ -8,8 +8,9 @@ import pandas as pd
 from evalspec.arrays import Floats, Ints
 from evalspec.criteria.as_given import AsGiven
 from evalspec.criteria.criterion import tested_in
-from evalspec.criteria.held_out import CrossValidation, OtherTable
+from evalspec.criteria.held_out import CrossValidation
 from evalspec.criteria.in_sample import own_rows
+from evalspec.criteria.other_table import OtherTable
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError
 from evalspec.metrics import Tested

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import sums_by
-from evalspec.criteria.held_out import OtherTable
 from evalspec.criteria.in_sample import Information
+from evalspec.criteria.other_table import OtherTable
 from evalspec.criteria.units import UnitLosses, independent_parts
 from evalspec.design.nesting import spans
 from evalspec.plan.candidates import Entry

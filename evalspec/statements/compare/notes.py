@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from evalspec.criteria.held_out import Tally
 from evalspec.criteria.in_sample import Information, MallowsCp
 from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Scorecard
+from evalspec.criteria.tally import Tally
 from evalspec.errors import counted, listed
 from evalspec.plan.candidates import Entry
 from evalspec.plan.criteria.given import is_given

@@ -8,9 +8,10 @@ import numpy as np
 
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.forecasts import RollingOrigins
-from evalspec.criteria.held_out import CrossValidation, Tally
+from evalspec.criteria.held_out import CrossValidation
 from evalspec.criteria.ranking import Standings
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
+from evalspec.criteria.tally import Tally
 from evalspec.errors import EvalspecError, FitError
 from evalspec.learners.learner import Learner
 from evalspec.plan.candidates import Entry

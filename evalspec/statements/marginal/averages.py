@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks
 from evalspec.column import Column
-from evalspec.design.encoding import Levels
+from evalspec.design.levels import Levels
 from evalspec.statements.marginal.delta import about_mean
 from evalspec.statements.marginal.model import Questioned
 from evalspec.statements.marginal.predictors import (

@@ -6,7 +6,8 @@ import numpy as np
 
 from evalspec.arrays import Bools
 from evalspec.column import Column
-from evalspec.design.encoding import Design, Levels
+from evalspec.design.encoding import Design
+from evalspec.design.levels import Levels
 from evalspec.design.terms import Factor
 from evalspec.errors import counted, listed
 from evalspec.expressions.evaluate import Values, evaluate
