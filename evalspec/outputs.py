@@ -1,5 +1,6 @@
 """Files that are written whole or not at all, and never over an input."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -37,7 +38,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
         for path, content in contents.items():
             with _reporting(path):
                 target = Path(os.path.realpath(path))
-                if not (target.exists() and target.read_bytes() == content):
+                if not _holds(target, content):
                     drafts[target] = _draft_for(target)
                     _write_draft(drafts[target], target, content)
         for target, draft in drafts.items():
@@ -55,6 +56,14 @@ def stamp(path: Path) -> object:
     except (OSError, ValueError):
         return None
     return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _holds(target: Path, content: bytes) -> bool:
+    """By its digest, so that a large file is never in memory twice."""
+    if not target.exists() or target.stat().st_size != len(content):
+        return False
+    with target.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest() == hashlib.sha256(content).digest()
 
 
 def _write_draft(draft: Path, target: Path, content: bytes) -> None:

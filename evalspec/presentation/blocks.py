@@ -10,8 +10,8 @@ from typing import ClassVar, Literal, TypeAlias
 from evalspec.presentation.charts import Chart
 from evalspec.presentation.prose import plain
 
-# In characters: the room across, the length beyond which a text wraps, and the gap between columns.
-_ROOMS = {"page": (100, 42, 2), "phone": (44, 16, 1)}
+# In characters: the room across, the lengths at which a text may wrap, and the gap between columns.
+_ROOMS = {"page": (100, (42, 34, 27), 2), "phone": (44, (22, 16), 1)}
 _SHORT = 25  # Lines.
 # Notes on how the spec and its table were read, where nothing was guessed and nothing is amiss.
 _ROUTINE = frozenset(["names-matched", "rows-filtered", "row-names"])
@@ -88,7 +88,7 @@ class TableBlock:
     rows: Sequence[Row]
     columns: Sequence[TableColumn]
     footnotes: Sequence[str] = ()
-    wrap: int = _ROOMS["page"][1]
+    wrap: int = _ROOMS["page"][1][0]
     gap: int = _ROOMS["page"][2]
 
     @property
@@ -126,11 +126,16 @@ class TableBlock:
         return self.lines <= _SHORT
 
     def parts(self, medium: Literal["page", "phone"]) -> list[TableBlock]:
-        """The table in as many parts as it takes to fit, each with the rows' labels."""
-        room, wrap, gap = _ROOMS[medium]
-        table = replace(self, wrap=wrap, gap=gap)
-        runs = self.runs(lambda columns: replace(table, columns=columns).characters <= room)
-        return [replace(table, columns=run) for run in runs]
+        """The table in as few parts as fit, each with the rows' labels, wrapped no more than so."""
+        room, wraps, gap = _ROOMS[medium]
+        choices = [replace(self, wrap=wrap, gap=gap)._within(room) for wrap in wraps]
+        return min(
+            choices, key=lambda parts: (max(room, *(e.characters for e in parts)), len(parts))
+        )
+
+    def _within(self, room: int) -> list[TableBlock]:
+        runs = self.runs(lambda columns: replace(self, columns=columns).characters <= room)
+        return [replace(self, columns=run) for run in runs]
 
     def runs(self, fits: Callable[[list[TableColumn]], bool]) -> Iterator[list[TableColumn]]:
         """Runs of columns that each fit, which break between groups where they can."""

@@ -16,7 +16,7 @@ def told_apart(labels: Sequence[str], most: int) -> list[str]:
     if all(len(label) <= most for label in labels):
         return list(labels)
     distinct = list(dict.fromkeys(labels))
-    texts = _less_shared_terms(distinct)
+    texts, _ = less_shared_terms(distinct)
     twins = defaultdict(list)
     for at, text in enumerate(texts):
         twins[shortened(text, most)].append(at)
@@ -28,17 +28,29 @@ def told_apart(labels: Sequence[str], most: int) -> list[str]:
     return [short[label] for label in labels]
 
 
-def _less_shared_terms(labels: list[str]) -> list[str]:
-    """`a + b + x` and `a + b + y` become `… + x` and `… + y`."""
-    sums = [label.split(_PLUS) for label in labels]
-    several = [set(terms) for terms in sums if len(terms) > 1]
-    shared = set.intersection(*several) if len(several) > 1 else set()
-    return [
-        _PLUS.join(["…", *(term for term in terms if term not in shared)])
-        if shared and len(terms) > 1
-        else _PLUS.join(terms)
+def less_shared_terms(labels: Sequence[str]) -> tuple[list[str], str]:
+    """`a + b + x` and `a + b + y` become `… + x` and `… + y`, where `…` stands for `a + b`."""
+    sums = [_terms(label) for label in labels]
+    several = [terms for terms in sums if len(terms) > 1]
+    shared = set.intersection(*map(set, several)) if len(several) > 1 else set()
+    if not shared or any(" ~ " in each[0] and each[0] not in shared for each in several):
+        return list(labels), ""
+    texts = [
+        _PLUS.join(["…", *(term for term in terms if term not in shared)] if terms[1:] else terms)
         for terms in sums
     ]
+    return texts, _PLUS.join(term for term in several[0] if term in shared)
+
+
+def _terms(label: str) -> list[str]:
+    """A sum within brackets, as in `lasso(a + b)`, is part of one term."""
+    terms: list[str] = []
+    for piece in label.split(_PLUS):
+        if terms and terms[-1].count("(") > terms[-1].count(")"):
+            terms[-1] += _PLUS + piece
+        else:
+            terms.append(piece)
+    return terms
 
 
 def _less_shared_ends(texts: list[str]) -> list[str]:

@@ -13,8 +13,8 @@ _OPEN, _CLOSE = "\x02", "\x03"
 _MARK = re.compile(f"[{_OPEN}{_CLOSE}]")
 _LINE_BREAK = re.compile(r"[ \t\r]*\n[ \t\r\n]*|\t")
 _LONGEST_NAME = 160
-_LONG_WORD = re.compile(r"[\w:.\[]{19,}")
-_JOINT = re.compile(r"(?<=[_:.])(?=\w)|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=\[)")
+_LONG_WORD = re.compile(r"[\w:.,()\[\]]{17,}")
+_JOINT = re.compile(r"(?<=[_:(])(?=\w)|(?<=\.)(?=[^\W\d])|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=\[)")
 
 
 def written(text: str) -> str:

@@ -9,7 +9,8 @@ from evalspec.results.common import Outcome, Result
 
 
 def event(outcome: Outcome) -> Iterator[Sentence]:
-    if len(outcome.classes) == 2:
+    """Which of two classes is modelled, where that does not go without saying."""
+    if len(outcome.classes) == 2 and outcome.classes not in (("false", "true"), ("0", "1")):
         other, modelled = map(name, outcome.classes)
         text = f"The event is {modelled}, as against {other}, in {name(outcome.response)}."
         yield Sentence("event", text)

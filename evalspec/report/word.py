@@ -28,8 +28,9 @@ from evalspec.presentation.prose import plain, runs
 from evalspec.report.drawing import printed
 
 _MARGIN = Inches(0.6)
-_CHARACTER, _NAME_CHARACTER = Pt(5.2), Pt(5.5)  # About their widths in a table.
-_CELL_MARGINS = Pt(12)
+_ROOM = Inches(8.5) - 2 * _MARGIN
+_CHARACTER = Pt(5.6)  # About its width in a table,
+_CELL_MARGINS = Pt(16)  # with some to spare, so that no number breaks.
 _HEAVY, _LIGHT = 8, 4  # Rules, in eighths of a point.
 _PIXELS_PER_INCH = 220
 
@@ -54,7 +55,9 @@ class _Writer:
     def item(self, item: Item) -> None:
         if isinstance(item, Answer):
             self._paragraph(item.heading, "Heading 2" if item.in_section else "Heading 1")
-            self.document.add_paragraph(item.statement, "Spec")
+            self.document.add_paragraph(
+                item.statement, "Spec"
+            ).paragraph_format.keep_with_next = True
             for block in item.blocks:
                 self._block(block)
         elif isinstance(item, Claim):
@@ -126,7 +129,9 @@ def _styled_document() -> Any:
         style.base_style, style.font.size = styles["Normal"], Pt(9)
         spacing = style.paragraph_format
         spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
+    styles["Normal"].font.name = "Times New Roman"  # Every system has one of its widths.
     styles["Spec"].font.name = "Consolas"
+    styles["Caption"].paragraph_format.space_before = Pt(10)
     return document
 
 
@@ -140,9 +145,9 @@ def _add_table(document: Any, part: TableBlock) -> None:
     """Rules above and below the head and at the foot, as journals have them."""
     table = document.add_table(0, 0)
     table.autofit = False
-    stub, *others = part.widths
-    for width in (_NAME_CHARACTER * stub, *(_CHARACTER * each for each in others)):
-        table.add_column(width + _CELL_MARGINS)
+    widths = [_CHARACTER * each + _CELL_MARGINS for each in part.widths]
+    for width in widths:
+        table.add_column(min(width, width * _ROOM // sum(widths)))
     sides = [True, *(column.role == "text" for column in part.columns)]
 
     def add_row(texts: list[str], strong: list[bool] | None = None) -> Any:

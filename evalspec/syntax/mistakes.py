@@ -54,6 +54,9 @@ _SCRIPT_LINE = re.compile(
     r"(?:(?:fit|compare)\s+(?=[\w.:]+\((?:[^()~]|\([^()]*\))*~)|[\w.]+\s*(?:<-|=)\s*)?"
     r"(?:\w+::)?([\w.]+)\("
 )
+# The word after a bare `predict`, even on the next line, is read as the first column's name.
+_BARE_PREDICT = re.compile(r"(?:^|;)[ \t]*(predict)\b(?:\s|#.*)*+[\w.]*\s*\Z", re.MULTILINE)
+PREDICT_FORMS = 'write `predict using NAME`, or values: `predict x = [1, 2], region = "north"`'
 _EXPECTED = {
     "RPAR": "`)`",
     "RSQB": "`]`",
@@ -78,6 +81,9 @@ def explain(error: UnexpectedInput, chunk: Span) -> EvalspecError:
     token = getattr(error, "token", None)
     has_ended = token is not None and token.type == "$END"
     start = chunk.end if has_ended else error.pos_in_stream or 0
+    if not text.startswith("(", start) and (bare := _BARE_PREDICT.search(text[:start])):
+        span = Span(source, *bare.span(1))
+        return EvalspecError("`predict` needs rows to predict", span, PREDICT_FORMS)
     stops_short = has_ended or _AFTER_BRACKETS.match(text, start)
     if stops_short and (bracket := unclosed_bracket(chunk, start)):
         hint = _by_opening(bracket) or f"close it with `{_CLOSERS[bracket.text]}`"

@@ -52,16 +52,19 @@ def test_every_model_agrees_with_a_loop(candidate):
         return
     inference, covariance = final.fit.inference, final.uncertainty().covariance
 
+    read = {}  # The loop makes the same few tables for every set of estimates.
+
     def at(estimates):
         def predict(table):
-            rows = NewRows(final.inputs_of(table)[0], len(table))
-            return inference.predict(rows, estimates).centre
+            if (key := tuple(table[names[0]])) not in read:
+                read[key] = NewRows(final.inputs_of(table)[0], len(table))
+            return inference.predict(read[key], estimates).centre
 
         return looped(predict, WHOLE, names[:1])
 
-    steps = 1e-3 * np.diag(np.sqrt(covariance.diagonal()))
-    pairs = (at(inference.estimates + each) - at(inference.estimates - each) for each in steps)
-    gradient = np.array(list(pairs)).T / (2 * steps.diagonal())
+    steps, centre = 1e-4 * np.diag(np.sqrt(covariance.diagonal())), at(inference.estimates)
+    gradient = np.array([at(inference.estimates + each) - centre for each in steps]).T
+    gradient /= steps.diagonal()
     errors = np.sqrt(np.diag(gradient @ covariance @ gradient.T))
     assert result.table.se.to_numpy()[: len(errors)] == pytest.approx(errors, rel=2e-3)
 
@@ -125,7 +128,7 @@ def test_a_curve_is_the_mean_prediction_and_its_band_is_that_of_r():
 
 
 def test_the_curve_of_a_large_table_stays_near_that_of_all_its_rows():
-    table = simulated(n=25_000)
+    table = simulated(n=21_000)
     fit, result = both("fit event ~ x + z; effects x", table)
     curve = result.curves["x"].estimate.iloc[::10]
     assert curve.tolist() == pytest.approx(
@@ -138,6 +141,12 @@ def test_the_curve_of_a_large_table_stays_near_that_of_all_its_rows():
 def test_the_verdict_owns_up_to_a_curve_that_turns():
     table = TABLE.assign(y=TABLE.x**2 + 0.1 * TABLE.z)
     assert "goes both ways" in evalspec.run("fit y ~ ns(x, 3); effects", table).to_json()
+
+
+def test_a_learners_wiggles_are_no_turn():
+    table = TABLE.assign(y=5 * TABLE.x + np.random.default_rng(1).normal(size=len(TABLE)))
+    spec = "fit y ~ forest(x + z, trees = 10); effects"
+    assert "goes both ways" not in evalspec.run(spec, table, jobs=1).to_json()
 
 
 def test_per_averages_one_model_within_each_value_or_follows_a_model_of_each():

@@ -165,6 +165,9 @@ def test_the_report_shows_the_first_rows_and_claims_name_any():
     ("spec", "said"),
     [
         ("predict x = 1", "needs a model"),
+        ("fit y ~ x; predict", "predict using NAME"),
+        ("fit y ~ x; predict new", "predict using NAME"),
+        ("fit y ~ x\npredict # all\nfit y ~ z", "predict using NAME"),
         ("fit y ~ x + z + kind; predict x = 1", "a value for `z` and `kind`"),
         ("fit y ~ x; predict x = 1 using old", "not both"),
         ("fit y ~ x; predict x = 1, x = 2", "given twice"),

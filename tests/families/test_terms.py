@@ -93,7 +93,6 @@ def test_a_random_effect_is_tested_on_its_boundary():
     "formulas",
     [
         "y ~ x vs y ~ z + kind",
-        "y ~ x + z vs y ~ x",
         "y ~ ns(x, 2) vs y ~ ns(x, 3)",
         "y ~ x vs y ~ poly(x, 1)",
         "w ~ x vs log(w) ~ x + z",
@@ -107,6 +106,33 @@ def test_models_that_are_not_nested_have_no_test(formulas):
     report = evalspec.run(f"fit {formulas}", SAMPLE, jobs=1)
     assert report.results[0].nested.empty
     assert "with no test between them" in report.to_markdown()
+
+
+@pytest.mark.parametrize("clause", ["", "with se = classical"])
+def test_dropping_a_term_is_tested_as_adding_it_is(clause):
+    result = fit(f"y ~ drop_one(x + z + kind) {clause}")
+    full = next(iter(result.models))
+    assert result.nested.p.tolist() == pytest.approx(result.models[full].terms.p.tolist())
+    assert set(result.nested.against) == {full}
+    assert "loses" in next(iter(parts_of(result).verdict)).text
+
+
+def test_several_fits_show_their_ratios_side_by_side_and_the_last_ones_curve():
+    result = fit('"crude": event ~ x vs "adjusted": event ~ x + kind + ns(z, 2)')
+    parts = parts_of(result)
+    table = next(each for each in parts.tables if each.caption.startswith("Odds ratios"))
+    for label, columns in table.groups:
+        shown = [float(each.cells[0].text) for each in columns]
+        known = result.table.loc[(label, "x"), ["estimate", "lower", "upper"]]
+        assert shown == pytest.approx(np.exp(known).tolist(), abs=0.05)
+    assert not any("ns(" in row.label or "Intercept" in row.label for row in table.rows)
+    assert "at each value of" in list(parts.figures)[-1].caption
+
+
+def test_a_curve_that_is_not_drawn_is_owned_up_to():
+    table = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 8)), columns=[*"yabcdefg"])
+    splines = " + ".join(f"ns({each}, 2)" for each in "abcdefg")
+    assert "write `effects`" in notes(last(f"fit y ~ {splines}", table), "curves-undrawn")
 
 
 def test_a_model_without_coefficients_is_nested_in_any():

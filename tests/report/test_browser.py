@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
@@ -91,6 +93,54 @@ def test_a_wide_table_comes_in_legible_parts_that_each_name_the_rows(browser, wi
         assert not any(page.evaluate(OVERFLOWS))
         assert tables.locator("tbody th").count() == 4 * len(sizes)
         assert tables.get_by_text("4,021.7", exact=True).count() == 4
+
+
+# The words that a line breaks inside, other than at a joint such as `_`.
+BROKEN_WORDS = """all => all.flatMap(cell => {
+    const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), broken = [];
+    while (walker.nextNode())
+        for (const word of walker.currentNode.data.matchAll(/[A-Za-z]+|[0-9.]+/g)) {
+            const range = new Range();
+            range.setStart(walker.currentNode, word.index);
+            range.setEnd(walker.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+    return broken;
+})"""
+
+
+@pytest.fixture(scope="module")
+def large_report():
+    rng = np.random.default_rng(1)
+    hospitals = [f"{each} Regional General Hospital" for each in ("North", "South", "East")]
+    extras = ["number_of_prior_admissions", "systolic_blood_pressure", "body_mass_index", "age"]
+    table = pd.DataFrame(rng.normal(size=(90, 6)), columns=["cost", "length_of_stay", *extras])
+    table = table.assign(admitting_hospital=hospitals * 30, cost=table.cost + table.age)
+    base = "cost ~ admitting_hospital + ns(length_of_stay, 2)"
+    spec = f"""
+        fit "a": {base} vs "b": {base} + age vs "c": {base} + age + body_mass_index
+        effects age, admitting_hospital
+        compare {base} + {" + ".join(f"{{1, {each}}}" for each in extras)} by aic
+    """
+    return evalspec.run(spec, table, jobs=1).to_html()
+
+
+@pytest.mark.parametrize(("width", "media"), [(1280, "screen"), (360, "screen"), (680, "print")])
+def test_a_large_report_stays_readable(browser, large_report, width, media):
+    with browser.new_page(viewport={"width": width, "height": 800}) as page:
+        page.emulate_media(media=media)
+        page.set_content(large_report)
+        assert not any(page.evaluate(OVERFLOWS))
+        assert page.locator("table:visible").evaluate_all(BROKEN_WORDS) == []
+        fits, effects, comparison = page.locator(".evalspec-result").all()
+        if width > 360:  # Long labels wrap before a table splits.
+            assert fits.locator(".evalspec-table").first.locator("table:visible").count() == 1
+            assert effects.locator("table:visible").count() == 1
+        first = comparison.locator("tbody tr:visible").first
+        assert "evalspec-winner" in first.get_attribute("class")
+        assert "… + " in first.inner_text()
+        assert comparison.get_by_text("stands for").count() == 1
+        assert page.get_by_text("AIC: misfit").count() == 1
 
 
 def test_a_short_table_stays_whole_in_print(browser):

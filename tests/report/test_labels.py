@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from report.made_up import fit, report
 
-from evalspec.presentation.labels import told_apart
+from evalspec.presentation.labels import less_shared_terms, told_apart
 from evalspec.presentation.prose import pieces
 from evalspec.results.common import Note
 
@@ -36,3 +36,12 @@ def test_warnings_come_first_and_routine_notes_are_folded():
     for text in (done.to_text().lower(), done.html_fragment("a").lower()):
         assert text.index("rows-dropped!") < text.index("reference!") < text.index("names-matched!")
     assert text.index("reference!") < text.index("<details") < text.index("names-matched!")
+
+
+def test_a_sum_in_brackets_or_after_another_response_is_not_shared():
+    for labels in (["lasso(a + b + c)", "ridge(a + b + d)"], ["y ~ a + b", "log(y) ~ a + b"]):
+        assert less_shared_terms(labels) == (labels, "")
+    assert less_shared_terms(["a + I(b + c) + d", "a + e + I(b + c)"]) == (
+        ["… + d", "… + e"],
+        "a + I(b + c)",
+    )

@@ -187,7 +187,7 @@ def _confusion(
     def text(count: float) -> str:
         if weights is not None:
             return percent(count / counts.sum(), 1)
-        return f"{count:,.0f}" if times == 1 else f"{count / times:,.1f}"
+        return f"{count / times:,.{int((counts % times).any())}f}"
 
     columns = [
         number_column(name(classes[at]), [*map(text, counts[shown, at])], "predicted", strong=row)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from evalspec.errors import counted, listed
 from evalspec.presentation.blocks import Cell, Row, TableBlock, TableColumn, number_column
+from evalspec.presentation.labels import less_shared_terms
 from evalspec.presentation.numbers import (
     MISSING,
     exact,
@@ -37,6 +38,7 @@ _UNRANKED_UP_TO = 10  # Among more, the best are hard to find in written order.
 _BEST_FEW = 20  # Those that are listed where there are more.
 _MOST_SELECTIONS = 6  # Each takes several lines, for its terms.
 _MOST_TERMS = 20  # Beyond this, the count says more than the names.
+_WORTH_DROPPING = 15  # Characters.
 _LONGEST_LABEL = 600  # More than in a sentence, since here like labels must be told apart.
 
 
@@ -50,7 +52,8 @@ def tables(result: CompareResult) -> Iterator[TableBlock]:
 def _scores(result: CompareResult) -> TableBlock:
     positions = _positions(result)
     candidates = [result.candidates[position] for position in positions]
-    rows = [_row(result, position) for position in positions]
+    labels, shared = _labels([each.label for each in candidates])
+    rows = [_row(result, *each) for each in zip(positions, labels, strict=True)]
     sizes = [_size(each.parameters) for each in candidates]
     columns = [] if result.is_given else [number_column("k", sizes, minor=True)]
     for measure in range(len(result.measures)):
@@ -59,6 +62,8 @@ def _scores(result: CompareResult) -> TableBlock:
             own = [replace(own[0], label=str(horizon), group=f"{own[0].label} at other horizons")]
         columns += own
     footnotes = [" ".join(_key(result, rows, columns))]
+    if shared:
+        footnotes.insert(0, f"{name('…')} stands for {name(shared, _LONGEST_LABEL)}.")
     if len(positions) < len(result.candidates):
         which = "that rank highest or that a criterion singles out"
         footnotes.append(shown(len(positions), len(result.candidates), "models", which))
@@ -90,11 +95,15 @@ def _positions(result: CompareResult) -> Sequence[int]:
     return ranked[:_BEST_FEW] + [position for position in ranked[_BEST_FEW:] if position in notable]
 
 
-def _row(result: CompareResult, position: int) -> Row:
-    label, measure = (
-        name(result.candidates[position].label, _LONGEST_LABEL),
-        simplest_measure(result),
-    )
+def _labels(labels: list[str]) -> tuple[list[str], str]:
+    """Less the terms that they share, where those crowd out the ones that differ; and those."""
+    texts, shared = less_shared_terms(labels)
+    is_crowded = max(map(len, labels)) > TableBlock.wrap and len(shared) >= _WORTH_DROPPING
+    return (texts, shared) if is_crowded else (labels, "")
+
+
+def _row(result: CompareResult, position: int, text: str) -> Row:
+    label, measure = name(text, _LONGEST_LABEL), simplest_measure(result)
     if len(result.candidates) > 1 and position == result.recommended:
         return Row(label, _WINNER, winner=True)
     is_simplest = len(result.candidates) > 1 and measure and position == measure.simplest

@@ -20,6 +20,7 @@ from evalspec.statements.compare.scores import (
 
 _MOST_SENTENCES = 4
 _MOST_NAMED = 4
+_MOST_CHARACTERS = 120  # Of the labels in one list.
 
 
 def verdict(result: CompareResult) -> Iterator[Sentence]:
@@ -121,7 +122,8 @@ def _rivals(result: CompareResult) -> Iterator[Sentence]:
     close = [result.candidates[at].label for at in scored if at in contenders]
     worse = len(scored) - len(close)
     rest = f"; the other{' is' if worse == 1 else f' {worse:,} are'} clearly worse" * bool(worse)
-    may = f"{names(close, _MOST_NAMED)} may predict as well"
+    is_wordy = sum(map(len, close[:_MOST_NAMED])) > _MOST_CHARACTERS
+    may = f"{names(close, 1 if is_wordy else _MOST_NAMED)} may predict as well"
     if (rival.perfect and result.winner.perfect) or abs(lead.size) <= NOISE * scale:
         also = f"; {may}" * (len(close) > 1)
         text = f"It ties with {label}, and a tie goes to fewer parameters, then to written order"

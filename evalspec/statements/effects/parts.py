@@ -6,15 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.errors import counted
-from evalspec.presentation.blocks import (
-    Cell,
-    Figure,
-    Row,
-    Sentence,
-    TableBlock,
-    TableColumn,
-    number_column,
-)
+from evalspec.presentation.blocks import Figure, Row, Sentence, TableBlock, number_column
 from evalspec.presentation.estimates import (
     MOST_ROWS,
     MOST_SPELLED_OUT,
@@ -33,6 +25,7 @@ from evalspec.statements.marginal.figures import curve_figure
 
 _MOST_CURVES = 12
 _TURN = 0.1  # A curve that goes back by this share of its range is no longer one slope.
+_WIGGLE = 0.25  # Without a band, a turn of less than this share of the widest curve may be noise.
 
 
 def parts_of(result: EffectsResult) -> Parts:
@@ -67,9 +60,11 @@ def _verdict(result: EffectsResult) -> Iterator[Sentence]:
     leading, curves = _leading(result), {each.name: each for each in result.lines}
     if not leading:
         yield Sentence("effect", "The model's predictions do not depend on these predictors.")
-    told = [each for each in leading if _is_clear(each) or _turn(each, curves[each.predictor])]
+    noise = 0.0 if result.errors else _WIGGLE * max((each.reach for each in leading), default=0)
+    turns = {each.name: _turn(each, curves[each.predictor], noise) for each in leading}
+    told = [each for each in leading if _is_clear(each) or turns[each.name]]
     for each in told[:MOST_SPELLED_OUT] or leading[:1]:
-        yield Sentence("effect", _sentence(result, each) + _turn(each, curves[each.predictor]))
+        yield Sentence("effect", _sentence(result, each) + turns[each.name])
     if unclear := [each.predictor for each in leading if each not in told]:
         text = f"On average, the rows show no clear effect of {names(unclear, most=5)}."
         yield Sentence("unclear", text)
@@ -79,6 +74,8 @@ def _sentence(result: EffectsResult, effect: Effect) -> str:
     subject = f"the chance of {name(effect.of_class)}" if effect.of_class else _subject(result)
     estimate = effect.estimate or 0
     change = f"a {'rise' if estimate > 0 else 'fall'} of {figure_of(effect, abs(estimate))}"
+    if estimate < 0 and known(effect.lower) and known(effect.upper):  # The interval is the fall's.
+        effect = replace(effect, lower=-effect.upper, upper=-effect.lower)
     interval = f" ({level(result.level)} interval {interval_of(effect)})" * has_interval(effect)
     if effect.level is None or effect.reference is None:
         cause = f"each unit more of {name(effect.predictor)}"
@@ -89,7 +86,7 @@ def _sentence(result: EffectsResult, effect: Effect) -> str:
     return f"On average, {cause} goes with {change} in {subject}{interval}."
 
 
-def _turn(effect: Effect, curve: Curve) -> str:
+def _turn(effect: Effect, curve: Curve, noise: float) -> str:
     """A mean slope misleads where the curve clearly goes both ways."""
     line = curve.lines[effect.of_class or ""]
     if curve.is_category or not np.isfinite(line.estimate).all():
@@ -97,7 +94,7 @@ def _turn(effect: Effect, curve: Curve) -> str:
     low, high = np.fmin(line.lower, line.estimate), np.fmax(line.upper, line.estimate)
     rise = (low - np.minimum.accumulate(high)).max()
     fall = (np.maximum.accumulate(low) - high).max()
-    if min(rise, fall) <= _TURN * effect.reach:
+    if min(rise, fall) <= max(noise, _TURN * effect.reach):
         return ""
     ends = (curve.x.values[each] for each in (line.estimate.argmin(), line.estimate.argmax()))
     lowest, highest = (
@@ -109,15 +106,16 @@ def _turn(effect: Effect, curve: Curve) -> str:
 def _tables(result: EffectsResult) -> Iterator[TableBlock]:
     if not (effects := result.effects[:MOST_ROWS]):
         return
-    changes = [
-        Cell("per unit" if e.reference is None else f"against {name(e.reference)}") for e in effects
-    ]
-    columns = [
-        TableColumn("change", changes, role="text"),
-        *estimate_columns(effects, result.level),
-    ]
+    columns = list(estimate_columns(effects, result.level))
+    changes = dict.fromkeys(
+        "per unit of a number"
+        if each.reference is None
+        else f"against {name(each.reference)} for {name(each.predictor)}"
+        for each in effects
+    )
     footnotes = [
-        f"Changes in {_subject(result)}, averaged over {counted(result.rows_used, 'row')}."
+        f"Changes in {_subject(result)}, averaged over {counted(result.rows_used, 'row')}: "
+        f"{'; '.join(changes)}."
     ]
     if result.is_chance:
         footnotes.append("A change of 0.01 is one percentage point.")

@@ -71,7 +71,7 @@ def _coefficient_table(result: FitResult) -> TableBlock:
     if len(kept) < len(result.coefficients):
         kept = [each for each in kept if each.estimate]
     columns = list(estimates.estimate_columns(kept, result.level))
-    columns += _ratio_columns(result, kept)
+    columns += _own_ratios(result, kept)
     if any(known(each.p) for each in kept):
         columns.append(number_column("p", [p_value(each.p) for each in kept]))
     rows = [Row(name(each.name)) for each in kept]
@@ -98,16 +98,21 @@ def ratio_texts(each: Coefficient) -> list[str]:
     return [number(one, digits=3 if each.se is None else 2) for one in figures]
 
 
-def _ratio_columns(result: FitResult, kept: Sequence[Coefficient]) -> Iterator[TableColumn]:
+def ratio_columns(found: Sequence[Coefficient | None], group: str) -> list[TableColumn]:
+    """The ratios, and their limits if any has them. None leaves a row blank."""
+    rows = [ratio_texts(each) if each else [""] * 3 for each in found]
+    has_limits = any(each and known(each.ratio_lower) for each in found)
+    labels = ("ratio", "lower", "upper") if has_limits else ("ratio",)
+    return [number_column(e, [row[at] for row in rows], group) for at, e in enumerate(labels)]
+
+
+def _own_ratios(result: FitResult, kept: Sequence[Coefficient]) -> list[TableColumn]:
     meant = {each.name for each in readable(result)}
-    if not (ratio := result.outcome.ratio) or meant.isdisjoint(each.name for each in kept):
-        return
-    rows = [ratio_texts(each) if each.name in meant else [""] * 3 for each in kept]
-    if not any(known(each.ratio_lower) for each in kept):
-        yield number_column(ratio.name, [row[0] for row in rows])
-        return
-    for label, texts in zip(("ratio", "lower", "upper"), zip(*rows, strict=True), strict=True):
-        yield number_column(label, texts, f"{ratio.name}, {level(result.level)} interval")
+    found = [each if each.name in meant else None for each in kept]
+    if not (ratio := result.outcome.ratio) or not any(found):
+        return []
+    columns = ratio_columns(found, f"{ratio.name}, {level(result.level)} interval")
+    return columns if len(columns) > 1 else [replace(columns[0], label=ratio.name, group="")]
 
 
 def _term_table(result: FitResult) -> Iterator[TableBlock]:

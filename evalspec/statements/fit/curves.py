@@ -1,12 +1,13 @@
 """What a spline or a polynomial does, as a curve of the mean prediction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from evalspec.presentation.blocks import Figure
+from evalspec.results.common import Note
 from evalspec.statements.final import Final
-from evalspec.statements.fit.result import FitResult
+from evalspec.statements.fit.result import FitResult, FittedTerm
 from evalspec.statements.fit.terms import is_curve, linear_predictors
 from evalspec.statements.marginal import predictors
 from evalspec.statements.marginal.averages import Averages
@@ -16,6 +17,17 @@ from evalspec.workers import one_blas_thread
 
 _MOST_CURVES = 6
 _WIDEST = 300  # Coefficients. A wider model takes seconds for each curve, which `effects` draws.
+
+
+def undrawn_notes(terms: Sequence[FittedTerm], width: int) -> Iterator[Note]:
+    curves = sum(each.form == "curve" for each in terms)
+    if curves and width > _WIDEST:
+        why = f"With over {_WIDEST} coefficients curves take time, so the figures have none"
+    elif curves > _MOST_CURVES:
+        why = f"The figures have only the {_MOST_CURVES} clearest curves"
+    else:
+        return
+    yield Note("curves-undrawn", f"{why}. To draw one, write `effects` and its column.")
 
 
 def curve_figures(result: FitResult) -> Iterator[Figure]:

@@ -18,7 +18,7 @@ def json_keys(result: FitResult | SeveralFits) -> JsonObject:
             "label": label,
             **_of_one(each),
             **_words(each),
-            "nested": _nested(result.additions.get(label)),
+            "nested": _nested(result.nested_tests.get(label)),
         }
         for label, each in result.models.items()
     ]
@@ -45,5 +45,5 @@ def _words(result: FitResult) -> JsonObject:
     }
 
 
-def _nested(addition: NestedTest | None) -> JsonObject | None:
-    return {"method": addition.method, **asdict(addition.test)} if addition else None
+def _nested(nested: NestedTest | None) -> JsonObject | None:
+    return {**fields_of(nested, "against", "method"), **asdict(nested.test)} if nested else None

@@ -1,4 +1,8 @@
-"""Whether one model is the one before it with something added, and the test of that addition."""
+"""Whether one model is another with something added, and the test of that addition."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +21,25 @@ from evalspec.statements.fit.wald import Wald
 _SPANNED = 1e-7  # Of a column whose mean square is 1, the rest is rounding error.
 
 
-def nested_test(smaller: Fit, wald: Wald) -> NestedTest | None:
+class Rival(NamedTuple):
+    label: str
+    fitted: Fit | None  # None where it has no plain coefficients to restrict.
+    wald: Wald | None
+
+
+def nested_test(model: Rival, earlier: Sequence[Rival]) -> NestedTest | None:
+    """Of what it adds to the one before; else of what it drops from that one, or from the first."""
+    if not earlier:
+        return None
+    pairs = [(earlier[-1], model), (model, earlier[-1])]
+    for smaller, larger in pairs + [(model, earlier[0])] * (len(earlier) > 1):
+        if smaller.fitted and larger.wald and (test := _addition(smaller.fitted, larger.wald)):
+            other = larger if smaller is model else smaller
+            return replace(test, against=other.label, is_smaller=smaller is model)
+    return None
+
+
+def _addition(smaller: Fit, wald: Wald) -> NestedTest | None:
     """None unless `wald`'s fit can do all that `smaller` can, and more."""
     larger = wald.fitted
     families = smaller.target.family, larger.target.family

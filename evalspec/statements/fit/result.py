@@ -53,10 +53,12 @@ class FittedTerm:
 
 @dataclass(frozen=True)
 class NestedTest:
-    """Of what a model adds to the one before it."""
+    """Of what a model adds to an earlier one, or drops from it."""
 
     method: Literal["Wald", "F", "likelihood ratio", "boundary likelihood ratio"]
     test: JointTest
+    against: str = ""  # The earlier one's label.
+    is_smaller: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -99,7 +101,7 @@ class SeveralFits(Result):
     kind = "fit"
 
     models: Mapping[str, FitResult]  # By label, in written order.
-    additions: Mapping[str, NestedTest]  # Of those that hold the model before them.
+    nested_tests: Mapping[str, NestedTest]  # By the label of the later of the two.
     likelihoods_compare: bool
 
     @property
@@ -119,8 +121,9 @@ class SeveralFits(Result):
 
     @property
     def nested(self) -> pd.DataFrame:
-        """The test of what each model adds to the one before it, where it holds that one."""
-        return _tests("model", {label: each.test for label, each in self.additions.items()})
+        """The test of what each model adds to an earlier one, or drops from it."""
+        table = _tests("model", {label: each.test for label, each in self.nested_tests.items()})
+        return table.assign(against=[each.against for each in self.nested_tests.values()])
 
 
 def _tests(index: str, tests: Mapping[str, JointTest]) -> pd.DataFrame:

@@ -9,8 +9,9 @@ from evalspec.plan.candidates import Candidates
 from evalspec.plan.rows.frame import heading
 from evalspec.results.common import Note, Outcome, finite
 from evalspec.statements.final import Final, Finalist, failing_as, fit_to_all
+from evalspec.statements.fit.curves import undrawn_notes
 from evalspec.statements.fit.merging import merged_notes
-from evalspec.statements.fit.nested import nested_test
+from evalspec.statements.fit.nested import Rival, nested_test
 from evalspec.statements.fit.plan import FitPlan
 from evalspec.statements.fit.result import Coefficient, FitResult, NestedTest, SeveralFits
 from evalspec.statements.fit.terms import terms_of
@@ -29,14 +30,16 @@ from evalspec.workers import Workers
 
 def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
     models: dict[str, FitResult] = {}
-    additions: dict[str, NestedTest] = {}
-    before: Fit | None = None
+    nested_tests: dict[str, NestedTest] = {}
+    earlier: list[Rival] = []
     for candidates, learner in zip(plan.models, plan.learners, strict=True):
         label = candidates.entries[0].label
         models[label], fitted, wald = _fit_one(candidates, learner, plan.level, workers)
-        if before and wald and (addition := nested_test(before, wald)):
-            additions[label] = addition
-        before = fitted if fitted.coefficients and not models[label].procedure else None
+        is_plain = fitted.coefficients and not models[label].procedure
+        rival = Rival(label, fitted if is_plain else None, wald)
+        if test := nested_test(rival, earlier):
+            nested_tests[label] = test
+        earlier = [*earlier[:1], rival]
     together = plan.together
     together.everything.cache.clear()
     if len(models) == 1:
@@ -48,7 +51,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
         **shared,
         final=models[label].final,
         models=models,
-        additions=additions,
+        nested_tests=nested_tests,
         likelihoods_compare=len(responses) == 1 and not together.likelihood_conflict,
     )
 
@@ -83,13 +86,15 @@ def _fit_one(
         is_requested = requested_errors(candidates.setting) is not None
         wald = Wald(fitted, fitted.inference, uncertainty, is_requested)
     listed = fitted.listed(uncertainty, requested_errors(candidates.setting))
+    terms = terms_of(fitted, wald)
+    notes += undrawn_notes(terms, len(listed.names))
     result = FitResult(
         **heading(candidates.setting, candidates.frame, notes),
         final=final,
         formula=entry.formula,
         outcome=entry.outcome,
         coefficients=_coefficients(listed, level, entry.outcome) if listed.names else (),
-        fitted_terms=terms_of(fitted, wald),
+        fitted_terms=terms,
         level=level,
         errors=uncertainty.description if uncertainty else None,
         is_hotelling=bool(wald and wald.is_corrected),

@@ -1,19 +1,29 @@
 """The report of a `fit` of several models: one table with a column for each, and nested tests."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from dataclasses import replace
+from itertools import chain
 
 from evalspec.errors import counted, listed
 from evalspec.presentation import estimates
-from evalspec.presentation.blocks import Figure, Row, Sentence, TableBlock, number_column
+from evalspec.presentation.blocks import (
+    Cell,
+    Figure,
+    Row,
+    Sentence,
+    TableBlock,
+    TableColumn,
+    number_column,
+)
 from evalspec.presentation.glossary import meanings
-from evalspec.presentation.numbers import MISSING, known, number, p_clause
+from evalspec.presentation.numbers import MISSING, known, level, number, p_clause
 from evalspec.presentation.parts import Parts
 from evalspec.presentation.prose import from_backticks, name, names, sentence
 from evalspec.presentation.wording import event, rows_used, shown, structure
 from evalspec.results.exhibits import Listing
 from evalspec.results.subgroups import Headline, Quantity
 from evalspec.statements.fit import blocks
+from evalspec.statements.fit.curves import curve_figures
 from evalspec.statements.fit.result import Coefficient, FitResult, SeveralFits
 from evalspec.statements.fit.verdict import matters
 
@@ -34,8 +44,8 @@ def parts_of(result: SeveralFits) -> Parts:
     return Parts(
         heading=f"Fits of {names(responses)}",
         verdict=_verdict(result),
-        tables=chain([_coefficient_table(result, models)], _nested_table(result)),
-        figures=_figures(result, models),
+        tables=_tables(result, models),
+        figures=chain(_figures(result, models), _curves(result)),
         methods=_methods(result),
         glossary=meanings(
             e for e in ("aic", "bic") if e in result.last.statistics and result.likelihoods_compare
@@ -55,26 +65,23 @@ def headline(result: FitResult | SeveralFits) -> Headline:
 
 
 def _verdict(result: SeveralFits) -> Iterator[Sentence]:
-    steps = [
-        (before, label, p)
-        for before, label in pairwise(result.models)
-        if label in result.additions and (p := result.additions[label].test.p) is not None
-    ]
-    share = result.last.level
+    steps = {label: each for label, each in result.nested_tests.items() if each.test.p is not None}
+    clear = [label for label, each in steps.items() if matters(each.test.p, result.last.level)]
     if len(steps) > estimates.MOST_SPELLED_OUT:
-        clear = [label for _, label, p in steps if matters(p, share)]
-        text = f"Of the {len(steps)} models that extend the one before, "
-        text += (
-            f"these add more than noise: {names(clear)}." if clear else "none adds more than noise."
-        )
-        yield Sentence("nested", text)
+        text = f"Of {len(steps)} tests against an earlier model, "
+        text += "these find" if clear else "none finds"
+        text += " a difference beyond noise"
+        yield Sentence("nested", f"{text}: {names(clear)}." if clear else f"{text}.")
     else:
-        for before, label, p in steps:
-            finding = "adds more than noise" if matters(p, share) else "adds nothing clear"
-            yield Sentence("nested", f"{name(label)} {finding} to {name(before)} ({p_clause(p)}).")
-    if not result.additions:
+        for label, each in steps.items():
+            assert each.test.p is not None
+            amount = "more than noise" if label in clear else "nothing clear"
+            finding = f"loses {amount} from" if each.is_smaller else f"adds {amount} to"
+            text = f"{name(label)} {finding} {name(each.against)} ({p_clause(each.test.p)})."
+            yield Sentence("nested", text)
+    if not result.nested_tests:
         text = f"The {len(result.models)} models stand side by side, with no test between them, "
-        text += "since none plainly extends the one before it."
+        text += "since none is plainly nested in its neighbour."
         advice = f"To see which predicts best, write {name('compare')} in place of {name('fit')}."
         yield Sentence("not-nested", f"{text} {advice}")
     elif not steps:
@@ -86,6 +93,12 @@ def _headings(result: SeveralFits) -> dict[str, str]:
     if max(map(len, result.models)) <= _LONGEST_HEADING:
         return {label: name(label) for label in result.models}
     return {label: f"({count})" for count, label in enumerate(result.models, start=1)}
+
+
+def _tables(result: SeveralFits, models: Mapping[str, FitResult]) -> Iterator[TableBlock]:
+    yield _coefficient_table(result, models)
+    yield from _ratio_table(result, models)
+    yield from _nested_table(result)
 
 
 def _coefficient_table(result: SeveralFits, models: Mapping[str, FitResult]) -> TableBlock:
@@ -113,6 +126,24 @@ def _coefficient_table(result: SeveralFits, models: Mapping[str, FitResult]) -> 
     return TableBlock(f"Coefficients from {rows_used(result)}", "Term", rows, columns, footnotes)
 
 
+def _ratio_table(result: SeveralFits, models: Mapping[str, FitResult]) -> Iterator[TableBlock]:
+    kinds = {label: each.outcome.ratio.name for label, each in models.items() if each.outcome.ratio}
+    meant = {label: {e.name: e for e in blocks.readable(models[label])} for label in kinds}
+    kept = _names_shown(models, list(dict.fromkeys(chain(*meant.values()))))
+    if not kept:
+        return
+    headings, columns = _headings(result), []
+    for label, own in meant.items():
+        if own:
+            columns += blocks.ratio_columns([own.get(each) for each in kept], headings[label])
+    what = listed([f"{each}s" for each in dict.fromkeys(kinds.values())]).capitalize()
+    caption, rows = (
+        f"{what}, with {level(result.last.level)} intervals",
+        [Row(name(e)) for e in kept],
+    )
+    yield TableBlock(caption, "Term", rows, columns, list(_key(result)))
+
+
 def _names_shown(models: Mapping[str, FitResult], every: Sequence[str]) -> list[str]:
     """An ordinal model's cut points stay last, whichever model first has a slope."""
     pooled = [each for model in models.values() for each in model.coefficients]
@@ -134,10 +165,15 @@ def _statistics(model: FitResult) -> dict[str, str]:
     return random | blocks.fit_statistics(model)
 
 
-def _footnotes(result: SeveralFits) -> Iterator[str]:
+def _key(result: SeveralFits) -> Iterator[str]:
     headings = _headings(result)
     if keys := [f"{own} {name(label)}" for label, own in headings.items() if own != name(label)]:
         yield f"{'; '.join(keys)}."
+
+
+def _footnotes(result: SeveralFits) -> Iterator[str]:
+    headings = _headings(result)
+    yield from _key(result)
     scales = {label: each.outcome.scale for label, each in result.models.items()}
     errors = {label: each.errors and f"se: {each.errors}." for label, each in result.models.items()}
     for texts in (scales, errors):
@@ -153,21 +189,29 @@ def _footnotes(result: SeveralFits) -> Iterator[str]:
 
 
 def _nested_table(result: SeveralFits) -> Iterator[TableBlock]:
-    if not result.additions:
+    if not result.nested_tests:
         return
-    tests = [each.test for each in result.additions.values()]
+    tests = [each.test for each in result.nested_tests.values()]
     is_hotelling = any(
-        each.method == "Wald" and result.models[label].is_hotelling and each.test.df > 1
-        for label, each in result.additions.items()
+        result.models[each.against if each.is_smaller else label].is_hotelling
+        for label, each in result.nested_tests.items()
+        if each.method == "Wald" and each.test.df > 1
     )
     footnotes = [sentence(_nested_methods(result)), *blocks.joint_footnotes(tests, is_hotelling)]
-    rows, columns = [Row(name(label)) for label in result.additions], blocks.joint_columns(tests)
-    yield TableBlock("What each model adds to the one before it", "Model", rows, columns, footnotes)
+    rows, columns = [Row(name(label)) for label in result.nested_tests], blocks.joint_columns(tests)
+    caption = "What each model adds to the one before it"
+    if any(each.is_smaller for each in result.nested_tests.values()):
+        caption, others = (
+            "Tests of nested models",
+            [e.against for e in result.nested_tests.values()],
+        )
+        columns.insert(0, TableColumn("against", [Cell(name(e)) for e in others], role="text"))
+    yield TableBlock(caption, "Model", rows, columns, footnotes)
 
 
 def _nested_methods(result: SeveralFits) -> str:
     used: dict[str, list[str]] = {}
-    for label, each in result.additions.items():
+    for label, each in result.nested_tests.items():
         used.setdefault(_METHODS[each.method], []).append(label)
     if len(used) == 1:
         return next(iter(used))
@@ -183,6 +227,12 @@ def _figures(result: SeveralFits, models: Mapping[str, FitResult]) -> Iterator[F
     yield from estimates.coefficients_figure(series, result.last.level, spans)
 
 
+def _curves(result: SeveralFits) -> Iterator[Figure]:
+    label = list(result.models)[-1]
+    for figure in curve_figures(result.last):
+        yield replace(figure, caption=f"{figure.caption} The model is {name(label)}.")
+
+
 def _methods(result: SeveralFits) -> Iterator[str]:
     models = result.models.values()
     kinds = listed(list(dict.fromkeys(from_backticks(e.outcome.description) for e in models)))
@@ -193,5 +243,5 @@ def _methods(result: SeveralFits) -> Iterator[str]:
     yield from structure(result)
     if errors := list(dict.fromkeys(from_backticks(each.errors) for each in models if each.errors)):
         yield f"We report {listed(errors)}."
-    if result.additions:
-        yield f"We tested each model against the one nested in it: {_nested_methods(result)}."
+    if result.nested_tests:
+        yield f"We tested nested models against each other: {_nested_methods(result)}."

@@ -46,8 +46,8 @@ def value_of(call: nodes.Call, plan: FitPlan, result: FitResult | SeveralFits) -
         call = replace(call, parts=call.parts[:-1])
     if call.name.text == "nested_p":
         bare_name(call)
-        addition = result.additions.get(entry.label)
-        return addition.test.p if addition else None
+        nested = result.nested_tests.get(entry.label)
+        return nested.test.p if nested else None
     return _of_one(call, entry, result.models[entry.label])
 
 

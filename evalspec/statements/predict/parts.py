@@ -160,7 +160,7 @@ def _centre(result: PredictResult) -> str:
 def _intervals(result: PredictResult) -> Iterator[str]:
     if result.scatter:
         yield f"The {level(result.level)} intervals for a new value come from {result.scatter}."
-    if result.errors and not result.chances:
+    if result.errors and not result.chances and not result.values.original:
         yield f"The estimates' errors use the delta method, with {from_backticks(result.errors)}."
 
 

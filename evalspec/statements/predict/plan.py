@@ -19,11 +19,11 @@ from evalspec.statements.marginal.question import Question
 from evalspec.statements.predict.rows import RowsToPredict
 from evalspec.syntax import nodes
 from evalspec.syntax.arguments import constant, items, name_of
+from evalspec.syntax.mistakes import PREDICT_FORMS
 from evalspec.syntax.nodes import Node
 from evalspec.syntax.writing import written
 from evalspec.tables import from_frame
 
-_FORMS = 'write `predict using NAME`, or values, as in `predict x = [1, 2], region = "north"`'
 _SPELLINGS = {
     "number": "a number",
     "boolean": "`true` or `false`",
@@ -46,7 +46,7 @@ def plan_predict(statement: nodes.Analysis, above: Above) -> PredictPlan:
     question, using = Question.of(statement, above), statement.clause("using")
     if bool(using) == bool(statement.parts):
         what = "takes a table or values, not both" if using else "needs rows to predict"
-        raise EvalspecError(f"`predict` {what}", statement.span, _FORMS)
+        raise EvalspecError(f"`predict` {what}", statement.span, PREDICT_FORMS)
     source = _table(question, above) if using else _grid(question, above)
     entries = question.candidates.entries
     # What several candidates need depends on which of them wins, and a search on what it keeps.

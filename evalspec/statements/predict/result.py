@@ -61,10 +61,11 @@ class PredictResult(QuestionResult):
         return pd.Categorical.from_codes(codes, pd.Index(self.chances))
 
     def label(self, row: int) -> str:
-        """Written values as they might be written again; else the row's number in its table."""
+        """The written values that tell it from the others; else the row's number in its table."""
         if self.source is not None:
             return f"row {self.positions[row] + 1}"
-        columns = self.columns.items()
+        varied = [(name, each) for name, each in self.columns.items() if np.ptp(each.values)]
+        columns = varied or list(self.columns.items())
         return ", ".join(f"{name} = {each.spell(each.values[row])}" for name, each in columns)
 
 
