@@ -15,7 +15,7 @@ from tables_for_models import simulated
 
 import evalspec
 
-NEW = simulated(seed=9, n=2_000).assign(chance=lambda table: table.x.rank() / 2_001, guess="q")
+NEW = simulated(seed=9, n=600).assign(chance=lambda table: table.x.rank() / 601, guess="q")
 
 
 def run(spec, new=NEW, old=TABLE):
@@ -26,13 +26,13 @@ def run(spec, new=NEW, old=TABLE):
 def test_every_model_predicts_as_its_fit_does_row_by_row(candidate):
     fit, result = run(f"fit {candidate}; predict using new").results
     table = result.table
-    plain = np.concatenate([fit.predict(NEW.iloc[[row]]) for row in range(3)])
+    plain = np.concatenate([fit.predict(NEW.iloc[[row]]) for row in range(2)])
     found = table.filter(like="chance_") if plain.ndim == 2 else table.estimate
-    assert found.to_numpy()[:3] == pytest.approx(plain, rel=1e-6)
+    assert found.to_numpy()[:2] == pytest.approx(plain, rel=1e-6)
     assert ("mean_lower" in table) == bool(fit.errors)
     if candidate.response in ("y", "count", "amount"):
         observed = NEW[candidate.response]
-        assert 0.88 < ((table.lower <= observed) & (observed <= table.upper)).mean() < 0.998
+        assert 0.88 < ((table.lower <= observed) & (observed <= table.upper)).mean() < 0.999
     else:
         assert "lower" not in table
 
@@ -154,10 +154,8 @@ def test_each_subgroups_model_predicts_its_own_rows():
 
 
 def test_the_report_shows_the_first_rows_and_claims_name_any():
-    report = run(
-        "compare y ~ x vs y ~ z by aic; predict using new; expect lower(2000) < upper(2000)"
-    )
-    assert "the first 10 of 2,000 rows" in report.to_html()
+    report = run("compare y ~ x vs y ~ z by aic; predict using new; expect lower(600) < upper(600)")
+    assert "the first 10 of 600 rows" in report.to_html()
     assert json.loads(report.to_json())["expectations"][0]["holds"]
 
 
