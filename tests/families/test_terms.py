@@ -11,6 +11,7 @@ from scipy import stats
 
 import evalspec
 from evalspec.presentation.charts import Points
+from evalspec.presentation.prose import plain
 from evalspec.report.document import parts_of
 
 HERE = Path(__file__).parent
@@ -123,7 +124,7 @@ def test_several_fits_show_their_ratios_side_by_side_and_the_last_ones_curve():
     table = next(each for each in parts.tables if each.caption.startswith("Odds ratios"))
     for label, columns in table.groups:
         shown = [float(each.cells[0].text) for each in columns]
-        known = result.table.loc[(label, "x"), ["estimate", "lower", "upper"]]
+        known = result.table.loc[(plain(label), "x"), ["estimate", "lower", "upper"]]
         assert shown == pytest.approx(np.exp(known).tolist(), abs=0.05)
     assert not any("ns(" in row.label or "Intercept" in row.label for row in table.rows)
     assert "at each value of" in list(parts.figures)[-1].caption
