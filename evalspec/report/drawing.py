@@ -196,7 +196,7 @@ def _broken(text: str) -> str:
         return text
     joints = [match.end() for match in re.finditer(r"[ _:(\[]", text)]
     fitting = [at for at in joints if max(at, len(text) - at) <= _CATEGORY_WIDTH]
-    spaces = [at for at in fitting if text[at - 1] == " " and text[at - 2] != "="]
+    spaces = [at for at in fitting if text[at - 1] == " " and "=" not in text[at - 2 : at + 1]]
     half = min(spaces or fitting, key=lambda at: abs(2 * at - len(text)), default=len(text) // 2)
     return f"{text[:half].rstrip()}\n{text[half:]}"
 

@@ -145,10 +145,9 @@ def _add_table(document: Any, part: TableBlock) -> None:
     """Rules above and below the head and at the foot, as journals have them."""
     table = document.add_table(0, 0)
     table.autofit = False
-    widths = [_CHARACTER * each + _CELL_MARGINS for each in part.widths]
-    for width in widths:
-        table.add_column(min(width, width * _ROOM // sum(widths)))
     sides = [True, *(column.role == "text" for column in part.columns)]
+    for width in _widths(part, sides):
+        table.add_column(width)
 
     def add_row(texts: list[str], strong: list[bool] | None = None) -> Any:
         row = table.add_row()
@@ -174,6 +173,14 @@ def _add_table(document: Any, part: TableBlock) -> None:
     _rule(head[0].cells, "top", _HEAVY)
     _rule(head[-1].cells, "bottom", _LIGHT)
     _rule(table.rows[-1].cells, "bottom", _HEAVY)
+
+
+def _widths(part: TableBlock, is_text: list[bool]) -> list[int]:
+    """Where the page is too narrow, the longest text gives way first, since it can wrap."""
+    widths = [_CHARACTER * each + _CELL_MARGINS for each in part.widths]
+    longest = max(range(len(widths)), key=lambda at: widths[at] * is_text[at])
+    widths[longest] -= min(max(0, sum(widths) - _ROOM), widths[longest] // 4)
+    return [min(each, each * _ROOM // sum(widths)) for each in widths]
 
 
 def _span_groups(row: Any, part: TableBlock) -> Any:
