@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from statsmodels.base.model import LikelihoodResultsWrapper
+from statsmodels.base.wrapper import populate_wrapper
 
 from evalspec.arrays import Floats
 from evalspec.errors import EvalspecError
 from evalspec.learners.fit import Account, Fit
 from evalspec.learners.prediction import NewRows
 from evalspec.pickling import Portable
+from evalspec.results.common import Uncertainty
 from evalspec.student import critical, two_sided_p
 
 
@@ -126,16 +128,18 @@ def with_cautions(summary: Any, account: Account) -> Any:
     return summary
 
 
-class OwnIntervals:
-    """statsmodels' wrappers call its own `conf_int`, and never that of a subclass."""
+def describe_errors(results: Any, errors: Uncertainty) -> None:
+    """Tells statsmodels' tests and summaries the degrees of freedom, and the kind of error."""
+    results.use_t = bool(np.isfinite(errors.df))
+    if results.use_t:
+        results.df_resid_inference = errors.df
+    if not errors.is_classical:
+        results.cov_type = "robust"
+        results.cov_kwds = {"description": f"These are {errors.description}."}
 
-    _results: Any
-    _wrap_methods: dict[str, str]
 
-    def conf_int(self, alpha: float = 0.05) -> Any:
-        ends, how = self._results.conf_int(alpha), self._wrap_methods["conf_int"]
-        return self._results.model.data.wrap_output(ends, how)
-
-
-class NamedResults(OwnIntervals, LikelihoodResultsWrapper):  # type: ignore[misc]
+class NamedResults(LikelihoodResultsWrapper):  # type: ignore[misc]
     """Gives results the names of their coefficients."""
+
+
+populate_wrapper(NamedResults, Reported)  # Else it would call statsmodels' own `conf_int`.

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 from statsmodels.base.model import LikelihoodModelResults
+from statsmodels.base.wrapper import populate_wrapper
 from statsmodels.discrete import discrete_model as discrete
 from statsmodels.genmod import generalized_linear_model as glm
 from statsmodels.regression import linear_model as linear
 from statsmodels.stats.contrast import ContrastResults
 
 from evalspec.arrays import Floats
-from evalspec.learners.reported import OwnIntervals, as_frame, with_cautions
+from evalspec.learners.reported import as_frame, describe_errors, with_cautions
 from evalspec.results.common import Uncertainty
 from evalspec.student import critical, two_sided_p
 
@@ -34,12 +35,7 @@ class _WithReport(LikelihoodModelResults):  # type: ignore[misc]
         self._each_df = None if uncertainty is None else uncertainty.each_df
         if uncertainty is not None:
             self.cov_params_default = uncertainty.covariance
-            self.use_t = bool(np.isfinite(uncertainty.df))
-            if self.use_t:
-                self.df_resid_inference = uncertainty.df
-            if not uncertainty.is_classical:
-                self.cov_type = "robust"
-                self.cov_kwds = {"description": f"These are {uncertainty.description}."}
+            describe_errors(self, uncertainty)
 
     @property
     def _df(self) -> float:
@@ -232,13 +228,18 @@ class MultinomialResults(_WithReport, discrete.MultinomialResults):  # type: ign
         return ClassPredictions(mean, errors, self._df)
 
 
-class RegressionResultsWrapper(OwnIntervals, linear.RegressionResultsWrapper):  # type: ignore[misc]
+class RegressionResultsWrapper(linear.RegressionResultsWrapper):  # type: ignore[misc]
     pass
 
 
-class GLMResultsWrapper(OwnIntervals, glm.GLMResultsWrapper):  # type: ignore[misc]
+class GLMResultsWrapper(glm.GLMResultsWrapper):  # type: ignore[misc]
     pass
 
 
-class MultinomialResultsWrapper(OwnIntervals, discrete.MultinomialResultsWrapper):  # type: ignore[misc]
+class MultinomialResultsWrapper(discrete.MultinomialResultsWrapper):  # type: ignore[misc]
     pass
+
+
+# Else they would call statsmodels' own `conf_int`, and never that of a subclass.
+for _wrapper in (RegressionResultsWrapper, GLMResultsWrapper, MultinomialResultsWrapper):
+    populate_wrapper(_wrapper, _WithReport)

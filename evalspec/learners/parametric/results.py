@@ -8,7 +8,7 @@ import pandas as pd
 from evalspec.host import ignoring_warnings
 from evalspec.learners.fit import Account, Fit
 from evalspec.learners.parametric.model import ParametricModel
-from evalspec.learners.reported import NamedResults, Provenance, reporting
+from evalspec.learners.reported import NamedResults, Provenance, describe_errors, reporting
 from evalspec.solvers.maximise import Peak
 
 
@@ -28,8 +28,5 @@ def as_statsmodels(fit: Fit, model: ParametricModel, peak: Peak, account: Accoun
         results.dfs.iloc[: len(estimates)] = (
             errors.dfs if made.order is None else errors.dfs[made.order]
         )
-        results.use_t, results.df_resid_inference = bool(np.isfinite(errors.df)), errors.df
-        if not errors.is_classical:
-            results.cov_type = "robust"
-            results.cov_kwds = {"description": f"These are {errors.description}."}
+        describe_errors(results, errors)
     return NamedResults(results)
