@@ -7,19 +7,21 @@ from learners.registered import CANDIDATES, TABLE, Candidate
 import evalspec
 
 HORIZON = 2
-PAST = TABLE.rename(columns={name: f"own_{name}" for name in ("x", "z", "gappy", "kind", "g")})
+KNOWN = ("z", "gappy", "kind", "g", "guess")
+# In the order of `x`, lags predict, so that searches keep them. It ends amid its range, for trees.
+PAST = TABLE.iloc[np.roll(TABLE.x.argsort(), len(TABLE) // 2)].reset_index(drop=True)
+PAST = PAST.rename(columns={name: f"own_{name}" for name in ("x", *KNOWN)})
 PAST = PAST.drop(columns="chance").assign(t=np.arange(len(TABLE)))
 CHANGED = PAST.copy()
 for name in PAST.columns.drop("t"):
     last = PAST[name].iloc[-HORIZON:]
     CHANGED.loc[last.index, name] = [PAST[name][PAST[name] != each].dropna().max() for each in last]
 
-MODELS = [each for each in CANDIDATES if str(each) != "label ~ given(chance)"]  # No class.
 OF_SERIES = [
     Candidate("y", side)
     for side in (
         "poly(lag(y), 2) + scale(lag(diff(y))) + impute(lag(y, 3)) + t",
-        "choose(lag(y, 1..2), by = cv(horizon = 2, last = 5))",
+        "choose({lag(y), lag(y) + z}, by = cv(horizon = 2, last = 5))",
         "naive()",
         "snaive()",
         "drift()",
@@ -33,11 +35,11 @@ OF_SERIES = [
 def forecast(candidate, table):
     """`x` must be fed a forecast, and all else is known at the origin."""
     response = candidate.response
-    fed = f'(lag({response}) == "p")' if "label" in response else f"log1p(lag({response}))"
+    fed = f'(lag({response}) == "r")' if "label" in response else f"log1p(lag({response}))"
     if response.startswith("Surv") or "quantile" in candidate.clauses:  # No lag can take these.
         fed = f"lag(amount, {HORIZON})"
     last = 12 if response.startswith("Surv") else 1  # Concordance needs pairs.
-    lags = "".join(f"let {n} = lag(own_{n}, {HORIZON}); " for n in ("z", "gappy", "kind", "g"))
+    lags = "".join(f"let {n} = lag(own_{n}, {HORIZON}); " for n in KNOWN)
     spec = (
         f"{lags} let x = lag(own_x, {HORIZON}) + {fed}; let chance = plogis(x - 1); "
         f"compare {candidate} by cv(horizon = {HORIZON}, last = {last}) with time = t, period = 4"
@@ -46,7 +48,7 @@ def forecast(candidate, table):
     return held_out.loc[:, "observed":].iloc[:, 1:].select_dtypes("number").to_numpy()
 
 
-@pytest.mark.parametrize("candidate", [*MODELS, *OF_SERIES], ids=str)
+@pytest.mark.parametrize("candidate", [*CANDIDATES, *OF_SERIES], ids=str)
 def test_nothing_after_an_origin_moves_its_forecast(candidate):
     before = forecast(candidate, PAST)
     assert before.size and np.isfinite(before).all()
