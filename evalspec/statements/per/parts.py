@@ -92,7 +92,7 @@ def _methods(subgroups: Subgroups, first: Parts) -> Iterator[str]:
         f"We ran the statement within each of {counted(len(subgroups), 'value')} of "
         f"{name(subgroups.column)}, and made no allowance for their number in intervals or tests."
     )
-    yield f"For {name(next(iter(subgroups.found)))}, as for the others:"
+    yield f"What follows describes {name(next(iter(subgroups.found)))}; the others are alike."
     yield from first.methods
 
 

@@ -50,11 +50,13 @@ def _headline(result: PredictResult) -> Headline:
         lines = [Quantity("mean prediction", float(known.mean()) if len(known) else None)]
     else:
         lines = [
-            Quantity(result.label(row), estimate, None, lower, upper)
+            Quantity(
+                f"{result.outcome.response} at {result.label(row)}", estimate, None, lower, upper
+            )
             for row in range(min(len(result.positions), _MOST_LINES))
             for estimate, lower, upper in [values.at(row).values()]
         ]
-    return Headline("rows", {"estimate": lines}, result.level)
+    return Headline("prediction", {"estimate": lines}, result.level)
 
 
 PREDICT = StatementKind(
