@@ -79,6 +79,8 @@ class EvalspecError(Exception):
 
     @staticmethod
     def first_of(mistakes: Sequence["EvalspecError"]) -> "EvalspecError":
+        for each in mistakes:
+            each.__context__ = None  # The parser's own error, which would not pickle.
         mistakes[0].others = list(mistakes[1:])
         return mistakes[0]
 

@@ -55,6 +55,8 @@ def room_to_recurse() -> Iterator[None]:
 class _RaisedHere:
     """Stands where a warning filter has its pattern, to match in one thread and for a while."""
 
+    pattern = "(?!)"  # scikit-learn copies filters by their patterns. A copy matches nothing.
+
     def __init__(self, message: str) -> None:
         self.thread: int | None = threading.get_ident()
         self._message = message
@@ -79,6 +81,14 @@ def ignoring_warnings(message: str = "") -> Iterator[None]:
         pattern.thread = None  # Another thread's `catch_warnings` may keep a copy of the entry.
         with suppress(ValueError):
             filters.remove(entry)
+
+
+@contextmanager
+@shared_by_threads
+def keeping_warning_filters() -> Iterator[None]:
+    """For scikit-learn, whose own uses of `catch_warnings` overlap when threads call it."""
+    with warnings.catch_warnings():  # noqa: TID251
+        yield
 
 
 @contextmanager

@@ -141,7 +141,8 @@ def _by_months(counted: Calendar) -> Calendar | None:
 def _by_weekdays(counted: Calendar) -> Calendar | None:
     days, is_open = _days(counted.times), _open_days(counted.times)
     is_daily = np.diff(days).astype(int).min() == 1
-    if not is_daily or all(is_open) or np.ptp(counted.times) < 7 * _WEEKS_TO_TELL:
+    weeks = 1 if is_open == [True] * 5 + [False] * 2 else _WEEKS_TO_TELL  # A weekend is plain.
+    if not is_daily or all(is_open) or np.ptp(counted.times) < 7 * weeks:
         return None
     steps = np.busday_count(days[0], days, weekmask=is_open).astype(np.intp)
     return replace(counted, steps=steps, rule="weekdays", unit="working day", period=sum(is_open))

@@ -98,7 +98,7 @@ def test_average_weighs_predictions_by_the_criterion(by, price):
         ("compare y ~ drop_one(forest(x + z))", "forest(drop_one(a + b))"),
         ("compare y ~ subsets(x + offset(z))", "outside it"),
         ("compare y ~ drop_one(x + z) + subsets(w)", "cannot share a formula"),
-        ("compare y ~ log(subsets(x + z))", "only among the terms"),
+        ("compare y ~ log(subsets(x + z))", "not a function of numbers"),
         ("compare y ~ average({x, tree(x)})", "`tree(x)` has none"),
         ("compare y ~ average({x, z}, by = cv)", "`aicc`"),
         ("terms a = x + z; fit y ~ log(a)", "no column named `a`"),

@@ -30,12 +30,13 @@ def test_a_zero_weight_drops_its_row_and_a_negative_one_is_an_error():
     [
         (pd.date_range("2023-01-01", periods=12, freq="MS"), None),
         (np.round(1990 + np.arange(12) / 12, 3), None),
-        (pd.date_range("2023-01-02", periods=12, freq="B"), "steps of 1 to 3 days"),
-        ([*range(0, 110, 10), 111], "steps of 10 to 11"),
+        (pd.date_range("2023-01-02", periods=12, freq="B"), None),
+        ([*range(0, 110, 10), 113], "steps of 10 to 13"),
     ],
 )
 def test_a_note_says_when_times_are_unevenly_spaced(times, words):
-    found = notes(last("fit y ~ x with time = t", TABLE.assign(t=times)), "uneven-times")
+    result = last("fit y ~ x with time = t", TABLE.assign(t=times))
+    found = notes(result, "uneven-times") + notes(result, "absent-times")
     assert words in found if words else not found
 
 

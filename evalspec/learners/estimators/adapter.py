@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError
+from evalspec.host import keeping_warning_filters
 from evalspec.learners.estimators.features import Feature, FeatureCoder, Layout, with_indicators
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Account, Fit
@@ -194,7 +195,7 @@ def _guarded() -> Iterator[None]:
     import sklearn  # noqa: F401  It loads OpenMP, which cannot be limited before.
 
     try:
-        with _openmp(len(sys.modules)).limit(limits=1):
+        with _openmp(len(sys.modules)).limit(limits=1), keeping_warning_filters():
             yield
     except (FitError, MemoryError):
         raise
