@@ -161,6 +161,8 @@ def _by_size(counted: Calendar) -> Calendar | None:
         seconds = next((each for each in _SECONDS if abs(size * 86_400 / each - 1) < 0.01), 0)
         unit, period = _SECONDS.get(seconds, ("step", 1))
         size = seconds / 86_400 or size
+        if not (counted.times % 1).any() and abs(size - round(size)) > _SLACK:
+            return None  # The 1st and 15th of each month are no fixed number of days apart.
     else:  # Fractions of a year, as R's `time` gives them.
         parts = {4: "quarter", 12: "month", 52: "week"}
         period = next((each for each in parts if abs(size * each - 1) < 0.01), 1)

@@ -126,3 +126,9 @@ def test_shares_of_trials_feed_their_lags():
     for _ in range(3):
         path.append(1 / (1 + np.exp(-intercept - slope * path[-1])))
     assert fit.forecast(3).estimate.tolist() == pytest.approx(path[1:])
+
+
+def test_half_months_get_no_dates_that_are_made_up():
+    table = TABLE.assign(date=pd.date_range("2010-01-01", periods=N, freq="SMS"))
+    _, forecast = results("fit y ~ naive(); forecast 2", table)
+    assert forecast.label(1) == "+2"
