@@ -28,10 +28,10 @@ def _fours() -> pd.DataFrame:
     return table.assign(family=table.index // 4)
 
 
-def _correlated() -> pd.DataFrame:
-    """Each pair of the 30 predictors is correlated at 0.7."""
+def _correlated(terms: int) -> pd.DataFrame:
+    """Each pair of predictors is correlated at 0.7."""
     rng = np.random.default_rng(6)
-    x = np.sqrt(3 / 8) * data.predictors(1000, 30, rng) + np.sqrt(5 / 8) * rng.normal(
+    x = np.sqrt(3 / 8) * data.predictors(1000, terms, rng) + np.sqrt(5 / 8) * rng.normal(
         size=(1000, 1)
     )
     return x.assign(y=rng.binomial(1, special.expit(data.signal_of(x))))
@@ -65,7 +65,9 @@ def _memory(name: str, size: str, table: Table, spec: str) -> Check:
 
 
 _CLASSES = "20,000 rows, 100 classes", _classes, "compare factor(kind) ~ x1"
-_CORRELATED = "1,000 rows, terms correlated at 0.7", _correlated
+_THIRTY, _FIFTY = (
+    (f"1,000 rows, {terms} correlated terms", partial(_correlated, terms)) for terms in (30, 50)
+)
 
 JOBS = (
     _time("classes", *_CLASSES, most=3),
@@ -85,6 +87,6 @@ JOBS = (
         most=1,
     ),
     _time("logistic-loo-large", "100,000 rows", _fours, "compare y ~ x1..x5 by loo", most=1),
-    _time("logistic-subsets", *_CORRELATED, "fit y ~ best_subset(.)", most=20),
-    _refusal("logistic-subsets-vast", *_CORRELATED, "fit y ~ best_subset(., by = aic)"),
+    _time("logistic-subsets", *_THIRTY, "compare y ~ best_subset(.)", most=20),
+    _refusal("logistic-subsets-vast", *_FIFTY, "fit y ~ best_subset(., 20)"),
 )

@@ -15,7 +15,7 @@ from evalspec.solvers.subsets import SubsetSearch
 
 _TIED = 1e-10  # For each row. Deviances this close tie, and the earlier terms win.
 _LOOK_AHEAD = 15  # Terms that are ranked beyond the largest size, to make the bounds bite.
-_SURVEYED = 16  # Branches of each level, from which the size of the whole tree is judged.
+_SURVEYED = 32  # Branches of each level, from which the size of the whole tree is judged.
 
 
 @dataclass(frozen=True, eq=False)
