@@ -12,6 +12,7 @@ from evalspec.statements.final import Final, Finalist, failing_as, fit_to_all
 from evalspec.statements.fit.curves import undrawn_notes
 from evalspec.statements.fit.merging import merged_notes
 from evalspec.statements.fit.nested import Rival, nested_test
+from evalspec.statements.fit.panels import dynamic_panel_notes
 from evalspec.statements.fit.plan import FitPlan
 from evalspec.statements.fit.result import Coefficient, FitResult, NestedTest, SeveralFits
 from evalspec.statements.fit.terms import terms_of
@@ -65,7 +66,7 @@ def _fit_one(
         fitted = fitted.finished()
     final = Final(Finalist(candidates, entry, fitted))
     notes = notes_on({entry.label: fitted.remarks()}, named=False)
-    notes += date_notes(candidates) + reading_notes(fitted)
+    notes += date_notes(candidates) + reading_notes(fitted) + dynamic_panel_notes(candidates)
     uncertainty, wald = None, None
     if entry.recipe.procedure and fitted.coefficients:
         message = (
