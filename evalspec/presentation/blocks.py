@@ -70,6 +70,7 @@ class TableColumn:
     cells: Sequence[Cell]
     group: str = ""  # A heading over neighbouring columns.
     role: Literal["number", "minor", "text"] = "number"
+    names_rows: bool = False  # If so, each part of a table that is split repeats it.
 
 
 @dataclass(frozen=True)
@@ -140,12 +141,14 @@ class TableBlock:
     def runs(self, fits: Callable[[list[TableColumn]], bool]) -> Iterator[list[TableColumn]]:
         """Runs of columns that each fit, which break between groups where they can."""
         part: list[TableColumn] = []
+        names: list[TableColumn] = []
         for _, columns in self.groups:
-            for run in [columns] if fits(columns) else [[each] for each in columns]:
+            for run in [columns] if fits(names + columns) else [[each] for each in columns]:
                 if part and not fits(part + run):
                     yield part
-                    part = []
+                    part = names if fits(names + run) else []
                 part = part + run
+                names = names + [each for each in run if each.names_rows]
         yield part
 
 

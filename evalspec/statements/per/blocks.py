@@ -97,7 +97,7 @@ def _labels(stub: str, places: Sequence[tuple[Headline, int] | None]) -> TableCo
         return Cell(f"{name(label)} {'★' * stars}".rstrip(), bool(stars))
 
     cells = [cell(*place) if place else Cell("no result") for place in places]
-    return TableColumn(stub, cells, role="text")
+    return TableColumn(stub, cells, role="text", names_rows=True)
 
 
 def _figures(label: str, lines: Sequence[Quantity | None], share: float) -> Iterator[TableColumn]:
