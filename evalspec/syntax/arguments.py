@@ -71,7 +71,7 @@ def match_options(keywords: Sequence[Node], known: Collection[str], owner: str) 
         name = keyword.name
         if name.text not in known:
             listing = suggest(name.text, known, "it takes") if known else "it takes none"
-            hint = foreign.option(name.text, known) or listing
+            hint = foreign.option(name.text, known, owner.strip("`")) or listing
             raise EvalspecError(f"{owner} has no option `{name.text}`", name.span, hint)
         if name.text in given:
             raise EvalspecError(f"option `{name.text}` is given twice", name.span, "keep one")

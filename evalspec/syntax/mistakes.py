@@ -23,8 +23,7 @@ _BORROWED_SYNTAX = {
     r"&+": "write `and`",
     r"%>%|\|>": "there are no pipes: `let` makes a column, and `where` picks rows",
     r"::": "leave out the package's name",
-    r"\|+": "write `or`; a random effect goes in brackets of its own, as in `(1 | group)`, and "
-    "fixed effects are `+ absorb(group)`",
+    r"\|+": "write `or`",
     r"!(?!=)": "write `not`",
     r"%in%": "write `x in [a, b]`",
     r"%": "write a share as a fraction, such as 0.2; put a name that holds `%` in backticks",
@@ -71,6 +70,9 @@ _EXPECTED = {
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # What shows that a bracket should have been closed before it.
 _AFTER_BRACKETS = re.compile(rf"[])}};~]|(?:{'|'.join(CLAUSES)})\b")
+_IN_FORMULA = re.compile(
+    rf"~(?:(?!\b(?:{'|'.join((*CLAUSES, 'let', 'expect'))})\b).)*\Z", re.DOTALL
+)
 _TOKEN = re.compile(r"<-|<>|//|%%|%in%|%>%|\|>|::|[\w.]+|[=!<>]=|&&|\|\||\S")
 
 
@@ -81,7 +83,7 @@ def explain(error: UnexpectedInput, chunk: Span) -> EvalspecError:
     token = getattr(error, "token", None)
     has_ended = token is not None and token.type == "$END"
     start = chunk.end if has_ended else error.pos_in_stream or 0
-    if not text.startswith("(", start) and (bare := _BARE_PREDICT.search(text[:start])):
+    if not text.startswith(("(", '"', "'"), start) and (bare := _BARE_PREDICT.search(text[:start])):
         span = Span(source, *bare.span(1))
         return EvalspecError("`predict` needs rows to predict", span, PREDICT_FORMS)
     stops_short = has_ended or _AFTER_BRACKETS.match(text, start)
@@ -116,8 +118,15 @@ def _way_out(span: Span, expected: set[str], after: str) -> str:
     before = text[: span.start].rstrip(" \t")
     may_end = "_LET" in expected  # Whatever comes before is a whole statement.
     starts_statement = may_end and (not before or before[-1] in "\n;")
+    if word in "\"'" and re.search(r"(?<!\w)using\Z", before[-20:]):
+        return 'name the table above, as in `data new = "file.csv"`, and write `using new`'
     if word in "\"'" and word in after:
         return _expecting(expected)
+    if word in ("|", "||") and _IN_FORMULA.search(before[-2000:]):
+        return (
+            "a random effect goes in brackets of its own, as in `(1 | g)`; fixed effects are "
+            "`+ absorb(g)`, and the terms of extra zeros `+ zero(x)`; in a condition, write `or`"
+        )
     for pattern, advice in _BORROWED_SYNTAX.items():
         if re.fullmatch(pattern, word):
             return advice
@@ -137,6 +146,9 @@ def _way_out(span: Span, expected: set[str], after: str) -> str:
         return f"options go after `with`: `with {word} = …`"
     if word == "," and re.search(r"\bin\s*\([^()]*\Z", before[-200:]):
         return "a list takes square brackets: `x in [a, b]`"
+    if word == "," and may_end and (option := re.match(r"\s*([\w.]+)\s*=(?!=)", after)):
+        advice = foreign.option(option[1]) or f"options go after `with`: `with {option[1]} = …`"
+        return f"{advice}; no comma comes before a clause"
     if word == "," and may_end:
         return "join terms with `+` and formulas with `vs`; no comma comes before a clause"
     keywords = (statement_words() if may_end else ()) + CLAUSES + OPERATORS

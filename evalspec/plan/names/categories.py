@@ -1,6 +1,7 @@
 """Binds the two ways to make a category whose levels have an order: `cut`, and declared levels."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -48,7 +49,9 @@ def cut(value: Expr, given: Mapping[str, Node]) -> Expr:
     if not isinstance(node := given["breaks"], nodes.ListOf | nodes.Range):
         hint = "write `cut(x, [20, 40])`; the first and the last interval are open-ended"
         raise EvalspecError("`cut` needs a list of breaks", node.span, hint)
-    breaks = rising(node, "the breaks of `cut`")
+    # R needs the open ends written out. Here they go without saying.
+    inner = tuple(each for each in node.parts if written(each) not in ("Inf", "-Inf"))
+    breaks = rising(replace(node, parts=inner) if inner else node, "the breaks of `cut`")
     ends = ["-Inf", *(f"{each:.15g}" for each in breaks), "Inf"]
     levels = tuple(f"({low},{high}]" for low, high in pairwise(ends))
     if labels := given.get("labels"):

@@ -99,6 +99,9 @@ def parts_to_show(options: Mapping[str, Node]) -> tuple[str, ...] | None:
 def bind_structure(options: Mapping[str, Node], binder: Binder) -> Structure:
     """The table's own structure, with what these options add or replace."""
     columns = (name for name in STRUCTURE_OPTIONS if name in options and name != "period")
+    if isinstance(count := options.get("frequency"), nodes.Number):
+        hint = f"for the length of a season, write `period = {written(count)}`"
+        raise EvalspecError("`frequency` takes a column of counts", count.span, hint)
     given = {name: declared(options[name], binder) for name in columns}
     for name in given.keys() & {"time", "weights", "frequency"}:
         kinds.require(given[name].value, "number", options[name], f"`{name}`")

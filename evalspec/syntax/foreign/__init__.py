@@ -6,7 +6,7 @@ from collections.abc import Collection
 from evalspec.syntax.foreign.choices import BY_PLACE, CRITERIA, FAMILIES, METRICS
 from evalspec.syntax.foreign.functions import FUNCTIONS
 from evalspec.syntax.foreign.models import MODELS, STEPS
-from evalspec.syntax.foreign.options import ADVICE, SYNONYMS
+from evalspec.syntax.foreign.options import ADVICE, BY_OWNER, SYNONYMS
 
 _MODULE = re.compile(r"\A(np|pd|sm|smf|math|stats|sklearn)\.(\w+\.)?")
 # A word may be written in a place that is not its own, and is then told where it belongs.
@@ -37,6 +37,9 @@ def statement(name: str) -> str | None:
     return MODELS.get(name) or STEPS.get(name) or CRITERIA.get(name)
 
 
-def option(name: str, known: Collection[str]) -> str | None:
+def option(name: str, known: Collection[str] = (), owner: str = "") -> str | None:
+    """`known` are the options that the statement or function `owner` does take."""
+    if advice := BY_OWNER.get(owner, {}).get(name):
+        return advice
     ours = [each for each in SYNONYMS.get(name, "").split() if each in known]
     return f"write `{ours[0]}`" if ours else ADVICE.get(name)

@@ -11,7 +11,7 @@ FAMILIES = by_name(
         "logit bernoulli binary": write("binomial"),
         "probit": write("binomial(probit)"),
         "cloglog": write("binomial(cloglog)"),
-        "Gamma": write("gamma(inverse)", "that is R's link, and plain `gamma` has the log"),
+        "Gamma": "write `gamma(log)`, or `gamma(inverse)` for R's default link",
         "quasibinomial": nearest(
             "binomial",
             "with the same estimates; for shares, its default errors allow for overdispersion",
@@ -59,7 +59,7 @@ CRITERIA = by_name(
         "GroupKFold StratifiedGroupKFold group_vfold_cv": write("cv(5) with group = g"),
         "LeaveOneGroupOut": write("loo with group = g"),
         "PredefinedSplit": write("cv(folds = g)"),
-        "TimeSeriesSplit": write("cv(5) with time = t"),
+        "TimeSeriesSplit": nearest("cv(5) with time = t", "whose windows cover the later half"),
         "tsCV rolling_origin timeslice": write("cv(horizon = 1) with time = t"),
         "sliding_window sliding_period": write("cv(horizon = 1, window = 24) with time = t"),
         "train_test_split initial_split validation_split": write(

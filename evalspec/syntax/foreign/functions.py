@@ -36,7 +36,7 @@ FUNCTIONS = by_name(
         "cumsum cumprod cummax cummin cummean ave paste paste0 substr grepl gsub nchar tolower "
         "toupper fct_lump step_other week day hour": _BEFOREHAND,
         "sort order rev rowMeans rowSums tapply difftime diffinv seasadj": _BEFOREHAND,
-        "logb": write("log(w) / log(3)", "that is to the base 3"),
+        "logb": write("log(w, 3)", "that is to the base 3"),
         "catg": write("factor(x)"),
         "asis": write("I(x)"),
         "nsk lspline": nearest("ns(x, knots = [0, 1])", "a natural cubic spline"),
@@ -45,19 +45,19 @@ FUNCTIONS = by_name(
         "step_smote SMOTE step_downsample step_upsample": nearest(
             "with threshold = 0.2", "which moves the cut instead"
         ),
-        "percentile": write("quantile(x, 0.9)"),
+        "percentile": write("quantile(x, 0.9)", "that is the 90th"),
         "IQR": write("quantile(x, 0.75) - quantile(x, 0.25)"),
         "mad": write("1.4826 * median(abs(x - median(x)))"),
-        "range": write("max(x) - min(x)", "a range of numbers is written with two dots"),
+        "range": "the ends are `min(x)` and `max(x)`; a range of numbers is written `1..5`",
         "weighted.mean": write("sum(w * x) / sum(w)"),
-        "std stdev": write("sd(x)"),
+        "std stdev": write("sd(x)", "it divides by n − 1, where NumPy's divides by n"),
         "variance": write("var(x)"),
         "avg": write("mean(x)"),
         "corr corrcoef pearsonr": write("cor(x, z)"),
         "spearmanr kendalltau": nearest("cor(x, z)", "which is Pearson's"),
         "nrow n": write("count()"),
         "len length": write("count(x)"),
-        "wday weekdays dayofweek": write("weekday(date)"),
+        "wday weekdays dayofweek": nearest("weekday(date)", "which counts from 1 on Monday"),
         "quarter": write("cut(month(date), [3, 6, 9])"),
         "is.na isna isnull isnan": write("is_missing(x)"),
         "na.omit complete.cases dropna drop_na step_naomit": needless(
@@ -115,7 +115,9 @@ FUNCTIONS = by_name(
         "tt": nearest("Surv(time, event) ~ x + strata(g)", "where each stratum has its own hazard"),
         "Error re": nearest("(1 | g)", "a random intercept"),
         "fe": write("absorb(g)"),
-        "sw sw0": write("compare y ~ {x, z}"),
-        "csw csw0": write("compare y ~ {x, x + z}"),
+        "sw": write("fit y ~ {x, z}"),
+        "sw0": write("fit y ~ {1, x, z}"),
+        "csw": write("fit y ~ {x, x + z}"),
+        "csw0": write("fit y ~ {1, x, x + z}"),
     }
 )

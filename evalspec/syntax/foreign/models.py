@@ -8,7 +8,7 @@ MODELS = by_name(
     {
         "lm ols OLS aov LinearRegression linear_reg lm_robust": write("fit y ~ x"),
         "wls WLS": write("fit y ~ x with weights = w"),
-        "glm Glm GLM": "write the formula and then the family: `fit event ~ x as binomial`",
+        "glm Glm GLM": "write the formula and then its family, such as `fit event ~ x as binomial`",
         "lrm Logit logistic_reg": write("fit event ~ x as binomial"),
         "LogisticRegression": write(
             "fit event ~ x as binomial", "scikit-learn's penalty needs `ridge(x + z)`"
@@ -104,7 +104,7 @@ MODELS = by_name(
         "arma ARMA": write("arima(1, 0, 1)"),
         "arfima garch": nearest("arima(1, 1, 1)", "with whole differences and one variance"),
         "VAR varima": nearest("fit y ~ lag(y, 1) + lag(x, 1) with time = t", "one equation of it"),
-        "ar AR": write("arima(1, 0, 0)"),
+        "ar AR": nearest("choose(arima(0..5, 0, 0), by = aic)", "which fits by likelihood"),
         "ETS exp_smoothing ExponentialSmoothing": write("ets()"),
         "ses holt hw HoltWinters tbats bats thetaf stlf stl prophet nnetar croston": nearest(
             "ets()", "which chooses its own form"

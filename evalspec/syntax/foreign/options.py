@@ -17,7 +17,7 @@ SYNONYMS = by_name(
         "na.strings na_values na": "missing",
         "cluster clusters groups": "group",
         "weight sample_weight case_weights var_weights": "weights",
-        "freq freq_weights fweight": "frequency",
+        "freq_weights fweight": "frequency",
         "probs q": "p tau",
         "lambda": "penalty",
         "l1_ratio mixture": "mix",
@@ -55,7 +55,8 @@ ADVICE = by_name(
         "C cost": nearest("ridge(x + z, penalty = 0.1)", "where a larger value shrinks more"),
         "penalty": write("ridge(x + z, penalty = 0.1)"),
         "penalty.factor": "put the terms that are not to shrink outside: `x + lasso(z + w)`",
-        "family dist distribution": "write `as binomial` after the formula",
+        "family dist distribution": "name the family after the formula, such as `as binomial`",
+        "freq": "a season is `with time = t, period = 12`, and counts `with frequency = visits`",
         "link": write("as binomial(probit)"),
         "tau": write("as quantile(0.9)"),
         "data": write("using NAME"),
@@ -100,3 +101,14 @@ ADVICE = by_name(
         "threshold cutoff": "end the statement in `with threshold = 0.2`",
     }
 )
+# Names whose meaning depends on the statement or the function that they are given to.
+BY_OWNER = {
+    "bootstrap": by_name({"strata stratify": write("by strata(g)")}),
+    "holdout": {"p": ADVICE["prop"]},
+    "cut": {"right": "not supported; each interval is closed on the right, so move the breaks"},
+    "factor": {"labels": 'rename the values first: `let v = ifelse(x == 1, "a", "b")`'},
+    "s": {
+        "by": nearest("fit y ~ s(x) per g", "which fits each level apart"),
+        "df": nearest("ns(x, 4)", "a spline with those degrees of freedom and no penalty"),
+    },
+}
