@@ -80,7 +80,8 @@ class Questioned:
                 return f"chance of `{outcome.response}`"
             return f"chance that `{outcome.response}` is `{outcome.classes[1]}`"
         if family.has_classes:
-            return f"chance of {'each class of' if self.classes else 'a success in'} `{outcome.response}`"
+            event = "each class of" if self.classes else "a success in"
+            return f"chance of {event} `{outcome.response}`"
         if family.quantile is not None:
             which = "median" if family.quantile == 0.5 else f"{family.quantile:g} quantile"
             return f"{which} of `{outcome.response}`"
