@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from markdown_it.token import Token
 
 from evalspec.embed.dialect import reader
-from evalspec.embed.scan import Fence, Page
-from evalspec.errors import EvalspecError, SourceText, Span
+from evalspec.embed.scan import Fence, Page, whole_line
+from evalspec.errors import EvalspecError
 
 # A fence's first line, after the marks of any containers, in each spelling of our language.
 _OPENING = re.compile(
@@ -105,6 +105,5 @@ def _is_quoted_in_html(token: Token | None, line: int) -> bool:
 def _not_run(
     page: Page, line: int, hint: str, message: str = "this block would not be run"
 ) -> EvalspecError:
-    text = _lines(page)[line]
-    source = SourceText(text, page.name, page.first_line + line)
-    return EvalspecError(message, Span(source, len(text) - len(text.lstrip()), len(text)), hint)
+    span = whole_line(_lines(page)[line], page.name, page.first_line + line)
+    return EvalspecError(message, span, hint)

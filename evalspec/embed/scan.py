@@ -178,8 +178,12 @@ class _Scanner:
 
     def _error(self, message: str, line: int, hint: str) -> EvalspecError:
         text = self.text[self.starts[line] : self.ends[line]]
-        source = SourceText(text, self.name, self.first_line + line)
-        return EvalspecError(message, Span(source, len(text) - len(text.lstrip()), len(text)), hint)
+        return EvalspecError(message, whole_line(text, self.name, self.first_line + line), hint)
+
+
+def whole_line(text: str, page: str, number: int) -> Span:
+    """A line of a page, less its indentation."""
+    return Span(SourceText(text, page, number), len(text) - len(text.lstrip()), len(text))
 
 
 def _lines(token: Token) -> tuple[int, int]:

@@ -18,6 +18,12 @@ def test_each_part_of_a_wide_table_of_subgroups_names_the_models():
     assert len(lines) > 4 and all("given(" in each for each in lines)
 
 
+def test_a_subgroup_without_coefficients_has_not_failed():
+    text = evalspec.run("fit Surv(t, event) ~ 1 per g > 9", TABLE, jobs=1).to_text()
+
+    assert "no estimates" in text and "no result" not in text
+
+
 def test_cut_takes_the_open_ends_that_r_needs():
     found = names(last("let band = cut(x, [-Inf, -1, 1, Inf]); fit y ~ 0 + band", TABLE))
 

@@ -56,7 +56,7 @@ def table(subgroups: Subgroups, headlines: Mapping[str, Headline]) -> TableBlock
             places.append(place)
     if len(subgroups) > _MOST_LINES:
         footnotes.append(shown(_MOST_LINES, len(subgroups), "values", "that come first"))
-    columns = [*_counts(opening), _labels(first.stub, places)]
+    columns = [*_counts(opening), _labels(first.stub, places, opening)]
     for label in first.columns:
         lines = [
             place[0].columns.get(label, ())[place[1] :][:1] if place else () for place in places
@@ -90,13 +90,16 @@ def _counts(opening: Sequence[Result | None]) -> Iterator[TableColumn]:
         yield number_column("events", texts)
 
 
-def _labels(stub: str, places: Sequence[tuple[Headline, int] | None]) -> TableColumn:
+def _labels(
+    stub: str, places: Sequence[tuple[Headline, int] | None], opening: Sequence[Result | None]
+) -> TableColumn:
     def cell(headline: Headline, at: int) -> Cell:
         label = headline.lines[at].name
         stars = (label == headline.winner) * (1 + bool(headline.is_clear))
         return Cell(f"{name(label)} {'★' * stars}".rstrip(), bool(stars))
 
-    cells = [cell(*place) if place else Cell("no result") for place in places]
+    blanks = ["no result" if isinstance(each, NoResult) else "no estimates" for each in opening]
+    cells = [cell(*at) if at else Cell(blank) for at, blank in zip(places, blanks, strict=True)]
     return TableColumn(stub, cells, role="text", names_rows=True)
 
 
