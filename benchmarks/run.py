@@ -53,7 +53,7 @@ _BY_NAME = {job.name: job for jobs in _BY_MODULE.values() for job in jobs}
 GROUPS = {
     group: tuple(job for job in jobs if job.name not in page.AGAINST_R)
     for group, jobs in _BY_MODULE.items()
-} | {"headline": (*headline.JOBS, *(_BY_NAME[name] for name in page.AGAINST_R if name in _BY_NAME))}
+} | {"headline": (*headline.JOBS, *(_BY_NAME[name] for name in page.AGAINST_R))}
 
 
 def chosen(patterns: list[str]) -> dict[str, list[Job | Check]]:

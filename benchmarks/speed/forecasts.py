@@ -1,5 +1,7 @@
 """Forecasts from rolling origins, each by a fit of its own."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
@@ -16,7 +18,7 @@ def monthly(months: int = 144) -> pd.DataFrame:
     return pd.DataFrame({"t": np.arange(months), "y": 100 + lfilter(ma, ar, noise)[36:]})
 
 
-def daily(days: int = 3650) -> pd.DataFrame:
+def daily(days: int) -> pd.DataFrame:
     noise = np.random.default_rng(2).normal(size=days)
     y = lfilter([1], np.convolve([1, -0.6], np.r_[1, np.zeros(6), -0.5]), noise)
     return pd.DataFrame({"t": np.arange(days), "y": y})
@@ -69,13 +71,16 @@ JOBS = (
         floor=3,
         against=("R arima",),
     ),
-    Job(
-        "rolling-lags",
-        "10 years of days, 1,000 origins",
-        daily,
-        Spec(f"compare y ~ {_LAG_TERMS} by cv(horizon = 7, last = 1000) with time = t", _score),
-        (Peer("lstsq loop", lstsq_loop, plain_loop=True),),
-        floor=20,
-        against=("lstsq loop",),
+    *(
+        Job(
+            f"rolling-lags-{years}",
+            f"{years} years of days, 1,000 origins",
+            partial(daily, 365 * years),
+            Spec(f"compare y ~ {_LAG_TERMS} by cv(horizon = 7, last = 1000) with time = t", _score),
+            (Peer("lstsq loop", lstsq_loop, plain_loop=True),),
+            floor=20,
+            against=("lstsq loop",),
+        )
+        for years in (10, 30)
     ),
 )
