@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from math import factorial, frexp, ldexp
 from typing import Protocol
 
@@ -81,9 +82,14 @@ class Spline:
 
     @classmethod
     def learn(cls, x: Floats, counts: Floats, df: int, natural: bool) -> "Spline":
-        _need_distinct(x, 2, "a spline")
-        ends_and_inner = df + 1 if natural else df - 1
         sample = np.sort(x if counts.max() == 1 else np.repeat(x, counts.astype(np.intp)))
+        return cls.of_sorted(sample, df, natural)
+
+    @classmethod
+    def of_sorted(cls, sample: Floats, df: int, natural: bool) -> "Spline":
+        """With knots at the quantiles of values in ascending order."""
+        _need_distinct(sample[[0, -1]], 2, "a spline")
+        ends_and_inner = df + 1 if natural else df - 1
         places = np.linspace(0, len(sample) - 1, ends_and_inner)
         below, above = sample[np.floor(places).astype(int)], sample[np.ceil(places).astype(int)]
         low, *inner, high = below + places % 1 * (above - below)
@@ -115,6 +121,28 @@ class Spline:
                 np.multiply(powers[degree], steps, out=powers[degree + 1])
             np.matmul(coefficients, powers.reshape(-1, powers.shape[2]), out=found[:, rows])
         return found.T
+
+    def moments(self, x: Floats, roots: Floats, others: Floats) -> tuple[Floats, Floats]:
+        """A′A and A′`others`′, where A is the columns of an ascending x, each row times a root."""
+        x, (starts, coefficients) = x / self._unit, self._pieces
+        bounds = [0, *x.searchsorted(starts[1:]).tolist(), len(x)]
+        squares = np.zeros((4, len(starts), 4, len(starts)))
+        crossed = np.zeros((4, len(starts), len(others)))
+        for piece, (first, last) in enumerate(pairwise(bounds)):
+            for start in range(first, last, _CACHED_CELLS // 8):
+                rows = slice(start, min(last, start + _CACHED_CELLS // 8))
+                steps = x[rows] - starts[piece]
+                powers = np.empty((4, len(steps)))
+                powers[0] = roots[rows]
+                for degree in range(3):
+                    np.multiply(powers[degree], steps, out=powers[degree + 1])
+                # In two halves, since BLAS's symmetric product is slow on so few columns.
+                squares[:2, piece, :, piece] += powers[:2] @ powers.T
+                squares[2:, piece, :, piece] += powers[2:] @ powers.T
+                crossed[:, piece] += powers @ others[:, rows].T
+        size = 4 * len(starts)
+        own = coefficients @ squares.reshape(size, size) @ coefficients.T
+        return own, coefficients @ crossed.reshape(size, -1)
 
     @cached_property
     def _unit(self) -> float:

@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.design.terms import Factor
 from evalspec.errors import FitError, counted
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Fits, Learner, newton_cells, numerical_failures
@@ -16,6 +18,7 @@ from evalspec.learners.linear.linearised import Linearised
 from evalspec.learners.linear.predictor import predictions
 from evalspec.learners.linear.shortcuts import LinearShortcuts
 from evalspec.learners.linear.space import Space, space_for, statsmodels_fit
+from evalspec.learners.linear.spline_folds import SortedRows, lone_spline
 from evalspec.learners.prediction import Prediction
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, moments_batch_size
@@ -45,7 +48,19 @@ class Model(Learner):
 
     def fit_many(self, samples: Samples) -> Fits:
         space = self._shared_space(samples.base)
-        return _OneByOne(self, samples) if space is None else BatchedFits(self, samples, space)
+        if space is not None:
+            return BatchedFits(self, samples, space)
+        are_folds = samples.removed is not None and samples.base.response is None
+        if are_folds and self._lone_spline and samples.base.counts.max() == 1:
+            spline, rest = self._lone_spline
+            if rows := SortedRows.of(spline, rest, self.target, samples.base.root):
+                return _SplineFits(self, samples, spline, rows)
+        return _OneByOne(self, samples)
+
+    @cached_property
+    def _lone_spline(self) -> tuple[Factor, Design] | None:
+        is_plain = self.target.family.is_least_squares and not self.target.transform
+        return lone_spline(self.design) if is_plain and self.engine == "auto" else None
 
     def leave_one_out(self, sample: Sample) -> Floats | None:
         target = self.target
@@ -165,6 +180,30 @@ class _OneByOne(Fits):
         if not self.samples.is_base:
             sample.cache.clear()  # The next candidate's matrix can then have this one's memory.
         return fitted
+
+
+class _SplineFits(_OneByOne):
+    """Predicts from each fold's moments. A whole `Fit` is made only if it is needed."""
+
+    def __init__(self, model: Model, samples: Samples, spline: Factor, rows: SortedRows) -> None:
+        super().__init__(model, samples)
+        self._spline, self._sorted = spline, rows
+        self._solved: Bools = np.zeros(len(samples), dtype=bool)
+
+    @property
+    def singles(self) -> Ints:
+        return (~self._solved).nonzero()[0]
+
+    def predict(self, rows: RowSets) -> Prediction:
+        return Prediction.joined([self._predict(index, rows[index]) for index in range(len(self))])
+
+    def _predict(self, index: int, tested: Ints) -> Prediction:
+        with numerical_failures():
+            means = self._sorted.means(self._spline, self.samples[index], tested)
+        if means is None:
+            return self[index].predict_at(tested)
+        self._solved[index] = True
+        return Prediction(means, np.zeros(len(means), dtype=bool))
 
 
 class BatchedFits(_OneByOne):
