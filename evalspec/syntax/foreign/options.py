@@ -98,7 +98,7 @@ ADVICE = by_name(
         "times": "it is `reps` in a `bootstrap`, and `repeats` in `cv`",
         "folds cv": "it belongs to `cv`, as in `by cv(5)` or `by cv(folds = g)`",
         "horizon h": "it belongs to `cv`, as in `by cv(horizon = 12) with time = t`",
-        "threshold cutoff": "end the statement in `with threshold = 0.2`",
+        "threshold cutoff": "it belongs to `compare`, which can end in `with threshold = 0.2`",
     }
 )
 # Names whose meaning depends on the statement or the function that they are given to.
