@@ -43,6 +43,23 @@ def is_nested(inner: Ints, outer: Ints) -> bool:
     return bool((of_inner.take(inner) == outer).all())
 
 
+def narrowed(rows: Ints | slice, kept: Bools) -> Ints | slice:
+    """Those of `rows` that are kept. A slice stands for all rows, so that nothing is copied."""
+    if kept.all():
+        return rows
+    return np.flatnonzero(kept) if isinstance(rows, slice) else rows[kept]
+
+
+def row_numbers(rows: Ints | slice, total: int) -> Ints:
+    return np.arange(total)[rows] if isinstance(rows, slice) else rows
+
+
+def mask_of(rows: Ints | slice, total: int) -> Bools:
+    mask = np.zeros(total, dtype=bool)
+    mask[rows] = True
+    return mask
+
+
 def numbered(values: Array) -> tuple[Array, Ints]:
     """The distinct values in order, and each value's place among them.
 

@@ -43,6 +43,13 @@ JOBS = (
         (Peer("statsmodels loop", _each_clinic, plain_loop=True),),
     ),
     Job(
+        "per-fit-long",
+        "1,000,000 rows, 200 values",
+        partial(data.survey, 1_000_000),
+        Spec(f"fit {_FORMULA} per clinic"),
+        (Peer("statsmodels loop", _each_clinic, plain_loop=True),),
+    ),
+    Job(
         "per-cv",
         "15,000 of 100,000 rows, 30 values",
         partial(data.survey, 100_000),

@@ -89,7 +89,7 @@ def bind_candidates(
     gappy = frozenset(each.key for each in predictors) - required
     wanted = [*(each.value for each in responses), *predictors, *folds, *needed]
     gappy -= {each.key for each in (*(r.value for r in responses), *folds, *needed)}
-    frame = select_rows(setting.view, setting.passes, wanted, span, gappy)
+    frame = select_rows(setting.view, setting.kept, wanted, span, gappy)
     inputs = frame.inputs(predictors)
     frame = with_repeats(frame, [*frame.inputs([responses[0].value]).values(), *inputs.values()])
     widths = Widths(inputs)

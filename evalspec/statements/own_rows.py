@@ -83,12 +83,13 @@ def _on_scale_of(candidates: Candidates, shared: Entry, entry: Entry, own: Candi
 
 def _with_more_rows(candidates: Candidates) -> list[list[int]]:
     """Sets of candidates that lack the same rows, and fewer than the statement does."""
-    view, passes = candidates.frame.view, candidates.setting.passes
-    gaps = {each.key: np.isnan(view.value(each).values) for each in candidates.predictors}
-    gaps = {key: each for key, each in gaps.items() if each[passes].any()}
+    view, kept = candidates.frame.view, candidates.setting.kept
+    gaps = {each.key: np.isnan(view.value(each).values[kept]) for each in candidates.predictors}
+    gaps = {key: each for key, each in gaps.items() if each.any()}
+    none = np.zeros(len(view.dataset.positions[kept]), dtype=bool)
 
     def lacking(keys: set[str]) -> bytes:
-        return np.packbits(np.any([~passes, *(gaps[key] for key in keys)], axis=0)).tobytes()
+        return np.packbits(np.any([none, *(gaps[key] for key in keys)], axis=0)).tobytes()
 
     sets = defaultdict(list)
     for index, entry in enumerate(candidates.entries):

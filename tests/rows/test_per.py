@@ -123,3 +123,30 @@ def test_a_statement_on_the_model_above_gets_each_subgroups_own(monkeypatch):
     assert [each.result.per.value for each in models] == list(report.subgroups[1].found)
     assert list(report.subgroups[1]) == ["East", "north", "south", "tiny"]
     assert "on that model" in advice("fit y ~ x; bootstrap mean(y) per region", TABLE)
+
+
+def test_subgroups_share_no_values_that_depend_on_the_statement():
+    specs = [
+        "fit y ~ lag(x) per region",
+        "fit y ~ lag(x) where z > -1 with time = -t per region",
+        "fit y ~ lag(x) where z > -1 with frequency = t per t > 12",
+        "fit y ~ lag(x) where z < 1 per t > 12",
+    ]
+    together = run("\n".join(specs)).subgroups
+    for spec, found in zip(specs, together, strict=True):
+        alone = run(spec).subgroups[0]
+        pd.testing.assert_frame_equal(found.table, alone.table)
+        assert [each.rows for each in found.results] == [each.rows for each in alone.results]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["y ~ x with weights = n", "y ~ x with frequency = n", "cbind(n, t) ~ x", "Surv(n, y > 0) ~ x"],
+)
+def test_a_bad_value_in_a_subgroup_is_placed_in_the_whole_table(statement):
+    table = TABLE.assign(n=np.where(TABLE.index == 41, -1, TABLE.t + 1))
+    table.loc[5, "x"] = np.nan
+    failure = run(f"fit {statement} per region", table).subgroups[0]["south"].failure
+    with pytest.raises(evalspec.EvalspecError) as whole:
+        run(f"fit {statement}", table)
+    assert failure == whole.value.message

@@ -31,10 +31,10 @@ def bind_other_table(
     with pointing_at(name.span):
         view = ForeignView(dataset, setting.view)
         binder = replace(setting.binder, remarks=Remarks())
-        passes = rows_kept(setting.statement, binder, view)
+        kept = rows_kept(setting.statement, binder, view)
         frame = select_rows(
             view,
-            passes,
+            kept,
             [candidates.scale.value, *candidates.predictors],
             name.span,
             candidates.gappy,

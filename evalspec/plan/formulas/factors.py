@@ -87,7 +87,7 @@ class Factors:
         if "levels" in given:
             value = self._binder.with_levels(given)
         if node := given.get("ref"):
-            column = self._setting.view.value(value).take(self._setting.passes)
+            column = self._setting.view.value(value).take(self._setting.kept)
             reference = categories.spelling(node, column)
             levels = [column.spell(each) for each in np.unique(column.values) if np.isfinite(each)]
             if reference not in levels:
@@ -115,7 +115,7 @@ class Factors:
             raise EvalspecError(message, given["df"].span, "keep one of them")
         value = kinds.require(self._varying(given["x"]), "number", given["x"], f"`{name}`")
         knots = categories.rising(given["knots"], "the `knots`")
-        x = self._setting.view.value(value).values[self._setting.passes]
+        x = self._setting.view.value(value).values[self._setting.kept]
         x = x[np.isfinite(x)]
         if len(x) and (beyond := [knot for knot in knots if not x.min() < knot < x.max()]):
             message = f"the knot {beyond[0]:g} is not inside the range of `{written(given['x'])}`"
@@ -220,8 +220,7 @@ class Factors:
 
     def _why_useless(self, factor: Factor) -> str | None:
         column = self._setting.view.value(factor.value)
-        passes = self._setting.passes
-        used = column.values if passes.all() else column.values[passes]
+        used = column.values[self._setting.kept]
         if not np.fmax.reduce(used) > np.fmin.reduce(used):
             return "empty" if np.isnan(used).all() else "constant"
         if column.kind == "text":

@@ -4,6 +4,7 @@ from typing import TypeGuard
 
 import numpy as np
 
+from evalspec.arrays import Floats, row_numbers
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError
 from evalspec.expressions import tree
@@ -44,12 +45,17 @@ def _time(node: Node, setting: Setting) -> Expr:
         hint = f"subtract the date of the start, as in `Surv({written(node)} - start, …)`"
         raise EvalspecError(f"`{written(node)}` is a date, not a length of time", node.span, hint)
     values = setting.view.value(kinds.require(time, "number", node, "`Surv`")).values
-    if (wrong := setting.passes & ((values < 0) | np.isinf(values))).any():
-        place = setting.dataset.locate(wrong.argmax())
-        message = f"the time `{written(node)}` is {values[wrong.argmax()]:g} in {place}"
+    own = values[setting.kept]
+    if (wrong := (own < 0) | np.isinf(own)).any():
+        row = row_numbers(setting.kept, len(values))[wrong.argmax()]
+        message = f"the time `{written(node)}` is {values[row]:g} in {setting.dataset.locate(row)}"
         hint = "a time is 0 or more; leave such rows out with `where`"
         raise EvalspecError(message, node.span, hint)
     return tree.Apply("abs", parts=(time,))  # A file may hold −0.
+
+
+def _codes(values: Floats) -> set[float]:
+    return set(np.unique(values[~np.isnan(values)]).tolist())
 
 
 def _event(node: Node, event: Expr, setting: Setting) -> Expr:
@@ -61,10 +67,8 @@ def _event(node: Node, event: Expr, setting: Setting) -> Expr:
     if event.kind == "boolean":
         which = f"`{label}` is true"
     else:
-        everywhere, used = (
-            set(np.unique(each[~np.isnan(each)]).tolist())
-            for each in (column.values, column.values[setting.passes])
-        )
+        everywhere = setting.view.once(("codes", event.key), lambda: _codes(column.values))
+        used = _codes(column.values[setting.kept])
         codes = everywhere if everywhere <= {0, 1} or everywhere <= {1, 2} else used
         is_clear = codes is everywhere or codes in ({0, 1}, {1, 2})
         if event.kind != "number" or not is_clear:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evalspec.arrays import row_numbers
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
@@ -57,7 +58,7 @@ def bind_trials(responses: Sequence[Node], setting: Setting) -> Trials | None:
     counts = tuple(_count(given[name], name, setting) for name in ("successes", "failures"))
     total = tree.Operation(("+",), parts=counts)
     share = Factor(written(call), tree.Operation(("/",), parts=(counts[0], total)))
-    sizes = setting.view.value(total).values[setting.passes]
+    sizes = setting.view.value(total).values[setting.kept]
     if (sizes[~np.isnan(sizes)] != 1).any():
         structure = replace(setting.structure, weights=Declared("trials", total))
         setting = replace(setting, view=View(setting.dataset, structure, setting.view.per))
@@ -67,9 +68,11 @@ def bind_trials(responses: Sequence[Node], setting: Setting) -> Trials | None:
 def _count(node: Node, name: str, setting: Setting) -> Expr:
     expr = kinds.require(setting.binder.bind(node), "number", node, "`cbind`")
     values = setting.view.value(expr).values
-    if (wrong := setting.passes & ~np.isnan(values) & ~is_count(values)).any():
-        place = setting.dataset.locate(wrong.argmax())
-        message = f"the {name} `{written(node)}` are {values[wrong.argmax()]:g} in {place}"
+    own = values[setting.kept]
+    if (wrong := ~np.isnan(own) & ~is_count(own)).any():
+        row = row_numbers(setting.kept, len(values))[wrong.argmax()]
+        place = setting.dataset.locate(row)
+        message = f"the {name} `{written(node)}` are {values[row]:g} in {place}"
         hint = "both are whole numbers from 0, as in `cbind(cases, size - cases)`"
         raise EvalspecError(message, node.span, hint)
     return expr

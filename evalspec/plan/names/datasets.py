@@ -1,8 +1,9 @@
 """A table with its filter, its declared structure and its `let` columns; and values over it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from evalspec.resampling.calendar import Calendar, Clock
 from evalspec.resampling.samples import generator
 from evalspec.results.common import Note
 from evalspec.tables import Table, loose, match_name
+
+_Found = TypeVar("_Found")
 
 
 @dataclass
@@ -70,7 +73,7 @@ class Dataset:
     remarks: Remarks = field(default_factory=Remarks)  # Of its `data` and its `let`s.
     # By an expression's key, which holds across `let`s, and then by the order that lags followed.
     cache: dict[str, dict[object, Column]] = field(default_factory=dict, repr=False)
-    lag_orders: dict[object, LagOrder] = field(default_factory=dict, repr=False)
+    shared: dict[object, Any] = field(default_factory=dict, repr=False)  # See `View.once`.
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -118,8 +121,21 @@ class View:
         declared = (*self._order, self.structure.frequency)
         self._order_key = *(each and each.value.key for each in declared), per and per.key
 
+    def once(self, key: object, find: Callable[[], _Found]) -> _Found:
+        """What takes a pass over the table is found once for all statements and subgroups."""
+        shared, key = self.dataset.shared, (key, self._order_key)
+        if key not in shared:
+            shared[key] = find()
+        found: _Found = shared[key]
+        return found
+
     def value(self, expr: Expr, known: Values | None = None) -> Column:
-        column = evaluate(expr, known or {}, self._cached)
+        if self.per and not known:  # Every subgroup will ask for it.
+            return self.once(("value", expr.key), lambda: self._value(expr, {}))
+        return self._value(expr, known or {})
+
+    def _value(self, expr: Expr, known: Values) -> Column:
+        column = evaluate(expr, known, self._cached)
         if column.values.ndim:
             return column
         return replace(column, values=np.full(len(self.dataset), column.values))
@@ -130,6 +146,26 @@ class View:
         if not (frequency := self.structure.frequency):
             return np.ones(len(self.dataset))
         return np.nan_to_num(self._plain(frequency.value), posinf=0).clip(0)
+
+    @property
+    def total_count(self) -> int:
+        if not self.structure.frequency:
+            return len(self.dataset)
+        return self.once("count", lambda: round(self.counts.sum()))
+
+    def rows_with(self, expr: Expr, code: float) -> Ints:
+        """The rows in which it has this value, in the table's order."""
+
+        def in_order() -> tuple[Floats, Ints]:
+            values = self.value(expr).values
+            known = np.flatnonzero(np.isfinite(values))
+            distinct, codes = numbered(values[known])
+            # NumPy sorts small whole numbers in linear time.
+            order = known[codes.astype(np.min_scalar_type(len(distinct))).argsort(kind="stable")]
+            return values[order], order
+
+        values, order = self.once(("in order", expr.key), in_order)
+        return order[values.searchsorted(code) : values.searchsorted(code, "right")]
 
     def values_in_use(self, let: tree.Defined) -> list[Column]:
         """Under each order of lags that a statement has used it in; else under this one."""
@@ -165,10 +201,7 @@ class View:
 
     @property
     def lag_order(self) -> LagOrder:
-        """The order that lags follow. It is found once for all statements and subgroups."""
-        if self._order_key not in self.dataset.lag_orders:
-            self.dataset.lag_orders[self._order_key] = self._lag_order()
-        return self.dataset.lag_orders[self._order_key]
+        return self.once("lag order", self._lag_order)
 
     def _lag_order(self) -> LagOrder:
         groups = None if self.series_by is None else self._plain(self.series_by)
@@ -180,14 +213,20 @@ class View:
         group, time = self._order
         if group or not self.per:
             return group and group.value
-        times = np.sort(self._plain(time.value)) if time else None
-        return self.per if times is None or (times[1:] == times[:-1]).any() else None
+        return self.per if not time or self.once("ties", lambda: self._has_ties(time)) else None
+
+    def _has_ties(self, time: Declared) -> bool:
+        times = np.sort(self._plain(time.value))
+        return bool((times[1:] == times[:-1]).any())
 
     @cached_property
     def clock(self) -> Clock | None:
         """Under `time`, each row's series and step; −1 where it has none."""
         if (time := self._order[1]) is None:
             return None
+        return self.once(("clock", time.period), lambda: self._clock(time))
+
+    def _clock(self, time: Declared) -> Clock:
         times, series, names = self._plain(time.value), np.zeros(len(self.dataset), np.intp), None
         calendar = Calendar.of(times, time.value.kind == "date")
         if self.series_by:
@@ -225,7 +264,7 @@ class ForeignView(View):
     """One table's expressions, computed on another: a `test` table, or a frame to predict."""
 
     def __init__(self, dataset: Dataset, home: View, structure: Structure | None = None) -> None:
-        afresh = replace(dataset, cache={}, lag_orders={})
+        afresh = replace(dataset, cache={}, shared={})
         super().__init__(afresh, structure or home.structure, None if structure else home.per)
         self._home, self._foreign = home, View(dataset)
         # Only a lag needs a group or a time, and it will ask. Rows with no frequency count once.
@@ -237,6 +276,10 @@ class ForeignView(View):
             if loose(each.value.name) not in map(loose, dataset.names)
         }
         self.structure = replace(self.structure, **lacking)
+
+    def rows_with(self, expr: Expr, code: float) -> Ints:
+        """This view serves one subgroup, which would not repay a sort."""
+        return np.flatnonzero(self.value(expr).values == code)
 
     def _unordered(self) -> View:
         return ForeignView(self._foreign.dataset, self._home, Structure())

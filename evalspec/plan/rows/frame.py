@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, numbered
+from evalspec.arrays import Floats, Ints, narrowed, numbered, row_numbers
 from evalspec.column import Column
 from evalspec.errors import EvalspecError, Span, counted, listed
 from evalspec.expressions import tree
@@ -71,47 +71,48 @@ class ModelFrame:
         return Timing(times, clock.series, clock.steps, clock.groups, *pace)
 
     def locate(self, row: int) -> str:
-        return self.view.dataset.locate(int(np.arange(len(self.view.dataset))[self.order][row]))
+        return self.view.dataset.locate(row_numbers(self.order, len(self.view.dataset))[row])
 
 
 def select_rows(
-    view: View, passes: Bools, needed: Sequence[Expr], span: Span, gappy: Collection[str] = ()
+    view: View, among: Ints | slice, needed: Sequence[Expr], span: Span, gappy: Collection[str] = ()
 ) -> ModelFrame:
-    """The rows in which all of `needed`, and the declared columns, are present.
+    """Those of `among` in which all of `needed`, and the declared columns, are present.
 
     Those whose keys are `gappy` may be missing, since all the candidates that use them allow it.
     """
     structure = view.structure
     needed = list({e.key: e for e in (*needed, *(d.value for d in structure.declared))}.values())
-    kept, gaps = passes.copy(), []
+    total = len(view.dataset)
+    complete, gaps = np.ones(total if isinstance(among, slice) else len(among), dtype=bool), []
     gappy = set(gappy) - {each.value.key for each in structure.declared}
     for expr in (each for each in needed if each.key not in gappy):
-        if (missing := np.isnan(view.value(expr).values)).any():
-            kept &= ~missing
+        if (missing := np.isnan(view.value(expr).values[among])).any():
+            complete &= ~missing
             gaps.append(expr)
     notes = _column_notes(view, needed)
-    if (dropped := passes & ~kept).any():
-        cause = _why_missing(view, gaps, dropped)
-        if not kept.any():
+    if gaps:
+        cause = _why_missing(view, gaps, narrowed(among, ~complete))
+        if not complete.any():
             hint = "leave out the columns with most gaps, or fill them with `impute(…)`"
             raise EvalspecError(f"no row is complete, because of {cause}", span, hint)
-        count = f"{dropped.sum():,} of {counted(int(passes.sum()), 'row')}"
+        count = f"{(~complete).sum():,} of {counted(len(complete), 'row')}"
         notes.append(Note("rows-dropped", f"Left out {count}, because of {cause}."))
+    kept = narrowed(among, complete)
 
     def values_of(declared: Declared) -> Floats:
         return _finite(view, declared, kept, span)
 
     if structure.weights:
-        kept &= _positive(view, structure.weights, values_of(structure.weights), kept, notes, span)
-    if not kept.any():
+        kept = _positive(view, structure.weights, values_of(structure.weights), kept, notes, span)
+    if not isinstance(kept, slice) and not len(kept):
         raise EvalspecError("every row's weight is zero", span, "give some rows a positive weight")
     notes += _kept_gap_notes(view, [each for each in needed if each.key in gappy], kept)
-    order: Ints | slice = slice(None) if kept.all() else np.flatnonzero(kept)
-    times = groups = None
+    order, times, groups = kept, None, None
     if structure.time:
-        order = np.flatnonzero(kept)[np.argsort(values_of(structure.time)[kept], kind="stable")]
+        order = row_numbers(kept, total)[np.argsort(values_of(structure.time)[kept], kind="stable")]
     if structure.frequency:
-        order, note = copies(view, np.arange(len(kept))[order], span)
+        order, note = copies(view, row_numbers(order, total), span)
         notes.append(note)
     if structure.time:
         distinct, times = numbered(values_of(structure.time)[order])
@@ -139,7 +140,7 @@ def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> 
     return {name: each.label if each else None for name, each in structure.items()} | {
         "statement": setting.statement.span.text,
         "table_name": setting.dataset.name,
-        "rows": round(setting.view.counts.sum()),
+        "rows": setting.view.total_count,
         "rows_used": len(frame.rows),
         "events": frame.events,
         "seed": setting.seed,
@@ -149,28 +150,29 @@ def heading(setting: Setting, frame: ModelFrame, notes: Iterable[Note] = ()) -> 
     }
 
 
-def _finite(view: View, declared: Declared, kept: Bools, span: Span) -> Floats:
+def _finite(view: View, declared: Declared, kept: Ints | slice, span: Span) -> Floats:
     values = view.value(declared.value).values
-    if (broken := kept & np.isinf(values)).any():
-        place = view.dataset.locate(broken.argmax())
+    if (broken := np.isinf(values[kept])).any():
+        place = view.dataset.locate(row_numbers(kept, len(values))[broken.argmax()])
         message = f"`{declared.label}` is not a finite number in {place}"
         raise EvalspecError(message, span, "leave that row out with `where`")
     return values
 
 
 def _positive(
-    view: View, weights: Declared, values: Floats, kept: Bools, notes: list[Note], span: Span
-) -> Bools:
-    if (negative := kept & (values < 0)).any():
-        row = int(negative.argmax())
+    view: View, weights: Declared, values: Floats, kept: Ints | slice, notes: list[Note], span: Span
+) -> Ints | slice:
+    own = values[kept]
+    if (negative := own < 0).any():
+        row = row_numbers(kept, len(values))[negative.argmax()]
         message = f"the weight `{weights.label}` is negative ({values[row]:g})"
         raise EvalspecError(
             f"{message} in {view.dataset.locate(row)}", span, "weights must be 0 or more"
         )
-    if zeros := int((kept & (values == 0)).sum()):
+    if zeros := int((own == 0).sum()):
         message = f"Left out {counted(zeros, 'row')} whose weight `{weights.label}` is zero."
         notes.append(Note("rows-dropped", message))
-    return values > 0
+    return narrowed(kept, own > 0)
 
 
 def _sources(view: View, exprs: Sequence[Expr]) -> list[str]:
@@ -185,20 +187,19 @@ def _column_notes(view: View, exprs: Sequence[Expr]) -> list[Note]:
     return [note for name in _sources(view, exprs) if table for note in table.notes(name)]
 
 
-def _kept_gap_notes(view: View, gappy: Sequence[Expr], kept: Bools) -> list[Note]:
-    lacking = np.zeros_like(kept)
-    for expr in gappy:
-        lacking |= kept & np.isnan(view.value(expr).values)
+def _kept_gap_notes(view: View, gappy: Sequence[Expr], kept: Ints | slice) -> list[Note]:
+    lacking = np.any([np.isnan(view.value(each).values[kept]) for each in gappy], axis=0)
     if not lacking.any():
         return []
+    cause = _why_missing(view, gappy, narrowed(kept, lacking))
     message = (
-        f"Kept {counted(int(lacking.sum()), 'row')} with {_why_missing(view, gappy, lacking)}: "
+        f"Kept {counted(int(lacking.sum()), 'row')} with {cause}: "
         "every model that uses these columns can do without a value."
     )
     return [Note("rows-with-gaps", message)]
 
 
-def _why_missing(view: View, gaps: Sequence[Expr], dropped: Bools) -> str:
+def _why_missing(view: View, gaps: Sequence[Expr], dropped: Ints | slice) -> str:
     table, positions = view.dataset.table, view.dataset.positions[dropped]
     causes = []
     for name in _sources(view, gaps):

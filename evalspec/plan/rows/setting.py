@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalspec.arrays import Bools
+from evalspec.arrays import Bools, Floats, Ints, mask_of, narrowed
 from evalspec.errors import EvalspecError, counted
 from evalspec.expressions.evaluate import evaluate, renumber
 from evalspec.plan.names import kinds
@@ -32,7 +32,7 @@ class Setting:
     statement: nodes.Analysis
     binder: Binder
     view: View
-    passes: Bools  # The rows that the statement's `where` keeps.
+    kept: Ints | slice  # The rows that pass the statement's `where` and are in its subgroup.
     options: Mapping[str, Node]
     show: tuple[str, ...] | None
     seed: int
@@ -44,6 +44,11 @@ class Setting:
     @property
     def structure(self) -> Structure:
         return self.view.structure
+
+    @property
+    def passes(self) -> Bools:
+        """Whether each row of the table is among those `kept`."""
+        return mask_of(self.kept, len(self.dataset))
 
 
 def bind_setting(
@@ -64,29 +69,28 @@ def bind_setting(
     view = View(
         dataset, bind_structure(options, binder), declared(per[0], binder).value if per else None
     )
-    passes = rows_kept(statement, binder, view)
+    kept = rows_kept(statement, binder, view)
     show = parts_to_show(options)
-    return Setting(statement, binder, view, passes, options, show, catalog.seed)
+    return Setting(statement, binder, view, kept, options, show, catalog.seed)
 
 
-def rows_kept(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
+def rows_kept(statement: nodes.Analysis, binder: Binder, view: View) -> Ints | slice:
     """Those that pass its `where` and are in its subgroup. The view may be of another table."""
     where, kept = statement.clause("where"), in_subgroup(statement, binder, view)
-    return kept & passing(where[0], binder, view) if where else kept
+    return narrowed(kept, passing(where[0], binder, view)[kept]) if where else kept
 
 
-def in_subgroup(statement: nodes.Analysis, binder: Binder, view: View) -> Bools:
+def in_subgroup(statement: nodes.Analysis, binder: Binder, view: View) -> Ints | slice:
     """A statement is planned once for each value, which then follows the column in its `per`."""
     if not (per := statement.clause("per")):
-        return np.ones(len(view.dataset), dtype=bool)
+        return slice(None)
     label, expr, _ = declared(per[0], binder)
     column, value = view.value(expr), evaluate(binder.bind(per[1]), {})
-    # This runs over the whole table for each value, so it is one comparison and no more.
     code = renumber(value, column.levels) if column.levels else value.values
-    if not (kept := column.values == code).any():
+    if not len(kept := view.rows_with(expr, float(code))):
         message = f"{view.dataset.name} has no row with this value of `{label}`"
         raise EvalspecError(message, per[0].span, "leave the value out with `where`")
-    return kept
+    return slice(None) if len(kept) == len(view.dataset) else kept
 
 
 def parts_to_show(options: Mapping[str, Node]) -> tuple[str, ...] | None:
@@ -128,7 +132,19 @@ def declared(node: Node, binder: Binder) -> Declared:
 
 def passing(condition: Node, binder: Binder, view: View) -> Bools:
     """The rows for which a `where` holds."""
-    values, dataset = view.value(binder.bind_condition(condition)).values, view.dataset
+    expr = binder.bind_condition(condition)
+
+    def find() -> tuple[Bools, Note]:
+        return _passing(condition, view.value(expr).values, binder, view.dataset)
+
+    kept, note = view.once(("where", expr.key, written(condition)), find) if view.per else find()
+    binder.remarks.add(note)
+    return kept
+
+
+def _passing(
+    condition: Node, values: Floats, binder: Binder, dataset: Dataset
+) -> tuple[Bools, Note]:
     text = written(condition)
     if (broken := np.isinf(values)).any():
         message = f"`{text}` cannot be computed for {dataset.locate(broken.argmax())}"
@@ -145,5 +161,4 @@ def passing(condition: Node, binder: Binder, view: View) -> Bools:
         f" It is missing for {counted(unknown, 'row')}, which it leaves out." if unknown else ""
     )
     message = f"`where {text}` keeps {kept.sum():,} of {counted(len(dataset), 'row')}.{because}"
-    binder.remarks.add(Note("rows-filtered", message))
-    return kept
+    return kept, Note("rows-filtered", message)

@@ -142,7 +142,7 @@ def _of_columns(setting: Setting, needed: Sequence[Expr]) -> OfColumns:
     summaries = tree.summaries_in(exprs.values())
     limits.CELLS.check(len(summaries) * len(setting.dataset), statement.span)
     wanted = [*(value for each in summaries for value in _needed_by(each)), *needed]
-    frame = select_rows(setting.view, setting.passes, wanted, statement.span)
+    frame = select_rows(setting.view, setting.kept, wanted, statement.span)
     inputs = frame.inputs(exprs.values())
     for name, expr in exprs.items():
         _check_rows(expr, calls[name], frame, inputs, binder)

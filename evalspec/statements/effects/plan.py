@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Ints
+from evalspec.arrays import Ints, mask_of
 from evalspec.design.terms import Factor
 from evalspec.errors import EvalspecError, listed, suggest
 from evalspec.expressions import tree
@@ -51,7 +51,8 @@ def plan_effects(statement: nodes.Analysis, above: Above) -> EffectsPlan:
     # A `let` below the model may make the column of a `where` or a `per`.
     if catalog.last is not None and catalog.last.positions is own.positions:
         binder = Binder(catalog.last, catalog.statistics, binder.remarks)
-    kept = rows_kept(statement, binder, candidates.frame.view)[candidates.frame.order]
+    frame = candidates.frame
+    kept = mask_of(rows_kept(statement, binder, frame.view), len(own))[frame.order]
     if not kept.any():
         message = "none of the rows that the model used is left to average over"
         raise EvalspecError(message, statement.span, "loosen the condition")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evalspec import limits
-from evalspec.arrays import Bools
+from evalspec.arrays import Bools, mask_of
 from evalspec.errors import EvalspecError, counted
 from evalspec.expressions.evaluate import renumber
 from evalspec.plan.names.binder import Binder
@@ -71,7 +71,7 @@ def _table(question: Question, above: Above) -> RowsToPredict:
         statement = replace(
             statement, clauses=tuple(e for e in statement.clauses if e.word != "per")
         )
-    kept &= rows_kept(statement, binder, View(dataset))
+    kept &= mask_of(rows_kept(statement, binder, View(dataset)), len(dataset))
     if not kept.any():
         raise EvalspecError(f"{dataset.name} has no row of this subgroup", statement.span)
     return RowsToPredict(view, kept, (*notes, *binder.remarks.notes))
@@ -83,7 +83,7 @@ def _of_subgroup(question: Question, view: ForeignView) -> tuple[Bools, list[Not
     label, expr, _ = declared(question.statement.clause("per")[0], home.binder)
     seen, column = home.view.value(expr), view.value(expr)
     values = renumber(column, seen.levels) if column.kind == "text" else column.values
-    kept, notes = values == seen.values[home.passes][0], []
+    kept, notes = values == seen.values[home.kept][0], []
     if strays := int((~np.isin(values, seen.values)).sum()):
         message = f"Left out {counted(strays, 'row')} whose `{label}` has no model."
         notes.append(Note("rows-dropped", message))
