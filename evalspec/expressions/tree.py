@@ -120,7 +120,8 @@ class Summary(Expr):
 
 def summaries_in(exprs: Iterable[Expr]) -> list[Summary]:
     """Each summary that is to be learned once, the inner ones first."""
-    return [expr for expr in nodes_in(exprs, _is_fixed) if isinstance(expr, Summary)]
+    learning = (expr for expr in exprs if expr.learns)
+    return [expr for expr in nodes_in(learning, _is_fixed) if isinstance(expr, Summary)]
 
 
 def inputs_of(exprs: Iterable[Expr]) -> list[Expr]:

@@ -40,10 +40,14 @@ def scores(spec, data):
         ("y ~ {ns(far, 4), ns(x, knots = [-1, 0, 2.5])} by cv(5)", 300, {True}),
         ("y ~ ns(x, 2..3) by cv(30)", 30, {True}),
         ("y ~ ns(x, 3..4) + g by cv(5)", 300, {True, False}),
-        ("y ~ {ns(skewed, 5), bs(skewed, 6), ns(x, 3) + x} by cv(5)", 300, {True, False}),
+        ("y ~ {ns(skewed, 5), bs(skewed, 6), ns(x, 3) + I(2 * x)} by cv(5)", 300, {True, False}),
         ("y ~ {ns(tied, 1..6), bs(tied, 5)} by cv(5)", 300, {True, False}),
         ("y ~ {ns(x, 2), ns(lone, 1)} by cv(5)", 300, {True}),
-        ("y ~ {ns(x, 3) * z, ns(x, 3) + ns(z, 2), 0 + ns(x, 3)} by cv(5)", 300, set()),
+        (
+            "y ~ {ns(x, 3) * z, ns(x, 3) + ns(z, 2), 0 + ns(x, 3), ns(x, 3) + x} by cv(5)",
+            300,
+            set(),
+        ),
     ],
 )
 def test_moments_agree_with_the_plain_path(spec, n, by_moments, monkeypatch):

@@ -32,6 +32,8 @@ def lone_spline(design: Design) -> tuple[Factor, Design] | None:
     spline = splines[0]
     others = tuple(term for term in design.terms if term.key != {spline.key})
     rest = replace(design, terms=others)
+    if any(factor.value.key == spline.value.key for factor in rest.factors):
+        return None  # As in `ns(x, 3) + x`, which is aliased in every fold.
     return (spline, rest) if rest.is_shared and not spline.value.learns else None
 
 

@@ -42,6 +42,8 @@ def _deciding_rows(
     if behind is None or ahead is None:
         return ()
     gains = behind - ahead
+    if FEW_ROWS * gains.max() <= gains.sum():  # Spares a search of a large table.
+        return ()
     worst = largest(gains)
     reverses = gains[worst].cumsum() > gains.sum()
     if not reverses.any() or gains[worst].sum() < gains.clip(min=0).sum() / 2:
