@@ -131,8 +131,8 @@ def _gain(pair: Pair) -> _Gain | None:
     if rows.times is not None or rows.clusters is not None:
         labels = independent_parts(rows, np.arange(len(rows)))
         summed = UnitLosses(sums_by(labels, gains), sums_by(labels, np.ones(len(rows))))
-        variance, units = summed.uncertainty()[0] * len(rows) ** 2, len(summed.sums)
-        df = units - 1
+        of_mean, df = summed.uncertainty()
+        variance, units = of_mean * len(rows) ** 2, len(summed.sums)
     if not variance > 0:
         return None
     effect = max(1.0, variance / by_row)
