@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Learner(ABC):
     """Only `fit` must be written. The rest are for procedures, and for sharing work."""
 
     target: AnyTarget
+    is_slow: ClassVar[bool] = False  # Whether a fit is worth a core however small the table.
 
     @abstractmethod
     def fit(self, sample: Sample) -> Fit:

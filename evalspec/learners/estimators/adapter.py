@@ -77,6 +77,8 @@ class Estimator(Learner):
     target: AnyTarget
     method: Method
 
+    is_slow = True
+
     def fit(self, sample: Sample) -> "EstimatorFit":
         features = FeatureCoder.learn(self.task.design, sample, self.method.as_in_regression)
         fit = EstimatorFit(self.target, sample, None, self, features, [])
