@@ -35,9 +35,9 @@ def _score(result: Any) -> Any:
     return result.winner.scores[0].value
 
 
-def _job(learner: str, estimator: Any, rows: int) -> Job:
+def _job(learner: str, estimator: Any, rows: int, suffix: str = "") -> Job:
     return Job(
-        f"cv-{learner.partition('(')[0]}",
+        f"cv-{learner.partition('(')[0]}{suffix}",
         f"{rows:,} × {_COLUMNS}",
         partial(data.regression, rows, _COLUMNS, binary=is_classifier(estimator)),
         Spec(f"compare y ~ {learner} by cv(folds = fold)", _score),
@@ -53,6 +53,7 @@ JOBS = (
     _job("tree(., 6)", DecisionTreeRegressor(max_depth=6, min_samples_leaf=7), 20_000),
     _job("forest(., 100)", _FOREST, 2_000),
     _job("boost(., 100)", _BOOST, 20_000),
+    _job("boost(., 100)", _BOOST, 200_000, "-large"),
     _job("knn(., 10)", make_pipeline(StandardScaler(), KNeighborsRegressor(10)), 10_000),
     _job("pcr(., 3)", make_pipeline(StandardScaler(), PCA(3), LinearRegression()), 100_000),
     _job("pls(., 3)", PLSRegression(3), 100_000),

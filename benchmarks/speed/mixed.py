@@ -1,6 +1,5 @@
 """Mixed models, beside lme4, glmmTMB and mixedlm."""
 
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from speed.commands import peak_gigabytes
 from speed.data import predictors, signal_of
 from speed.job import Check, Job, Peer, RPeer, Spec, Stopwatch
 
@@ -101,12 +101,11 @@ def _fit(name: str, formula: str, size: tuple[int, int, int] = (12_000, 600, 150
 def _memory(formula: str, size: tuple[int, ...], _: Stopwatch) -> float:
     """The peak of a process of its own, table and report included."""
     code = (
-        "import evalspec, resource; from speed.mixed import grouped; "
-        f"evalspec.run('fit {formula}', grouped{size}).to_text(); "
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); "
+        "import evalspec; from speed.mixed import grouped; "
+        f"evalspec.run('fit {formula}', grouped{size}).to_text()"
     )
-    peak = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[1])
-    return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+    return peak_gigabytes(sys.executable, "-c", code)
 
 
 JOBS = (
@@ -135,7 +134,7 @@ JOBS = (
     _fit("mixed-fit-negbin", f"count ~ {INTERCEPT}"),
     _fit("mixed-fit-wide", f"y ~ {CROSSED}", (70_000, 3_000, 1_000)),
     *(
-        Check(name, words, partial(_memory, formula, size), "MB", most=2000)
+        Check(name, words, partial(_memory, formula, size), " GB", most=2)
         for name, words, formula, size in [
             ("mixed-memory", "a million rows, 50,000 groups", f"y ~ {SLOPE}", (10**6, 50_000)),
             (

@@ -1,5 +1,6 @@
 """Cox, ordinal, quantile and zero-inflated models: one fit, and a bootstrap."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -54,6 +55,7 @@ def _ordinal(rows: pd.DataFrame) -> Floats:
 
 
 def _quantile(rows: pd.DataFrame) -> Floats:
+    warnings.simplefilter("ignore")  # It often stops at its limit of iterations.
     return QuantReg(rows["y"].to_numpy(), _x(rows, intercept=True)).fit(0.9).params
 
 
@@ -81,6 +83,7 @@ class _Model:
     quickest: tuple[str, str]  # The same, from the rows `i`, for a loop.
     reps: int = 500
     floor: float = 2
+    loops_in_python: bool = True
 
     def jobs(self) -> tuple[Job, Job]:
         size, (looped, draw) = f"{ROWS:,} rows", self.quickest
@@ -96,15 +99,16 @@ class _Model:
             (RPeer(*self.usual, (self.package,)), Peer("statsmodels", self.in_python)),
             _ROUGH_PEAK,
         )
+        in_python = Peer("statsmodels loop", partial(_bootstrap, self.in_python, self.reps))
         bootstrap = Job(
             f"bootstrap-{self.name}",
             size,
             table,
             Spec(f"bootstrap coef from {self.formula} with reps = {self.reps}"),
-            (loop, Peer("statsmodels loop", partial(_bootstrap, self.in_python, self.reps))),
+            (loop, in_python) if self.loops_in_python else (loop,),
             _TWO_BOOTSTRAPS,
             self.floor,
-            (loop.name,),
+            (f"R {loop.name}",),
         )
         return fit, bootstrap
 
@@ -123,6 +127,7 @@ _MODELS = (
         ),
         reps=1000,
         floor=5,
+        loops_in_python=False,  # It takes minutes. `fit-cox` has one of its fits.
     ),
     _Model(
         "ordinal",
@@ -130,7 +135,11 @@ _MODELS = (
         _ordinal,
         "ordinal",
         ("clm", "coef(clm(factor(grade) ~ x, data = d))[c(5:8, 1:4)]"),
-        ("clm.fit", "clm.fit(factor(d$grade[i]), design[i, ])$coefficients[c(5:8, 1:4)]"),
+        (
+            "clm.fit",
+            "clm.fit(factor(d$grade[i]), "
+            "cbind(`(Intercept)` = 1, x[i, ]))$coefficients[c(5:8, 1:4)]",
+        ),
     ),
     _Model(
         "quantile",

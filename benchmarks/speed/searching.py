@@ -47,7 +47,7 @@ TOP_FIVE = pipeline("scikit-learn", lambda: [SelectKBest(f_regression, k=5), Lin
 IMPUTER = pipeline(
     "scikit-learn",
     lambda: [
-        IterativeImputer(LinearRegression(), max_iter=1, tol=np.inf, skip_complete=True),
+        IterativeImputer(LinearRegression(), max_iter=1, tol=1e9, skip_complete=True),
         LinearRegression(),
     ],
     lambda table: table[["patchy", "x2", "x3"]],

@@ -69,7 +69,7 @@ JOBS = (
         (_bam("bam", ""), _bam("bam, discrete", ", discrete = TRUE")),
         _OTHER_KNOTS,
         5,
-        ("bam",),
+        ("R bam",),
     ),
     _fit("smooth-fit-small", "y", "gaussian", 500),
     _fit("smooth-fit", "y", "gaussian", 50_000),
