@@ -108,7 +108,7 @@ def test_a_term_of_a_multinomial_is_tested_in_every_class():
 def test_a_term_without_errors_leaves_the_others_their_tests():
     fit = result("fit y ~ x + factor(g) with group = g", TABLE)
 
-    found = fit.model.wald_test_terms().table.pvalue
+    found = fit.model.wald_test_terms().table.pvalue.astype(float)
 
     assert_allclose(found, [np.nan, fit.table.p["x"], np.nan])
     assert "jackknife" in str(fit.model.summary())
