@@ -128,6 +128,10 @@ class Criterion(ABC):
         """Adds one piece's findings to those before it, which at first are None."""
         raise NotImplementedError
 
+    def condense(self, gathered: Any, piece: Any, target: AnyTarget, sample: Sample) -> None:
+        """Sums up what is complete once this piece is gathered, so that it need not be kept."""
+        return
+
     @abstractmethod
     def assess(self, whole: Any, gathered: Any, sample: Sample) -> list[Assessment]:
         """Returns a score for each metric, or just one for a criterion that takes none."""

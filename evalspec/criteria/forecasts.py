@@ -228,6 +228,11 @@ class RollingOrigins(Windows):
     def gather(self, so_far: Any, findings: Any) -> Any:
         return findings if so_far is None else {h: so_far[h].add(findings[h]) for h in so_far}
 
+    def condense(self, gathered: Any, piece: Piece, target: AnyTarget, sample: Sample) -> None:
+        for tally in gathered.values():
+            if tally.unpooled and piece.stop == len(self._origins(sample)):
+                self._pool(tally, piece.rounds, target, sample)
+
     def assess(self, whole: Any, gathered: Tally, sample: Sample) -> list[Assessment]:
         """No forecast learned from what another tests before it, so nothing is inflated."""
         return [

@@ -20,7 +20,6 @@ from evalspec.criteria.tally import Tally
 from evalspec.criteria.units import UnitLosses, independent_parts, unit_labels
 from evalspec.errors import FitError
 from evalspec.learners.family import AnyTarget
-from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner, numerical_failures
 from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Metric, Tested
@@ -120,8 +119,7 @@ class CrossValidation(Criterion):
                 except FitError as error:
                     findings[index] = error
                     del tallies[index]
-        is_pooled = any(self._pools(each, sample) for each in self.metrics)
-        if piece.rounds.start >= self.shown(sample).repeats and not (is_pooled or self.keeps_all):
+        if piece.rounds.start >= self.shown(sample).repeats and not self.keeps_all:
             for tally in tallies.values():
                 tally.predictions.clear()
         return findings
@@ -166,8 +164,10 @@ class CrossValidation(Criterion):
         tally.weights.append(total(scored.weights) * rescaling)
         if any(metric.name == "r2" for metric in self.metrics):
             tally.moments += rows.cache.get(target, lambda: _moments(target, sample, rows))
-        if self.keeps_predictions or any(self._pools(each, sample) for each in self.metrics):
+        if self.keeps_predictions:
             tally.predictions.append(prediction)
+        if any(self._pools(each, sample) for each in self.metrics):
+            tally.unpooled.append(prediction)
 
     def _totals(self, sample: Sample, rows: RowSets) -> Callable[[Floats], Floats]:
         if self._is_one_split:
@@ -212,8 +212,9 @@ class CrossValidation(Criterion):
     def gather(self, so_far: Tally | None, findings: Tally) -> Tally:
         return findings if so_far is None else so_far.add(findings)
 
-    def on_all_rows(self, fitted: Fit) -> AnyTarget | None:
-        return fitted.target if any(self._pools(m, fitted.sample) for m in self.metrics) else None
+    def condense(self, gathered: Tally, piece: Piece, target: AnyTarget, sample: Sample) -> None:
+        if gathered.unpooled and piece.stop == len(piece.rounds) * len(self.splits(sample, 0)):
+            self._pool(gathered, piece.rounds, target, sample)
 
     def assess(self, whole: Any, gathered: Tally, sample: Sample) -> list[Assessment]:
         splits = self.splits(sample, 0)
@@ -230,30 +231,32 @@ class CrossValidation(Criterion):
             own, by_unit = sums[index], gathered.units
             units = None if by_unit is None else UnitLosses(by_unit[index], by_unit[-1])
             if self._pools(metric, sample):
-                means, units = self._pooled(metric, gathered, sample, whole)
+                means = np.concatenate(gathered.pooled_means[index])
                 own = means.reshape(weights.shape) * weights if metric.pooled else own
+                by_unit = gathered.pooled_units.get(index)
+                units = None if by_unit is None else UnitLosses(*by_unit)
             is_stratified = units is not None and self._stratifies(sample)
             assessments.append(
                 from_parts(metric, own, weights, variance, inflation, units, is_stratified)
             )
         return assessments
 
-    def _pooled(
-        self, metric: Metric, tally: Tally, sample: Sample, target: AnyTarget
-    ) -> tuple[Floats, UnitLosses | None]:
-        """Each part's mean loss, and each unit's losses, from the rows of a round together."""
-        means, by_unit, done = [], [], 0
-        for some in blocks(self.repeats, self.shown(sample).repeats):
-            rows = self.joined_splits(sample, rounds := range(self.repeats)[some]).tested
-            prediction = tally.between(done, done := done + len(rows.positions))
-            scored = tested_in(sample, target, rows, prediction)
-            each_round = RowSets(rows.positions, rows.bounds[:: len(rows) // len(rounds)])
+    @np.errstate(all="ignore")
+    def _pool(self, tally: Tally, rounds: range, target: AnyTarget, sample: Sample) -> None:
+        """Trades the predictions of whole rounds for the losses of each part and of each unit."""
+        rows = self.joined_splits(sample, rounds).tested
+        scored = tested_in(sample, target, rows, Prediction.joined(tally.unpooled))
+        tally.unpooled = []
+        each_round = RowSets(rows.positions, rows.bounds[:: len(rows) // len(rounds)])
+        total = self._totals(sample, rows)
+        for index, metric in enumerate(self.metrics):
+            if not self._pools(metric, sample):
+                continue
             losses = scored.weights * _within_each(metric, scored, each_round)
-            total = self._totals(sample, rows)
-            means.append(total(losses) / total(scored.weights))
+            tally.pooled_means.setdefault(index, []).append(total(losses) / total(scored.weights))
             if self._has_units(sample):
-                by_unit.append(_by_unit([losses], sample, rows))
-        return np.concatenate(means), UnitLosses(*np.sum(by_unit, axis=0)) if by_unit else None
+                units = _by_unit([losses], sample, rows)
+                tally.pooled_units[index] = tally.pooled_units.get(index, 0) + units
 
     def all_splits(self, sample: Sample) -> Splits:
         """Those of every round."""

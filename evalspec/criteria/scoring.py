@@ -78,13 +78,16 @@ def score(
     # A lone piece mostly waits for the fits to all rows.
     results = run(work_on, job, chunks, is_light=len(chunks) <= 2 or _are_small(job, len(pieces)))
     for chunk, findings in zip(chunks, results, strict=True):
-        for record, finding in zip(records[chunk.learners], findings, strict=True):
+        own = records[chunk.learners], job.learners[chunk.learners], findings
+        for record, learner, finding in zip(*own, strict=True):
             if chunk.criterion is None:
                 vars(record).update(vars(finding))
             elif not isinstance(so_far := record.gathered.get(chunk.criterion), FitError):
-                gather = job.criteria[chunk.criterion].gather
-                gathered = finding if isinstance(finding, FitError) else gather(so_far, finding)
-                record.gathered[chunk.criterion] = gathered
+                criterion = job.criteria[chunk.criterion]
+                if not isinstance(finding, FitError):
+                    finding = criterion.gather(so_far, finding)
+                    criterion.condense(finding, chunk.piece, learner.target, job.sample)
+                record.gathered[chunk.criterion] = finding
     with np.errstate(all="ignore"):
         for record in records:
             found = {

@@ -22,6 +22,11 @@ class Tally:
     predictions: list[Prediction] = field(default_factory=list)
     # Of the weighted losses of each metric, and last of the weights, within each independent unit.
     units: Floats | None = None
+    # For metrics that take a round's folds together: the predictions of a round still under way,
+    unpooled: list[Prediction] = field(default_factory=list)
+    # and of the earlier rounds each part's mean loss and the `units`, by the metric's position.
+    pooled_means: dict[int, list[Floats]] = field(default_factory=dict)
+    pooled_units: dict[int, Floats] = field(default_factory=dict)
     trainings: int = 0
     separated: int = 0
     unseen: set[int] = field(default_factory=set)  # Rows with a level new to their training set.
@@ -34,6 +39,7 @@ class Tally:
         self.sums += other.sums
         self.weights += other.weights
         self.predictions += other.predictions
+        self.unpooled += other.unpooled
         self.add_units(other.units)
         self.trainings += other.trainings
         self.separated += other.separated
@@ -47,13 +53,6 @@ class Tally:
     def predicted(self) -> int:
         """How many predictions were kept."""
         return sum(len(each.centre) for each in self.predictions)
-
-    def between(self, start: int, stop: int) -> Prediction:
-        """Some of them, without joining the rest."""
-        edges = np.cumsum([0, *(len(each.centre) for each in self.predictions)])
-        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)
-        joined = Prediction.joined(self.predictions[first:last])
-        return joined.take(slice(start - edges[first], stop - edges[first]))
 
     def add_units(self, units: Floats | None) -> None:
         self.units = units if self.units is None or units is None else self.units + units

@@ -13,6 +13,7 @@ from evalspec.criteria.in_sample import own_rows
 from evalspec.criteria.other_table import OtherTable
 from evalspec.criteria.scoring import Scorecard, ScoringJob, score
 from evalspec.errors import EvalspecError
+from evalspec.learners.prediction import Prediction
 from evalspec.metrics import Tested
 from evalspec.metrics.classes import predicted_classes
 from evalspec.plan.criteria.given import given_form
@@ -49,9 +50,8 @@ class HeldOut:
                 keeping = replace(self._taken(criterion), keeps_predictions=True, keeps_all=True)
                 width = self.plan.candidates.entries[candidate].width
                 tally = score(ScoringJob([learner], [keeping], everything, width))[0].gathered[0]
-            return tested_in(
-                everything, learner.target, rows, tally.between(0, len(rows.positions))
-            )
+            kept = Prediction.joined(tally.predictions).take(slice(len(rows.positions)))
+            return tested_in(everything, learner.target, rows, kept)
 
     def _taken(self, criterion: CrossValidation) -> CrossValidation:
         return criterion if self.is_whole else criterion.shown(self.plan.candidates.everything)
