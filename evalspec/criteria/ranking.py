@@ -23,6 +23,7 @@ from evalspec.learners.family import AnyTarget
 from evalspec.learners.learner import Learner
 from evalspec.learners.prediction import Prediction
 from evalspec.learners.scorer import FitPath, PathFits, Ranking
+from evalspec.metrics.numbers import squared
 from evalspec.resampling.samples import RowSets, Sample, batch_size
 
 TIE = 1e-10  # Scores this close, as a share of their size, differ by rounding alone.
@@ -182,6 +183,8 @@ class InnerScorer:
     ) -> Floats:
         """Returns the sums of the weighted losses, as steps × folds."""
         (metric,) = self.criterion.metrics
+        if metric.loss is squared and (sums := path.squared_errors(rows)) is not None:
+            return sums
         scored = tested_in(sample, target, rows, Prediction(rows.pick(target.observed)))
         losses = path.predict(rows)
         for step in losses:

@@ -16,6 +16,9 @@ class PathFits(Protocol):
     def predict(self, rows: RowSets) -> Floats:
         """Steps × rows: the means that each sample's fits give its own set of rows."""
 
+    def squared_errors(self, rows: RowSets) -> Floats | None:
+        """Steps × samples: their weighted sums, where these need no pass over the rows."""
+
 
 FitPath: TypeAlias = Callable[[Samples], PathFits]
 

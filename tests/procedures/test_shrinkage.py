@@ -8,6 +8,7 @@ from sklearn.linear_model import LassoCV
 from sklearn.model_selection import TimeSeriesSplit
 
 from evalspec import EvalspecError
+from evalspec.learners.linear import tuning
 
 MEANS = {"gaussian": np.positive, "binomial": lambda eta: 1 / (1 + np.exp(-eta)), "poisson": np.exp}
 VARIANCES = {"gaussian": np.ones_like, "binomial": lambda mu: mu * (1 - mu), "poisson": np.positive}
@@ -63,6 +64,20 @@ def test_tuning_scores_the_path_as_scikit_learn_does_and_trains_on_the_past(rows
     assert len(trace.steps) == 100
     assert not trace.coefficients[0].any()
     assert trace.coefficients[1].any()
+
+
+@pytest.mark.parametrize("terms", ["lasso(x0..x7)", "x0 + offset(w) + ridge(x1..x7)"])
+def test_a_path_scored_from_moments_has_the_scores_of_its_predictions(terms, monkeypatch):
+    table = simulated(200, 8, "gaussian")[1].eval("y = 1000 * y + 1e6")
+    spec = f"fit y ~ {terms} with weights = w"
+    with monkeypatch.context() as patch:
+        patch.delattr(tuning._PathFits, "predict")
+        by_moments = result(spec, table).final.trace()
+    monkeypatch.setattr(tuning._PathFits, "squared_errors", lambda *_: None)
+    by_rows = result(spec, table).final.trace()
+
+    assert by_moments.scores == pytest.approx(by_rows.scores, rel=1e-9)
+    assert by_moments.score_errors == pytest.approx(by_rows.score_errors, rel=1e-7)
 
 
 def test_the_one_se_rule_takes_the_largest_penalty_near_the_best():

@@ -138,6 +138,19 @@ class Cohort:
             grams[:, -1, -1] = (weighted * self.y).sum(axis=1)
         return grams
 
+    def squared_errors(self, slopes: Floats) -> Floats | None:
+        """The weighted sums on the rows that each fold lacks, of slopes as folds × fits × columns.
+
+        None where the moments cannot give them.
+        """
+        regression, samples = self.regression, self.samples
+        if not (self.has_grams and self._is_on_all_rows and self.y is regression.y):
+            return None
+        lacking = regression.grams.total(samples.base) - regression.grams.of(samples)[self.places]
+        errors = np.insert(slopes, slopes.shape[2], -regression.unit, axis=2)
+        errors[..., 0] -= regression.centre
+        return np.einsum("bsi,bsi->bs", errors @ lacking, errors).clip(min=0)
+
     @property
     def _is_on_all_rows(self) -> bool:
         matrix = self.regression.matrix

@@ -84,6 +84,13 @@ class _PathFits:
                 part += matrix.offset[rows[fold]]
         return eta if self._family.is_least_squares else self._family.link.inverse(eta)
 
+    def squared_errors(self, rows: RowSets) -> Floats | None:
+        (cohort, path), *others = self._paths.items()
+        if others or cohort.samples.removed is not rows:
+            return None
+        sums = cohort.squared_errors(path)
+        return None if sums is None else sums.T
+
     def _held_out(self, rows: RowSets) -> Iterator[Floats]:
         """Each fold's rows of its matrix. Folds interleave, so one pass gathers them quickest."""
         matrices = [cohort.regression.matrix.values for cohort, _ in self._members]
