@@ -20,7 +20,8 @@ from evalspec.startup import prepare_command
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
-    prepare_command()
+    if arguments is None:  # Otherwise the process is some other program's.
+        prepare_command()
     try:
         app(arguments, prog_name="evalspec")
     except SystemExit as stop:

@@ -1,5 +1,6 @@
 """`evalspec run --watch`."""
 
+import gc
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,7 @@ def watch(run: Callable[[Callable[[Path], None]], object]) -> NoReturn:
         stamps = _stamps_during(run)
         if not stamps:
             raise EvalspecError("there is no file to watch", hint="put the spec in a .eval file")
+        gc.collect()  # A command seldom does, and each run leaves its tables in cycles.
         tell(f"Watching {counted(len(stamps), 'file')}. Ctrl-C stops.")
         seen = now = stamps
         # A file that is still being saved differs from one look to the next.

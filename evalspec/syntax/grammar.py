@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
 
 from lark import Lark
 
@@ -12,7 +13,12 @@ OPERATORS = ("and", "or", "not", "in")
 @cache
 def lalr_parser() -> Lark:
     grammar = (files("evalspec.grammars") / "evalspec.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["spec", "value"], propagate_positions=True)
+    # The tables take 70 ms to make. They are kept with this module's bytecode, where that can be
+    # written: lark's own choice is a shared directory, from which no pickle should be loaded.
+    kept = f"{cache_from_source(__file__)}.lark"
+    return Lark(
+        grammar, parser="lalr", start=["spec", "value"], propagate_positions=True, cache=kept
+    )
 
 
 @cache
