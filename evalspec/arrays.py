@@ -14,6 +14,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Array = TypeVar("Array", Floats, Ints)
 
 _FEW = 1000  # So few values are sorted as quickly as they are counted.
+_LOCKED_CELLS = 500  # For a result no larger, `@` holds Python's lock.
 
 
 def take_rows(values: Array, rows: Ints) -> Array:
@@ -29,6 +30,14 @@ def sums_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
 def blocks(count: int, step: int) -> list[slice]:
     """Consecutive slices of `step` items, which together cover `count`."""
     return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right`, for long sums with a small result, during which `@` would stop other threads.
+
+    `dot` never does, but it copies a matrix that is not contiguous.
+    """
+    return left @ right if len(left) * right.shape[1] > _LOCKED_CELLS else left.dot(right)
 
 
 def solve_each(matrices: Floats, vectors: Floats) -> Floats:
@@ -66,8 +75,8 @@ def numbered(values: Array) -> tuple[Array, Ints]:
     Categories, folds and groups are mostly small whole numbers, which need no sorting.
     """
     if len(values) > _FEW and values.max() - (least := values.min()) < len(values):
-        steps = (values - least).astype(np.intp)
-        if (steps + least == values).all():
+        steps = (values - least).astype(np.intp, copy=False)
+        if values.dtype == np.intp or (steps + least == values).all():
             occurs = np.bincount(steps) > 0
             return occurs.nonzero()[0] + least, (occurs.cumsum() - 1).take(steps)
     return np.unique(values, return_inverse=True)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evalspec.arrays import Floats, Ints, blocks
+from evalspec.arrays import Floats, Ints, blocks, product
 from evalspec.resampling.draws import tally
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Units, running_sums
@@ -33,7 +33,7 @@ class Batch(ABC):
         # A part at a time, so that the counts are still in the CPU's cache once they are floats.
         step = max(256, _CACHED_CELLS // max(len(self), features.count))
         for part in blocks(self.units.count, step):
-            totals += counts[:, part].astype(np.float64) @ features.part(part).T
+            totals += product(counts[:, part].astype(np.float64), features.part(part).T)
         return totals
 
     @abstractmethod

@@ -46,6 +46,12 @@ class Distribution:
         """Whether the likelihood is a density. The others are probabilities."""
         return self.response in ("number", "positive")
 
+    @property
+    def observes_information(self) -> bool:
+        """Whether `derivatives` gives the likelihood's true curvature, and not its expectation."""
+        has_own = self.link.derivatives or (self.log_derivatives and self.link.name == "log")
+        return bool(has_own) or self.link.name == self.canonical
+
     def mean(self, eta: Floats) -> Floats:
         return self.link.inverse(eta[..., 0, :])
 

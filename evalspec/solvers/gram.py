@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks, take_rows
+from evalspec.arrays import Bools, Floats, blocks, product, take_rows
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Products, Units, pairwise_products
@@ -36,7 +36,7 @@ class Grams:
         """One Gram matrix for each row of `weights`, which are those of these `rows`."""
         count, width = len(weights), self._width
         if count > 3 and self._keeps_products and width < 4 * count:
-            return (weights @ self._products[:, rows].T)[:, pair_numbers(width)]
+            return product(weights, self._products[:, rows].T)[:, pair_numbers(width)]
         columns = self.columns[:, rows]
         if count < 3 or not 0 < width <= min(2 * count + 4, _WIDEST):
             return np.stack([weighted_gram(columns.T, each) for each in weights])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, product
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
@@ -80,8 +80,7 @@ class LeastSquares:
 
     def perturbed(self, units: Units, errors: Floats) -> Floats:
         """How far each row of weighted `errors`, in the residuals' place, moves the fit."""
-        # Unlike `@`, `dot` lets other threads run even where its result is small.
-        return errors.dot(self.unit_grams(units).columns[:-1].T)
+        return product(errors, self.unit_grams(units).columns[:-1].T)
 
     def left_out(self, sample: Sample, columns: Ints) -> Floats | None:
         """Each row's residual from the fit without it; NaN where no such fit is determined."""

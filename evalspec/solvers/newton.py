@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks, solve_each
+from evalspec.arrays import Bools, Floats, blocks, product, solve_each
 from evalspec.errors import FitError
 from evalspec.resampling.samples import Samples
 from evalspec.solvers.distribution import Distribution, Theta
@@ -15,6 +15,7 @@ from evalspec.solvers.theta import ThetaSteps
 
 # Steps are measured by how far they move the linear predictor, as a root mean square.
 _SETTLED = 1e-11  # A step this short changes no digit that is reported.
+_SETTLED_REFIT = 1e-9  # A sample's fit is one of many, and is never reported by itself.
 _NEAR = 1e-3  # Closer than this, the information matrix need not be computed again.
 _WIDE = 32  # From this many columns it costs as much as many steps, so it is kept for longer:
 _FAR = 0.3  # until a step is this long,
@@ -91,10 +92,12 @@ class Newton:
         # The first step starts all the samples at one point, where their rows' scores are the same.
         at, lengths = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
         is_stale = False
+        is_exact = self.family.observes_information and thetas is None
         for done in range(0 if start.separated else 2 * _PATIENCE):
             if information is None or is_stale:
                 score, information = self.derivatives(at, weights)
             else:
+                is_exact &= not done
                 score = self.derivatives(at, weights, informs=False)[0]
             step = _solve(information, score)
             coefficients[active] += step.reshape(len(active), *start.coefficients.shape)
@@ -103,9 +106,9 @@ class Newton:
                 mu = self.family.mean(self.predictors(coefficients[active]))
                 theta[active], change = thetas.step(theta[active], mu, active)
                 lengths = np.maximum(lengths, change)
-            # What is left to go, if the steps keep shrinking at their present rate.
-            left = lengths * np.minimum(1, lengths / earlier) if done else lengths
-            settled = left < _SETTLED
+            # What is left to go. Exact steps square their rate of shrinking, and others keep it.
+            rate = np.minimum(1, lengths / earlier) if done else 1
+            settled = lengths * rate ** (1 + is_exact) < _SETTLED_REFIT
             ended = active[settled]
             solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
             if self.family.link.is_power:  # The score may have roots at negative means too.
@@ -156,7 +159,8 @@ class Newton:
         for rows in blocks(n, max(4096, _CACHED_CELLS // (count * predictors + 1))):
             eta, block = self.predictors(at.coefficients, rows), weights[:, None, rows]
             score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
-            scores += (score * block).reshape(len(scores), -1) @ self.grams.columns[:, rows].T
+            weighted = (score * block).reshape(len(scores), -1)
+            scores += product(weighted, self.grams.columns[:, rows].T)
             if informs:
                 grams += self.grams.weighted((information * block).reshape(len(grams), -1), rows)
         if predictors > 1:

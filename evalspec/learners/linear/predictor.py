@@ -174,7 +174,9 @@ def _linear(slopes: Floats, matrix: Matrix, rows: Ints | slice) -> Floats:
 def predictions(matrix: Matrix, target: GlmTarget, slopes: Floats, rows: RowSets) -> Floats:
     """The means that each of several fits to one matrix gives its own set of rows, end to end."""
     eta = _products(slopes, matrix.values, rows)
-    return target.family.mean(eta if matrix.offset is None else eta + rows.pick(matrix.offset))
+    if matrix.offset is not None:
+        eta += rows.pick(matrix.offset)
+    return eta[0] if target.family.is_least_squares else target.family.mean(eta)
 
 
 def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
@@ -188,4 +190,9 @@ def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
     picked = rows.pick(values).T
     if len(rows.positions) < 64 * len(rows):
         return np.einsum("imj,ji->mi", slopes[rows.owners], picked)
-    return np.hstack([each @ picked[:, rows.part(index)] for index, each in enumerate(slopes)])
+    # Nested candidates share a matrix, and most have no use for its last columns.
+    used = 1 + np.flatnonzero(slopes.any(axis=(0, 1))).max(initial=0)
+    eta = np.empty((slopes.shape[1], len(rows.positions)))
+    for index, each in enumerate(slopes):
+        np.matmul(each[:, :used], picked[:used, rows.part(index)], out=eta[:, rows.part(index)])
+    return eta

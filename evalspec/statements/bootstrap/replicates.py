@@ -13,7 +13,7 @@ from evalspec.statements.bootstrap.subject import MOST_PIECES, Subject
 from evalspec.workers import Workers
 
 # Samples × units. So many take a few milliseconds where only totals are needed.
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 2**20
 _SLOW_CHUNK = 32  # Samples, where each is work enough to be worth sharing out.
 
 

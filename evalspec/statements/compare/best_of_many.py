@@ -10,6 +10,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, sums_by
 from evalspec.criteria.criterion import Spread
+from evalspec.resampling.draws import multinomial
 from evalspec.resampling.samples import generator
 from evalspec.statements.compare.contest import Contest
 from evalspec.statements.compare.intervals import interval
@@ -42,7 +43,7 @@ def corrected_score(contest: Contest, best: int) -> Corrected | None:
     if (count := min(_MOST_UNITS, int(np.count_nonzero(first.units.weights)))) < _LEAST_UNITS:
         return None
     rng = generator(contest.plan.candidates.setting.seed, "best of many")
-    drawn = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES).astype(float)
+    drawn = multinomial(count, _RESAMPLES, rng).astype(float)
     picks = (drawn @ _merged(deciding)[0].T).argmin(axis=1)
     loss = np.clip(first.mean + _excess(deciding, picks, drawn == 0), *metric.bounds)
     luck = (loss - first.mean) / np.sqrt(first.uncertainty[0])
