@@ -30,7 +30,7 @@ _STALE_RIDGE = 0.75  # A factor serves a rough fit until the ridge has fallen to
 _MOST_SWEEPS = 5000  # Each lowers the objective, so only rounding could use them up.
 _MOST_KEPT = 1024  # Larger working sets would fill the memory if each sample kept its own.
 _LANES = 16  # Rows are padded to a multiple of this, which vector instructions take whole.
-_NO_ROOM: Any = np.intp(0)  # For a plain 0, numba would compile `_empty_set` a second time.
+_NONE: Any = np.intp(0)  # For a plain 0, numba would compile a function a second time.
 _TALLY = np.dtype(
     [
         ("columns", np.intp),  # In the working set.
@@ -78,8 +78,8 @@ def new_states(samples: int, width: int, rows: int, norms: Floats) -> Any:
     """What each sample carries from one call of `descend` to the next."""
     states = List()
     for _ in range(samples):
-        screen = _Screen(np.zeros(width), np.zeros(rows), norms)
-        states.append((screen, _empty_set(width, _NO_ROOM)))
+        screen = _Screen(np.zeros(width), aligned(rows), norms)
+        states.append((screen, _empty_set(width, _NONE)))
     return states
 
 
@@ -109,14 +109,13 @@ def descend(
         matrix, (screen, working) = matrices[min(i, len(matrices) - 1)], states[i]
         problem = _Problem(matrix, responses[i], weights[i], inverse_scales[i], is_penalised, mix)
         if is_reweighted[i]:
-            working = _empty_set(width, _NO_ROOM)
-        for place in range(working.tally[0].columns):
-            _cross(problem, working, place)
+            working = _empty_set(width, _NONE)
+        _cross(problem, working, _NONE)
         for step, penalty in enumerate(penalties):
             _guess(paths[i], penalties, step, starts[i])
             working = _fit(problem, screen, working, paths[i, step], penalty, tolerances[step])
         is_kept = len(penalties) == 1 and len(working.columns) <= _MOST_KEPT
-        states[i] = screen, working if is_kept else _empty_set(width, _NO_ROOM)
+        states[i] = screen, working if is_kept else _empty_set(width, _NONE)
 
 
 @compiled
@@ -126,13 +125,33 @@ def _empty_set(width: int, room: int) -> _WorkingSet:
         np.zeros(1, _TALLY),
         np.zeros(width, np.bool_),
         np.zeros(room, np.intp),
-        np.zeros((room, room)),
+        aligned(room * room).reshape(room, room),
         np.zeros(room),
         np.zeros(room),
-        np.zeros((room, room)),
+        aligned(room * room).reshape(room, room),
         np.zeros(room),
         np.zeros(room, np.intp),
     )
+
+
+@compiled
+def _repacked(
+    problem: _Problem, old: _WorkingSet, bounds: Floats, beta: Floats, wanted: int
+) -> _WorkingSet:
+    """The set without the columns that have fallen idle, and with room to spare for `wanted`."""
+    places, count = np.empty(old.tally[0].columns, np.intp), 0
+    for place, j in enumerate(old.columns[: len(places)]):
+        is_kept = place < old.tally[0].free or beta[j] != 0 or bounds[j] >= _STRONG * problem.mix
+        places[count], count = place, count + is_kept
+    room = min(len(beta), wanted + wanted // 3 + 1)
+    new = _empty_set(len(beta), max(room, len(old.columns)))
+    new.tally[0].columns, new.tally[0].free = count, old.tally[0].free
+    for k, place in enumerate(places[:count]):
+        new.columns[k], new.is_seen[old.columns[place]] = old.columns[place], True
+        new.crossed[k], new.squares[k] = old.crossed[place], old.squares[place]
+        for other in range(count):
+            new.gram[k, other] = old.gram[place, places[other]]
+    return new
 
 
 @compiled
@@ -161,18 +180,17 @@ def _fit(
     entrants = _entrants(problem, screen.bounds, working.is_seen, beta, limit)
     while True:
         if working.tally[0].columns + len(entrants) > len(working.columns):
-            # Starting anew also sheds the columns that have fallen idle.
-            entrants = _entrants(problem, screen.bounds, np.zeros(width, np.bool_), beta, limit)
-            room = min(width, len(entrants) + len(entrants) // 3 + 1)
-            working = _empty_set(width, max(room, len(working.columns)))
-        for column in entrants:
-            if not _admit(problem, working, column):
-                beta[column] = 0
+            # Any column that was turned away may be needed, once its copy has left.
+            wanted = len(_entrants(problem, screen.bounds, np.zeros(width, np.bool_), beta, limit))
+            working = _repacked(problem, working, screen.bounds, beta, wanted)
+            entrants = _entrants(problem, screen.bounds, working.is_seen, beta, limit)
+        if len(entrants):
+            _admit(problem, working, entrants, beta)
         if not _fit_working(
             working, problem.inverse_scale, beta, lasso, penalty - lasso, tolerance
         ):
             beta[:] = np.nan
-            return _empty_set(width, _NO_ROOM)
+            return _empty_set(width, _NONE)
         if working.tally[0].columns == width:
             return working
         _bound_gradients(problem, screen, beta, penalty)
@@ -227,47 +245,60 @@ def _bound_gradients(problem: _Problem, screen: _Screen, beta: Floats, penalty: 
 
 
 @compiled
-def _admit(problem: _Problem, working: _WorkingSet, column: int) -> bool:
-    """Adds a column to the working set, unless it could add nothing to those that are there."""
+def _admit(problem: _Problem, working: _WorkingSet, entrants: Ints, beta: Floats) -> None:
+    """Adds columns to the working set, but zeroes those that could add nothing to it."""
     matrix, _, weights, scale, is_penalised, mix = problem
     tally, columns, gram = working.tally[0], working.columns, working.gram
-    place, free = tally.columns, tally.free
-    row, columns[place], working.is_seen[column] = gram[place], column, True
-    weighted = np.empty(len(weights))
-    for i in range(len(weights)):
-        weighted[i] = weights[i] * matrix[column, i]
-    entries = _dots(matrix, columns[: place + 1], weighted) if len(weights) else matrix[column]
-    for k in range(place + 1):
-        row[k] = entries[k if len(weights) else columns[k]] * scale[column] * scale[columns[k]]
-    working.squares[place] = squares = row[place]
-    is_new = True
-    for k in range(free):
-        gram[k, place] = row[k] / gram[k, k]
-        _subtract(row, gram[k, place], gram, k, k, place + 1)
-    if is_penalised[column]:
-        is_new = not row[place] <= _DEPENDENT * squares
-        for k in range(free, place):
-            gram[k, place] = row[k]
-            # The lasso cannot choose among copies of a column, so the first stands for them all.
-            difference = row[place] + gram[k, k] - 2 * abs(row[k])
-            is_new &= not (mix == 1 and difference <= _DEPENDENT * squares)
-    else:
-        row[place] = np.sqrt(max(row[place], _JITTER * squares))
-        tally.free += 1
-    _cross(problem, working, place)
-    tally.columns += is_new
-    return is_new
+    first, weighted = tally.columns, aligned(2 * len(weights)).reshape(2, len(weights))
+    products, is_known = np.empty((2, len(gram) + 3)), False
+    for index, column in enumerate(entrants):
+        place, free = tally.columns, tally.free
+        columns[place], working.is_seen[column] = column, True
+        if not len(weights):
+            for k in range(place + 1):
+                products[0, k] = matrix[column, columns[k]]
+        elif not is_known:  # The next entrant's come from the same pass, at little more cost.
+            last = min(index + 1, len(entrants) - 1)
+            columns[place + last - index] = following = entrants[last]
+            for i in range(len(weights)):
+                weighted[0, i] = weights[i] * matrix[column, i]
+                weighted[1, i] = weights[i] * matrix[following, i]
+            _paired_dots(matrix, columns[: place + 1 + last - index], weighted, products)
+        for k in range(place + 1):
+            gram[place, k] = products[int(is_known), k] * scale[column] * scale[columns[k]]
+        working.squares[place] = squares = gram[place, place]
+        for k in range(free):
+            gram[k, place] = share = gram[place, k] / gram[k, k]
+            for j in range(np.uintp(k), np.uintp(place + 1)):
+                gram[place, j] -= share * gram[k, j]
+        left, is_new = gram[place, place], True
+        if is_penalised[column]:
+            is_new = not left <= _DEPENDENT * squares
+            for k in range(free, place):
+                gram[k, place] = gram[place, k]
+                # The lasso cannot choose among copies of a column, so the first stands for all.
+                difference = left + gram[k, k] - 2 * abs(gram[place, k])
+                is_new &= not (mix == 1 and difference <= _DEPENDENT * squares)
+        else:
+            gram[place, place] = np.sqrt(max(left, _JITTER * squares))
+            tally.free += 1
+        tally.columns, beta[column] = place + is_new, beta[column] if is_new else 0.0
+        is_known = len(weights) > 0 and is_new and not is_known
+    _cross(problem, working, first)
 
 
 @compiled
-def _cross(problem: _Problem, working: _WorkingSet, place: int) -> None:
-    """Works out one entry of the working set's c."""
-    column, free, gram = working.columns[place], working.tally[0].free, working.gram
+def _cross(problem: _Problem, working: _WorkingSet, first: int) -> None:
+    """Works out the working set's c, from a place onwards."""
     matrix, response, weights, scale, _, _ = problem
-    entry = (_dot(matrix, column, response) if len(weights) else response[column]) * scale[column]
-    for k in range(min(free, place)):
-        entry -= gram[k, place] * working.crossed[k]
-    working.crossed[place] = entry / gram[place, place] if place < free else entry
+    free, gram, crossed = working.tally[0].free, working.gram, working.crossed
+    columns = working.columns[first : working.tally[0].columns]
+    products = _dots(matrix, columns, response) if len(weights) else response
+    for index, column in enumerate(columns):
+        place, entry = first + index, products[index if len(weights) else column] * scale[column]
+        for k in range(min(free, place)):
+            entry -= gram[k, place] * crossed[k]
+        crossed[place] = entry / gram[place, place] if place < free else entry
 
 
 @compiled
@@ -281,15 +312,17 @@ def _fit_working(
 ) -> bool:
     """Moves the working set's unscaled `coefficients` to their optimum, if it can."""
     tally, columns, gram, crossed = working.tally[0], working.columns, working.gram, working.crossed
-    beta, gradient = np.zeros(tally.columns), crossed.copy()
+    beta, gradient = np.zeros(tally.columns), aligned(len(crossed))
     for k in range(tally.free, len(beta)):
-        beta[k] = coefficients[columns[k]] / scale[columns[k]]
-        if beta[k]:
-            _subtract(gradient, beta[k], gram, k, 0, _padded(len(beta)))
+        beta[k], gradient[k] = coefficients[columns[k]] / scale[columns[k]], crossed[k]
+    _subtract_rows(gradient, beta, gram, _padded(len(beta)))
     has_converged = _minimise(working, beta, gradient, lasso, ridge, tolerance)
     for k in range(len(beta) - 1, -1, -1):
         if k < tally.free:
-            beta[k] = (crossed[k] - _dot(gram, k, beta)) / gram[k, k]
+            left = crossed[k]
+            for j in range(np.uintp(k + 1), np.uintp(len(beta))):
+                left -= gram[k, j] * beta[j]
+            beta[k] = left / gram[k, k]
         coefficients[columns[k]] = beta[k] * scale[columns[k]]
     return has_converged
 
@@ -307,11 +340,12 @@ def _minimise(
     is_rough = tolerance > 0
     if not (_STALE_RIDGE if is_rough else 1.0) * tally.ridge <= ridge <= tally.ridge:
         tally.rows = 0
-    for _ in range(_MOST_SWEEPS):
-        _sweep(gram, beta, gradient, tally.free, lasso, ridge)
-        tally.sweeps += 1
+    for turn in range(_MOST_SWEEPS):
         # A new factor is made once sweeps have cost about as much as it will.
-        if tally.rows or not is_rough or tally.sweeps > len(beta) // 16:
+        will_solve = tally.rows > 0 or not is_rough or tally.sweeps >= len(beta) // 16
+        _sweep(gram, beta, gradient, tally.free, lasso, ridge, will_solve and turn < 2)
+        tally.sweeps += 1
+        if will_solve:
             tally.sweeps = 0
             _update_factor(working, beta, ridge)
             _solve_active(working, beta, gradient, lasso, ridge)
@@ -323,14 +357,21 @@ def _minimise(
 
 @compiled
 def _sweep(
-    gram: Floats, beta: Floats, gradient: Floats, free: int, lasso: float, ridge: float
+    gram: Floats,
+    beta: Floats,
+    gradient: Floats,
+    free: int,
+    lasso: float,
+    ridge: float,
+    only_zeros: bool,
 ) -> None:
     for k in range(free, len(beta)):
-        if beta[k] != 0 or abs(gradient[k]) > lasso * (1 + _SLACK):
+        if (not only_zeros) if beta[k] else abs(gradient[k]) > lasso * (1 + _SLACK):
             alone = gradient[k] + gram[k, k] * beta[k]
             shrunk = (alone - min(max(alone, -lasso), lasso)) * (1 / (gram[k, k] + ridge))
-            _subtract(gradient, shrunk - beta[k], gram, k, 0, _padded(len(beta)))
-            beta[k] = shrunk
+            change, beta[k] = shrunk - beta[k], shrunk
+            for j in range(np.uintp(_padded(len(beta)))):
+                gradient[j] -= change * gram[k, j]
 
 
 @compiled
@@ -363,11 +404,13 @@ def _solve_active(
     A factor that was made with more ridge falls short, but still lowers the objective.
     """
     gram, active, rows = working.gram, working.active, working.tally[0].rows
-    rest, start = np.zeros(len(active)), beta.copy()
+    rest, step, start = np.zeros(rows), aligned(_padded(rows)), beta.copy()
     for i, k in enumerate(active[:rows]):
         rest[i] = 0 if k < 0 else gradient[k] - ridge * beta[k] - np.copysign(lasso, beta[k])
     for _ in range(rows):
-        step, share, leaving = rest.copy(), 1.0, -1
+        share, leaving = 1.0, -1
+        for i in range(rows):
+            step[i] = rest[i]
         _forward(working.factor, working.pivots, step, rows)
         _backward(working.factor, working.pivots, step, rows)
         for i, k in enumerate(active[:rows]):
@@ -381,8 +424,8 @@ def _solve_active(
         beta[active[leaving]] = rest[leaving] = 0
         _remove(working, leaving)
     for k in range(len(beta)):
-        if beta[k] != start[k]:
-            _subtract(gradient, beta[k] - start[k], gram, k, 0, _padded(len(beta)))
+        start[k] = beta[k] - start[k]
+    _subtract_rows(gradient, start, gram, _padded(len(beta)))
 
 
 @compiled
@@ -398,9 +441,10 @@ def _update_factor(working: _WorkingSet, beta: Floats, ridge: float) -> None:
     if rows == 0 or rows + lacking > len(active):  # The rows of columns that left have added up.
         is_in, rows, tally[0].ridge = np.zeros(len(beta), np.bool_), 0, ridge
         factor[:] = 0
+    above = aligned(len(active))
     for k in range(len(beta)):
         if beta[k] != 0 and not is_in[k]:
-            above, left = np.zeros(len(active)), gram[k, k] + tally[0].ridge
+            left = gram[k, k] + tally[0].ridge
             for i in range(rows):
                 above[i] = 0 if active[i] < 0 else gram[k, active[i]]
             _forward(factor, pivots, above, rows)
@@ -429,40 +473,66 @@ def _remove(working: _WorkingSet, row: int) -> None:
 
 @compiled
 def _forward(factor: Floats, pivots: Floats, x: Floats, rows: int) -> None:
-    """Overwrites x with the solution of R′y = x."""
-    for i in range(rows):
-        _subtract(x, x[i] * pivots[i], factor, i, i - i % _LANES, _padded(rows))
+    """Overwrites x, whose padding is zero, with the solution of R′y = x.
+
+    Each unknown waits for the last, so they are taken four at a time.
+    """
+    for p in range(0, rows, 4):
+        q, r, s = p + 1, p + 2, p + 3
+        a = x[p] * pivots[p]
+        b = (x[q] - a * factor[p, q]) * pivots[q]
+        c = (x[r] - a * factor[p, r] - b * factor[q, r]) * pivots[r]
+        d = (x[s] - a * factor[p, s] - b * factor[q, s] - c * factor[r, s]) * pivots[s]
+        # An index that might be negative would be checked at each turn, and so not be vectorised.
+        for j in range(np.uintp(p - p % _LANES), np.uintp(_padded(rows))):
+            x[j] -= a * factor[p, j] + b * factor[q, j] + c * factor[r, j] + d * factor[s, j]
     for i in range(rows):
         x[i] *= pivots[i]
 
 
 @compiled
 def _backward(factor: Floats, pivots: Floats, x: Floats, rows: int) -> None:
-    """Overwrites x with the solution of Ry = x."""
-    for i in range(rows - 1, -1, -1):
-        known = 0.0
-        for j in range(np.uintp(i - i % _LANES), np.uintp(_padded(rows))):
-            known += factor[i, j] * x[j]
-        x[i] = (x[i] - known) * pivots[i]
+    """Overwrites x, whose padding is zero, with the solution of Ry = x."""
+    for p in range((rows - 1) // 4 * 4, -1, -4):
+        q, r, s = p + 1, p + 2, p + 3
+        a, b, c, d = x[p], x[q], x[r], x[s]
+        x[p] = x[q] = x[r] = x[s] = 0
+        for j in range(np.uintp(p - p % _LANES), np.uintp(_padded(rows))):
+            a, b = a - factor[p, j] * x[j], b - factor[q, j] * x[j]
+            c, d = c - factor[r, j] * x[j], d - factor[s, j] * x[j]
+        x[s] = d = d * pivots[s]
+        x[r] = c = (c - factor[r, s] * d) * pivots[r]
+        x[q] = b = (b - factor[q, s] * d - factor[q, r] * c) * pivots[q]
+        x[p] = (a - factor[p, s] * d - factor[p, r] * c - factor[p, q] * b) * pivots[p]
 
 
 @compiled
 def combinations(matrix: Floats, coefficients: Floats) -> Floats:
     """coefficients @ matrix, where most coefficients are zero."""
-    totals, used = np.zeros((len(coefficients), matrix.shape[1])), np.empty(len(matrix), np.intp)
-    for i in range(len(totals)):
-        total, beta, count = totals[i], coefficients[i], 0
-        for j in range(len(beta)):
-            used[count], count = j, count + (beta[j] != 0)
-        for k in range(0, count - 3, 4):
-            p, q, r, s = used[k], used[k + 1], used[k + 2], used[k + 3]
-            a, b, c, d = beta[p], beta[q], beta[r], beta[s]
-            for j in range(len(total)):
-                pair = a * matrix[p, j] + b * matrix[q, j]
-                total[j] += pair + c * matrix[r, j] + d * matrix[s, j]
-        for j in used[count - count % 4 : count]:
-            _subtract(total, -beta[j], matrix, j, 0, len(total))
+    count, width = len(coefficients), matrix.shape[1]
+    totals = aligned(count * width).reshape(count, width)
+    for i in range(count):
+        _subtract_rows(totals[i], coefficients[i], matrix, width)
+        for j in range(width):
+            totals[i, j] = -totals[i, j]
     return totals
+
+
+@compiled
+def _subtract_rows(vector: Floats, times: Floats, matrix: Floats, stop: int) -> None:
+    """Takes `times @ matrix` from the start of a vector. Most of `times` may be zero."""
+    used, count = np.empty(len(times), np.intp), 0
+    for j in range(len(times)):
+        used[count], count = j, count + (times[j] != 0)
+    for k in range(0, count - 3, 4):
+        p, q, r, s = used[k], used[k + 1], used[k + 2], used[k + 3]
+        a, b, c, d = times[p], times[q], times[r], times[s]
+        for j in range(np.uintp(stop)):
+            vector[j] -= a * matrix[p, j] + b * matrix[q, j] + c * matrix[r, j] + d * matrix[s, j]
+    for p in used[count - count % 4 : count]:
+        a = times[p]
+        for j in range(np.uintp(stop)):
+            vector[j] -= a * matrix[p, j]
 
 
 @compiled
@@ -480,20 +550,36 @@ def _dots(matrix: Floats, rows: Ints, vector: Floats) -> Floats:
 
 
 @compiled
-def _dot(matrix: Floats, row: int, vector: Floats) -> float:
-    total = 0.0
-    for i in range(len(vector)):
-        total += matrix[row, i] * vector[i]
-    return total
+def _paired_dots(matrix: Floats, rows: Ints, pair: Floats, totals: Floats) -> None:
+    """Fills `totals`, which needs three columns to spare, with pair @ matrix[rows].T."""
+    last = len(rows) - 1
+    for k in range(0, len(rows), 4):
+        p, q, r, s = rows[k], rows[min(k + 1, last)], rows[min(k + 2, last)], rows[min(k + 3, last)]
+        a = b = c = d = e = f = g = h = 0.0
+        for i in range(pair.shape[1]):
+            u, v = pair[0, i], pair[1, i]
+            a, b, c, d = (
+                a + matrix[p, i] * u,
+                b + matrix[q, i] * u,
+                c + matrix[r, i] * u,
+                d + matrix[s, i] * u,
+            )
+            e, f, g, h = (
+                e + matrix[p, i] * v,
+                f + matrix[q, i] * v,
+                g + matrix[r, i] * v,
+                h + matrix[s, i] * v,
+            )
+        totals[0, k], totals[0, k + 1], totals[0, k + 2], totals[0, k + 3] = a, b, c, d
+        totals[1, k], totals[1, k + 1], totals[1, k + 2], totals[1, k + 3] = e, f, g, h
 
 
 @compiled
-def _subtract(
-    vector: Floats, times: float, matrix: Floats, row: int, start: int, stop: int
-) -> None:
-    # An index that might be negative would be checked at each turn, and so not be vectorised.
-    for i in range(np.uintp(start), np.uintp(stop)):
-        vector[i] -= times * matrix[row, i]
+def aligned(size: int) -> Floats:
+    """Zeros that start a line of the cache. A vector that straddles two is read half as fast."""
+    zeros = np.zeros(size + 7)
+    start = -np.intp(zeros.ctypes.data // 8) % 8
+    return zeros[start : start + size]
 
 
 @compiled

@@ -37,7 +37,11 @@ class Loss:
 
     @cached_property
     def columns(self) -> Floats:
-        return np.require(self.values.T, requirements=["C", "W"])
+        from evalspec.solvers.descent import aligned
+
+        columns = aligned(self.values.size).reshape(self.values.shape[::-1])
+        columns[:] = self.values.T
+        return columns
 
     @cached_property
     def grams(self) -> Grams:
