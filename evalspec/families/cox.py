@@ -1,6 +1,6 @@
 """Cox's (1972) proportional hazards, with Efron's treatment of ties."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -85,9 +85,11 @@ class CoxModel(LikelihoodModel):
         return self._likelihood(sample).derivatives
 
     def solve_batch(self, sample: Sample, known: Peak, batch: Batch) -> Floats:
-        likelihood = sample.cache.get((self, PartialLikelihood), lambda: self._likelihood(sample))
+        def resampler() -> Callable[[Floats], Floats]:
+            return self._likelihood(sample).resampler(known.point, REPLICATE_SETTLED / self.extents)
+
         drawn = batch.unit_counts(batch.units.of(self._rows(sample)))
-        return likelihood.resampled(known.point, drawn, REPLICATE_SETTLED / self.extents)
+        return sample.cache.get((self, PartialLikelihood), resampler)(drawn)
 
     def scores(self, sample: Sample, point: Floats) -> Floats:
         return self._likelihood(sample).scores(point).T[np.argsort(self._rows(sample))]

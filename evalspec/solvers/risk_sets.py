@@ -5,6 +5,7 @@ set is its stratum's rows down to the last of its own time. Of d tied events, th
 out k/d of each. All of Cox's derivatives are that one linear map, `totals`, and its transpose.
 """
 
+from math import factorial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from evalspec.solvers.compiled import compiled, contiguous
 
 _SINGULAR = 1e-6  # Of a resample's information, as a share of the greatest on its diagonal.
 _MOST_STEPS = 8
+_EXP_SERIES = tuple(1 / factorial(k) for k in range(11, -1, -1))  # Exact to rounding within ±0.25.
+_SQUARINGS = 6
 
 
 class RiskSets(NamedTuple):
@@ -55,17 +58,22 @@ def _lay_out(
     for row in range(1, n):
         in_stratum[row] = strata[row] == strata[row - 1]
         in_tie[row] = in_stratum[row] * (times[row] == times[row - 1])
-    lasts, fractions, means = np.empty(steps, np.intp), np.empty(steps), np.empty(steps)
-    step, tied, weight = 0, 0, 0.0
+    # Each time's figures go to its first step, and are then copied to its others. A loop over the
+    # steps of each time would be guessed wrongly at every other row of a resample.
+    lasts, fractions, means = np.empty(steps + 1, np.intp), np.zeros(steps + 1), np.empty(steps + 1)
+    first, tied, weight = np.uintp(0), np.uintp(0), 0.0
     for row in range(n):
-        tied += int(events[row] * counts[row])
-        weight += events[row] * weights[row]
-        if row == n - 1 or not in_tie[row + 1]:
-            for k in range(tied):
-                lasts[step], fractions[step], means[step] = row, k / tied, weight / tied
-                step += 1
-            tied, weight = 0, 0.0
-    return events, in_stratum, in_tie, lasts, fractions, means
+        goes_on = np.uintp(in_tie[row] > 0)
+        first += tied - tied * goes_on
+        tied = tied * goes_on + np.uintp(int(events[row] * counts[row]))
+        weight = weight * in_tie[row] + events[row] * weights[row]
+        lasts[first], fractions[first], means[first] = row, int(tied), weight
+    sizes, totals, first = fractions.copy(), means.copy(), np.uintp(0)
+    for step in range(np.uintp(steps)):
+        first = max(first, step * np.uintp(sizes[step] > 0))
+        lasts[step], size = lasts[first], sizes[first]
+        fractions[step], means[step] = int(step - first) / size, totals[first] / size
+    return events, in_stratum, in_tie, lasts[:steps], fractions[:steps], means[:steps]
 
 
 @compiled
@@ -86,7 +94,8 @@ def _totals(
             at_risk[row] = total = total * in_stratum[row] + own[row]
             tied[row] = of_events = of_events * in_tie[row] + own[row] * events[row]
         for step in range(len(lasts)):
-            found[index, step] = at_risk[lasts[step]] - fractions[step] * tied[lasts[step]]
+            last = np.uintp(lasts[step])  # One that might be negative would be checked.
+            found[index, step] = at_risk[last] - fractions[step] * tied[last]
     return found
 
 
@@ -104,15 +113,14 @@ def _exposures(
     for index in range(len(values)):
         whole, spared = np.zeros(n), np.zeros(n)
         for step in range(len(lasts)):
-            whole[lasts[step]] += values[index, step]
-            spared[lasts[step]] += values[index, step] * fractions[step]
-        total, of_tie = 0.0, 0.0
-        for row in range(n - 1, -1, -1):
-            total += whole[row]
-            of_tie += spared[row]
+            whole[np.uintp(lasts[step])] += values[index, step]
+            spared[np.uintp(lasts[step])] += values[index, step] * fractions[step]
+        total = of_tie = same_stratum = same_time = 0.0
+        for back in range(n):
+            row = np.uintp(n - 1 - back)
+            total, of_tie = total * same_stratum + whole[row], of_tie * same_time + spared[row]
             found[index, row] = total - events[row] * of_tie
-            total *= in_stratum[row]
-            of_tie *= in_tie[row]
+            same_stratum, same_time = in_stratum[row], in_tie[row]
     return found
 
 
@@ -120,6 +128,7 @@ def _exposures(
 def resampled_moves(
     x: Floats,
     risks: Floats,
+    influence: Floats,
     strata: Ints,
     times: Floats,
     events: Floats,
@@ -129,38 +138,56 @@ def resampled_moves(
 ) -> Floats:
     """Resamples × coordinates: how far each one's peak is from that of all the rows.
 
-    `risks` are the rows' at that peak, and `drawn` is resamples × rows. A resample's information
-    there serves all its steps. One that is singular, or does not soon settle, gets NaN.
+    `risks` and `influence` are the rows' at that peak, and `drawn` is resamples × rows. A resample
+    starts where the influence of its rows puts it, and its information there serves all its steps.
+    One that is singular, or does not soon settle, gets NaN.
     """
     width, found = len(x), np.full((len(drawn), len(x)), np.nan)
     for index in range(len(drawn)):
-        rows = np.nonzero(drawn[index])[0]
+        rows, move = _present(drawn[index]), _products(influence, drawn[index])
         counts, own = _taken(drawn[index], rows), np.empty((width, len(rows)))
         for a in range(width):
             for place in range(len(rows)):
                 own[a, place] = x[a, rows[place]]
-        shares = _taken(weights, rows) * counts
+        shares, start = _taken(weights, rows), _taken(risks, rows)
+        for place in range(len(rows)):
+            shares[place] *= counts[place]
+            start[place] *= shares[place]
         ends, in_stratum, in_tie, lasts, fractions, means = _lay_out(
             _taken(strata, rows), _taken(times, rows), _taken(events, rows), counts, shares
         )
-        sets = ends, in_stratum, in_tie, lasts, fractions
-        start = (_taken(risks, rows) * shares).reshape(1, -1)
-        move, inverse, now = np.zeros(width), np.empty((width, width)), start
+        sets, inverse = (ends, in_stratum, in_tie, lasts, fractions), np.empty((width, width))
         for step in range(_MOST_STEPS):
-            totals = _totals(now, *sets)[0]
-            expected = now[0] * _exposures((means / totals).reshape(1, -1), *sets)[0]
+            now = _moved(start, own, move)
+            hazards, squares = _totals(now, *sets), np.empty(len(means))
+            for k in range(len(means)):
+                share = 1 / hazards[0, k]
+                hazards[0, k], squares[k] = means[k] * share, means[k] * share**2
+            expected = _scaled(_exposures(hazards, *sets), now[0])[0]
             if step == 0:
-                inverse = _gram(own, expected) - _gram(_totals(own * now, *sets), means / totals**2)
+                inverse = _gram(own, expected) - _gram(
+                    _totals(_scaled(own, now[0]), *sets), squares
+                )
                 if not _invert(inverse):
                     break
-            change = _products(inverse, _products(own, ends * shares - expected))
-            move += change
-            if (np.abs(change) / tolerances).sum() < 1:
+            for place in range(len(rows)):
+                expected[place] = ends[place] * shares[place] - expected[place]
+            change, size = _products(inverse, _products(own, expected)), 0.0
+            for a in range(width):
+                move[a], size = move[a] + change[a], size + abs(change[a]) / tolerances[a]
+            if size < 1:
                 for a in range(width):
                     found[index, a] = move[a]
                 break
-            now = start * np.exp(_combined(own, move))
     return found
+
+
+@compiled
+def _present(counts: Floats) -> Any:
+    rows, size = np.empty(len(counts), np.uintp), np.uintp(0)
+    for row in range(len(counts)):
+        rows[size], size = row, size + np.uintp(counts[row] > 0)
+    return rows[:size]
 
 
 @compiled
@@ -168,6 +195,16 @@ def _taken(values: Any, rows: Ints) -> Any:
     found = np.empty(len(rows), values.dtype)
     for place in range(len(rows)):
         found[place] = values[rows[place]]
+    return found
+
+
+@compiled
+def _scaled(x: Floats, weights: Floats) -> Floats:
+    """`x * weights`, which numba would not vectorise."""
+    found = np.empty(x.shape)
+    for a in range(len(x)):
+        for row in range(len(weights)):
+            found[a, row] = x[a, row] * weights[row]
     return found
 
 
@@ -184,19 +221,28 @@ def _products(x: Floats, values: Floats) -> Floats:
 
 
 @compiled
-def _combined(x: Floats, point: Floats) -> Floats:
-    found = np.zeros(x.shape[1])
+def _moved(risks: Floats, x: Floats, move: Floats) -> Floats:
+    """1 × rows: `risks * exp(move @ x)`, or NaN where the move is beyond all reason."""
+    found = np.zeros(len(risks))
     for a in range(len(x)):
+        share = move[a] / 2**_SQUARINGS
         for row in range(len(found)):
-            found[row] += point[a] * x[a, row]
-    return found
+            found[row] += share * x[a, row]
+    for row in range(len(found)):  # Unlike a call of `exp`, its series is vectorised.
+        small, power = found[row], 0.0
+        for coefficient in _EXP_SERIES:
+            power = power * small + coefficient
+        for _ in range(_SQUARINGS):
+            power *= power
+        found[row] = risks[row] * power if abs(small) < 0.25 else np.nan
+    return found.reshape(1, -1)
 
 
 @compiled
 def _gram(x: Floats, weights: Floats) -> Floats:
-    found = np.empty((len(x), len(x)))
+    found, weighted = np.empty((len(x), len(x))), _scaled(x, weights)
     for a in range(len(x)):
-        products = _products(x[: a + 1], x[a] * weights)
+        products = _products(x[: a + 1], weighted[a])
         for b in range(a + 1):
             found[a, b] = found[b, a] = products[b]
     return found

@@ -68,14 +68,22 @@ class PartialLikelihood:
         steps = np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
         return np.array([sums_by(of_step, each, len(steps)) / steps for each in values])[:, ties]
 
-    def resampled(self, point: Floats, drawn: Floats, tolerances: Floats) -> Floats:
-        """From the peak of these rows, that of each resample; NaN where it is irregular."""
+    def resampler(self, point: Floats, tolerances: Floats) -> Callable[[Floats], Floats]:
+        """From the peak of these rows, finds that of each resample; NaN where it is irregular."""
         from evalspec.solvers.compiled import contiguous
         from evalspec.solvers.risk_sets import resampled_moves
 
-        x, risks = contiguous(self._x), np.exp(self._risks(point)[0])
-        rest = map(contiguous, (self._times, self.sets.events, self._weights, drawn, tolerances))
-        return point + resampled_moves(x, risks, contiguous(self._strata, np.intp), *rest)
+        inverse = positive_inverse(self.derivatives(point).information)[0]
+        x, influence = contiguous(self._x), contiguous(inverse @ self.scores(point))
+        risks, strata = np.exp(self._risks(point)[0]), contiguous(self._strata, np.intp)
+
+        def peaks(drawn: Floats) -> Floats:
+            rest = map(
+                contiguous, (self._times, self.sets.events, self._weights, drawn, tolerances)
+            )
+            return point + resampled_moves(x, risks, influence, strata, *rest)
+
+        return peaks
 
     def derivatives(self, point: Floats, scale: Floats | float = 1.0) -> Derivatives:
         """`scale` multiplies each step's part of the information, and nothing else holds then."""
