@@ -103,6 +103,13 @@ class Clock:
     def take(self, rows: Ints | slice) -> "Clock":
         return replace(self, steps=self.steps[rows], series=self.series[rows])
 
+    def only(self, series: Ints | None) -> "Clock":
+        """With these series, which must hold all its rows, numbered afresh. None is all."""
+        if series is None or self.groups is None:
+            return self
+        own = series.searchsorted(self.series)
+        return replace(self, series=own, groups=self.groups.take(series))
+
 
 def _is_dense(calendar: Calendar) -> bool:
     is_by_day = calendar.is_date and np.median(np.diff(calendar.times)) > 0.9

@@ -27,7 +27,7 @@ def alone(candidates: Candidates, entries: Sequence[Entry]) -> Candidates:
         and response.name.text == "cbind"
     ):
         structure = replace(setting.structure, weights=None)  # They are its trials.
-        setting = replace(setting, view=View(setting.dataset, structure))
+        setting = replace(setting, view=View(setting.dataset, structure, setting.view.per))
     formulas = list(dict.fromkeys(each.node for each in entries))
     bound = bind_candidates(formulas, replace(setting, binder=binder), candidates.catalog)
     # A formula comes back once for each family of the statement.

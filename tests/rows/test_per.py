@@ -10,6 +10,7 @@ import pytest
 from running import advice, last, random_table
 
 import evalspec
+from evalspec import limits
 from evalspec.statements.table import STATEMENTS
 
 TABLE = random_table("xyz", 93).assign(
@@ -54,6 +55,35 @@ def test_lags_stay_within_a_subgroup_unless_it_is_a_stretch_of_one_series():
     found = run(f"{spec} per region").subgroups[0]["north"]
     pd.testing.assert_frame_equal(found.table, last(spec, north).table)
     assert [each.rows_used for each in run(f"{spec} per t > 14", north).results] == [14, 15]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "fit y ~ lag(y) + size{}; forecast 3",
+        "fit y ~ arima(1, 0, 0){}; forecast 3",
+        "compare y ~ lag(y, 1..2) by cv(horizon = 2, last = 5, metric = mase){}",
+        "fit y ~ x{}; predict using data where z > 0",
+    ],
+)
+def test_a_subgroup_of_a_panel_is_as_a_table_of_its_own(spec):
+    shops = np.arange(240) % 8
+    panel = random_table("xyz", 240).assign(
+        shop=shops, size=shops**2, chain=np.array(["b", "a"])[shops % 2], t=np.arange(240) // 8
+    )
+    options = " with time = t, group = shop"
+    subgroups = run(spec.format(f" per chain{options}"), panel).subgroups[-1]
+    for chain, own in panel.groupby("chain"):
+        alone = last(spec.format(options), own).table.select_dtypes("number")
+        np.testing.assert_allclose(subgroups[chain].table[alone.columns], alone)
+
+
+def test_only_stretches_of_a_series_count_it_once_for_each_value(monkeypatch):
+    monkeypatch.setattr(limits, "TIMELINE", replace(limits.TIMELINE, most=120))
+    spec = "fit y ~ lag(y) with time = t where region != 'tiny' per {}; forecast 1"
+    assert len(run(spec.format("region"), TABLE[:90]).subgroups[1]) == 3
+    series = TABLE.assign(t=range(93))
+    assert "each value of `per`" in advice(spec.format("t > 40"), series)
 
 
 def test_the_json_has_a_result_for_each_value_and_says_which_gave_none():

@@ -20,7 +20,8 @@ class History:
     @cached_property
     def ends(self) -> Ints:
         """The last step of each series; −1 for one that has none."""
-        return np.where(np.isnan(self.values), -1, np.arange(self.values.shape[1])).max(axis=1)
+        absent = np.isnan(self.values[:, ::-1])
+        return np.where(absent.all(axis=1), -1, absent.shape[1] - 1 - absent.argmin(axis=1))
 
     def naive(self, when: When) -> Floats:
         """The last value by each origin."""

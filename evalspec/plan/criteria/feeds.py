@@ -17,7 +17,11 @@ def bind_feed(candidates: Candidates, horizon: int) -> Feed | None:
     if least_lag(candidates.predictors, {response.key}) >= horizon:
         return None
     need_series(candidates.frame.view, "a lag that takes forecasts", None)
-    return feed_on(Timeline.of(candidates.frame.view), candidates, horizon)
+    return feed_on(timeline_of(candidates), candidates, horizon)
+
+
+def timeline_of(candidates: Candidates, beyond: int = 0) -> Timeline:
+    return Timeline.of(candidates.frame.view, candidates.frame.series, beyond)
 
 
 def feed_on(timeline: Timeline, candidates: Candidates, horizon: int) -> Feed:
@@ -46,8 +50,8 @@ def bind_history(candidates: Candidates) -> History | None:
     view = candidates.frame.view
     if not has_series(view):
         return None
-    timeline = Timeline.of(view)
-    values = timeline.values(view.value(candidates.scale.value).values, candidates.setting.passes)
+    timeline = timeline_of(candidates)
+    values = timeline.values(view.value(candidates.scale.value).values, candidates.setting.kept)
     return History(values, timeline.clock.calendar.period)
 
 

@@ -167,10 +167,11 @@ def _shared(request: Request, horizon: int) -> dict[str, Any]:
 
 def _ready(shared: dict[str, Any], candidates: Candidates) -> Ready:
     """In a panel, a series is tested once it can be forecast, and its `mase` has a scale."""
-    if (count := len(clock_in(candidates.frame.view).names)) == 1:
+    if len(clock_in(candidates.frame.view).names) == 1:
         return None
     if _is_scaled(shared["metrics"]):
         return tuple(shared["history"].first_scaled.tolist())
+    count = len(clock_of(candidates.everything).names)
     return (0,) * count if shared["feed"] or shared["reads_series"] else None
 
 

@@ -29,7 +29,7 @@ def bind_other_table(
         hint = "name the table to train on with `using`; without it, the last `data` is taken"
         raise EvalspecError(f"`{name.text}` is also the training table", name.span, hint)
     with pointing_at(name.span):
-        view = ForeignView(dataset, setting.view)
+        view = ForeignView.of(dataset, setting.view)
         binder = replace(setting.binder, remarks=Remarks())
         kept = rows_kept(setting.statement, binder, view)
         frame = select_rows(

@@ -16,7 +16,7 @@ from evalspec.expressions.functions import DISTRIBUTIONS
 from evalspec.expressions.tree import Expr
 from evalspec.plan.names.lag_order import LagOrder
 from evalspec.resampling.calendar import Calendar, Clock
-from evalspec.resampling.samples import generator
+from evalspec.resampling.samples import RowSets, generator
 from evalspec.results.common import Note
 from evalspec.tables import Table, loose, match_name
 
@@ -226,6 +226,24 @@ class View:
             return None
         return self.once(("clock", time.period), lambda: self._clock(time))
 
+    def series_among(self, rows: Ints | slice) -> Ints | None:
+        """Those that a subgroup's rows are in; None where it may as well have them all."""
+        if not (self.per and self.clock and self.clock.groups):
+            return None
+        series = np.unique(self.clock.series[rows])
+        return series[series >= 0]
+
+    def rows_of(self, series: Ints | None) -> Ints | slice:
+        """All the rows of these series, in the subgroup or not."""
+        if series is None or (clock := self.clock) is None:
+            return slice(None)
+
+        def by_series() -> RowSets:
+            return RowSets.by_label(np.arange(len(own := clock.series)), own + 1, own.max() + 2)
+
+        sets = self.once("by series", by_series)
+        return np.concatenate([sets[each + 1] for each in series])
+
     def _clock(self, time: Declared) -> Clock:
         times, series, names = self._plain(time.value), np.zeros(len(self.dataset), np.intp), None
         calendar = Calendar.of(times, time.value.kind == "date")
@@ -277,9 +295,15 @@ class ForeignView(View):
         }
         self.structure = replace(self.structure, **lacking)
 
-    def rows_with(self, expr: Expr, code: float) -> Ints:
-        """This view serves one subgroup, which would not repay a sort."""
-        return np.flatnonzero(self.value(expr).values == code)
+    @classmethod
+    def of(cls, dataset: Dataset, home: View) -> "ForeignView":
+        """Subgroups share one, and so its passes over the table."""
+        if not home.per:
+            return cls(dataset, home)
+        declared = tuple(
+            each and (each.value.key, each.period) for each in vars(home.structure).values()
+        )
+        return home.once((dataset, home.dataset, declared), lambda: cls(dataset, home))
 
     def _unordered(self) -> View:
         return ForeignView(self._foreign.dataset, self._home, Structure())

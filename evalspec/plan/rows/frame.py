@@ -34,6 +34,7 @@ class ModelFrame:
     rows: Rows
     notes: tuple[Note, ...]
     events: int | None = None  # Where the response has them.
+    series: Ints | None = None  # Under `per`, those of the view's series that its clock numbers.
 
     def column(self, expr: Expr, home: "ModelFrame | None" = None) -> Column:
         """Its values on the rows used.
@@ -122,9 +123,12 @@ def select_rows(
     notes += _lag_notes(view, needed, times) + filled_notes(view, needed, order)
     weights = values_of(structure.weights)[order] if structure.weights else None
     apart, in_panel = (None, groups) if structure.time else (groups, None)
-    numbers, clock = view.dataset.positions[order], view.clock and view.clock.take(order)
-    rows = Rows(numbers, weights, apart, times, panel_groups=in_panel, clock=clock)
-    return ModelFrame(view, order, rows, tuple(notes))
+    series = view.series_among(among)
+    clock = view.clock and view.clock.take(order).only(series)
+    rows = Rows(
+        view.dataset.positions[order], weights, apart, times, panel_groups=in_panel, clock=clock
+    )
+    return ModelFrame(view, order, rows, tuple(notes), series=series)
 
 
 def in_order_of_appearance(values: Floats) -> Ints:

@@ -137,7 +137,7 @@ def passing(condition: Node, binder: Binder, view: View) -> Bools:
     def find() -> tuple[Bools, Note]:
         return _passing(condition, view.value(expr).values, binder, view.dataset)
 
-    kept, note = view.once(("where", expr.key, written(condition)), find) if view.per else find()
+    kept, note = view.once(("where", expr.key, written(condition)), find)
     binder.remarks.add(note)
     return kept
 

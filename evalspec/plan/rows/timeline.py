@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from evalspec import limits
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Floats, Ints, is_nested, numbered
 from evalspec.column import Column
 from evalspec.errors import EvalspecError, Span
 from evalspec.expressions import tree
@@ -35,35 +36,63 @@ class Ingredient(NamedTuple):
 class Timeline:
     view: View
     length: int  # Steps: those of the calendar, and any that are to come.
+    series: Ints | None = None  # Those of a subgroup; None for all.
 
     @classmethod
-    def of(cls, view: View, beyond: int = 0) -> "Timeline":
-        timeline = cls(view, clock_in(view).calendar.length + beyond)
-        limits.TIMELINE.check(len(timeline.clock.names) * timeline.length)
+    def of(cls, view: View, series: Ints | None, beyond: int = 0) -> "Timeline":
+        timeline = cls(view, clock_in(view).calendar.length + beyond, series)
+        limit, count = limits.TIMELINE, len(clock_in(view).names)
+        if view.per and (stretches := view.once("stretches", lambda: _stretches(view))) > count:
+            way_out = "each value of `per` takes the whole of its series: make fewer values"
+            limit, count = replace(limit, way_out=way_out), stretches
+        limit.check(count * timeline.length)
         return timeline
 
-    @property
-    def clock(self) -> Clock:
-        return clock_in(self.view)
+    @cached_property
+    def _rows(self) -> Ints | slice:
+        return self.view.rows_of(self.series)
 
-    def values(self, values: Floats, rows: Bools | bool = True) -> Floats:
+    @cached_property
+    def clock(self) -> Clock:
+        return clock_in(self.view).take(self._rows).only(self.series)
+
+    def values(self, values: Floats, rows: Ints | slice) -> Floats:
         """Those of some of the table's rows, and NaN everywhere else."""
-        clock, laid = self.clock, np.full((len(self.clock.names), self.length), np.nan)
-        placed = (clock.steps >= 0) & (clock.series >= 0) & rows
-        laid[clock.series[placed], clock.steps[placed]] = values[placed]
+        laid = np.full((len(self.clock.names), self.length), np.nan)
+        clock = clock_in(self.view).take(rows)
+        placed = (clock.steps >= 0) & (clock.series >= 0)
+        clock = clock.take(np.flatnonzero(placed)).only(self.series)
+        laid[clock.series, clock.steps] = values[rows][placed]
         return laid
 
     def column(self, expr: Expr) -> Column:
         """The time is known at every step, and so is whatever no series changes."""
         column, time = self.view.value(expr), self.view.structure.time
-        laid = self.values(column.values)
+        laid = self.values(column.values, self._rows)
         if time and expr.key == time.value.key:
-            known = self.clock.calendar.times_at(np.arange(self.length))
-        else:
-            least, most = (f.reduce(laid, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
-            is_constant = len(laid) > 1 and not (least < most).any()
-            known = least if is_constant else least * np.nan
-        return replace(column, values=np.where(np.isnan(laid), known, laid))
+            np.copyto(
+                laid, self.clock.calendar.times_at(np.arange(self.length)), where=np.isnan(laid)
+            )
+        elif self.view.once(("constant", expr.key), lambda: self._is_constant(column.values)):
+            np.copyto(laid, np.fmin.reduce(laid, axis=1, keepdims=True), where=np.isnan(laid))
+        return replace(column, values=laid)
+
+    def _is_constant(self, values: Floats) -> bool:
+        """Whether the table has several series, and each has one value of it."""
+        clock = clock_in(self.view)
+        known = (clock.steps >= 0) & (clock.series >= 0) & ~np.isnan(values)
+        return len(clock.names) > 1 and (
+            not known.any() or is_nested(clock.series[known], values[known])
+        )
+
+
+def _stretches(view: View) -> int:
+    """How many pairs of a series and a subgroup have rows."""
+    assert view.per is not None
+    values, series = view.value(view.per).values, clock_in(view).series
+    known = np.isfinite(values) & (series >= 0)
+    distinct, codes = numbered(values[known])
+    return len(numbered(series[known] * len(distinct) + codes)[0])
 
 
 def ingredients(inputs: Iterable[Expr], view: View, response: Expr) -> list[Ingredient]:

@@ -14,9 +14,15 @@ from evalspec.learners.forecasting.feeding import Feed
 from evalspec.learners.forecasting.history import History
 from evalspec.learners.prediction import When
 from evalspec.plan.candidates import Candidates
-from evalspec.plan.criteria.feeds import bind_history, feed_on, names_of, taken_as_known
+from evalspec.plan.criteria.feeds import (
+    bind_history,
+    feed_on,
+    names_of,
+    taken_as_known,
+    timeline_of,
+)
 from evalspec.plan.names.datasets import Dataset, ForeignView
-from evalspec.plan.rows.timeline import Ingredient, Timeline, need_series
+from evalspec.plan.rows.timeline import Ingredient, Timeline, clock_in, need_series
 
 _SAME_TIME = 0.25  # Of a step: a month may be dated by another of its days.
 
@@ -54,13 +60,13 @@ def future_of(candidates: Candidates, horizon: int, table: Dataset | None) -> Fu
     limits.FORECASTS.check(horizon * len(series))
     origins, ahead = history.ends[series].repeat(horizon), np.tile(np.arange(horizon), len(series))
     when = When(series.repeat(horizon), origins, origins + ahead + 1)
-    timeline, time = Timeline.of(view, horizon), view.structure.time.value
+    timeline, time = timeline_of(candidates, horizon), view.structure.time.value
     feed, known = feed_on(timeline, candidates, horizon), taken_as_known(candidates, horizon)
     columns = {time.key: timeline.column(time), **feed.columns}
     if not timeline.clock.calendar.is_regular and time.key in feed.columns:
         known = [*known, Ingredient(time, 0)]
     if table is not None:
-        foreign = ForeignView(table, view)
+        foreign = ForeignView.of(table, view)
         places = _places(foreign, timeline, history, columns[time.key].values)
         for each in known:
             columns[each.value.key] = _filled(columns[each.value.key], each.value, foreign, places)
@@ -76,7 +82,8 @@ def _places(
     """The table's rows that lie in the future, each with its series and its step."""
     clock, series_by = timeline.clock, timeline.view.series_by
     series = np.zeros(len(foreign.dataset), dtype=np.intp)
-    if series_by and clock.groups and (len(clock.names) > 1 or foreign.structure.group):
+    is_panel = len(clock_in(timeline.view).names) > 1
+    if series_by and clock.groups and (is_panel or foreign.structure.group):
         values = _as_at_home(foreign.value(series_by), clock.groups)
         nearest = clock.groups.values.searchsorted(values).clip(max=len(clock.names) - 1)
         series = np.where(clock.groups.values[nearest] == values, nearest, -1)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evalspec.plan.criteria.feeds import names_of
+from evalspec.plan.criteria.feeds import names_of, timeline_of
 from evalspec.plan.formulas.routes import route
 from evalspec.plan.rows.frame import heading
-from evalspec.plan.rows.timeline import Timeline, calendar_note
+from evalspec.plan.rows.timeline import calendar_note
 from evalspec.results.common import Note
 from evalspec.statements.continuation.forecasts import forecasts_of
 from evalspec.statements.continuation.intervals import Continued
@@ -59,10 +59,10 @@ def _notes(model: Continued, plan: ForecastPlan) -> list[Note]:
 
 def _pasts(model: Continued, is_original: bool) -> dict[str, Past]:
     candidates, future = model.candidates, model.future
-    timeline, values = Timeline.of(candidates.frame.view), future.history.values
+    timeline, values = timeline_of(candidates), future.history.values
     if is_original:
         column = timeline.view.value(route(candidates.scale.value)[0])
-        values = timeline.values(column.values, candidates.setting.passes)
+        values = timeline.values(column.values, candidates.setting.kept)
     if levels := candidates.entries[0].response.levels:
         values = np.where(np.isnan(values), np.nan, values == levels.seen.values[-1])
     clock, pasts = timeline.clock, {}

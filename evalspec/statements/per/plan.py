@@ -133,7 +133,6 @@ def _branches(
         raise EvalspecError(f"`{label}` is missing in every row", node.span, "name another column")
     values, codes = numbered(column.values[known])
     limits.SUBGROUPS.check(len(values), node.span)
-    limits.CELLS.check(len(values) * len(known), node.span)
     branches = []
     for value, size in zip(
         values.tolist(), sums_by(codes, setting.view.counts[known]), strict=True

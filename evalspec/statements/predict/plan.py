@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from evalspec import limits
-from evalspec.arrays import Bools, mask_of
+from evalspec.arrays import Ints, narrowed
 from evalspec.errors import EvalspecError, counted
 from evalspec.expressions.evaluate import renumber
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import Dataset, ForeignView, View
-from evalspec.plan.rows.setting import declared, rows_kept
+from evalspec.plan.rows.setting import declared, passing, rows_kept
 from evalspec.results.common import Note
 from evalspec.statements.kind import Above
 from evalspec.statements.marginal.question import Question
@@ -38,7 +38,7 @@ class PredictPlan:
     source: RowsToPredict
 
     def describe(self) -> list[str]:
-        rows = counted(int(self.source.kept.sum()), "row")
+        rows = counted(len(self.source.positions), "row")
         return [f"{rows} of {self.source.dataset.name}, by the model above"]
 
 
@@ -64,30 +64,35 @@ def _is_split(question: Question) -> bool:
 def _table(question: Question, above: Above) -> RowsToPredict:
     statement, home = question.statement, question.candidates.setting
     dataset = above.catalog.named(name_of(statement.clause("using")[0], "a table"))
-    binder, view = above.catalog.binder(dataset), ForeignView(dataset, home.view)
-    kept, notes = np.ones(len(dataset), dtype=bool), list[Note]()
-    if _is_split(question):
+    binder, view = above.catalog.binder(dataset), ForeignView.of(dataset, home.view)
+    if not _is_split(question):
+        kept = rows_kept(statement, binder, View(dataset))
+        notes = list[Note]()
+    else:
         kept, notes = _of_subgroup(question, view)
-        statement = replace(
-            statement, clauses=tuple(e for e in statement.clauses if e.word != "per")
-        )
-    kept &= mask_of(rows_kept(statement, binder, View(dataset)), len(dataset))
-    if not kept.any():
+        if where := statement.clause("where"):
+            kept = narrowed(kept, passing(where[0], binder, View(dataset))[kept])
+    if not len(dataset.positions[kept]):
         raise EvalspecError(f"{dataset.name} has no row of this subgroup", statement.span)
     return RowsToPredict(view, kept, (*notes, *binder.remarks.notes))
 
 
-def _of_subgroup(question: Question, view: ForeignView) -> tuple[Bools, list[Note]]:
+def _of_subgroup(question: Question, view: ForeignView) -> tuple[Ints, list[Note]]:
     """Each subgroup's model predicts the rows of that subgroup."""
     home = question.candidates.setting
     label, expr, _ = declared(question.statement.clause("per")[0], home.binder)
     seen, column = home.view.value(expr), view.value(expr)
-    values = renumber(column, seen.levels) if column.kind == "text" else column.values
-    kept, notes = values == seen.values[home.kept][0], []
-    if strays := int((~np.isin(values, seen.values)).sum()):
+
+    def count_strays() -> int:
+        values = renumber(column, seen.levels) if column.kind == "text" else column.values
+        return int((~np.isin(values, seen.values)).sum())
+
+    own, notes = replace(seen, values=seen.values[home.kept][:1]), []
+    (code,) = renumber(own, column.levels) if column.kind == "text" else own.values
+    if strays := view.once("strays", count_strays):
         message = f"Left out {counted(strays, 'row')} whose `{label}` has no model."
         notes.append(Note("rows-dropped", message))
-    return kept, notes
+    return view.rows_with(expr, code), notes
 
 
 def _grid(question: Question, above: Above) -> RowsToPredict:
@@ -108,7 +113,7 @@ def _grid(question: Question, above: Above) -> RowsToPredict:
     columns = {name: each[own] for (name, each), own in zip(lists.items(), places, strict=True)}
     table = from_frame(pd.DataFrame(columns), "the values given")
     view = ForeignView(Dataset(table.name, table, np.arange(table.rows)), home.view)
-    return RowsToPredict(view, np.ones(table.rows, dtype=bool), binder.remarks.notes, is_grid=True)
+    return RowsToPredict(view, slice(None), binder.remarks.notes, is_grid=True)
 
 
 def _values(node: Node, kind: str, name: str) -> pd.Index:

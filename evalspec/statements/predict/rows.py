@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Floats, Ints
 from evalspec.column import Column
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.expressions import tree
@@ -31,7 +31,7 @@ class RowsToPredict:
     """The rows to predict."""
 
     view: ForeignView
-    kept: Bools
+    kept: Ints | slice
     notes: tuple[Note, ...]
     is_grid: bool = False  # Whether they are written values, crossed.
 
@@ -39,9 +39,12 @@ class RowsToPredict:
     def dataset(self) -> Dataset:
         return self.view.dataset
 
+    @property
+    def positions(self) -> Ints:
+        return self.dataset.positions[self.kept]
+
     def column(self, expr: Expr) -> Column:
-        column = self.view.value(expr)
-        return column if self.kept.all() else column.take(self.kept)
+        return self.view.value(expr).take(self.kept)
 
     def has(self, expr: Expr) -> bool:
         try:
@@ -86,7 +89,7 @@ def supplied_to(model: Questioned, source: RowsToPredict) -> Supplied:
     needed = [each for each in design.values if each.key not in groups]
     source.check(needed)
     absent = {key: each for key, each in groups.items() if not source.has(each.value)}
-    count = int(source.kept.sum())
+    count = len(source.positions)
     inputs = {
         each.key: source.column(each)
         for each in tree.inputs_of(design.values)

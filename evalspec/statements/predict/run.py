@@ -38,7 +38,7 @@ def run_predict(plan: PredictPlan, workers: Workers) -> PredictResult:
         columns=supplied.columns,
         source=source.dataset.name if not source.is_grid else None,
         source_table=source.dataset.table,
-        positions=source.dataset.positions[source.kept],
+        positions=source.positions,
     )
 
 
