@@ -18,7 +18,7 @@ from evalspec.expressions.evaluate import evaluate
 from evalspec.expressions.tree import Expr
 from evalspec.learners.prediction import NewRows, Prediction, When
 from evalspec.learners.transform import Transform
-from evalspec.resampling.samples import generator
+from evalspec.resampling.samples import RowSets, generator
 
 # Predicts rows, each by the fit that its number names.
 Predict: TypeAlias = Callable[[NewRows, Ints], Prediction]
@@ -123,18 +123,19 @@ class _Paths:
         self.values = np.full((len(first), self.lengths.max()), np.nan)
 
     def walk(self, predict: Predict, inputs: Sequence[Expr], shock: float) -> Prediction:
-        parts, asked = [], []
-        for step in range(1, self.values.shape[1] + 1):
+        parts, steps = [], self.values.shape[1]
+        asked = RowSets.by_label(np.arange(len(self.ahead)), self.ahead, steps + 1)
+        reach = sum(each.steps for each in tree.nodes_in(inputs) if isinstance(each, tree.Lag))
+        for step in range(1, steps + 1):
             paths = np.flatnonzero(self.lengths >= step)
             when = When(self.series[paths], self.origins[paths], self.origins[paths] + step)
-            so_far = self.values[paths, : step - 1]
+            so_far = self.values[paths, max(0, step - 1 - reach) : step - 1]
             found = self.feed.at_once(predict, inputs, self.fits[paths], when, so_far)
             self.values[paths, step - 1] = self._fed(
                 found.centre + shock * (step == 1), paths, step
             )
-            asked.append(np.flatnonzero(self.ahead == step))
-            parts.append(found.take(np.searchsorted(paths, self.path[asked[-1]])))
-        return Prediction.joined(parts).take(np.argsort(np.concatenate(asked)))
+            parts.append(found.take(np.searchsorted(paths, self.path[asked[step]])))
+        return Prediction.joined(parts).take(np.argsort(asked.positions))
 
     def _fed(self, centre: Floats, paths: Ints, step: int) -> Floats:
         feed = self.feed
@@ -153,7 +154,7 @@ class _Lookup:
     columns: Mapping[str, Column]
     response: str
     when: When
-    so_far: Floats  # Paths × the steps before this one.
+    so_far: Floats  # Paths × the steps before this one, as far as any lag reaches.
     known: dict[tuple[str, int], Column] = field(default_factory=dict)
 
     def value(self, expr: Expr, lag: int) -> Column:

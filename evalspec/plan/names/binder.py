@@ -74,6 +74,8 @@ class Binder:
             return self.dataset.column(self.column_name(name))
 
     def column_name(self, name: nodes.Name) -> str:
+        if name.text in self.dataset.lets:  # Each `let` would otherwise index all the names anew.
+            return name.text
         with pointing_at(name.span):
             matched = match_name(name.text, self.dataset.names)
         if matched is None:

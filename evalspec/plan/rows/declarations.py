@@ -91,7 +91,8 @@ def declare_let(statement: nodes.Let, catalog: Catalog) -> Callable[[], None]:
     dataset, numbers, body = catalog.dataset_for(statement), statement.numbers, statement.parts[0]
     count = 1 if numbers is None else numbers.count()
     limits.NEW_COLUMNS.check(count, statement.span)
-    limits.CELLS.check((len(dataset.names) + count) * len(dataset), statement.span)
+    columns = len(dataset.table.names if dataset.table else ()) + len(dataset.lets) + count
+    limits.CELLS.check(columns * len(dataset), statement.span)
     limits.NODES.check(count * sum(1 for _ in body.walk()), statement.span)
 
     binder, stem = catalog.binder(dataset), statement.name.text
@@ -105,7 +106,8 @@ def declare_let(statement: nodes.Let, catalog: Catalog) -> Callable[[], None]:
         value = replace(binder, streams=(each for each in streams if each not in taken)).bind(body)
         lets[name] = tree.Defined(name, kind=value.kind, parts=(value,))
     catalog.update(dataset, dataset.with_lets(lets, binder.remarks))
-    return partial(_check_finite, View(dataset), lets.values(), body)
+    # The check must not keep each `let`'s own copy of all those before it.
+    return partial(_check_finite, View(replace(dataset, lets={})), lets.values(), body)
 
 
 def _column_to_set(name: str, used: set[str], binder: Binder) -> str:

@@ -81,9 +81,9 @@ class Timeline:
         """Whether the table has several series, and each has one value of it."""
         clock = clock_in(self.view)
         known = (clock.steps >= 0) & (clock.series >= 0) & ~np.isnan(values)
-        return len(clock.names) > 1 and (
-            not known.any() or is_nested(clock.series[known], values[known])
-        )
+        if len(clock.names) == 1 or not known.any():
+            return False
+        return is_nested(clock.series[known], numbered(values[known])[1])
 
 
 def _stretches(view: View) -> int:
