@@ -24,6 +24,7 @@ _REFITS = 10  # Of a learner whose fits are slow. Each then serves the origins u
 _FIRST_ORIGINS = (0.5, 0.8)
 _FEWEST_ERRORS = 4
 _MOST_ERRORS = 2_000_000
+_THINNED_FROM = 10_000_000  # Errors. Where a long horizon would take more, origins are spaced out.
 _NUDGE = 1e-3  # Of a standard error, for a numerical derivative.
 _LEAST_LAGS = 4  # Over which the errors' correlation is counted, however short the horizon.
 
@@ -96,12 +97,13 @@ def of_past_errors(model: Continued) -> tuple[Width, int] | None:
     """
     for share in _FIRST_ORIGINS:
         with suppress(FitError), numerical_failures():
-            errors = _past_errors(model, share)[np.unique(model.future.when.series)]
+            errors, spacing = _past_errors(model, share)
             break
     else:
         return None
+    errors = errors[np.unique(model.future.when.series)]
     counts, squares = np.isfinite(errors).sum(axis=1), np.nansum(errors**2, axis=1)
-    df = counts / _overlap(np.nan_to_num(errors))
+    df = counts / _overlap(np.nan_to_num(errors, copy=False), spacing)
     is_few = counts < _FEWEST_ERRORS  # Such a series borrows from all the others.
     sd = np.sqrt(np.where(is_few, squares.sum(axis=0) / counts.sum(axis=0), squares / counts))
     if not (reach := int((~is_few).any(axis=0).cumprod().sum())):
@@ -112,27 +114,28 @@ def of_past_errors(model: Continued) -> tuple[Width, int] | None:
     return Width(sd.ravel(), df[:, seen].clip(min=_FEWEST_ERRORS).ravel()), reach
 
 
-def _overlap(errors: Floats) -> Floats:
+def _overlap(errors: Floats, spacing: int) -> Floats:
     """For each horizon, how many errors tell as much of their variance as one independent error."""
     times, horizons = errors.shape[1:]
     sizes = np.sqrt((errors**2).sum(axis=1, keepdims=True))
-    scaled, factor = errors / np.where(sizes > 0, sizes, 1), np.ones(horizons)
-    for lag in range(1, min(times, max(_LEAST_LAGS + 1, horizons))):
-        correlation = (scaled[:, lag:] * scaled[:, :-lag]).sum(axis=1).mean(axis=0)
-        factor += 2 * correlation**2 * (lag <= np.arange(horizons).clip(min=_LEAST_LAGS))
-    return factor
+    errors /= np.where(sizes > 0, sizes, 1)
+    power = (np.abs(np.fft.rfft(errors, 2 * times, axis=1)) ** 2).mean(axis=0)
+    correlations = np.fft.irfft(power, axis=0)[1:times]
+    counts = np.arange(1, times)[:, None] <= (np.arange(horizons) // spacing).clip(min=_LEAST_LAGS)
+    return 1 + 2 * (correlations**2 * counts).sum(axis=0)
 
 
-def _past_errors(model: Continued, share: float) -> Floats:
-    """Series × origins × horizons, with NaN where there is none."""
+def _past_errors(model: Continued, share: float) -> tuple[Floats, int]:
+    """Series × origins × horizons, with NaN where there is none; and the origins' spacing."""
     sample, future = model.candidates.everything, model.future
     clock, horizon = clock_of(sample), int((future.when.steps - future.when.origins).max())
     times = np.unique(clock.steps)
-    most = min(
-        MOST_BY_DEFAULT + horizon,
-        max(2 * _FEWEST_ERRORS + horizon, _MOST_ERRORS // (horizon * len(clock.names))),
-    )
-    origins = times[max(int(share * len(times)) - 1, len(times) - 1 - most, 0) : -1]
+    first, each = max(int(share * len(times)) - 1, 0), horizon * len(clock.names)
+    most = min(MOST_BY_DEFAULT + horizon, max(2 * _FEWEST_ERRORS + horizon, _MOST_ERRORS // each))
+    origins, spacing = times[first:-1][-most:], 1
+    if len(origins) > (room := max(4 * _FEWEST_ERRORS, _THINNED_FROM // each)):
+        origins = times[first:-1][-2 * horizon :]  # Half of these see the whole horizon.
+        origins = origins[:: (spacing := -(-len(origins) // room))]
     if not len(origins):
         raise FitError("there is one time")
     ends = (
@@ -148,11 +151,11 @@ def _past_errors(model: Continued, share: float) -> Floats:
     errors = np.full((len(clock.names), len(origins), horizon), np.nan)
     places = when.series, origins.searchsorted(when.origins), ahead - 1
     errors[places] = model.learner.target.observed[rows] - found.centre
-    return errors
+    return errors, spacing
 
 
 def _pairs(steps: Ints, origins: Ints, horizon: int) -> tuple[Ints, Ints]:
     """Each row that lies within the horizon of an origin, once for each, and how far beyond it."""
-    later = np.flatnonzero(steps > origins[0])
-    rows, ahead = np.isin(steps[later, None] - np.arange(1, horizon + 1), origins).nonzero()
-    return later[rows], ahead + 1
+    starts, stops = steps.searchsorted([origins, origins + horizon], "right")
+    rows = np.concatenate([np.arange(*ends) for ends in zip(starts, stops, strict=True)])
+    return rows, steps[rows] - origins.repeat(stops - starts)
