@@ -8,6 +8,7 @@ from evalspec.learners.forecasting.feeding import Feed, least_lag
 from evalspec.learners.forecasting.history import History
 from evalspec.plan.candidates import Candidates
 from evalspec.plan.formulas.series import fed_by
+from evalspec.plan.memory import check_room
 from evalspec.plan.rows.timeline import Ingredient, Timeline, has_series, ingredients, need_series
 
 
@@ -28,6 +29,13 @@ def feed_on(timeline: Timeline, candidates: Candidates, horizon: int) -> Feed:
     response, levels = _response(candidates, horizon), candidates.entries[0].response.levels
     transform = fed_by(candidates.scale.value, candidates.frame, bool(levels))[1]
     made_from = ingredients(tree.inputs_of(candidates.predictors), timeline.view, response)
+    shape = len(timeline.clock.names), timeline.length
+    check_room(
+        shape[0] * shape[1] * (len(made_from) + 1),  # The response's history is one more.
+        candidates,
+        lambda: f"{shape[0]:,} series × {shape[1]:,} times of {names_of(made_from)}",
+        "use fewer series or predictors, or a coarser time",
+    )
     columns = {each.value.key: timeline.column(each.value) for each in made_from}
     return Feed(columns, response, transform, levels.seen.values if levels else None)
 

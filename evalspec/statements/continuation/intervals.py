@@ -103,7 +103,7 @@ def of_past_errors(model: Continued) -> tuple[Width, int] | None:
         return None
     errors = errors[np.unique(model.future.when.series)]
     counts, squares = np.isfinite(errors).sum(axis=1), np.nansum(errors**2, axis=1)
-    df = counts / _overlap(np.nan_to_num(errors, copy=False), spacing)
+    df = counts / _overlap(np.nan_to_num(errors), spacing)
     is_few = counts < _FEWEST_ERRORS  # Such a series borrows from all the others.
     sd = np.sqrt(np.where(is_few, squares.sum(axis=0) / counts.sum(axis=0), squares / counts))
     if not (reach := int((~is_few).any(axis=0).cumprod().sum())):
@@ -118,8 +118,8 @@ def _overlap(errors: Floats, spacing: int) -> Floats:
     """For each horizon, how many errors tell as much of their variance as one independent error."""
     times, horizons = errors.shape[1:]
     sizes = np.sqrt((errors**2).sum(axis=1, keepdims=True))
-    errors /= np.where(sizes > 0, sizes, 1)
-    power = (np.abs(np.fft.rfft(errors, 2 * times, axis=1)) ** 2).mean(axis=0)
+    scaled = errors / np.where(sizes > 0, sizes, 1)
+    power = (np.abs(np.fft.rfft(scaled, 2 * times, axis=1)) ** 2).mean(axis=0)
     correlations = np.fft.irfft(power, axis=0)[1:times]
     counts = np.arange(1, times)[:, None] <= (np.arange(horizons) // spacing).clip(min=_LEAST_LAGS)
     return 1 + 2 * (correlations**2 * counts).sum(axis=0)
