@@ -171,6 +171,10 @@ class Fit(ABC):
         """By category, the names that are listed though they are not among `coefficients`."""
         return {}
 
+    def lost_levels(self, uncertainty: Uncertainty) -> list[str]:
+        """Those of the `listed_levels` that rest on a single group."""
+        return []
+
     def aligned(self, reference: "Fit") -> Floats:
         """The coefficients in the places of another fit's; NaN for one that cannot be estimated.
 

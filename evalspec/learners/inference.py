@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, Ints, sums_by
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.results.common import Uncertainty
 
@@ -17,6 +17,20 @@ WHOLE = 1 - 1e-8  # A leverage beyond this is 1, but for rounding.
 # Degrees of freedom for each row's or time's worth of an estimate. At 1, intervals are wider than
 # they need be, since residuals that are enlarged for their leverage err on the large side.
 DF_BY_CARRIER = 1.5
+
+
+class LevelBasis(NamedTuple):
+    """Further columns of a basis, one for each level of a category. They are never built.
+
+    They bring further estimates: the intercept, and then each level against the first.
+    """
+
+    codes: Ints
+    values: Floats  # Each row's entry, in the column of its level.
+    scales: Floats  # How far each column moves the effect of its level.
+    from_basis: Floats  # The other columns × these estimates.
+    dispersion: float
+    least_share: float  # Of the model's own variances, below which default ones never fall.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +43,54 @@ class WorkingRegression:
     basis: Floats  # Rows × columns, orthonormal: times its transpose, it is the hat matrix.
     residuals: Floats  # Pearson's.
     to_estimates: Floats  # Columns × estimates.
+    levels: LevelBasis | None = None
 
     @cached_property
     def leverages(self) -> Floats:
-        return np.einsum("ij,ij->i", self.basis, self.basis)
+        own = np.einsum("ij,ij->i", self.basis, self.basis)
+        return own + self.levels.values**2 if self.levels else own
 
     @property
     def loadings(self) -> Floats:
         """Rows × estimates: how far each row's error moves each estimate."""
         return self.basis @ self.to_estimates
+
+    def steps(self, labels: Ints, errors: Floats) -> Floats:
+        """Sets × columns: how far the errors of each set of rows move the fit."""
+        sums = [sums_by(labels, errors * column) for column in self.basis.T]
+        return np.reshape(sums, (len(sums), labels.max() + 1)).T
+
+    def level_steps(self, labels: Ints, errors: Floats) -> Any:
+        """The same in the columns of the `levels`, as a sparse matrix."""
+        from scipy.sparse import csr_array
+
+        assert self.levels
+        shape = labels.max() + 1, len(self.levels.scales)
+        return csr_array((errors * self.levels.values, (labels, self.levels.codes)), shape)
+
+    def moves(self, labels: Ints, errors: Floats) -> Floats:
+        """Sets × the estimates and then those of the `levels`."""
+        steps, to_levels, own = self._level_moves(labels, errors)
+        found = steps @ np.hstack([np.pad(self.to_estimates, ((0, 1), (0, 0))), to_levels])
+        found[own.row, own.col + self.to_estimates.shape[1]] += own.data
+        return found
+
+    def level_squares(self, labels: Ints, errors: Floats) -> Floats:
+        """The sum over the sets of each level's squared `moves`, which are not built."""
+        steps, to_levels, own = self._level_moves(labels, errors)
+        shared = steps.T @ steps @ to_levels + 2 * (own.T @ steps).T
+        return np.einsum("ji,ji->i", shared, to_levels) + sums_by(
+            own.col, own.data**2, own.shape[1]
+        )
+
+    def _level_moves(self, labels: Ints, errors: Floats) -> tuple[Floats, Floats, Any]:
+        """Two factors for what moves every level, and the sparse moves of each one's own rows."""
+        levels = self.levels
+        assert levels
+        own = self.level_steps(labels, errors) * levels.scales
+        is_level = np.arange(len(levels.scales)) > 0
+        steps = np.column_stack([self.steps(labels, errors), -(own @ ~is_level)])
+        return steps, np.vstack([levels.from_basis, is_level]), own.tocoo()
 
 
 class GroupVariances(NamedTuple):

@@ -101,6 +101,14 @@ class Uncertainty:
     description: str
     is_classical: bool = False
     each_df: Floats | None = None  # Satterthwaite's, where each coefficient has its own.
+    # The variances and degrees of freedom of levels that are listed beside the coefficients.
+    levels: tuple[Floats, Floats] | None = None
+
+    @property
+    def every(self) -> tuple[Floats, Floats]:
+        """The variances and degrees of freedom of the coefficients, and then of the `levels`."""
+        variances, dfs = self.levels or ([], [])
+        return np.r_[self.covariance.diagonal(), variances], np.r_[self.dfs, dfs]
 
     @property
     def dfs(self) -> Floats:

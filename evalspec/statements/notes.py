@@ -87,7 +87,7 @@ def lost_error_notes(fitted: Fit, uncertainty: Uncertainty) -> list[Note]:
     names = compress(fitted.coefficients.names, ~np.isnan(fitted.coefficients.values))
     is_lost = np.isnan(np.diag(uncertainty.covariance))
     is_lost &= ~np.isnan(np.diag(fitted.inference.covariance))
-    lost = [f"`{name}`" for name in compress(names, is_lost)]
+    lost = [f"`{name}`" for name in (*compress(names, is_lost), *fitted.lost_levels(uncertainty))]
     message = f"No standard error for {listed(lost)}: the estimate rests on a single group."
     has_groups = fitted.sample.rows.declared_groups is not None
     return [Note("jackknife-failed", message)] if lost and has_groups else []

@@ -127,8 +127,8 @@ def test_leaving_out_each_of_many_rows_gives_what_refitting_gives(model, monkeyp
     "statement",
     [
         "fit y ~ x:factor(firm)",
-        "compare event ~ factor(firm)",
-        "bootstrap coef from y ~ factor(firm)",
+        "compare event ~ x:factor(firm)",
+        "bootstrap coef from y ~ x:factor(firm)",
     ],
 )
 def test_a_model_too_large_for_the_machine_is_refused_by_its_widest_term(statement, monkeypatch):

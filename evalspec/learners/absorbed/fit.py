@@ -123,7 +123,7 @@ class AbsorbedInference(ExtendedInference):
 
     def __init__(self, fit: AbsorbedFit) -> None:
         self._fit, sample, kept = fit, fit.sample, fit.solution.kept
-        information = fit.target.family.expected_information(fit.own_linear[0], None)
+        information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
         effects = fit.categories.effects(sample, information * sample.pick(sample.weights))
         self.within = Within.of(effects, sample.pick(fit.matrix.values).T[kept + 1])
         every = np.eye(len(fit.matrix.scales))[kept + 1]

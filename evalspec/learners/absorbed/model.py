@@ -1,7 +1,7 @@
 """The learner of a formula that has `absorb(…)`, and the record of that term."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class AbsorbedModel(Learner):
     design: Design
     target: GlmTarget
     engine: str = "auto"  # statsmodels would need the columns, so there is only one.
+    lists_levels: ClassVar[bool] = False  # Whether an effect without limit is then a separation.
 
     def fit(self, sample: Sample) -> Fit:
         return self._fitted(sample, AbsorbedFit)
@@ -59,12 +60,13 @@ class AbsorbedModel(Learner):
         return kind(
             self.target,
             sample,
-            size,
+            size + self.target.family.has_theta,
             matrix,
             np.r_[0, found.slopes][None],
             np.arange(len(matrix.scales)),
             np.r_[0, found.kept + 1],
-            separated=bool(found.is_infinite.any()),
+            found.theta,
+            separated=bool(found.is_infinite.any() or (self.lists_levels and found.is_empty.any())),
             infinite=np.r_[False, found.is_infinite],
             whole_design=self.design,
             categories=categories,

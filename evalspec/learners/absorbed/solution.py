@@ -14,11 +14,12 @@ from evalspec.errors import FitError
 from evalspec.solvers.basis import ALIASED, OrthonormalBasis
 from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.effects import Effects
+from evalspec.solvers.theta import ThetaSteps
 
 _MOST_STEPS = 100
 _SETTLED = 1e-12  # The fall in the deviance that a step promises, as a share.
-_NEVER = -30.0  # The log of the mean at a level whose counts are all zero.
-_RUNNING = 0.01  # A linear predictor that still moves so far at the end has no limit.
+_NEVER = 1e-12  # The mean at a level whose outcomes are all zero: about where R's `glm` stops.
+RUNNING = 0.01  # A linear predictor that still moves so far at the end has no limit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,10 @@ class AbsorbedSolution(NamedTuple):
     effects: Floats
     kept: Ints  # The columns that are not aliased.
     rank: int  # Of the levels.
-    is_empty: Bools  # The levels whose counts are all zero.
+    is_empty: Bools  # The levels whose counts are all zero, or whose rows are all of one class.
     is_infinite: Bools  # The slopes that separation leaves without limit.
+    theta: float | None = None
+    drift: tuple[Floats, Floats] | None = None  # The last step, where some slope has no limit.
 
 
 def solve(
@@ -65,27 +68,49 @@ def solve(
         return AbsorbedSolution(
             slopes, effects, within.basis.kept, levels.rank, is_empty, is_infinite
         )
-    kept, slopes = within.basis.kept, np.zeros(len(x))
-    is_empty = (levels.totals > 0) & (levels.sums(y) == 0)
+    kept, (slopes, moves) = within.basis.kept, np.zeros((2, len(x)))
+    is_never = levels.sums(y) == 0
+    is_always = (levels.sums(1 - y) == 0) & (family.response == "binary")
+    is_empty = (levels.totals > 0) & (is_never | is_always)
     # Such a level's rows are fitted exactly, whatever the other estimates.
     weights = levels.weights * (levels.at(is_empty.astype(float)) == 0)
     if not weights.any():
-        raise FitError("every count is zero")
+        is_count = family.response == "count"
+        raise FitError("every count is zero" if is_count else "the outcome varies within no level")
     found = _iterated(family, replace(levels, weights=weights), x[kept], y, offset)
-    slopes[kept], effects, is_infinite[kept] = found
-    effects[is_empty] = _NEVER - np.ptp(effects) * len(levels.sizes) - np.max(offset + slopes @ x)
-    return AbsorbedSolution(slopes, effects, kept, levels.rank, is_empty, is_infinite)
+    slopes[kept], effects, is_infinite[kept] = found.slopes, found.effects, found.is_infinite
+    if is_empty.any():
+        effects[is_empty] = 0
+        others = levels.sums(levels.weights * (offset + slopes @ x + levels.at(effects)))
+        limits = family.link.forward(np.where(is_never, _NEVER, 1 - _NEVER))
+        effects[is_empty] = (limits - others / levels.totals)[is_empty]
+    moves[kept] = found.by_slopes
+    drift = (moves, found.by_effects) if is_infinite.any() else None
+    return AbsorbedSolution(
+        slopes, effects, kept, levels.rank, is_empty, is_infinite, found.theta, drift
+    )
+
+
+class _Settled(NamedTuple):
+    slopes: Floats
+    effects: Floats
+    is_infinite: Bools
+    theta: float | None
+    by_slopes: Floats
+    by_effects: Floats
 
 
 def _iterated(
     family: Distribution, levels: Effects, x: Floats, y: Floats, offset: Floats | float
-) -> tuple[Floats, Floats, Bools]:
+) -> _Settled:
     weights, is_used = levels.weights, levels.weights > 0
     slopes, effects = np.zeros(len(x)), np.zeros(len(levels.totals))
     eta, deviance = family.link.forward((y + np.average(y, weights=weights)) / 2), np.inf
     unexplained, is_lost = eta - offset, None
+    thetas, theta = (ThetaSteps(y, weights[None]), 1.0) if family.has_theta else (None, None)
     for _ in range(_MOST_STEPS):
-        score, information = family.derivatives(y, eta, None)
+        score, information = family.derivatives(y, eta, theta)
+        information = information.clip(min=np.finfo(float).tiny ** 0.5)
         within = Within.of(replace(levels, weights=weights * information), x)
         if is_lost is None:  # These slopes rest on the rows of empty levels alone.
             is_lost = ~np.isin(np.arange(len(x)), within.basis.kept)
@@ -93,19 +118,18 @@ def _iterated(
         for _ in range(_MOST_STEPS):
             following = offset + (slopes + by_slopes) @ x + levels.at(effects + by_effects)
             following *= is_used
-            reached = float(weights @ family.objective(y, following[None], None))
+            reached = float(weights @ family.objective(y, following[None], theta))
             if reached <= deviance + 1e-9 * (1 + abs(deviance)):
                 break
             by_slopes, by_effects = by_slopes / 2, by_effects / 2
-        fall = within.effects.weights @ (following - eta) ** 2
-        slopes, effects, eta, deviance = (
-            slopes + by_slopes,
-            effects + by_effects,
-            following,
-            reached,
-        )
-        unexplained = np.zeros(len(y))
-        if fall <= _SETTLED * (weights.mean() + deviance):
-            is_running = np.abs(by_slopes) * np.abs(x).max(axis=1, initial=0) > _RUNNING
-            return slopes, effects, is_lost | is_running
+        fall, change = within.effects.weights @ (following - eta) ** 2, 0.0
+        slopes, effects, eta = slopes + by_slopes, effects + by_effects, following
+        deviance, unexplained = reached, np.zeros(len(y))
+        if thetas:
+            found = thetas.step(np.array([theta]), family.mean(eta[None])[None], slice(None))
+            theta, change = (float(each[0]) for each in found)
+            deviance = float(weights @ family.objective(y, eta[None], theta))
+        if fall <= _SETTLED * (weights.mean() + deviance) and not change:
+            is_running = np.abs(by_slopes) * np.abs(x).max(axis=1, initial=0) > RUNNING
+            return _Settled(slopes, effects, is_lost | is_running, theta, by_slopes, by_effects)
     raise FitError("the estimates did not converge")

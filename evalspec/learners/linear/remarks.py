@@ -20,18 +20,7 @@ def remarks_on(fit: LinearPredictor, is_infinite: Bools) -> Iterator[Remark]:
         message = "Dropped{where}, as constant or determined by earlier columns: {names}."
         yield Remark("aliased", message, tuple(aliased))
     if fit.separated:
-        yield Remark(
-            "separation",
-            "Separation{where}: the predictors give some rows' outcomes exactly. There is no "
-            "likelihood criterion, and no finite estimate or interval for {names}. Merge a sparse "
-            "level with another, remove the term that does it, or shrink with `ridge(…)`.",
-            tuple(compress(fit.coefficients.names, is_infinite)),
-        )
-        if levels := tuple(_sparse_levels(fit)):
-            lacks = (
-                "Some class never occurs" if family.predictors > 1 else "The outcome never varies"
-            )
-            yield Remark("sparse-level", lacks + " within {names}{where}.", levels)
+        yield from separation_remarks(fit, tuple(compress(fit.coefficients.names, is_infinite)))
     if family.is_equidispersed and (ratio := _overdispersion(fit)):
         yield Remark(
             "overdispersed",
@@ -49,6 +38,23 @@ def remarks_on(fit: LinearPredictor, is_infinite: Bools) -> Iterator[Remark]:
             "There is no likelihood{where}: the response's transformation is flat or vertical at "
             "one of its values, as `sqrt` is at 0. Held-out criteria still compare it.",
         )
+
+
+def separation_remarks(
+    fit: LinearPredictor, infinite: tuple[str, ...], unbuilt: tuple[str, ...] = ()
+) -> Iterator[Remark]:
+    """`unbuilt` are sparse levels that have no columns in the fit's matrix."""
+    yield Remark(
+        "separation",
+        "Separation{where}: the predictors give some rows' outcomes exactly. There is no "
+        "likelihood criterion, and no finite estimate or interval for {names}. Merge a sparse "
+        "level with another, remove the term that does it, or shrink with `ridge(…)`.",
+        infinite,
+    )
+    if levels := (*_sparse_levels(fit), *unbuilt):
+        has_many = fit.target.family.predictors > 1
+        lacks = "Some class never occurs" if has_many else "The outcome never varies"
+        yield Remark("sparse-level", lacks + " within {names}{where}.", levels)
 
 
 def _aliased(fit: LinearPredictor) -> list[str]:

@@ -11,9 +11,10 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate
 from evalspec.expressions.summaries import SUMMARIES
 from evalspec.expressions.tree import Expr
+from evalspec.learners.absorbed.many_levels import drawing_levels
 from evalspec.learners.family import Offer
 from evalspec.learners.learner import Learner
-from evalspec.plan.binding import bind_candidates, make_learner, only_entry
+from evalspec.plan.binding import bind_candidates, check_cells, make_learner, only_entry
 from evalspec.plan.candidates import Candidates, Entry
 from evalspec.plan.memory import check_memory
 from evalspec.plan.names.binder import Binder
@@ -105,7 +106,9 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
             message = f"`{written(node)}` is not a statistic of a formula"
             raise EvalspecError(message, node.span, suggest(written(node), MODEL_STATISTICS))
     wanted = {written(node): node for node in statement.parts}
-    candidates = bind_candidates(statement.clause("from"), setting, catalog, needed)
+    candidates = bind_candidates(
+        statement.clause("from"), setting, catalog, needed, may_absorb=True
+    )
     entry = only_entry(candidates, "bootstrap")
     hint = "`fit` gives the model's own standard errors, and `forecast` its intervals"
     candidates.refuse_series("`bootstrap`", statement.span, hint)
@@ -121,8 +124,18 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
             raise EvalspecError(message, wanted[name].span, "score it with `compare … by cv`")
     if "coef" in wanted and not (entry.recipe.side.terms or entry.recipe.side.intercept):
         raise EvalspecError("this model has no coefficients", wanted["coef"].span, "add a term")
-    check_memory(make_learner(entry, candidates), entry, candidates)
-    return OfModel(candidates, entry, make_learner(entry, candidates, frozen=True), tuple(wanted))
+    plain = make_learner(entry, candidates)
+    # Studentized intervals need each resample's standard errors, and so the columns.
+    is_studentized = "ci" in setting.options and written(setting.options["ci"]) == "studentized"
+    if is_studentized or (learner := drawing_levels(plain)) is plain:
+        check_cells(entry, candidates)
+        check_memory(plain, entry, candidates)
+        return OfModel(
+            candidates, entry, make_learner(entry, candidates, frozen=True), tuple(wanted)
+        )
+    check_memory(learner, entry, candidates)
+    learner = drawing_levels(make_learner(entry, candidates, frozen=True))
+    return OfModel(candidates, entry, learner, tuple(wanted))
 
 
 def _of_columns(setting: Setting, needed: Sequence[Expr]) -> OfColumns:

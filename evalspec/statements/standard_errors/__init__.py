@@ -12,6 +12,7 @@ from evalspec.plan.rows.setting import Setting
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors import grouped, independent, serial
 from evalspec.statements.standard_errors.independent import rescaled
+from evalspec.statements.standard_errors.levels import with_levels
 from evalspec.syntax.arguments import choice
 from evalspec.workers import Workers
 
@@ -44,7 +45,10 @@ def uncertainty_of(
     if requested not in (None, "classical") and not inference.has_influence:
         message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
         raise EvalspecError(message, hint="remove `se`")
-    found = _BY_NAME[requested](inference) if requested else _by_default(fitted, frozen, workers)
+    if requested:
+        found = with_levels(_BY_NAME[requested](inference), inference, requested)
+    else:
+        found = _by_default(fitted, frozen, workers)
     if not found.is_classical and (bias := inference.bias_covariance) is not None:
         description = f"{found.description}, plus the bias of smoothing"
         found = replace(found, covariance=found.covariance + bias, description=description)
@@ -64,6 +68,7 @@ def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) ->
         groups = None  # One series of a panel, as `where` may leave.
     if groups is None:
         found = independent.by_default(inference, rows.weights is not None)
+        found = with_levels(found, inference, None)
         if (added := inference.filling_covariance) is not None:
             description = f"{found.description}, plus the error of the imputed values"
             found = replace(found, covariance=found.covariance + added, description=description)

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, blocks
+from evalspec.arrays import Bools, Floats, Ints
 from evalspec.learners.inference import WHOLE, Inference, WorkingRegression
 from evalspec.resampling.samples import RowSets
+from evalspec.statements.standard_errors.levels import alike_sets, enlarged_residuals
 
 _INVOLVED = 1e-6  # A smaller part in a direction that is lost is rounding error.
-_CELLS = 2**21  # Of the rows that are gathered at once.
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Moves:
     steps: Floats  # Sets × coordinates.
     to_estimates: Floats
     lost: Bools  # The estimates that some one set alone determines.
+    of_levels: Floats | None = None  # The variances of any levels; NaN for one that is lost.
 
     @cached_property
     def of_estimates(self) -> Floats:
@@ -25,7 +26,9 @@ class Moves:
 
     @cached_property
     def variances(self) -> Floats:
-        return np.einsum("ij,ij->j", self.of_estimates, self.of_estimates)
+        """Of the estimates, and then of any levels."""
+        own = np.einsum("ij,ij->j", self.of_estimates, self.of_estimates)
+        return own if self.of_levels is None else np.r_[own, self.of_levels]
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ class Deletions:
         At 1 that gives the move on leaving the set out: exactly for least squares, and otherwise
         one Newton step. At ½ the squares are unbiased (Bell and McCaffrey 2002).
         """
-        sets = RowSets.by_label(np.arange(len(labels)), labels, int(labels.max()) + 1)
         if working := self.inference.working_regression:
-            return _with_leverage(working, sets, power)
+            return (_with_levels if working.levels else _with_leverage)(working, labels, power)
+        sets = RowSets.by_label(np.arange(len(labels)), labels, int(labels.max()) + 1)
         scores, to_estimates = self._scores
         lost = np.zeros(to_estimates.shape[1], dtype=bool)
         enlarged = (len(sets) / max(1, len(sets) - 1)) ** power
@@ -56,17 +59,25 @@ class Deletions:
         return found.Q, found.R
 
 
-def _with_leverage(working: WorkingRegression, sets: RowSets, power: float) -> Moves:
+def _with_leverage(working: WorkingRegression, labels: Ints, power: float) -> Moves:
     basis, residuals, to_estimates = working.basis, working.residuals, working.to_estimates
-    sizes, width = np.diff(sets.bounds), basis.shape[1]
-    steps, lost = np.empty((len(sets), width)), np.zeros(to_estimates.shape[1])
-    for size in np.unique(sizes).tolist():
-        alike = np.flatnonzero(sizes == size)
-        for some in blocks(len(alike), max(1, _CELLS // max(1, size * width))):
-            rows = sets.positions[sets.bounds[alike[some], None] + np.arange(size)]
-            steps[alike[some]], directions = _steps(basis[rows], residuals[rows], power)
-            lost += ((directions @ to_estimates) ** 2).sum(axis=0)
+    steps, lost = np.zeros((labels.max() + 1, basis.shape[1])), np.zeros(to_estimates.shape[1])
+    for rows in alike_sets(labels, basis.shape[1]):
+        steps[labels[rows[:, 0]]], directions = _steps(basis[rows], residuals[rows], power)
+        lost += ((directions @ to_estimates) ** 2).sum(axis=0)
     return Moves(steps, to_estimates, lost > _INVOLVED**2 * (to_estimates**2).sum(axis=0))
+
+
+def _with_levels(working: WorkingRegression, labels: Ints, power: float) -> Moves:
+    errors, direction, is_lone = enlarged_residuals(working, labels, power)
+    to_estimates, variances = working.to_estimates, working.level_squares(labels, errors)
+    lost = ((working.steps(labels, direction) @ to_estimates) ** 2).sum(axis=0)
+    if power == 1:
+        unscaled = working.level_squares(np.arange(len(labels)), np.ones(len(labels)))
+        is_lone |= working.level_squares(labels, direction) > _INVOLVED**2 * unscaled
+        variances[is_lone] = np.nan
+    is_lost = lost > _INVOLVED**2 * (to_estimates**2).sum(axis=0)
+    return Moves(working.steps(labels, errors), to_estimates, is_lost, variances)
 
 
 def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floats]:

@@ -29,22 +29,24 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
     assert inference is not None and groups is not None
     count, width = int(groups.max()) + 1, len(inference.estimates)
     moves, refitted = np.empty((count, width)), np.arange(count)
-    most = _most_refits(fitted, count)
+    most, levels = _most_refits(fitted, count), None
     if most < count and inference.has_influence:
         found = Deletions(inference).of(groups, power=1)
         moves = np.where(found.lost, np.nan, -found.of_estimates)
         refitted = np.sort(np.argsort(-np.vecdot(found.steps, found.steps), kind="stable")[:most])
+        if (squares := found.of_levels) is not None:
+            levels = squares * (count - 1) / count, np.full(len(squares), count - 1.0)
     if len(refitted):
         moves[refitted] = _refitted_moves(frozen(), fitted, refitted, workers)
     description = f"jackknife standard errors over {count:,} groups"
-    return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description)
+    return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description, levels=levels)
 
 
 def _most_refits(fitted: Fit, groups: int) -> int:
     inference = fitted.inference
     assert inference is not None
     # Every refit of a separated model is separated too, and each takes a linear program.
-    if inference.is_linear or fitted.separated:
+    if inference.is_linear or fitted.separated or fitted.listed_levels:
         return 0
     width = len(inference.estimates) + inference.absorbed
     work = len(fitted.sample.rows) * max(1, width / _NARROW) ** 2

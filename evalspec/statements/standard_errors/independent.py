@@ -67,7 +67,7 @@ def _sandwich(working: WorkingRegression, errors: Floats) -> tuple[Floats, Float
     lengths = np.linalg.norm(working.to_estimates, axis=0)
     to_loadings = np.ascontiguousarray((working.to_estimates / lengths).T)
     products, fourths = np.zeros((len(lengths), len(lengths))), np.zeros(len(lengths))
-    for rows in blocks(len(errors), max(2048, _CACHED_CELLS // len(lengths))):
+    for rows in blocks(len(errors), max(2048, _CACHED_CELLS // max(1, len(lengths)))):
         loadings = to_loadings @ working.basis[rows].T
         moves = loadings * errors[rows]
         products += moves @ moves.T
@@ -86,16 +86,19 @@ def _with_own(
     loadings = working.basis[alone] @ working.to_estimates
     unscaled = (working.to_estimates**2).sum(axis=0)
     is_lone = (loadings**2).sum(axis=0) > 1e-12 * unscaled
-    whole = covariance + np.nanmax(np.diag(own) / unscaled) * loadings.T @ loadings
+    whole = covariance + np.nanmax(np.diag(own) / unscaled, initial=0) * loadings.T @ loadings
     return rescaled(whole, np.where(is_lone, np.diag(own), np.diag(covariance))), is_lone
 
 
-def with_each_df(covariance: Floats, df: Floats, description: str) -> Uncertainty:
-    df = np.where(np.isnan(df), np.inf, df)
-    used = df[~np.isnan(np.diag(covariance))]
-    return Uncertainty(
-        covariance, float(np.median(used if len(used) else df)), description, each_df=df
-    )
+def with_each_df(
+    covariance: Floats, df: Floats, description: str, of_levels: Floats | None = None
+) -> Uncertainty:
+    """`df` goes on to any levels, whose variances are `of_levels`."""
+    df, count = np.where(np.isnan(df), np.inf, df), len(covariance)
+    used = df[:count][~np.isnan(np.diag(covariance))]
+    usual = float(np.median(used if len(used) else df if len(df) else np.inf))
+    levels = None if of_levels is None or not len(of_levels) else (of_levels, df[count:])
+    return Uncertainty(covariance, usual, description, each_df=df[:count], levels=levels)
 
 
 def rescaled(covariance: Floats, variances: Floats) -> Floats:

@@ -27,7 +27,7 @@ class _Persistence(NamedTuple):
 
 def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Uncertainty:
     """Allows for shocks that the rows of a time share, and for correlation between times."""
-    deletions, own = Deletions(inference), np.diag(independent.covariance)
+    deletions, (own, own_df) = Deletions(inference), independent.every
     by_time = deletions.of(times, power=0.5)
     is_series = len(by_time.steps) == len(times)
     by_row = by_time if is_series else deletions.of(np.arange(len(times)), power=0.5)
@@ -35,26 +35,31 @@ def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Unce
     lasting = _persistence(inference, times, by_time, _FEWEST_TIMES)
     serial = (lasting.factors - 1) * np.maximum(by_time.variances, lasting.plain)
     variances = np.maximum(own, by_row.variances + shared + serial)
-    df = _df_of_sum((own, independent.dfs), (shared + serial, lasting.df))
+    df = _df_of_sum((own, own_df), (shared + serial, lasting.df))
     if is_series:  # The degrees of freedom are then those of the whole variance already.
         df = np.where(serial > 0, lasting.df, df)
     shape = independent.covariance + _shared_shape(by_time, by_row) + lasting.shape
     description = "standard errors that allow for serial correlation and unequal variances"
-    return with_each_df(rescaled(shape, variances), df, description)
+    return _shaped(shape, variances, df, description)
 
 
 def two_way(inference: Inference, groups: Ints, times: Ints, by_group: Uncertainty) -> Uncertainty:
     """V_group + max(V_time − V_row, 0), and at least V_time (Cameron, Gelbach and Miller 2011)."""
-    deletions, own = Deletions(inference), np.diag(by_group.covariance)
+    deletions, (own, own_df) = Deletions(inference), by_group.every
     by_time = deletions.of(times, power=0.5)
     by_cell = deletions.of(numbered(groups * len(by_time.steps) + times)[1], power=0.5)
     lasting = _persistence(inference, times, by_time, _FEWEST_PANEL_TIMES)
     shared = (by_time.variances - by_cell.variances).clip(min=0) * lasting.factors
     variances = np.maximum(own + shared, by_time.variances * lasting.factors)
-    df = _df_of_sum((own, by_group.dfs), (variances - own, lasting.df))
+    df = _df_of_sum((own, own_df), (variances - own, lasting.df))
     shape = by_group.covariance + _shared_shape(by_time, by_cell) + lasting.shape
     counts = f"{groups.max() + 1:,} groups and {len(by_time.steps):,} times"
-    return with_each_df(rescaled(shape, variances), df, f"two-way standard errors over {counts}")
+    return _shaped(shape, variances, df, f"two-way standard errors over {counts}")
+
+
+def _shaped(shape: Floats, variances: Floats, df: Floats, description: str) -> Uncertainty:
+    own, of_levels = np.split(variances, [len(shape)])
+    return with_each_df(rescaled(shape, own), df, description, of_levels)
 
 
 def _df_of_sum(*parts: tuple[Floats, Floats]) -> Floats:
@@ -80,45 +85,57 @@ def _persistence(inference: Inference, times: Ints, by_time: Moves, fewest: int)
     return _of_errors(working, times, fewest) if working else _of_moves(by_time, fewest)
 
 
-def _none(df: Floats) -> _Persistence:
-    return _Persistence(np.ones(len(df)), np.zeros(len(df)), df, np.zeros((len(df), len(df))))
+def _none(df: Floats, count: int) -> _Persistence:
+    return _Persistence(np.ones(len(df)), np.zeros(len(df)), df, np.zeros((count, count)))
 
 
 def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persistence:
     """From the series of each time's mean residual."""
     firsts, to_estimates = np.flatnonzero(np.diff(times, prepend=-1)), working.to_estimates
-    roots = np.sqrt(np.diff(firsts, append=len(times)))
+    roots, count = np.sqrt(np.diff(firsts, append=len(times))), to_estimates.shape[1]
     loadings = np.add.reduceat(working.basis, firsts) / roots[:, None]
+    moves, unscaled = loadings @ to_estimates, (to_estimates**2).sum(axis=0)
+    if working.levels:
+        loadings = np.hstack([loadings, working.level_steps(times, 1 / roots[times]).toarray()])
+        moves = working.moves(times, 1 / roots[times])
+        unscaled = np.r_[
+            unscaled, working.level_squares(np.arange(len(times)), np.ones(len(times)))
+        ]
     series = np.add.reduceat(working.residuals, firsts) / roots
     within = working.residuals @ working.residuals - series @ series
-    # A term that varies mostly between times takes its part out of the series.
-    shares, directions = np.linalg.eigh(loadings.T @ loadings)
-    regressors = loadings @ (directions[:, shares > 0.5] / np.sqrt(shares[shares > 0.5]))
+    regressors = _between_times(loadings)
     series = series - regressors @ (series @ regressors)
-    spare = len(firsts) - regressors.shape[1]
-    squares = (loadings @ to_estimates) ** 2
+    spare, squares = len(firsts) - regressors.shape[1], moves**2
+    unshared = (unscaled - squares.sum(axis=0)).clip(min=0)
     # Beside a term for each time, the times' means have nothing but rounding error to load on.
-    squares *= squares.sum(axis=0) > np.finfo(float).eps * (to_estimates**2).sum(axis=0)
+    squares *= squares.sum(axis=0) > np.finfo(float).eps * unscaled
     carriers = squares.sum(axis=0) ** 2 / (squares**2).sum(axis=0)
     df = np.fmin(DF_BY_CARRIER * carriers, max(1, spare or len(firsts) - 1))
     if spare < fewest or not series.any():
-        return _none(df)
-    found = serial_excess(series, regressors, loadings, to_estimates)
-    unshared = (1 - shares).clip(min=0) @ (directions.T @ to_estimates) ** 2
+        return _none(df, count)
+    found = serial_excess(series, regressors, moves, count)
     plain = found.plain + unshared * max(0, within) / max(1, len(times) - len(firsts))
-    shape = to_estimates.T @ found.shape @ to_estimates
     df = np.minimum(df, found.df).clip(min=_FEWEST_DF)
-    return _Persistence(1 + found.excess / plain, plain, df, shape)
+    return _Persistence(1 + found.excess / plain, plain, df, found.shape)
+
+
+def _between_times(loadings: Floats) -> Floats:
+    """A basis of the terms that vary mostly between times, and so take their part of the series."""
+    if len(loadings) < loadings.shape[1]:
+        shares, directions = np.linalg.eigh(loadings @ loadings.T)
+        return directions[:, shares > 0.5]
+    shares, directions = np.linalg.eigh(loadings.T @ loadings)
+    return loadings @ (directions[:, shares > 0.5] / np.sqrt(shares[shares > 0.5]))
 
 
 def _of_moves(by_time: Moves, fewest: int) -> _Persistence:
     """A model with no one series of errors: each estimate's moves are a series of their own."""
     count, width = by_time.of_estimates.shape
-    found = _none(np.full(width, max(1.0, count - 1)))
+    found = _none(np.full(width, max(1.0, count - 1)), width)
     constant = np.full((count, 1), count**-0.5)
     for index, moves in enumerate(by_time.of_estimates.T if count > fewest else ()):
         if np.ptp(moves) > 0:
-            own = serial_excess(moves - moves.mean(), constant, constant, np.ones((1, 1)))
+            own = serial_excess(moves - moves.mean(), constant, constant, 0)
             found.factors[index] += own.excess[0] / own.plain[0]
             found.df[index] = max(_FEWEST_DF, own.df[0])
     return found

@@ -33,13 +33,11 @@ class Serial(NamedTuple):
     excess: Floats  # Of each estimate's variance over `plain`; never negative.
     plain: Floats  # The variances, were the series white noise.
     df: Floats
-    shape: Floats  # The excess as a covariance, in the coordinates of the loadings.
+    shape: Floats  # The excess as a covariance, of the first few estimates.
 
 
-def serial_excess(
-    residuals: Floats, regressors: Floats, loadings: Floats, to_estimates: Floats
-) -> Serial:
-    """The errors move the estimates by `errors @ loadings @ to_estimates`.
+def serial_excess(residuals: Floats, regressors: Floats, loadings: Floats, few: int) -> Serial:
+    """The errors move the estimates by `errors @ loadings`.
 
     The `regressors`, which are orthonormal, have been taken out of the `residuals`.
     """
@@ -55,7 +53,7 @@ def serial_excess(
     sizes = np.diff(starts, append=n)
     spectra = spectra * _band_ratios(chances @ spectra, residuals, regressors)
     white = residuals @ residuals / spare
-    squares = np.add.reduceat((loadings @ to_estimates) ** 2, starts)
+    squares = np.add.reduceat(loadings**2, starts)
     plain = white * squares.sum(axis=0)
     variances = (spectra @ squares).clip(min=np.finfo(float).tiny)
     spread = chances @ (np.log(variances) - chances @ np.log(variances)) ** 2
@@ -63,7 +61,7 @@ def serial_excess(
     # Precisions are averaged, as they are in a t distribution.
     excess = (1 / (chances @ (1 / variances)) - plain).clip(min=0)
     above = np.repeat((1 / (chances @ (1 / spectra)) - white).clip(min=0), sizes)
-    return Serial(excess, plain, df, (loadings.T * above) @ loadings)
+    return Serial(excess, plain, df, (loadings.T[:few] * above) @ loadings[:, :few])
 
 
 def _bins(n: int) -> Ints:

@@ -1,0 +1,107 @@
+"""A category whose columns are never built, against the same model with its columns."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from panels import ERRORS, NEW, TABLE
+from running import last
+
+from evalspec.learners.absorbed import many_levels
+from evalspec.learners.absorbed.listed import ListedLevels
+from evalspec.statements.standard_errors import grouped
+
+pytestmark = pytest.mark.filterwarnings("ignore:1 row of the new frame had a level")
+_RNG = np.random.default_rng(0)
+ROWS = TABLE.assign(
+    event=(TABLE.y > 0.5) * 1,
+    amount=np.exp(TABLE.y / 4),
+    spread=_RNG.poisson((1 + TABLE["count"]) * _RNG.gamma(2, 0.5, len(TABLE))) + 1,
+    team=np.where(TABLE.firm == "f003", 0, _RNG.integers(0, 40, len(TABLE))),
+    day=_RNG.permutation(len(TABLE)),
+    rare=(TABLE.index < 2) * 1,
+)
+SOUND = ROWS[ROWS.groupby("firm").event.transform("std") > 0]
+MODELS = [
+    "event ~ x + firm + kind as binomial",
+    "event ~ firm + x as binomial(probit)",
+    "count ~ x + firm + offset(log(w)) as poisson",
+    "spread ~ poly(x, 2) + firm as negbin",
+    "amount ~ x + firm as gamma",
+]
+
+
+@pytest.fixture
+def both(monkeypatch):
+    def run(spec, table):
+        monkeypatch.setattr(grouped, "_REFITTED_ROWS", 0)
+        built = last(spec, table)
+        for name in ("_MANY", "_VAST", "_UNAFFORDABLE"):
+            monkeypatch.setattr(many_levels, name, 10)
+        monkeypatch.setattr(many_levels.Model, "fit", None)
+        monkeypatch.setattr(many_levels.Model, "fit_many", None)
+        return last(spec, table), built
+
+    return run
+
+
+def assert_alike(ours, built, among=slice(None)):
+    assert isinstance(ours.final.fit, ListedLevels)
+    assert ours.table.index.tolist() == built.table.index.tolist()
+    ours, built = ours.table[among], built.table[among]
+    assert_allclose(ours[["estimate", "se"]], built[["estimate", "se"]], rtol=2e-6, atol=1e-7)
+    assert_allclose(ours.upper - ours.lower, built.upper - built.lower, rtol=3e-3)
+
+
+@pytest.mark.parametrize(
+    "options", [*ERRORS, "with group = team", "with time = day", "with group = team, time = year"]
+)
+@pytest.mark.parametrize(
+    "terms", ["x + firm + kind", "firm", 'factor(firm, ref = "f005") + x + factor(year)']
+)
+def test_least_squares_lists_the_same_table(terms, options, both):
+    ours, built = both(f"fit y ~ {terms} {options}", ROWS)
+
+    assert_alike(ours, built)
+    assert ours.statistics == pytest.approx(built.statistics)
+    if "factor(year)" not in terms:
+        assert_allclose(ours.predict(NEW), built.predict(NEW))
+
+
+@pytest.mark.parametrize("options", ["", "with weights = w", *ERRORS[5:9:3], "with group = team"])
+@pytest.mark.parametrize("model", MODELS)
+def test_other_families_list_the_same_table(model, options, both):
+    ours, built = both(f"fit {model} {options}", SOUND)
+
+    assert_alike(ours, built)
+    assert ours.statistics == pytest.approx(built.statistics)
+    assert_allclose(ours.predict(NEW), built.predict(NEW), rtol=1e-6)
+
+
+@pytest.mark.parametrize("category", ["firm", 'factor(firm, ref = "f005")', "firm + rare"])
+def test_a_level_of_one_class_is_separated(category, both):
+    table = ROWS.assign(event=ROWS.event * (ROWS.firm != "f002") * (1 - ROWS.rare))
+    ours, built = both(f"fit event ~ x + {category} as binomial", table)
+
+    assert ours.table.se.isna().tolist() == built.table.se.isna().tolist()
+    assert_alike(ours, built, built.table.se.notna())
+    assert_allclose(ours.predict(table), built.predict(table), atol=1e-7)
+    said, expected = ([n for n in each.notes if n.code == "separation"] for each in (ours, built))
+    assert said == expected
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_comparison_scores_the_same(model, both):
+    table = SOUND.sample(3000, replace=True, random_state=1)
+    ours, built = both(f"compare {model} by cv(3), aic", table)
+
+    assert_allclose(ours.table, built.table, rtol=1e-6)
+
+
+@pytest.mark.parametrize("options", ["ci = bca", "ci = percentile, group = firm"])
+@pytest.mark.parametrize("model", ["y ~ x + firm + rare", *MODELS[1:3]])
+def test_a_bootstrap_draws_the_same(model, options, both):
+    table = SOUND.sample(600, replace=True, random_state=1)
+    ours, built = both(f"bootstrap coef from {model} with reps = 20, {options}", table)
+
+    assert ours.table.index.tolist() == built.table.index.tolist()
+    assert_allclose(*(e.table.select_dtypes("number") for e in (ours, built)), rtol=1e-4, atol=1e-6)
