@@ -2,6 +2,7 @@
 
 The largest category is removed by its means. The rest of the others' cross-products
 (a Schur complement) is factored with pivoting, which also counts the levels that are redundant.
+Where those levels are many, conjugate gradients take its place, and only variances need the factor.
 """
 
 from dataclasses import dataclass
@@ -11,9 +12,18 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks, sums_by
+from evalspec.limits import Limit
 
 _REDUNDANT = 1e-10  # The share of a level's indicator that the other levels leave unexplained.
 _CELLS = 2**21  # Of a temporary matrix.
+_QUICKLY_FACTORED = 800  # Levels.
+_MOST_ITERATIONS = 3_000  # Levels that need more are barely connected, and are factored.
+_SOLVED = 1e-13  # Of the length of a column.
+_FACTORED = Limit(
+    8_000,  # Their factor and its inverse take a gigabyte.
+    "levels beside the largest absorbed category for exact leverages",
+    "write `with se = hc1` or declare a `group`; in `compare`, use `cv` in place of `loo`",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +42,12 @@ class Effects:
     def totals(self) -> Floats:
         return self.sums(self.weights)
 
-    @property
+    @cached_property
     def rank(self) -> int:
-        return int((self._shares > 0).sum()) + len(self._factor[0])
+        further = self._iterated_rank() if self._is_iterated else None
+        return int((self._shares > 0).sum()) + (
+            len(self._factor[0]) if further is None else further
+        )
 
     def sums(self, values: Floats) -> Floats:
         pairs = zip(self.codes, self.sizes, strict=True)
@@ -47,19 +60,15 @@ class Effects:
         return sum(others, first)
 
     def fit(self, columns: Floats) -> Floats:
-        """Columns × levels, from columns × rows. A redundant level has the effect 0."""
+        """Columns × levels, from columns × rows. Redundant levels have any effects that fit."""
         effects = np.zeros((len(columns), self.starts[-1]))
         for own, column in zip(effects, columns, strict=True):
             own[:] = self.sums(column * self.weights)
         first, others = effects[:, : self.sizes[0]], effects[:, self.sizes[0] :]
         first *= self._shares
         if len(self.sizes) > 1:
-            from scipy.linalg import cho_solve
-
-            (kept, upper), left = self._factor, others - first @ self._crossed
-            others[:] = 0
-            if len(kept):
-                others[:, kept] = cho_solve((upper, False), left[:, kept].T, check_finite=False).T
+            lengths = np.sqrt(np.square(columns) @ self.weights)
+            others[:] = self._solve(others - first @ self._crossed, lengths)
             first -= others @ self._means.T
         return effects
 
@@ -68,13 +77,18 @@ class Effects:
         found = np.where(codes[0] < 0, 0, self._shares[codes[0]])
         if not len(self._factor[0]):
             return found
-        inverse, starts = self._root @ self._root.T, self.starts[1:-1] - self.sizes[0]
-        places = [(own + start, own >= 0) for own, start in zip(codes[1:], starts, strict=True)]
+        kept, inverse = self._factor[0], self._inverse
+        where, all_means = np.full(sum(self.sizes[1:]), -1), self._means[:, kept]
+        where[kept], starts = np.arange(len(kept)), self.starts[1:-1] - self.sizes[0]
+        places = [
+            (at := where[own + start], (own >= 0) & (at >= 0))
+            for own, start in zip(codes[1:], starts, strict=True)
+        ]
         for place, is_known in places:
             found += sum(inverse[place, other] * (is_known & also) for other, also in places)
         for levels in blocks(self.sizes[0], max(1, _CELLS // len(inverse))):
             rows = np.flatnonzero((codes[0] >= levels.start) & (codes[0] < levels.stop))
-            means, own = self._means[levels], codes[0][rows] - levels.start
+            means, own = all_means[levels], codes[0][rows] - levels.start
             products = means @ inverse
             found[rows] += (means * products).sum(axis=1)[own]
             found[rows] -= 2 * sum(products[own, at[rows]] * known[rows] for at, known in places)
@@ -89,7 +103,63 @@ class Effects:
         """Directions × rows: what the other categories add to `first_basis`."""
         if not len(self._factor[0]):
             return np.empty((0, len(self.weights)))
-        return self.at(np.vstack([-(self._means @ self._root), self._root]).T)
+        from scipy.linalg.lapack import dtrtri
+
+        kept, upper = self._factor
+        root = np.zeros((sum(self.sizes[1:]), len(kept)))
+        root[kept] = np.triu(dtrtri(upper)[0])
+        return self.at(np.vstack([-(self._means @ root), root]).T)
+
+    @property
+    def _is_iterated(self) -> bool:
+        return sum(self.sizes[1:]) > _QUICKLY_FACTORED
+
+    def _solve(self, sums: Floats, lengths: Floats) -> Floats:
+        """The other categories' effects, for columns of these `lengths`."""
+        from scipy.linalg import cho_solve
+
+        if self._is_iterated and (found := self._iterated(sums, lengths)) is not None:
+            return found
+        (kept, upper), found = self._factor, np.zeros(sums.shape)
+        if len(kept):
+            found[:, kept] = cho_solve((upper, False), sums[:, kept].T, check_finite=False).T
+        return found
+
+    def _iterated(self, sums: Floats, lengths: Floats) -> Floats | None:
+        from scipy.sparse.linalg import cg
+
+        found, scales = np.zeros(sums.shape), self._scales
+        for own, right, length in zip(found, sums * scales, lengths, strict=True):
+            own[:], failed = cg(
+                self._scaled, right, rtol=0, atol=_SOLVED * length, maxiter=_MOST_ITERATIONS
+            )
+            if failed:
+                return None
+        return found * scales
+
+    def _iterated_rank(self) -> int | None:
+        """The second category loses a level to each set of levels that rows connect.
+
+        What the later ones lose shows in the parts of random effects that no row feels.
+        """
+        from scipy.sparse import block_array
+        from scipy.sparse.csgraph import connected_components
+
+        links = self._crossed[:, : self.sizes[1]] > 0
+        labels = connected_components(block_array([[None, links], [links.T, None]]))[1]
+        is_used = self.totals[self.sizes[0] :] > 0
+        sets = len(np.unique(labels[self.sizes[0] :][is_used[: self.sizes[1]]]))
+        later = self.sizes[1] + np.flatnonzero(self._scales[self.sizes[1] :])
+        rank = int(is_used[: self.sizes[1]].sum()) - sets + len(later)
+        rng, unfelt = np.random.default_rng(0), np.empty((0, len(later)))
+        while len(later) and np.linalg.matrix_rank(unfelt, tol=1e-5) == len(unfelt):
+            probes = rng.normal(size=(max(3, len(unfelt)), len(is_used))) * self._scales
+            felt = probes @ self._gram - probes @ self._means.T @ self._crossed
+            lengths = np.sqrt(np.square(probes) @ self.totals[self.sizes[0] :])
+            if (found := self._iterated(felt, lengths)) is None:
+                return None
+            unfelt = np.vstack([unfelt, (probes - found)[:, later] / self._scales[later]])
+        return rank - (int(np.linalg.matrix_rank(unfelt, tol=1e-5)) if len(later) else 0)
 
     @cached_property
     def _shares(self) -> Floats:
@@ -119,29 +189,47 @@ class Effects:
         return (self._crossed * self._shares[:, None]).tocsr()
 
     @cached_property
+    def _gram(self) -> Any:
+        return self._others.T @ (self._others * self.weights[:, None])
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """They give the Schur complement a diagonal of 1, or 0 for a level that it has lost."""
+        totals = self.totals[self.sizes[0] :]
+        left = totals - (self._crossed * self._means).sum(axis=0)
+        return np.where(left > _REDUNDANT * totals, left, np.inf) ** -0.5
+
+    @cached_property
+    def _scaled(self) -> Any:
+        """The scaled Schur complement as an operator, since it may have far more entries."""
+        from scipy.sparse.linalg import aslinearoperator
+
+        scales = self._scales
+        gram = (self._gram * scales * scales[:, None]).tocsr()
+        half = (self._crossed * scales * np.sqrt(self._shares)[:, None]).tocsr()
+        return aslinearoperator(gram) - aslinearoperator(half.T) @ aslinearoperator(half)
+
+    @cached_property
     def _factor(self) -> tuple[Ints, Floats]:
         """The other categories' levels that are not redundant, and their Cholesky factor."""
-        if len(self.sizes) == 1:
+        if len(self.sizes) == 1 or not len(used := np.flatnonzero(self._scales)):
             return np.empty(0, dtype=np.intp), np.empty((0, 0))
         from scipy.linalg.lapack import dpstrf
 
-        others, roots = self._others, np.sqrt(self.totals[self.sizes[0] :])
-        gram = others.T @ (others * self.weights[:, None]) - self._crossed.T @ self._means
-        gram, roots = gram.toarray(order="F"), np.where(roots > 0, roots, 1)
-        gram /= roots
+        _FACTORED.check(len(used))
+        gram = (self._gram - self._crossed.T @ self._means)[used][:, used].toarray(order="F")
+        gram /= (roots := np.sqrt(self.totals[self.sizes[0] + used]))
         gram /= roots[:, None]
-        # LAPACK takes its first pivot however small that is.
-        is_nested = gram.diagonal().max() <= _REDUNDANT
         upper, order, rank, _ = dpstrf(gram, tol=_REDUNDANT, overwrite_a=True)
-        kept = order[: 0 if is_nested else rank].astype(np.intp) - 1
-        return kept, upper[: len(kept), : len(kept)] * roots[kept]
+        kept = order[:rank].astype(np.intp) - 1
+        return used[kept], upper[:rank, :rank] * roots[kept]
 
     @cached_property
-    def _root(self) -> Floats:
-        """Its product with its transpose is the inverse of the Schur complement."""
-        from scipy.linalg.lapack import dtrtri
+    def _inverse(self) -> Floats:
+        """Of the Schur complement, among the levels of `_factor`."""
+        from scipy.linalg.lapack import dpotri
 
-        kept, upper = self._factor
-        root = np.zeros((sum(self.sizes[1:]), len(kept)))
-        root[kept] = np.triu(dtrtri(upper)[0])
-        return root
+        inverse = dpotri(self._factor[1])[0]
+        for index, column in enumerate(inverse.T):
+            column[index:] = inverse[index, index:]
+        return inverse.T

@@ -1,5 +1,7 @@
 """Absorbed categories against the same model with dummies."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,6 +11,7 @@ from running import last
 from evalspec import EvalspecError
 from evalspec.learners.absorbed import fit as absorbed_fit
 from evalspec.learners.absorbed import many_levels
+from evalspec.solvers import effects
 
 pytestmark = pytest.mark.filterwarnings("ignore:1 row of the new frame had a level")
 
@@ -113,3 +116,31 @@ def test_a_category_of_many_levels_builds_its_columns_for_statsmodels(monkeypatc
 
     assert isinstance(ours.final.fit, many_levels.ListedLevels)
     assert_allclose(ours.model.bse, built.model.bse)
+
+
+@pytest.mark.parametrize("most", [3000, 1])
+@pytest.mark.parametrize("family", ["y ~ {}", "count ~ {} as poisson"])
+@pytest.mark.parametrize(
+    "absorbed", ["firm + era", "firm + era + kind + sector", "firm + era + year", "firm + sector"]
+)
+def test_iteration_agrees_with_factoring(absorbed, family, most, monkeypatch):
+    # No firm links the two halves of the eras.
+    table = TABLE.assign(era=TABLE.year // 2 + 100 * (TABLE.firm > "f011"))
+    spec = "fit " + family.format(f"x + size + absorb({absorbed})")
+    factored = last(spec, table)
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
+    monkeypatch.setattr(effects, "_MOST_ITERATIONS", most)
+    iterated = last(spec, table)
+
+    assert iterated.parameters == factored.parameters
+    assert_allclose(iterated.table, factored.table, rtol=1e-7)
+    assert_allclose(iterated.predict(table), factored.predict(table), rtol=1e-7, atol=1e-9)
+
+
+def test_only_leverages_limit_the_further_levels(monkeypatch):
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
+    monkeypatch.setattr(effects, "_FACTORED", replace(effects._FACTORED, most=5))
+
+    assert last("fit y ~ x + absorb(firm + year) with se = hc1", TABLE).table.se.notna().all()
+    with pytest.raises(EvalspecError, match="for exact leverages"):
+        last("fit y ~ x + absorb(firm + year)", TABLE)

@@ -8,14 +8,10 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.design.terms import Special, Term
-from evalspec.errors import FitError
 from evalspec.learners.mixed.groupings import Grouping
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.effects import Effects
-
-# Of all but the largest category, whose cross-products are factored: 200 MB, and a few seconds.
-_MOST_FURTHER_LEVELS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +30,7 @@ class Categories:
                 ("absorbed", term.label, term.key), lambda: Grouping.learn(design, special, rows)
             )
 
-        found = cls(tuple(sorted(map(learn, terms), key=lambda each: -len(each.keys))))
-        if (further := sum(found.sizes[1:])) > _MOST_FURTHER_LEVELS:
-            raise FitError(
-                f"beside `{found.groupings[0].label}`, the absorbed categories have {further:,} "
-                f"levels, and the limit is {_MOST_FURTHER_LEVELS:,}"
-            )
-        return found
+        return cls(tuple(sorted(map(learn, terms), key=lambda each: -len(each.keys))))
 
     @property
     def sizes(self) -> tuple[int, ...]:
