@@ -19,6 +19,7 @@ _STILL_DIFFUSE = 1e4  # A value whose forecast has this variance only fixes such
 _STEP = 1e-5  # Of a central difference.
 _FLAT = 1e-7  # A gradient of the deviance per value that counts as zero.
 _MOST_ITERATIONS = 200
+_LARGE = 1e100  # A product of variances, which are at least 1, is kept far from overflow.
 _NEAREST_UNIT_ROOT = 6.0  # tanh(6) is 0.99999; nearer, autocovariances lose their digits.
 
 
@@ -123,40 +124,50 @@ def _advance(state: Floats, ar: Floats) -> None:
 
 @compiled
 def _whiten(ar: Floats, ma: Floats, columns: Floats, errors: Floats) -> float:
-    """Fills in standardised one-step errors, and returns the sum of their log variances."""
-    size = max(len(ar) - 1, len(ma))
-    covariances = _autocovariances(ar, ma, size + 1)
-    variance, gain, change = covariances[0], covariances[1:].copy(), covariances[1:].copy()
-    weight, states, log_variances = -1 / variance, np.zeros((len(columns), size)), 0.0
-    for t in range(columns.shape[1]):
-        log_variances += np.log(variance)
-        for c in range(len(columns)):
-            error = columns[c, t] - states[c, 0]
-            errors[c, t] = error / np.sqrt(variance)
-            _advance(states[c], ar)
-            for i in range(size):
-                states[c, i] += gain[i] * (error / variance)
-        head = change[0]
-        _advance(change, ar)
-        for i in range(size):
-            moved = change[i]
-            change[i] = moved - gain[i] * (head / variance)
+    """Fills in standardised one-step errors, and returns the sum of their log variances.
+
+    Each state is a window that slides along a longer array, so moving on copies nothing.
+    """
+    size, (width, n) = max(len(ar) - 1, len(ma)), columns.shape
+    covariances, states = _autocovariances(ar, ma, size + 1), np.zeros((width + 1, n + size))
+    variance, gain = covariances[0], covariances[1:].copy()
+    for i in range(size):
+        states[width, i] = gain[i]  # The last row is the change in the gain.
+    weight, log_variances, product = -1 / variance, 0.0, 1.0
+    for t in range(n):
+        product *= variance
+        if not 0 < product < _LARGE:  # A logarithm for each value would be much of the work.
+            log_variances, product = log_variances + np.log(product), 1.0
+        for c in range(width + 1):
+            for j in range(1, len(ar)):
+                states[c, t + size] -= ar[j] * states[c, np.uintp(t + size - j)]
+        precision, head, ahead = 1 / variance, states[width, t], np.uintp(t + 1)
+        for c in range(width):
+            error = columns[c, t] - states[c, t]
+            errors[c, t] = error * np.sqrt(precision)
+            for i in range(np.uintp(size)):
+                states[c, ahead + i] += gain[i] * (error * precision)
+        for i in range(np.uintp(size)):
+            moved = states[width, ahead + i]
+            states[width, ahead + i] = moved - gain[i] * (head * precision)
             gain[i] += moved * (head * weight)
         variance += head * head * weight
         weight -= (head * weight) ** 2 / variance
-    return log_variances
+    return log_variances + np.log(product)
 
 
 @compiled
 def _conditional(ar: Floats, ma: Floats, columns: Floats, errors: Floats) -> None:
     """The errors given that those before the first were zero, from which a search can start."""
+    lags = np.nonzero(ma)[0][1:]  # A seasonal polynomial is mostly zeros.
     for c in range(len(columns)):
         for t in range(len(ar) - 1, columns.shape[1]):
             error = 0.0
             for j in range(len(ar)):
-                error += ar[j] * columns[c, t - j]
-            for j in range(1, min(t + 1, len(ma))):
-                error -= ma[j] * errors[c, t - j]
+                error += ar[j] * columns[c, np.uintp(t - j)]
+            for j in lags:
+                if j <= t:
+                    error -= ma[j] * errors[c, np.uintp(t - j)]
             errors[c, t] = error
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,10 +57,11 @@ class Orders(NamedTuple):
     @property
     def differences(self) -> Floats:
         """The polynomial (1 − B)^d (1 − B^period)^D."""
-        seasonal = np.zeros(self.period + 1)
-        seasonal[[0, -1]] = 1, -1
-        factors = [np.array([1.0, -1.0])] * self.d + [seasonal] * self.D
-        return reduce(np.convolve, factors, np.ones(1))
+        polynomial = np.zeros(1 + self.d + self.D * self.period)
+        polynomial[0] = 1
+        for lag in [1] * self.d + [self.period] * self.D:
+            polynomial[lag:] = polynomial[lag:] - polynomial[:-lag]
+        return polynomial
 
     @property
     def longest_lag(self) -> int:
@@ -67,7 +69,8 @@ class Orders(NamedTuple):
 
     def parts(self, coefficients: Floats) -> list[Floats]:
         """Views of the AR, MA, seasonal AR and seasonal MA coefficients."""
-        return np.split(coefficients, np.cumsum(self.arma[:3]))
+        ends = accumulate((self.p, self.q, self.P, self.Q), initial=0)
+        return [coefficients[start:stop] for start, stop in pairwise(ends)]
 
 
 @dataclass(frozen=True)
@@ -264,7 +267,7 @@ def _by_kernel(data: _Data, orders: Orders) -> Floats:
         is_mixed = (orders.p and orders.q) or (orders.P and orders.Q)
         starts = [_invertible(conditional, orders), zero][: 1 + bool(is_mixed)]
     peaks = [climb(start, *problem, True) for start in starts]
-    free = min(peaks, key=lambda peak: np.nan_to_num(peak[1], nan=np.inf))[0]
+    free = min(peaks, key=lambda peak: np.fmin(peak[1], np.inf))[0]
     return _invertible(stationary(free, orders.arma), orders)
 
 

@@ -84,7 +84,8 @@ class SeriesLearner(Learner):
     stand_in: Method  # For a series of a panel that is too short, so that all are still forecast.
 
     def fit(self, sample: Sample) -> Fit:
-        clock, matrix = clock_of(sample), matrix_for(self.design, sample)
+        learns = self.design.terms or self.design.offsets  # An intercept is the same for all.
+        clock, matrix = clock_of(sample), matrix_for(self.design, sample if learns else sample.root)
         y = self.target.y if matrix.offset is None else self.target.y - matrix.offset
         parts, failures = dict[int, _Part](), dict[str, FitError]()
         for series in np.unique(sample.pick(clock.series)).tolist():
@@ -327,7 +328,8 @@ def alone(design: Design, name: str) -> None:
 
 
 def _regression(model: SeriesModel, matrix: Matrix, rows: Ints) -> Floats | float:
-    part = 0.0 if model.slopes is None else matrix.values[rows] @ np.nan_to_num(model.slopes)
+    slopes = model.slopes
+    part = 0.0 if slopes is None else matrix.values[rows] @ np.where(np.isnan(slopes), 0, slopes)
     return part if matrix.offset is None else part + matrix.offset[rows]
 
 
