@@ -102,7 +102,7 @@ def score(
 
 
 def _are_small(job: ScoringJob, pieces: int) -> bool:
-    if any(learner.is_slow for learner in job.learners):
+    if any(learner.is_slow(len(job.sample.rows)) for learner in job.learners):
         return False
     fits = sum(each.fits(job.sample) for each in job.criteria) / max(1, pieces)
     return max(1, fits) * len(job.sample.rows) * job.width < _SMALL_CELLS

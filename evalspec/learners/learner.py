@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -22,7 +21,6 @@ class Learner(ABC):
     """Only `fit` must be written. The rest are for procedures, and for sharing work."""
 
     target: AnyTarget
-    is_slow: ClassVar[bool] = False  # Whether a fit is worth a core however small the table.
 
     @abstractmethod
     def fit(self, sample: Sample) -> Fit:
@@ -39,6 +37,10 @@ class Learner(ABC):
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         """For a bootstrap of `fit`, which is this learner's on all rows."""
         return Shortcuts()
+
+    def is_slow(self, rows: int) -> bool:
+        """Whether a fit is worth a core of its own, however few its design's columns."""
+        return False
 
     def shares_work(self, rows: int) -> bool:
         """Whether a batch of samples costs little more than one, and so should not be split up."""

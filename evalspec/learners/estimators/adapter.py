@@ -77,7 +77,8 @@ class Estimator(Learner):
     target: AnyTarget
     method: Method
 
-    is_slow = True
+    def is_slow(self, rows: int) -> bool:
+        return True
 
     def fit(self, sample: Sample) -> "EstimatorFit":
         features = FeatureCoder.learn(self.task.design, sample, self.method.as_in_regression)

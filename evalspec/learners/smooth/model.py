@@ -27,6 +27,7 @@ from evalspec.solvers.reml import GeneralisedReml, Penalties, Smoothed
 
 _FEWEST_KNOTS = 3
 _MOST_KNOTS = 200
+_MANY_CELLS = 2**19  # From here, most of a fit's time goes in NumPy, and threads gain.
 _SLIGHT = 1e-9  # A ridge, for each unit of weight, that stops separated estimates at a finite size.
 
 
@@ -47,6 +48,12 @@ class SmoothModel(Learner):
             raise FitError(f"{rows} cannot determine {size}: give each smooth a smaller `k`")
         found = self._solve(straight, smooths, x)
         return SmoothFit.of(self.design, straight, smooths, found)
+
+    def least_cells(self, rows: int, width: int) -> int:
+        return rows * (width + sum(_knots(each) for each in self.design.specials))
+
+    def is_slow(self, rows: int) -> bool:
+        return self.least_cells(rows, 0) > _MANY_CELLS
 
     @cached_property
     def _straight(self) -> Design:
@@ -115,8 +122,11 @@ def _spline(special: Special, values: Floats, sample: Sample) -> CubicSpline:
     if len(distinct) < _FEWEST_KNOTS:
         few = counted(len(distinct), "distinct value")
         raise FitError(f"`{special.label}` has {few}, and a curve needs {_FEWEST_KNOTS}")
-    k = int(special.arguments.get("k", DEFAULT_K))
-    return CubicSpline.through(distinct, min(k, len(distinct)))
+    return CubicSpline.through(distinct, min(_knots(special), len(distinct)))
+
+
+def _knots(special: Special) -> int:
+    return int(special.arguments.get("k", DEFAULT_K))
 
 
 SMOOTH = SpecialKind(

@@ -10,7 +10,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks
 
-_BLOCK_CELLS = 2**16  # Fits the CPU's cache.
+_BLOCK_CELLS = 2**17  # In smaller blocks, threads would wait for each other's Python.
 _FEW_KNOTS = 40  # Up to here, counting the knots below a value is quicker than bisection.
 
 
