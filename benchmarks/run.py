@@ -9,6 +9,7 @@ import argparse
 import sys
 import time
 from fnmatch import fnmatch
+from types import ModuleType
 
 from speed import (
     cliffs,
@@ -26,34 +27,26 @@ from speed import (
     smooths,
     subgroups,
     system,
+    tenfold,
     wide,
 )
 from speed.job import Check, Job
 from speed.outcomes import Outcome
 from speed.timing import Bench
 
-_BY_MODULE: dict[str, tuple[Job | Check, ...]] = {
+
+def _beside_the_headline(*modules: ModuleType) -> tuple[Job | Check, ...]:
+    return tuple(job for module in modules for job in module.JOBS if job not in headline.JOBS)
+
+
+GROUPS = {
     "headline": headline.JOBS,
-    "features": features.JOBS,
-    "forecasts": forecasts.JOBS,
-    "reading": reading.JOBS,
-    "errors": errors.JOBS,
-    "effects": effects.JOBS,
-    "mixed": mixed.JOBS,
-    "smooths": smooths.JOBS,
-    "wide": wide.JOBS,
-    "subgroups": subgroups.JOBS,
-    "given": given.JOBS,
-    "learners": learners.JOBS,
-    "families": other_families.JOBS,
+    "tenfold": tenfold.JOBS,
+    "features": _beside_the_headline(features, wide, errors, effects, subgroups, given, reading),
+    "models": _beside_the_headline(mixed, smooths, other_families, forecasts, learners),
     "cliffs": cliffs.JOBS,
     "system": system.JOBS,
 }
-_BY_NAME = {job.name: job for jobs in _BY_MODULE.values() for job in jobs}
-GROUPS = {
-    group: tuple(job for job in jobs if job.name not in page.AGAINST_R)
-    for group, jobs in _BY_MODULE.items()
-} | {"headline": (*headline.JOBS, *(_BY_NAME[name] for name in page.AGAINST_R))}
 
 
 def chosen(patterns: list[str]) -> dict[str, list[Job | Check]]:

@@ -28,6 +28,15 @@ def _fours() -> pd.DataFrame:
     return table.assign(family=table.index // 4)
 
 
+def _panel(firms: int, years: int = 10) -> pd.DataFrame:
+    rng = np.random.default_rng(9)
+    firm, year = np.divmod(np.arange(firms * years), years)
+    x = rng.normal(size=len(firm)) + (level := rng.normal(size=firms)[firm])
+    return pd.DataFrame(
+        {"y": x + level + rng.normal(size=len(x)), "x1": x, "firm": firm, "year": year}
+    )
+
+
 def _correlated(terms: int) -> pd.DataFrame:
     """Each pair of predictors is correlated at 0.7."""
     rng = np.random.default_rng(6)
@@ -85,6 +94,16 @@ JOBS = (
         lambda: _fours().eval("firm = index // 10").eval("y = y + x1"),
         "compare y ~ {x1, x1 + x2} + factor(firm)",
         most=1,
+    ),
+    *(
+        _time(
+            name, f"{firms:,} firms of 10 rows", partial(_panel, firms), f"fit y ~ x1 + {rest}", 2
+        )
+        for name, firms, rest in [
+            ("panel", 10_000, "factor(firm) with group = firm"),
+            ("absorb", 10_000, "absorb(firm + year) with group = firm"),
+            ("many-levels", 5000, "factor(firm)"),
+        ]
     ),
     _time("logistic-loo-large", "100,000 rows", _fours, "compare y ~ x1..x5 by loo", most=1),
     _time("logistic-subsets", *_THIRTY, "compare y ~ best_subset(.)", most=20),

@@ -5,7 +5,11 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from speed import data
 from speed.job import Peer
@@ -51,6 +55,17 @@ def script(name: str, *words: object) -> Peer:
     """A script of scripts/, which takes the job's path and prints its answer."""
     file = Path(__file__).with_name("scripts") / name
     return Peer("script", lambda path: [float(x) for x in python(file, path, *words).split()])
+
+
+def interfaces(spec: str, table: pd.DataFrame) -> dict[str, Callable[[], object]]:
+    """The spec on a Parquet file: by `evalspec run`, and in a page that has all its figures."""
+    file = data.saved(table, "table.parquet")
+    page = file.with_suffix(".md")
+    page.write_text(f'```eval\ndata "{file.name}"\n{spec}\n```\n')
+    return {
+        "command": partial(python, *EVALSPEC, "run", "-e", spec, "--data", file),
+        "page": partial(python, *EVALSPEC, "render", page, "--root", page.parent),
+    }
 
 
 def table_file(rows: int) -> Path:

@@ -29,8 +29,8 @@ def _robust(table: pd.DataFrame) -> Floats:
 JOBS = (
     Job(
         "fit-small-groups",
-        "100,000 rows in groups of 4",
-        partial(_households, 100_000),
+        "1,000,000 rows in groups of 4",
+        partial(_households, 1_000_000),
         Spec("fit event ~ x1..x5 with group = household", lambda result: result.table["se"]),
         (Peer("statsmodels", _clustered),),
         tolerance=1e-3,  # Among so many groups, the jackknife is all but the cluster sandwich.

@@ -34,10 +34,10 @@ JOBS = (
     ),
     Job(
         "best-subset",
-        "2,000 × 25",
-        partial(data.regression, 2000, 25),
-        Spec("compare y ~ best_subset(., 1..25) by cv(folds = fold)"),
-        (searching.leaps("exhaustive", 25),),
+        "2,000 × 40",
+        partial(data.regression, 2000, 40),
+        Spec("compare y ~ best_subset(., 1..40) by cv(folds = fold)"),
+        (searching.leaps("exhaustive", 40),),
     ),
     Job(
         "logistic-lasso",

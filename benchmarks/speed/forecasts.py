@@ -28,7 +28,7 @@ def statsforecast_arima(table: pd.DataFrame) -> list[float]:
     from statsforecast.models import ARIMA
 
     y, model = table["y"].to_numpy(), ARIMA((0, 1, 1), 12, (0, 1, 1))
-    errors = [y[t] - model.forecast(y[: t - 11], 12)["mean"][-1] for t in range(64, 144)]
+    errors = [y[t] - model.forecast(y[: t - 11], 12)["mean"][-1] for t in range(-80, 0)]
     return [np.mean(np.square(errors))]
 
 
@@ -51,7 +51,7 @@ def _score(result):
 
 
 _LAG_TERMS = " + ".join(f"lag(y, {lag})" for lag in range(1, _LAGS + 1))
-_R_ARIMA = """mean(unlist(spread(65:144, function(t) {
+_R_ARIMA = """mean(unlist(spread((n - 79):n, function(t) {
   fit <- arima(ts(d$y[1:(t - 12)], frequency = 12), c(0, 1, 1), c(0, 1, 1))
   d$y[t] - predict(fit, 12)$pred[12]
 }))^2)"""

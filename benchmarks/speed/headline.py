@@ -1,11 +1,21 @@
-"""The eight jobs with a floor, each against the peer that `against` names."""
+"""Eight jobs that are held to the fastest standard tool, and six that are held to R."""
 
 from dataclasses import replace
 from functools import partial
 
 from arch.bootstrap import StationaryBootstrap
 
-from speed import data, resampling, scoring, searching
+from speed import (
+    data,
+    features,
+    forecasts,
+    mixed,
+    other_families,
+    resampling,
+    scoring,
+    searching,
+    smooths,
+)
 from speed.families import GAUSSIAN, LOGISTIC
 from speed.job import MONTE_CARLO, Job, Peer, RPeer, Spec
 
@@ -18,7 +28,7 @@ def _loop_and_spread(peers: tuple[Peer, ...]) -> tuple[Peer, ...]:
     return replace(loop, plain_loop=True), replace(loop, name=f"{loop.name} with joblib"), *others
 
 
-JOBS = (
+_LINEAR = (
     Job(
         "polynomial-cv",
         "200,000 rows",
@@ -136,3 +146,14 @@ JOBS = (
         against=("LassoCV", "R cv.glmnet"),
     ),
 )
+
+AGAINST_R = (
+    "mixed-cv",
+    "mixed-cv-logistic",
+    "bootstrap-cox",
+    "smooth-cv",
+    "rolling-arima",
+    "wide-enet",
+)
+_OTHERS = (*mixed.JOBS, *other_families.JOBS, *smooths.JOBS, *forecasts.JOBS, *features.JOBS)
+JOBS = (*_LINEAR, *(job for job in _OTHERS if job.name in AGAINST_R))

@@ -70,6 +70,7 @@ class Job:
     against: tuple[str, ...] = ()
     # The most that evalspec may take, in multiples of its peer's time, in place of the usual rule.
     allowance: float | None = None
+    every_interface: bool = False  # Whether its spec is timed as a command and in a page too.
 
     @property
     def description(self) -> str:

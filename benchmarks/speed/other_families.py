@@ -18,22 +18,22 @@ from speed import data
 from speed.job import Job, Peer, RPeer, Spec
 from speed.loops import spread
 
-ROWS = 5_000
+ROWS, FIT_ROWS = 5_000, 200_000
 _TWO_BOOTSTRAPS = 0.2  # Standard errors from 500 resamples each differ by about 4.5%.
 _ROUGH_PEAK = 2e-3  # Some peers' optimisers stop this far from the peak.
 
 
-def table() -> pd.DataFrame:
+def table(rows: int = ROWS) -> pd.DataFrame:
     rng = np.random.default_rng(3)
-    x = data.predictors(ROWS, 4, rng)
+    x = data.predictors(rows, 4, rng)
     eta = data.signal_of(x)
-    lasts, ends = np.ceil(300 * rng.exponential(np.exp(-eta))), rng.integers(1, 1000, ROWS)
-    is_extra = rng.random(ROWS) < special.expit(x["x1"] / 2 - 1)
+    lasts, ends = np.ceil(300 * rng.exponential(np.exp(-eta))), rng.integers(1, 1000, rows)
+    is_extra = rng.random(rows) < special.expit(x["x1"] / 2 - 1)
     return x.assign(
         time=np.minimum(lasts, ends),
         event=1 * (lasts <= ends),
-        grade=np.digitize(eta + rng.logistic(size=ROWS), [-2, -0.5, 0.5, 2]),
-        y=eta + rng.standard_t(5, ROWS),
+        grade=np.digitize(eta + rng.logistic(size=rows), [-2, -0.5, 0.5, 2]),
+        y=eta + rng.standard_t(5, rows),
         count=rng.poisson(np.exp(1 + eta / 2)) * ~is_extra,
     )
 
@@ -83,7 +83,7 @@ class _Model:
     quickest: tuple[str, str]  # The same, from the rows `i`, for a loop.
     reps: int = 500
     floor: float = 2
-    loops_in_python: bool = True
+    is_quick_in_python: bool = True
 
     def jobs(self) -> tuple[Job, Job]:
         size, (looped, draw) = f"{ROWS:,} rows", self.quickest
@@ -91,12 +91,13 @@ class _Model:
             f"spread(1:{self.reps}, function(rep) {{ i <- sample.int(n, replace = TRUE); {draw} }})"
         )
         loop = RPeer(f"{looped} loop", f"apply(do.call(rbind, {draws}), 2, sd)", (self.package,))
+        usual = RPeer(*self.usual, (self.package,))
         fit = Job(
             f"fit-{self.name}",
-            size,
-            table,
+            f"{FIT_ROWS:,} rows",
+            partial(table, FIT_ROWS),
             Spec(f"fit {self.formula}"),
-            (RPeer(*self.usual, (self.package,)), Peer("statsmodels", self.in_python)),
+            (usual, Peer("statsmodels", self.in_python)) if self.is_quick_in_python else (usual,),
             _ROUGH_PEAK,
         )
         in_python = Peer("statsmodels loop", partial(_bootstrap, self.in_python, self.reps))
@@ -105,7 +106,7 @@ class _Model:
             size,
             table,
             Spec(f"bootstrap coef from {self.formula} with reps = {self.reps}"),
-            (loop, in_python) if self.loops_in_python else (loop,),
+            (loop, in_python) if self.is_quick_in_python else (loop,),
             _TWO_BOOTSTRAPS,
             self.floor,
             (f"R {loop.name}",),
@@ -127,7 +128,7 @@ _MODELS = (
         ),
         reps=1000,
         floor=5,
-        loops_in_python=False,  # It takes minutes. `fit-cox` has one of its fits.
+        is_quick_in_python=False,  # Either job takes it minutes.
     ),
     _Model(
         "ordinal",
@@ -146,7 +147,7 @@ _MODELS = (
         "y ~ x1..x4 as quantile(0.9)",
         _quantile,
         "quantreg",
-        ("rq", "summary(rq(y ~ x, 0.9, d), se = 'nid')$coefficients[, 1]"),
+        ("rq", "summary(rq(y ~ x, 0.9, d, method = 'pfn'), se = 'nid')$coefficients[, 1]"),
         ("rq.fit", "rq.fit(design[i, ], d$y[i], 0.9)$coefficients"),
     ),
     _Model(

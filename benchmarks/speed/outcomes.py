@@ -6,8 +6,7 @@ from speed.job import Check, Job
 
 LONG_SECONDS = 1.0  # A job is long if it takes the quickest standard tool more than this.
 LONG_RATIO = 2.0
-SHORT_SLACK_SECONDS = 0.05
-SHORT_SLACK_SHARE = 0.25
+NOTICED_SECONDS = 0.5  # If it takes that tool more than this, evalspec must be no slower.
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Race:
     peers: tuple[Timing, ...] = ()
     faults: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
+    interfaces: tuple[Timing, ...] = ()  # evalspec's, as whole processes.
 
     @property
     def standard(self) -> Timing | None:
@@ -60,20 +60,18 @@ class Race:
         misses = []
         if job.floor and self.named and self.named.seconds < job.floor * ours:
             misses.append(f"under its floor of {job.floor:g}×")
-        if standard.seconds > LONG_SECONDS:
-            if standard.seconds < LONG_RATIO * ours:
-                misses.append(f"under {LONG_RATIO:g}×")
-        elif ours - standard.seconds > max(
-            SHORT_SLACK_SECONDS, SHORT_SLACK_SHARE * standard.seconds
-        ):
-            misses.append(f"{duration(ours - standard.seconds)} behind")
+        if NOTICED_SECONDS < standard.seconds < ours:
+            misses.append("slower")
+        elif LONG_SECONDS < standard.seconds < LONG_RATIO * ours:
+            misses.append(f"under {LONG_RATIO:g}×")
         return misses
 
     def line(self) -> str:
         ratios = {"named": self.named, "tools": self.standard, "expert": self.expert}
         parts = [f"{word} {times(self.ratio(peer))}" for word, peer in ratios.items() if peer]
         parts += [f"floor {self.job.floor:g}×"] if self.job.floor else []
-        peers = f"  ({', '.join(map(str, self.peers))})" if self.peers else ""
+        others = ", ".join(map(str, self.peers + self.interfaces))
+        peers = f"  ({others})" if others else ""
         return (
             f"  {self.job.name:26}{duration(self.ours):>8}  {', '.join(parts)}{peers}{_flags(self)}"
         )

@@ -14,19 +14,12 @@ from pathlib import Path
 import joblib
 from threadpoolctl import threadpool_info
 
+from speed.headline import AGAINST_R
 from speed.outcomes import Outcome, Race, Reading, Timing, duration, times
 
-_MANUAL = Path(__file__).parents[2] / "docs" / "speed.md"  # It has the headline jobs alone.
+_HEADLINES = ("headline", "tenfold")  # The groups that the manual has.
+_MANUAL = Path(__file__).parents[2] / "docs" / "speed.md"
 _RESULTS = Path(__file__).parents[1] / "results.md"
-# The headline jobs that are held to R as a whole; the others are held to the fastest tool.
-AGAINST_R = (
-    "mixed-cv",
-    "mixed-cv-logistic",
-    "bootstrap-cox",
-    "smooth-cv",
-    "rolling-arima",
-    "wide-enet",
-)
 _LIBRARIES = ("evalspec", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "arch")
 _R_VERSIONS = """
     peers <- c("glmnet", "leaps", "lme4", "glmmTMB", "mgcv", "survival")
@@ -63,9 +56,9 @@ def summary(group: str, outcomes: Sequence[Outcome]) -> str:
     """The headline jobs' geometric means, and the peers left out."""
     races = [each for each in outcomes if isinstance(each, Race) and each.standard]
     sentences = []
-    if group == "headline":
-        first = [each.ratio(each.standard) for each in races if each.job.name not in AGAINST_R]
-        others = [each.ratio(each.in_r) for each in races if each.job.name in AGAINST_R]
+    if group in _HEADLINES:
+        first = [each.ratio(each.standard) for each in races if not _is_against_r(each)]
+        others = [each.ratio(each.in_r) for each in races if _is_against_r(each)]
         sentences = [
             f"The geometric mean of the {place} {len(ratios)} jobs is "
             f"{times(statistics.geometric_mean(ratios))} {peer}."
@@ -81,19 +74,23 @@ def summary(group: str, outcomes: Sequence[Outcome]) -> str:
 
 
 def update(group: str, outcomes: Sequence[Outcome]) -> None:
-    races = [_race_row(each, group == "headline") for each in outcomes if isinstance(each, Race)]
+    races = [_race_row(each, group in _HEADLINES) for each in outcomes if isinstance(each, Race)]
     readings = [_reading_row(each) for each in outcomes if isinstance(each, Reading)]
     tables = (_table(rows) for rows in (races, readings) if rows)
     parts = [*tables, *filter(None, [summary(group, outcomes)])]
-    parts.append(f"Measured by `python benchmarks/run.py {group}` on {machine()}")
-    opening, closing = f"<!-- {group} -->", f"<!-- end of {group} -->"
-    page = _MANUAL if group == "headline" else _RESULTS
+    page = _MANUAL if group in _HEADLINES else _RESULTS
     text = page.read_text(encoding="utf-8")
-    before, found, rest = text.partition(opening)
-    if not found:
-        before, rest = f"{text}\n## {group.capitalize()}\n\n", f"{closing}\n"
-    text = "\n\n".join([before + opening, *parts, closing + rest.split(closing)[1]])
+    text = _filled(_filled(text, group, parts), "machine", [f"Measured on {machine()}"])
     page.write_text(text, encoding="utf-8")
+
+
+def _filled(text: str, name: str, parts: list[str]) -> str:
+    opening, closing = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    return "\n\n".join([text.split(opening)[0] + opening, *parts, closing + text.split(closing)[1]])
+
+
+def _is_against_r(race: Race) -> bool:
+    return race.job.name.removesuffix("-10") in AGAINST_R
 
 
 def _race_row(race: Race, is_brief: bool) -> dict[str, str]:
@@ -102,10 +99,9 @@ def _race_row(race: Race, is_brief: bool) -> dict[str, str]:
 
     row = {"job": f"`{race.job.name}`", "size": race.job.size, "evalspec": duration(race.ours)}
     if is_brief:
-        in_r = race.in_r if race.job.name in AGAINST_R else None
-        return row | {"fastest standard tool": against(race.standard), "R": against(in_r)}
-    if race.job.floor:
-        row |= {"named peer": against(race.named), "floor": f"{race.job.floor:g}×"}
+        in_r = race.in_r if _is_against_r(race) else None
+        row |= {"fastest standard tool": against(race.standard), "R": against(in_r)}
+        return row | {each.name: duration(each.seconds) for each in race.interfaces}
     return row | {
         "fastest standard tool": against(race.standard),
         "expert's loop": against(race.expert),
@@ -128,6 +124,6 @@ def _shortfalls(outcome: Outcome) -> str:
 
 
 def _table(rows: list[dict[str, str]]) -> str:
-    names = [name for name in rows[0] if any(row[name] for row in rows)]
-    lines = [names, ["---"] * len(names), *([row[name] for name in names] for row in rows)]
+    names = [name for name in max(rows, key=len) if any(row.get(name) for row in rows)]
+    lines = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -78,7 +78,10 @@ class Bench:
 
     def _race(self, job: Job) -> Race:
         given = job.data()
-        ours, expected = self._best(partial(job.ours, given))
+        # A first run may have to compile a solver.
+        ours, expected = self._best(partial(job.ours, given), least_runs=2)
+        ways = commands.interfaces(job.ours.text, given) if job.every_interface else {}
+        interfaces = tuple(Timing(name, self._best(way)[0]) for name, way in ways.items())
         timings, faults, left_out = [], [], []
         for peer in () if self.alone else job.peers:
             name = peer.name if isinstance(peer, Peer) else f"R {peer.name}"
@@ -93,7 +96,7 @@ class Bench:
                 timings.append(Timing(name, seconds, isinstance(peer, Peer) and peer.expert))
                 if not (gap := _gap(expected, answer)) <= job.tolerance:
                     faults.append(f"{name} differs by {gap:.2g}, over {job.tolerance:.2g}")
-        return Race(job, ours, tuple(timings), tuple(faults), tuple(left_out))
+        return Race(job, ours, tuple(timings), tuple(faults), tuple(left_out), interfaces)
 
     def _in_python(self, peer: Peer, given: Any) -> tuple[float, Any]:
         work = partial(peer.run, given)

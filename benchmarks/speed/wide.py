@@ -72,6 +72,7 @@ FITS = (
         "fit-time",
         "fit y ~ x1..x5 with time = day",
         fits.by_formula("gaussian", "y", cov_type="HAC", cov_kwds={"maxlags": 4}),
+        2_000_000,
     ),
 )
 
