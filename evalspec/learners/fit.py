@@ -121,6 +121,10 @@ class Fit(ABC):
     def predict(self, rows: NewRows) -> Prediction:
         """On the scale of `target.observed`. A row that lacks an input is NaN."""
 
+    def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
+        """How many it builds, to predict `Altered` rows and to sum their gradients. None is all."""
+        return None
+
     def survival(self, rows: NewRows, time: float) -> Floats | None:
         """Each row's chance of lasting beyond a time, where the response is a survival time."""
         return None

@@ -28,6 +28,13 @@ class When(NamedTuple):
         return When(self.series[rows], self.origins[rows], self.steps[rows])
 
 
+class Altered(NamedTuple):
+    """Some of the statement's own rows, and the keys of the only values that are not theirs."""
+
+    positions: Ints
+    changed: frozenset[str]
+
+
 @dataclass(frozen=True, eq=False)
 class NewRows:
     """Any rows, as the values of a design's inputs."""
@@ -35,6 +42,7 @@ class NewRows:
     inputs: Values
     n: int
     when: When | None = None  # Of forecasts. Only a model of a series reads it.
+    altered: Altered | None = None  # A fit may then redo only the terms that have changed.
 
     def take(self, rows: Ints) -> "NewRows":
         inputs = {key: column.take(rows) for key, column in self.inputs.items()}

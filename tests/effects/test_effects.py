@@ -11,6 +11,7 @@ from running import advice, last, notes
 from tables_for_models import simulated
 
 import evalspec
+from evalspec.design import changes
 from evalspec.learners.prediction import NewRows
 
 WHOLE = TABLE.assign(gappy=TABLE.gappy.fillna(0.3))
@@ -200,3 +201,26 @@ def test_keywords_take_no_name_from_a_column():
 )
 def test_refusals(spec, said):
     assert said in advice(spec, TABLE)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "y ~ ns(x, 3) * kind + log(amount) + (z > 0) + z + factor(g) + factor(t)",
+        "event ~ scale(x) * z + kind + poly(w, 2) + factor(g)",
+        "count ~ x + kind + w + factor(g) + offset(log(w)) as poisson",
+        "label ~ x + z + kind + factor(fold)",
+        "y ~ lasso(x * z + kind + factor(g), 0.01)",
+    ],
+)
+def test_building_only_the_changed_terms_gives_what_building_all_does(model, monkeypatch):
+    spec, table, touched, found = f"fit {model}; effects", simulated(n=400), changes._touched, []
+    monkeypatch.setattr(changes, "_touched", lambda *e: found.append(touched(*e)) or found[-1])
+    quick = last(spec, table)
+    monkeypatch.setattr(changes, "_touched", lambda *given: None)
+    plain = last(spec, table)
+
+    assert any(found)
+    pd.testing.assert_frame_equal(quick.table, plain.table, rtol=1e-6)
+    for name, curve in plain.curves.items():
+        pd.testing.assert_frame_equal(quick.curves[name], curve, rtol=1e-6)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec.arrays import Bools, Floats, numbered, sums_by, take_rows
 from evalspec.expressions import tree
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.filled import fill_errors
@@ -107,14 +107,12 @@ class LinearInference(Inference):
         fit, family = self._fit, self._fit.target.family
         if fit.target.transform or fit.separated or not family.link.slope:
             return None
-        matrix = fit.matrix.on(rows.inputs, rows.n)
-        x, eta = matrix.values, fit.slopes @ matrix.values.T
-        means = family.mean(eta := eta if matrix.offset is None else eta + matrix.offset)
-        if family.predictors == 1:
-            pulls = family.link.slope(eta[0], means) * weights
-            sums = np.array([pulls[run] @ x[run] for run in runs])[:, None, None]
-        else:
+        if family.predictors > 1:
+            matrix = fit.matrix.on(rows.inputs, rows.n)
+            x, means = matrix.values, family.mean(fit.slopes @ matrix.values.T)
             sums = np.array([_of_classes(x[run], means[run], weights[run]) for run in runs])
+        else:
+            sums = _of_means(fit, rows, weights, runs)[:, None, None]
         written = sums @ self._from_columns  # Runs × classes × predictors × estimates of each.
         return written.reshape(*sums.shape[:2], -1).transpose(2, 0, 1)
 
@@ -123,6 +121,26 @@ class LinearInference(Inference):
         """Takes a gradient in the matrix's columns to one in a predictor's estimates."""
         basis = self._space.basis
         return basis.to_columns @ np.linalg.inv(self._to_written[: basis.rank, : basis.rank]).T
+
+
+def _of_means(fit: LinearPredictor, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats:
+    """Runs × columns: the gradient of each weighted sum of means."""
+    family, slope = fit.target.family, fit.target.family.link.slope
+    assert slope is not None
+    if not (rows.altered and (moves := fit.moves(rows))):
+        matrix = fit.matrix.on(rows.inputs, rows.n)
+        eta = fit.slopes @ matrix.values.T + (0 if matrix.offset is None else matrix.offset)
+        pulls = slope(eta[0], family.mean(eta)) * weights
+        return np.array([pulls[run] @ matrix.values[run] for run in runs])
+    eta = fit.moved(rows, moves)
+    pulls = slope(eta[0], family.mean(eta)) * weights
+    # The runs are copies of the same rows, so their own columns are read once for all.
+    own, places = numbered(rows.altered.positions)
+    by_row = np.array([sums_by(places[run], pulls[run], len(own)) for run in runs])
+    x = fit.matrix.values
+    sums = by_row @ (x if len(own) == len(x) else take_rows(x, own))
+    sums[:, moves.columns] += [pulls[run] @ moves.values[run] for run in runs]
+    return sums
 
 
 def _of_classes(x: Floats, chances: Floats, weights: Floats) -> Floats:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, take_rows
+from evalspec.design.changes import Movement, moves_of, touched
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import Matrix
 from evalspec.learners.fit import Coefficients, Fit, Likelihood
@@ -45,7 +46,35 @@ class LinearPredictor(Fit):
         return self.prediction(self._mean(self.linear(positions)), self.matrix.unseen[positions])
 
     def predict(self, rows: NewRows) -> Prediction:
+        if moves := self.moves(rows):
+            return self.prediction(self._mean(self.moved(rows, moves)), moves.unseen)
         return self.predict_with(self.slopes, rows)
+
+    def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
+        family = self.target.family
+        if (
+            self.target.transform
+            or self.separated
+            or family.predictors > 1
+            or not family.link.slope
+        ):
+            return None
+        found = touched(self.matrix, changed)
+        return found and len(found[0])
+
+    def moves(self, rows: NewRows) -> Movement | None:
+        return rows.altered and moves_of(self.matrix, *rows.altered, rows.inputs)
+
+    def moved(self, rows: NewRows, moves: Movement) -> Floats:
+        """The linear predictors of altered rows."""
+        assert rows.altered is not None
+        eta = self._without_offset.take(rows.altered.positions, axis=1)
+        eta += self.slopes[:, moves.columns] @ moves.values.T
+        return eta if moves.offset is None else eta + moves.offset
+
+    @cached_property
+    def _without_offset(self) -> Floats:
+        return self.slopes @ self.matrix.values.T
 
     def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
         matrix = self.matrix.on(rows.inputs, rows.n)

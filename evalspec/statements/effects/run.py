@@ -14,7 +14,6 @@ from evalspec.statements.marginal.predictors import (
     Predictor,
     beneath,
     factors_with_effects,
-    jumps_in,
 )
 from evalspec.student import critical, two_sided_p
 from evalspec.syntax.writing import written
@@ -129,10 +128,9 @@ def _effects(
 
 
 def _notes_on(averages: Averages, predictor: Predictor) -> Iterator[Note]:
-    name, rows = f"`{predictor.name}`", averages.model.rows
-    factors = factors_with_effects(averages.model.fit.design)
-    if not predictor.is_category and jumps_in(predictor, factors):
+    name, key = f"`{predictor.name}`", predictor.value.key
+    if not predictor.is_category and key in averages.jumps:
         message = f"The prediction jumps as {name} changes. Its slope leaves the jumps out."
         yield Note("jumps", message)
-    if moved := [f"`{each}`" for each in rows.made_from(predictor, averages.predictors)]:
+    if moved := [f"`{each}`" for each in averages.followers.get(key, ())]:
         yield Note("moves-others", f"The effect of {name} includes that through {listed(moved)}.")

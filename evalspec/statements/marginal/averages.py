@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,14 +10,16 @@ import numpy as np
 from evalspec.arrays import Floats, Ints, blocks
 from evalspec.column import Column
 from evalspec.design.levels import Levels
+from evalspec.expressions.tree import Expr
 from evalspec.statements.marginal.delta import about_mean
 from evalspec.statements.marginal.model import Questioned
 from evalspec.statements.marginal.predictors import (
     Predictor,
     columns_in,
     factors_with_effects,
-    jumps_in,
+    moving_with,
     predictors_of,
+    steps_in,
 )
 from evalspec.statements.predictions import Bounded
 from evalspec.student import critical
@@ -73,6 +75,22 @@ class Averages:
         return predictors_of(factors_with_effects(self.model.fit.design))
 
     @cached_property
+    def jumps(self) -> dict[str, list[Expr]]:
+        """What changes in steps with a predictor, by its key."""
+        return moving_with(steps_in(factors_with_effects(self.model.fit.design)))
+
+    @cached_property
+    def followers(self) -> dict[str, list[str]]:
+        """The names of the other predictors that move with one, by its key."""
+        names = {each.value.key: each.name for each in self.predictors}
+        found = moving_with(each.value for each in self.predictors)
+        return {key: [names[each.key] for each in own] for key, own in found.items()}
+
+    @cached_property
+    def _column_keys(self) -> list[str]:
+        return [each.key for each in columns_in(self.model.fit.design.values)]
+
+    @cached_property
     def positions(self) -> Ints:
         return self.model.fit.sample.positions if self.among is None else self.among
 
@@ -89,8 +107,7 @@ class Averages:
         if self.is_smooth and low > 0:
             step = (_NEAR_ZERO * x).clip(_LEAST_STEP * step, step)
         above, below = np.minimum(x + step, high), np.maximum(x - step, low)
-        jumps = jumps_in(predictor, factors_with_effects(self.model.fit.design))
-        held = {each.key: rows.column(each) for each in jumps}
+        held = {each.key: rows.column(each) for each in self.jumps.get(predictor.value.key, ())}
 
         def summed(positions: Ints, with_shifts: bool) -> Summed:
             weights = self._shares(positions) / (above - below)[positions]
@@ -124,9 +141,7 @@ class Averages:
             levels = self.levels(predictor)
             return self.curve_of(predictor, levels, self.means(predictor, levels), level)
         grid = _grid(self.model.rows.column(predictor.value).take(self.positions))
-        is_alone = [each.key for each in columns_in(self.model.fit.design.values)] == [
-            predictor.value.key
-        ]
+        is_alone = self._column_keys == [predictor.value.key]
         some = self.positions[:1] if is_alone else _some(self.positions, _CURVE_ROWS)
         found = self._at(predictor, grid, some, True)
         if is_alone or len(some) == len(self.positions):
@@ -176,9 +191,10 @@ class Averages:
         model, delta = self.model, self.model.delta if with_shifts else None
         values = np.zeros((copies, max(1, len(model.classes))))
         shifts = np.zeros((delta.width, *values.shape)) if delta else None
-        for part in blocks(copies * len(rows), model.rows_at_once):
+        at_once = model.altered_at_once(frozenset(change(np.arange(1))))
+        for part in blocks(copies * len(rows), at_once):
             lines = np.arange(*part.indices(copies * len(rows)))
-            copy, row = np.divmod(lines, len(rows))
+            copy, row = np.divmod(lines, len(rows)) if copies > 1 else (0 * lines, part)
             changed, starts = model.rows.at(rows[row], change(lines)), np.diff(copy, prepend=-1)
             starts, shares = np.flatnonzero(starts), weights[row, None]
             found = model.predict(changed).reshape(len(lines), -1)
@@ -199,7 +215,12 @@ def _with_errors(summed: Callable[[Ints, bool], Summed], positions: Ints) -> Sum
 def _some(positions: Ints, most: int) -> Ints:
     if len(positions) <= most:
         return positions
-    return np.sort(np.random.default_rng(0).choice(positions, most, replace=False))
+    return positions[_drawn(len(positions), most)]
+
+
+@lru_cache(maxsize=4)
+def _drawn(count: int, most: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def _grid(column: Column) -> Column:

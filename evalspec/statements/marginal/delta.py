@@ -37,8 +37,17 @@ class DeltaMethod:
         return (directions * np.sqrt(variances.clip(min=_LEAST_VARIANCE))).T
 
     @cached_property
+    def _steps(self) -> Floats:
+        """The axes in the estimates' own units."""
+        return self._axes * self._errors
+
+    @cached_property
     def _errors(self) -> Floats:
         return np.sqrt(self.uncertainty.covariance.diagonal()).clip(min=1e-150)
+
+    @cached_property
+    def _from_axes(self) -> Floats:
+        return self._axes.T / (self._axes**2).sum(axis=1)  # The inverse, since they are orthogonal.
 
     @property
     def width(self) -> int:
@@ -46,7 +55,7 @@ class DeltaMethod:
 
     def shifts(self, rows: NewRows) -> Floats:
         """Axes × rows, and × classes where there are several."""
-        moves = np.vstack([np.zeros(self.width), _NUDGE * self._axes * self._errors])
+        moves = np.vstack([np.zeros(self.width), _NUDGE * self._steps])
         found = self.inference.predict_each(rows, self.inference.estimates + moves)
         found[1:] -= found[0]
         found /= _NUDGE
@@ -57,7 +66,7 @@ class DeltaMethod:
         runs = [slice(*ends) for ends in pairwise([*starts, rows.n])]
         gradients = self.inference.summed_gradients(rows, weights, runs)
         if gradients is not None:
-            return np.tensordot(self._axes * self._errors, gradients, 1)
+            return np.tensordot(self._steps, gradients, 1)
         moved = self.shifts(rows).reshape(self.width, rows.n, -1)
         moved *= weights[:, None]
         return np.add.reduceat(moved, starts, axis=1)
@@ -66,7 +75,7 @@ class DeltaMethod:
         """Of one quantity: the least among the coefficients on which it rests."""
         if self.uncertainty.each_df is None or not np.isfinite(shifts).all():
             return self.uncertainty.df
-        parts = np.abs(np.linalg.solve(self._axes, shifts))
+        parts = np.abs(self._from_axes @ shifts)
         return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * np.linalg.norm(shifts)))
 
 

@@ -16,6 +16,7 @@ from evalspec.workers import Workers
 
 _CELLS = 2**20  # Rows × columns that are predicted at once.
 _LEAST_ROWS = 256
+_FEW_COLUMNS = 16  # With fewer, the arrays beside them take most of the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,11 @@ class Questioned:
     def rows_at_once(self) -> int:
         width = max(self.entry.width, self.delta.width if self.delta else 1)
         return max(_LEAST_ROWS, _CELLS // (width * max(1, len(self.classes))))
+
+    def altered_at_once(self, changed: frozenset[str]) -> int:
+        """How many of its own rows to predict together, with other values for these keys."""
+        columns = self.fit.columns_rebuilt(changed)
+        return max(self.rows_at_once, _CELLS // max(_FEW_COLUMNS, columns) if columns else 0)
 
     def predict(self, rows: NewRows) -> Floats:
         chances = None if self.at is None else self.fit.survival(rows, self.at)

@@ -1,6 +1,6 @@
 """The predictors of a model as a reader names them, and its rows with one of them changed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from evalspec.expressions import tree
 from evalspec.expressions.evaluate import evaluate, learn
 from evalspec.expressions.tree import Expr
 from evalspec.learners.fit import Fit
-from evalspec.learners.prediction import NewRows
+from evalspec.learners.prediction import Altered, NewRows
 from evalspec.plan.names.datasets import has_own_draws
 from evalspec.plan.rows.frame import ModelFrame
 
@@ -105,8 +105,8 @@ def _unfilled(expr: Expr) -> Expr:
     return expr
 
 
-def jumps_in(predictor: Predictor, factors: Sequence[Factor]) -> list[Expr]:
-    """What changes in steps as a number changes, such as `x > 30`."""
+def steps_in(factors: Sequence[Factor]) -> list[Expr]:
+    """What would change in steps as a number in it changes, such as `x > 30`."""
     rounds = (
         each
         for each in beneath(factor.value for factor in factors).values()
@@ -114,8 +114,35 @@ def jumps_in(predictor: Predictor, factors: Sequence[Factor]) -> list[Expr]:
         or (isinstance(each, tree.Apply) and each.function in _STEPPED)
     )
     categories = (factor.value for factor in factors if factor.form == "category")
-    key = predictor.value.key
-    return [e for e in (*rounds, *categories) if e.key != key and key in beneath([e])]
+    return [*rounds, *categories]
+
+
+def moving_with(exprs: Iterable[Expr]) -> dict[str, list[Expr]]:
+    """By a value's key, the others among these that are computed from it."""
+    found: dict[str, list[Expr]] = {}
+    for each in exprs:
+        for key in beneath([each]).keys() - {each.key}:
+            found.setdefault(key, []).append(each)
+    return found
+
+
+class _Lazy(Mapping[str, Column]):
+    """Columns that are made when they are first read, apart from those `given`."""
+
+    def __init__(
+        self, keys: Iterable[str], make: Callable[[str], Column], given: Mapping[str, Column]
+    ) -> None:
+        self._make, self._made = make, dict.fromkeys(keys) | dict(given)
+
+    def __getitem__(self, key: str) -> Column:
+        self._made[key] = found = self._made[key] or self._make(key)
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made)
+
+    def __len__(self) -> int:
+        return len(self._made)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,15 +153,17 @@ class FittedRows:
     frame: ModelFrame
 
     @cached_property
-    def _inputs(self) -> list[Expr]:
-        return tree.inputs_of(self.fit.design.values)
+    def _inputs(self) -> dict[str, Expr]:
+        return {each.key: each for each in tree.inputs_of(self.fit.design.values)}
 
     @cached_property
     def _measured(self) -> dict[str, Column]:
         """With their gaps filled once, so that changing one predictor refills no other."""
         design, sample = self.fit.design, self.fit.sample
         found = {
-            k: self.frame.column(e) for k, e in beneath(self._inputs).items() if is_measured(e)
+            k: self.frame.column(e)
+            for k, e in beneath(self._inputs.values()).items()
+            if is_measured(e)
         }
         if filling := design.filling:
             fills = filling.learn({}, sample).fills(design.inputs, len(sample.rows))
@@ -155,11 +184,7 @@ class FittedRows:
         """`changed` has other values for these rows, by key. What is made from them follows."""
         is_run = (np.diff(positions) == 1).all()  # Then nothing need be copied.
         rows = slice(positions[0], positions[-1] + 1) if is_run else positions
-        known = {key: each.take(rows) for key, each in self._measured.items()} | dict(changed)
-        inputs = {each.key: evaluate(each, known) for each in self._inputs}
-        return NewRows(inputs | dict(changed), len(positions))
-
-    def made_from(self, predictor: Predictor, others: Iterable[Predictor]) -> Iterator[str]:
-        """The names of the other predictors that move with it."""
-        key = predictor.value.key
-        return (e.name for e in others if e.value.key != key and key in beneath([e.value]))
+        known = _Lazy(self._measured, lambda key: self._measured[key].take(rows), changed)
+        inputs = _Lazy(self._inputs, lambda key: evaluate(self._inputs[key], known), changed)
+        altered = None if self.fit.design.filling else Altered(positions, frozenset(changed))
+        return NewRows(inputs, len(positions), altered=altered)
