@@ -1,8 +1,9 @@
 """`top` and the searches, for any model that has a likelihood: each step is a fit of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -17,8 +18,14 @@ from evalspec.learners.linear.routes import Method, Route, Searching, StopRule
 from evalspec.learners.linear.scope import Scope
 from evalspec.learners.linear.screening import passed
 from evalspec.learners.linear.submodels import FittedInFull, Stop
+from evalspec.learners.parametric.learner import ParametricFit, ParametricLearner
+from evalspec.learners.parametric.model import LikelihoodModel
+from evalspec.learners.parametric.neighbours import Neighbours
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample
+
+_FEW_MOVES = 4  # It is as quick to fit them all as to rule some out.
+_MOST_COLUMNS = 300  # With more, the derivatives of them all cost more than the fits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,16 +91,13 @@ class _Submodels(FittedInFull):
 
     def _figures(self, members: Bools) -> _Figures | FitError:
         if (key := np.packbits(members).tobytes()) not in self._known:
-            # A search passes through too many models for the sample's own cache to keep them.
-            passing = replace(self._sample, cache=Cache())
             try:
-                with numerical_failures():
+                with self._passing() as passing, numerical_failures():
                     found = self._search.part(members, self._sample).fit(passing).likelihood
                 assert found is not None, "the planner refuses a model that has none"
                 self._known[key] = _Figures(-2 * found.log_likelihood, found.parameters, found.n)
             except FitError as error:
                 self._known[key] = error.with_traceback(None)
-            passing.cache.clear()
         return self._known[key]
 
     def _required(self, members: Bools) -> _Figures:
@@ -116,7 +120,42 @@ class _Submodels(FittedInFull):
         return None if isinstance(found, FitError) else found.deviance
 
     def moved(self, movable: Bools) -> tuple[Floats, Floats]:
-        return self._beside(self._current, movable[0])
+        contending = self._contending(movable[0])
+        deviance, parameters = self._beside(self._current, contending)
+        if np.isfinite(deviance[0, contending]).all():
+            return deviance, parameters
+        return self._beside(self._current, movable[0])  # What beat the others has no fit.
+
+    def _contending(self, movable: Bools) -> Bools:
+        if movable.sum() <= _FEW_MOVES or not self._neighbours:
+            return movable
+        with self._passing() as sample, numerical_failures(), suppress(np.linalg.LinAlgError):
+            fitted = self._search.part(self._current, self._sample).fit(sample)
+            assert isinstance(fitted, ParametricFit)
+            return self._neighbours.contending(fitted, movable)
+        return movable
+
+    @cached_property
+    def _neighbours(self) -> Neighbours | None:
+        scope, sample = self._search.scope, self._sample
+        with suppress(FitError):  # Some term may have no columns in this sample.
+            whole = self._search.part(np.ones(len(self._fewest), dtype=bool), sample)
+            is_plain = isinstance(whole, ParametricLearner) and scope.keeps_its_coding
+            if is_plain and self.widths().sum() < min(sample.n / 2, _MOST_COLUMNS):
+                assert isinstance(whole, ParametricLearner)
+                model = whole.kind(whole.design, whole.target, sample)
+                if isinstance(model, LikelihoodModel):
+                    return Neighbours(model, sample, [each.label for each in scope.design.terms])
+        return None
+
+    @contextmanager
+    def _passing(self) -> Iterator[Sample]:
+        """A search passes through too many models for the sample's own cache to keep them."""
+        passing = replace(self._sample, cache=Cache())
+        try:
+            yield passing
+        finally:
+            passing.cache.clear()
 
     def _beside(self, members: Bools, movable: Bools) -> tuple[Floats, Floats]:
         deviance, parameters = np.full((2, 1, len(members)), np.inf)

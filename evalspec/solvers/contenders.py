@@ -6,13 +6,18 @@ steps to come cannot close the gap, and only the others need fitting.
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks
+from evalspec.arrays import Bools, Floats, Ints, blocks
 from evalspec.solvers.distribution import Distribution
 
 _CELLS = 2**16  # Fits the CPU's cache.
 _NEW = 1e-8  # A column with less than this share unexplained may be aliased.
 _MARGIN = 8  # Times the gain that the next step promises.
 _TRUSTED = 0.6  # Where the curvature has fallen below this share, the promise is no guide.
+_NEAR = 0.5  # A step that moves no row further finds the curvature much as it was,
+_NEAR_MARGIN = 2  # and so less than this many times its promise is still to be gained.
+_FARTHEST = 5.0
+_TIGHT = 0.1
+_MOST_STEPS = 6
 
 
 class Neighbourhood:
@@ -77,6 +82,52 @@ class Neighbourhood:
         trusted = (curvature > _TRUSTED) & np.isfinite(most + promised)
         least = np.where(trusted, most * (1 - 1e-9) - _MARGIN * np.abs(promised), -np.inf)
         return np.array([least, np.where(np.isfinite(most), most, np.inf)])
+
+
+class Floors:
+    """What the objective of a fit to some of the `columns` cannot fall below, found cheaply.
+
+    Each search starts from the working regression of a large model, whose predictor is `eta`.
+    """
+
+    def __init__(
+        self,
+        family: Distribution,
+        columns: Floats,
+        y: Floats,
+        weights: Floats,
+        offset: Floats | float,
+        eta: Floats,
+    ) -> None:
+        self._family, self._y, self._weights, self._offset = family, y, weights, offset
+        self._columns = np.ascontiguousarray(columns)
+        score, information = family.derivatives(y, eta, None)
+        self._gram = (columns * (information * weights)) @ columns.T
+        self._crossed = columns @ ((information * (eta - offset) + score) * weights)
+        eigenvalues = np.linalg.eigvalsh(self._gram)
+        self.is_regular = eigenvalues[0] > _NEW * eigenvalues[-1]
+        self.objective = float(weights @ family.objective(y, eta[None], None))
+
+    def of(self, used: Ints, enough: float) -> float | None:
+        """A floor that is near the least objective, or at `enough`. None if neither comes soon."""
+        from scipy.linalg.lapack import dposv
+
+        family, y, weights, x = self._family, self._y, self._weights, self._columns[used]
+        eta = dposv(self._gram[used][:, used], self._crossed[used])[1] @ x + self._offset
+        for _ in range(_MOST_STEPS):
+            score, information = family.derivatives(y, eta, None)
+            gradient = x @ (score * weights)
+            _, step, failed = dposv((x * (information * weights)) @ x.T, gradient)
+            move = step @ x
+            if failed or not (reach := np.abs(move).max()) < _FARTHEST:
+                return None
+            if reach < _NEAR:
+                slack = _NEAR_MARGIN * float(step @ gradient)
+                floor = float(weights @ family.objective(y, eta[None], None)) - slack
+                if floor >= enough or slack < _TIGHT:
+                    return floor
+            eta += move
+        return None
 
 
 def _contending(least: Floats, most: Floats) -> Bools:

@@ -175,7 +175,7 @@ class _Tree:
         together = taken.copy()
         together[order[level:]] = True
         if has_lost and bound < highest and search.widths[together].sum() < n / 2:
-            bound = bound if (fit := self._deviance(together)) is None else fit
+            bound = bound if (fit := self._floor(together, highest)) is None else fit
         if bound >= highest - _TIED * n:
             return []
         passing = _Branch(level + 1, size, taken, bound, True)
@@ -183,13 +183,16 @@ class _Tree:
             return [passing]
         taken = taken.copy()
         taken[order[level]] = True
-        if bound < self.ceilings[size + 1] and (fit := self._deviance(taken)) is not None:
-            self._record(size + 1, taken, fit)
+        if bound < (ceiling := self.ceilings[size + 1]):
+            floor = self._floor(taken, ceiling := ceiling + _TIED * n)
+            may_beat = floor is not None and floor < ceiling
+            if may_beat and (fit := self.models.deviance(taken)) is not None:
+                self._record(size + 1, taken, fit)
         return [passing, _Branch(level + 1, size + 1, taken, bound, False)]
 
-    def _deviance(self, members: Bools) -> float | None:
+    def _floor(self, members: Bools, enough: float) -> float | None:
         self.fits += 1
-        return self.models.deviance(members)
+        return self.models.floor(members, enough)
 
     def _record(self, size: int, taken: Bools, fit: float) -> None:
         is_earlier = np.flatnonzero(taken).sum() < np.flatnonzero(self.members[size]).sum()

@@ -21,7 +21,7 @@ from evalspec.learners.linear.scope import Scope
 from evalspec.learners.linear.space import Space, space_of
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample
-from evalspec.solvers.contenders import Neighbourhood
+from evalspec.solvers.contenders import Floors, Neighbourhood
 from evalspec.solvers.newton import Solution
 from evalspec.solvers.sweep import Sweeps
 
@@ -61,6 +61,10 @@ class FittedInFull(Submodels):
     @abstractmethod
     def deviance(self, members: Bools) -> float | None:
         """Returns the deviance of these terms, or None where they cannot be fitted."""
+
+    def floor(self, members: Bools, enough: float) -> float | None:
+        """Their deviance or a little less; or any lower figure that is still `enough`."""
+        return self.deviance(members)
 
 
 class MomentModels(Submodels):
@@ -151,6 +155,30 @@ class RefittedModels(FittedInFull):
     def deviance(self, members: Bools) -> float | None:
         outcome = self._fit(members)
         return None if isinstance(outcome, FitError) else outcome[1]
+
+    def floor(self, members: Bools, enough: float) -> float | None:
+        if self._floors:
+            floors, shift = self._floors
+            used = np.flatnonzero(self._regression.columns(members))
+            if len(used) and (found := floors.of(used, enough - shift)) is not None:
+                return found + shift
+        return self.deviance(members)
+
+    @cached_property
+    def _floors(self) -> tuple[Floors, float] | None:
+        """About the current model; and what turns their objective into a deviance."""
+        assert self._current is not None
+        fitted, regression, sample = self._current[1], self._regression, self._sample
+        family, offset = regression.target.family, regression.matrix.offset
+        is_plain = self._engine == "auto" and self._scope.keeps_its_coding and not fitted.separated
+        has_shape = family.has_dispersion or family.has_theta or family.predictors > 1
+        if has_shape or not is_plain or family.link.name == "cauchit":  # Which is not concave.
+            return None
+        if len(self._columns) > sample.n / 2:
+            return None
+        rows = fitted.y, sample.pick(sample.weights), 0.0 if offset is None else sample.pick(offset)
+        floors = Floors(family, self._columns, *rows, self._eta[0])
+        return (floors, _deviance(fitted) - floors.objective) if floors.is_regular else None
 
     def _fit(self, members: Bools) -> tuple[LinearFit, float] | FitError:
         if (key := np.packbits(members).tobytes()) not in self._known:
