@@ -65,7 +65,7 @@ class Neighbours:
                 _out(own, estimates, inverse) if is_in else _in(own, gradient, information, inverse)
             )
             gain = np.sign(sizes[index]) * abs(step @ information @ step)
-            factor = _MARGIN * np.exp(min(np.abs(step @ to_point) @ self._whole.extents, 100))
+            factor = _MARGIN * np.exp((np.abs(step @ to_point) @ self._whole.extents).clip(max=100))
             least[index], most[index] = sorted([gain * factor, gain / factor])
         contending = movable.copy()
         contending[terms] = ~((sizes[:, None] == sizes) & (most[:, None] + _SAME < least)).any(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, sums_by
 from evalspec.errors import FitError
 from evalspec.solvers.compiled import contiguous
 from evalspec.solvers.mixed import loops
@@ -18,11 +18,13 @@ from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_ste
 from evalspec.solvers.mixed.system import Cholesky, System
 
 _EXACT = 1e-11  # Of the sum of squares. A smaller residual is lost in rounding.
+_COSTLY = 100  # Crossed effects. With so many, a good start saves a wait.
+_SWEEPS = 4
 
 
 class _Point(NamedTuple):
     deviance: float
-    gradient: Floats
+    gradient: Floats  # Empty unless it was asked for, since it takes most of the time.
     cholesky: Cholesky
     # The inverse of the Cholesky factor of [X y]′V⁻¹[X y]. Its last column is (-β, 1) / r.
     inverse: Floats
@@ -54,9 +56,10 @@ class Profile(MixedSolution):
         if self._gram[-1, -1] <= 1e-26 * (weights @ y**2):
             raise FitError("the fixed terms give the response exactly, so no variance is left")
 
+        start = start or _by_moments(system, both[-1], weights, n)
         self.minimum = minimise(self._objective, *(start[:2] if start else [system.identity]))
         self.factor = without_traces(system.factor(self.minimum.point))
-        found = self._at(self.factor[system.free])
+        self._found = found = self._at(self.factor[system.free], slopes=False)
         root = 1 / found.inverse[-1, -1]
         if not root**2 > _EXACT * self._gram[-1, -1]:
             raise FitError("the response does not vary within groups, beyond what the terms give")
@@ -67,7 +70,7 @@ class Profile(MixedSolution):
     def _objective(self, parameters: Floats) -> tuple[float, Floats]:
         return self._at(parameters)[:2]
 
-    def _at(self, parameters: Floats) -> _Point:
+    def _at(self, parameters: Floats, slopes: bool = True) -> _Point:
         system, factor = self.system, self.system.factor(parameters)
         cholesky = Cholesky(system, self._blocks, factor)
         right = system.spherical(self._mixed, factor)
@@ -76,6 +79,11 @@ class Profile(MixedSolution):
         inverse, logs = lapack.dtrtri(triangle)[0], 2 * np.log(np.abs(triangle.diagonal()))
         deviance = cholesky.log_determinant + self._restricted * logs[:-1].sum()
         deviance += self._df * (1 + np.log(2 * np.pi / self._df) + logs[-1])
+        found = _Point(
+            np.nan if failed else deviance, np.empty(0), cholesky, inverse, solved @ inverse[:, -1]
+        )
+        if not slopes:
+            return found
 
         # The deviance changes with [X y]′V⁻¹[X y] at the rate roots × roots′.
         roots = inverse.copy() if self._restricted else inverse[:, -1:].copy()
@@ -84,8 +92,7 @@ class Profile(MixedSolution):
         loops.add_squares(system.effects, modes, squares)
         linear = (self._mixed.reshape(-1, len(roots)) @ -roots).reshape(*system.effects.shape, -1)
         gradient = system.gradient(self._blocks, squares, factor, linear, modes)
-        deviance = np.nan if failed else deviance
-        return _Point(deviance, gradient, cholesky, inverse, solved @ inverse[:, -1])
+        return found._replace(gradient=gradient)
 
     def _covariance(self, point: _Point) -> Floats:
         own = point.inverse[:-1, :-1]
@@ -100,4 +107,26 @@ class Profile(MixedSolution):
             slopes.append((self._covariance(above) - self._covariance(below)) / width)
             hessian.append((above.gradient - below.gradient) / width)
         spread = covariance_from(np.array(hessian))
-        return Sampling(self._covariance(self._at(point)), np.array(slopes), spread, self._df)
+        return Sampling(self._covariance(self._found), np.array(slopes), spread, self._df)
+
+
+def _by_moments(system: System, residuals: Floats, weights: Floats, n: float) -> Minimum | None:
+    """A start for crossed terms of one column each, from their effects as if they were fixed."""
+    if system.corner < _COSTLY or max(system.widths) > 1 or n < 2 * system.size:
+        return None
+    terms = [(own[system.cell], z) for own, z in zip(system.levels, system.z, strict=True)]
+    sizes = [sums_by(levels, weights * z**2).clip(min=1e-12) for levels, z in terms]
+    effects, left = [np.zeros(len(each)) for each in sizes], residuals.copy()
+    for _ in range(_SWEEPS):
+        for (levels, z), size, own in zip(terms, sizes, effects, strict=True):
+            own += (step := sums_by(levels, weights * z * left) / size)
+            left -= z * step[levels]
+    variance = weights @ left**2 / (n - system.size)
+    pairs = list(zip(effects, sizes, strict=True))
+    ratios = np.array([(size @ own**2 / variance - len(own)) / size.sum() for own, size in pairs])
+    shrunk = [1 - 1 / (1 + ratio * size) for ratio, size in zip(ratios, sizes, strict=True)]
+    if not all(ratio > 0 and own.mean() > 0.2 for ratio, own in zip(ratios, shrunk, strict=True)):
+        return None  # Near a variance of zero, the likelihood is no parabola.
+    totals, point = np.array([own.sum() for own in shrunk]), np.sqrt(ratios)
+    expected = np.diag([own @ own for own in shrunk]) - np.outer(totals, totals) / n
+    return Minimum(point, 4 * expected / np.outer(point, point))
