@@ -35,6 +35,7 @@ class Link:
     is_power: bool = False
 
 
+@np.errstate(over="ignore")  # Far out, one over infinity is the right chance.
 def _logistic(eta: Floats) -> Floats:
     # In place, since this is where a bootstrap of a logistic model spends its time.
     mean = np.negative(eta)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -55,8 +54,11 @@ class Penalised:
         """
         is_gaussian, every = self.loss.family.is_least_squares, penalties
         if self.net.mix:
-            gaps = pairwise([np.inf, *penalties.tolist()])
-            every = np.unique(np.concatenate([penalties, *(self._between(*g) for g in gaps)]))[::-1]
+            stride = _WIDE_STRIDE if self._is_wide else _STRIDE
+            highs = np.minimum(np.r_[np.inf, penalties[:-1]], self._highest)
+            gaps = np.c_[highs, penalties][penalties < stride * highs].tolist()
+            passed = (_between(high, low, stride) for high, low in gaps)
+            every = np.unique(np.concatenate([penalties, *passed]))[::-1]
         elif self._is_wide:
             return np.concatenate([each._by_rotation(penalties, rough) for each in self._singly])
         elif is_gaussian:
@@ -90,23 +92,16 @@ class Penalised:
 
     def _by_newton(self, penalties: Floats, is_rough: Bools) -> Floats:
         newton = ProximalNewton(self.loss, self.net, self._is_wide)
-        path = np.empty((len(self._null), len(penalties), self._null.shape[1]))
+        path = np.empty((len(penalties), *self._null.shape))
         for step, penalty in enumerate(penalties):
-            guess = last = path[:, step - 1] if step else self._null
+            guess = last = path[step - 1] if step else self._null
             if step > 1:  # The line through the last two fits.
                 high, low = penalties[step - 2 : step]
-                guess = last + (last - path[:, step - 2]) * ((low - penalty) / (high - low))
-            last, guess = np.where(np.isnan(guess), 0, [last, guess])
-            path[:, step] = newton.settle(last, guess, penalty, is_rough[step])
-        return path
-
-    def _between(self, high: float, low: float) -> Floats:
-        """The penalties to pass through, so that each fit starts near its end."""
-        high, stride = min(high, self._highest), _WIDE_STRIDE if self._is_wide else _STRIDE
-        if low >= stride * high:
-            return np.empty(0)
-        strides = min(_MOST_STRIDES, int(np.ceil(np.log(low / high) / np.log(stride))))
-        return np.geomspace(high, low, strides + 1)[1:-1]
+                guess = last + (last - path[step - 2]) * ((low - penalty) / (high - low))
+            if np.isnan(guess).any():
+                last, guess = np.where(np.isnan(guess), 0, [last, guess])
+            path[step] = newton.settle(last, guess, penalty, is_rough[step])
+        return path.swapaxes(0, 1)
 
     @cached_property
     def _is_wide(self) -> bool:
@@ -195,3 +190,9 @@ class Penalised:
         path *= self.net.inverse_scale**2
         path[:, ~self.net.is_penalised] = rotated[:, ~narrow.net.is_penalised]
         return path[None]
+
+
+def _between(high: float, low: float, stride: float) -> Floats:
+    """The penalties to pass through, so that each fit starts near its end."""
+    strides = min(_MOST_STRIDES, int(np.ceil(np.log(low / high) / np.log(stride))))
+    return np.geomspace(high, low, strides + 1)[1:-1]

@@ -16,6 +16,7 @@ _ROUGH_STEP = 2e-3  # The next would be a small share of it.
 _FAR = 0.3  # Beyond this, the information where a step began says little of where it ends.
 _STALLED = 3e-6  # Steps this small that no longer shrink are those of a separated fit.
 _FLAT = 1e-10  # A floor under each row's information. It cannot move an optimum.
+_FEW = 4  # Columns. Their information costs no more than one more step.
 _MOST_STEPS = 200
 _MOST_ETA = 100.0  # A row of no weight must not overflow.
 
@@ -83,6 +84,7 @@ class ProximalNewton:
         self._weights = np.zeros(loss.weights.shape)
         self._is_spent = np.zeros(count, dtype=bool)
         self._drift = np.full(count, np.inf)  # How far each fit has moved since its weights.
+        self._most_drift = _FAR if width > _FEW else _ROUGH_STEP
 
     def settle(self, last: Floats, guess: Floats, penalty: float, rough: bool) -> Floats:
         """The fits at a penalty, from the last and a guess; NaN for one that does not converge."""
@@ -108,7 +110,7 @@ class ProximalNewton:
 
     def _step(self, start: Floats, penalty: float, going: Bools, rough: bool) -> Floats:
         loss, linear, weights = self._loss, self._linear(start), self._weights
-        if (stale := going & ~(self._drift <= _FAR)).any():
+        if (stale := going & ~(self._drift <= self._most_drift)).any():
             weights[stale], self._drift[stale] = loss.information(linear, stale), 0
             if not self._is_wide:
                 self._grams[stale] = loss.grams.weighted(weights[stale])

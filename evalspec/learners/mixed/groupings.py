@@ -34,13 +34,17 @@ class Grouping:
 
     @classmethod
     def learn(cls, design: Design, special: Special, sample: Sample) -> "Grouping":
-        categories = tuple(Term((each,)) for each in special.groups)
-        outer = Design(categories, False, (), design.inputs).learn(sample)
-        inner, rows = design.inside(special).learn(sample), NewRows(design.inputs, len(sample.rows))
-        keys, is_missing = _keys(outer, rows)
-        known = numbered(sample.pick(keys))[0]
-        own = Placed(_places(known, keys), _columns(inner, rows, is_missing))
-        return cls(special, inner, outer, known, own)
+        categories = Design(tuple(Term((g,)) for g in special.groups), False, (), design.inputs)
+        rows = NewRows(design.inputs, len(sample.rows))
+
+        def groups() -> tuple[Encoding, Ints, Ints, Bools]:
+            keys, is_missing = _keys(outer := categories.learn(sample), rows)
+            known = numbered(sample.pick(keys))[0]
+            return outer, known, _places(known, keys), is_missing
+
+        outer, known, levels, is_missing = sample.cache.get((cls, categories.key), groups)
+        inner = design.inside(special).learn(sample)
+        return cls(special, inner, outer, known, Placed(levels, _columns(inner, rows, is_missing)))
 
     def place(self, rows: NewRows) -> Placed:
         keys, is_missing = _keys(self.outer, rows)
