@@ -100,7 +100,7 @@ class _Dispatch:
         # fault it raises the same error here, with its traceback.
         with suppress(IndexError, ChildProcessError):
             process = self._ready.pop()
-            result = process.run(chunk)
+            result = process.run(self._work, chunk)
             self._ready.append(process)
             return result
         return self._work.run(chunk)
@@ -138,7 +138,7 @@ class _Dispatch:
     def _prepare(self, process: Process, pickled: bytes) -> None:
         """No result waits for a process to start. Quick ones do not wait for its imports either."""
         with suppress(ChildProcessError):
-            process.load(pickled)
+            process.load(self._work, pickled)
             if self._pace() < _REHEARSAL_SECONDS:
-                process.run(self._chunks[0])
+                process.run(self._work, self._chunks[0])
             self._ready.append(process)

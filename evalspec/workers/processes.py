@@ -12,6 +12,7 @@ import sys
 import threading
 from contextlib import suppress
 from typing import IO, Any, cast
+from weakref import ref
 
 import cloudpickle
 
@@ -36,14 +37,21 @@ class Process:
             stderr=subprocess.DEVNULL,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
-        self._pipes = threading.Lock()  # Held from a request to its reply.
+        self._pipes = threading.RLock()  # Held from a request to its reply.
+        self._loaded: ref[Work] | None = None
         self.is_closed = False
 
-    def load(self, pickled_work: bytes) -> None:
-        self._ask(pickled_work)
+    def load(self, work: Work, pickled: bytes) -> None:
+        with self._pipes:
+            self._ask(pickled)
+            self._loaded = ref(work)
 
-    def run(self, chunk: Any) -> Any:
-        return self._ask(cloudpickle.dumps(chunk))
+    def run(self, work: Work, chunk: Any) -> Any:
+        with self._pipes:
+            # Loads queue up while the process starts, and need not get their turns in order.
+            if self._loaded is None or self._loaded() is not work:
+                raise ChildProcessError
+            return self._ask(cloudpickle.dumps(chunk))
 
     def close(self) -> None:
         self.is_closed = True

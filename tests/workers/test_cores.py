@@ -15,6 +15,8 @@ from workers import tasks
 import evalspec
 from evalspec import EvalspecError, spreading, workers
 from evalspec.workers import Workers, one_blas_thread, progress
+from evalspec.workers.processes import Process
+from evalspec.workers.work import Work
 
 
 @pytest.fixture
@@ -103,6 +105,17 @@ def test_a_process_serves_later_work_with_that_works_own_data(two, tmp_path):
 
     assert found[0] == found[1] and len(found[0]) == 2
     assert second[1].exists()
+
+
+def test_a_process_refuses_a_chunk_of_work_that_it_no_longer_holds():
+    first, second = Work(tasks.nap, 0), Work(tasks.fail_at, None)
+    with closing(Process()) as process:
+        for work in (first, second):
+            process.load(work, work.pickled())
+
+        with pytest.raises(ChildProcessError):
+            process.run(first, 1)
+        assert process.run(second, 2) == 2
 
 
 def test_a_process_that_dies_loses_nothing(two, tmp_path):
