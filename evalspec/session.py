@@ -80,7 +80,9 @@ class Session:
     @room_to_recurse()
     def run(self, spec: nodes.Spec, folder: Path | None = None) -> Findings:
         title, items = None, list[Finding]()
-        for statement, step in self._planner.plan(spec, folder or self._folder):
+        with self._workers.helping():  # To read the tables.
+            steps = self._planner.plan(spec, folder or self._folder)
+        for statement, step in steps:
             match statement:
                 case nodes.Prose("title", text):
                     title = text

@@ -1,5 +1,6 @@
 """A middle-sized job for each feature, beside Python's tools and R's."""
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evalspec.tables import ReadOptions, read_table
+from evalspec.workers import Workers
 from speed import commands, data, fits, resampling, scoring, searching
 from speed.families import GAUSSIAN
 from speed.job import MONTE_CARLO, Job, Peer, RPeer, Spec
@@ -17,8 +19,9 @@ def _large_csv() -> Path:
 
 
 def _read_every_column(path: Path) -> list[float]:
-    table = read_table(path, ReadOptions())
-    return [table.column(name).values[-1] for name in table.names]
+    with closing(Workers()) as workers, workers.helping():
+        table = read_table(path, ReadOptions())
+        return [table.column(name).values[-1] for name in table.names]
 
 
 JOBS = (

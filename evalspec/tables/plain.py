@@ -12,11 +12,13 @@ import pyarrow.compute as pc
 
 from evalspec.arrays import Floats
 from evalspec.column import Column
+from evalspec.spreading import in_parts
 from evalspec.tables.dates import SECONDS_A_DAY
 from evalspec.tables.numbers import EXACT_INTEGERS, doubts_comma, proven_mark, takes_point
 from evalspec.tables.reading import ColumnContext
 
 _GLANCE = 20  # Cells looked at first, since a cast that fails takes longer than one that works.
+_CAST_FLOPS = 2000  # Parsing a number takes as long as so many.
 _BARE_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ][\d:.]{5,15}Z?)?")
 
@@ -54,9 +56,7 @@ def _numbers(cells: pa.ChunkedArray, glance: list[str], context: ColumnContext) 
         mark = "."
     if mark and context.options.decimal not in (mark, None):
         return None
-    values: Floats = pc.cast(
-        pc.replace_substring(cells, ",", ".") if mark == "," else cells, pa.float64()
-    ).to_numpy()
+    values = _cast(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
     # NaN fails this test, so it also finds `nan` written among the numbers.
     ordinary = np.abs(values) < (np.inf if mark else EXACT_INTEGERS)
     if np.count_nonzero(ordinary) + cells.null_count < len(cells):
@@ -65,6 +65,12 @@ def _numbers(cells: pa.ChunkedArray, glance: list[str], context: ColumnContext) 
     if could_be_codes and pc.any(pc.starts_with(cells, "0")).as_py():
         return None
     return Column("number", values)
+
+
+def _cast(cells: pa.ChunkedArray) -> Floats:
+    parts = in_parts(lambda rows: pc.cast(cells[rows], pa.float64()), len(cells), _CAST_FLOPS)
+    values: Floats = pa.chunked_array([c for part in parts for c in part.chunks]).to_numpy()
+    return values
 
 
 def _dates(cells: pa.ChunkedArray, first: str) -> Column | None:
