@@ -9,7 +9,7 @@ from running import advice, notes
 from scipy import linalg, signal, stats
 from tables_for_models import FROM_R, autos, codes, result, simulated, with_errors
 
-from evalspec.statements.standard_errors import grouped
+from evalspec.statements.standard_errors import deletion, grouped
 
 AUTOS, TABLE = autos(), simulated()
 
@@ -109,6 +109,17 @@ def test_one_newton_step_is_near_the_refit_of_a_small_group(response, monkeypatc
 
     assert not stepped.equals(refitted)
     assert_allclose(stepped, refitted, rtol=0.01)
+
+
+def test_the_series_for_slight_leverages_gives_the_variances_of_whole_matrices(monkeypatch):
+    table = panel(60, 4)
+    found = deletion.Deletions(result("fit y ~ x", table).final.fit.inference)
+    monkeypatch.setattr(deletion, "_SLIGHT", 0.5)
+    monkeypatch.setattr(deletion, "WHOLE", -1)  # The eigenvalues would now give nothing.
+
+    moves = found.of(table.g.to_numpy(), power=0.5)
+
+    assert_allclose(moves.variances, clustered(table, table.g), rtol=1e-10)
 
 
 def clustered(table, labels):

@@ -11,6 +11,7 @@ from evalspec.resampling.samples import RowSets
 from evalspec.statements.standard_errors.levels import alike_sets, enlarged_residuals
 
 _INVOLVED = 1e-6  # A smaller part in a direction that is lost is rounding error.
+_SLIGHT = 1e-3  # A set's whole leverage. Below it, a few terms of a series reach the last digit.
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def _with_levels(working: WorkingRegression, labels: Ints, power: float) -> Move
 def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floats]:
     """Of sets of one size; and the directions, as rows, that one of them alone determines."""
     size, width = basis.shape[1:]
+    if size > 1 and (most := np.einsum("bij,bij->b", basis, basis).max()) < _SLIGHT:
+        return _by_series(basis, residuals, power, most), np.empty((0, width))
     if size == 1:
         leverages, directions, along = np.vecdot(basis, basis), basis, residuals[:, None]
     elif size < width:  # The smaller of the two products has the same eigenvalues.
@@ -94,3 +97,13 @@ def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floa
     is_whole = leverages > WHOLE
     enlarged = np.where(is_whole, np.inf, 1 - leverages) ** -power
     return ((along * enlarged[:, None]) @ directions)[:, 0], directions[is_whole]
+
+
+def _by_series(basis: Floats, residuals: Floats, power: float, leverage: float) -> Floats:
+    """The binomial series of (I − H)^−`power`, which spares each set its eigenvalues."""
+    total, term, order = residuals.copy(), residuals, 1
+    while leverage**order > 1e-13:
+        fitted = np.einsum("bij,bj->bi", basis, np.einsum("bij,bi->bj", basis, term))
+        total += (term := fitted * ((power + order - 1) / order))
+        order += 1
+    return np.einsum("bij,bi->bj", basis, total)

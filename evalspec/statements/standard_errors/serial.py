@@ -9,7 +9,7 @@ from evalspec.learners.inference import DF_BY_CARRIER, Inference, WorkingRegress
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import Deletions, Moves
 from evalspec.statements.standard_errors.independent import rescaled, with_each_df
-from evalspec.statements.standard_errors.spectrum import serial_excess
+from evalspec.statements.standard_errors.spectrum import cosines, serial_excess
 
 _FEWEST_TIMES = 6  # Beyond the terms that follow time. Fewer show nothing of a correlation.
 _FEWEST_PANEL_TIMES = 15  # The groups cover all but the shocks that they share.
@@ -93,26 +93,30 @@ def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persist
     """From the series of each time's mean residual."""
     firsts, to_estimates = np.flatnonzero(np.diff(times, prepend=-1)), working.to_estimates
     roots, count = np.sqrt(np.diff(firsts, append=len(times))), to_estimates.shape[1]
-    loadings = np.add.reduceat(working.basis, firsts) / roots[:, None]
-    moves, unscaled = loadings @ to_estimates, (to_estimates**2).sum(axis=0)
+    loadings, series = working.basis, working.residuals
+    if len(firsts) < len(times):
+        loadings = np.add.reduceat(loadings, firsts) / roots[:, None]
+        series = np.add.reduceat(series, firsts) / roots
+    moves, unscaled = _mixed(loadings, to_estimates), (to_estimates**2).sum(axis=0)
     if working.levels:
         loadings = np.hstack([loadings, working.level_steps(times, 1 / roots[times]).toarray()])
         moves = working.moves(times, 1 / roots[times])
         unscaled = np.r_[
             unscaled, working.level_squares(np.arange(len(times)), np.ones(len(times)))
         ]
-    series = np.add.reduceat(working.residuals, firsts) / roots
     within = working.residuals @ working.residuals - series @ series
+    loadings, series = cosines(loadings), cosines(series[:, None])[:, 0]
     regressors = _between_times(loadings)
-    series = series - regressors @ (series @ regressors)
+    series -= regressors @ (series @ regressors)
     spare, squares = len(firsts) - regressors.shape[1], moves**2
     unshared = (unscaled - squares.sum(axis=0)).clip(min=0)
     # Beside a term for each time, the times' means have nothing but rounding error to load on.
     squares *= squares.sum(axis=0) > np.finfo(float).eps * unscaled
-    carriers = squares.sum(axis=0) ** 2 / (squares**2).sum(axis=0)
+    carriers = squares.sum(axis=0) ** 2 / np.einsum("ij,ij->j", squares, squares)
     df = np.fmin(DF_BY_CARRIER * carriers, max(1, spare or len(firsts) - 1))
     if spare < fewest or not series.any():
         return _none(df, count)
+    moves = cosines(moves) if working.levels else _mixed(loadings, to_estimates)
     found = serial_excess(series, regressors, moves, count)
     plain = found.plain + unshared * max(0, within) / max(1, len(times) - len(firsts))
     df = np.minimum(df, found.df).clip(min=_FEWEST_DF)
@@ -125,17 +129,23 @@ def _between_times(loadings: Floats) -> Floats:
         shares, directions = np.linalg.eigh(loadings @ loadings.T)
         return directions[:, shares > 0.5]
     shares, directions = np.linalg.eigh(loadings.T @ loadings)
-    return loadings @ (directions[:, shares > 0.5] / np.sqrt(shares[shares > 0.5]))
+    return _mixed(loadings, directions[:, shares > 0.5] / np.sqrt(shares[shares > 0.5]))
+
+
+def _mixed(columns: Floats, weights: Floats) -> Floats:
+    """Their product, stored column by column."""
+    return (weights.T @ columns.T).T
 
 
 def _of_moves(by_time: Moves, fewest: int) -> _Persistence:
     """A model with no one series of errors: each estimate's moves are a series of their own."""
     count, width = by_time.of_estimates.shape
     found = _none(np.full(width, max(1.0, count - 1)), width)
-    constant = np.full((count, 1), count**-0.5)
+    constant = cosines(np.full((count, 1), count**-0.5))
     for index, moves in enumerate(by_time.of_estimates.T if count > fewest else ()):
         if np.ptp(moves) > 0:
-            own = serial_excess(moves - moves.mean(), constant, constant, 0)
+            series = cosines(moves[:, None] - moves.mean())[:, 0]
+            own = serial_excess(series, constant, constant, 0)
             found.factors[index] += own.excess[0] / own.plain[0]
             found.df[index] = max(_FEWEST_DF, own.df[0])
     return found

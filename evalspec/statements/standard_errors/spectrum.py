@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.spreading import PASS, in_parts
 
 _MOST_BINS = 512  # Of neighbouring frequencies, which share a value of the spectrum.
 _MOST_REGRESSORS = 24  # The smoothest ones. The rest hide little of a correlation.
@@ -36,17 +37,25 @@ class Serial(NamedTuple):
     shape: Floats  # The excess as a covariance, of the first few estimates.
 
 
+def cosines(series: Floats) -> Floats:
+    """The cosine transform of each column, which keeps all sums of squares and of products."""
+    from scipy.fft import dct
+
+    columns, found = series.T, np.empty(series.shape, order="F")
+
+    def fill(some: slice) -> None:
+        found.T[some] = dct(columns[some], norm="ortho")
+
+    in_parts(fill, len(columns), 20 * PASS * len(series))
+    return found
+
+
 def serial_excess(residuals: Floats, regressors: Floats, loadings: Floats, few: int) -> Serial:
-    """The errors move the estimates by `errors @ loadings`.
+    """The errors move the estimates by `errors @ loadings`. All three are given as `cosines`.
 
     The `regressors`, which are orthonormal, have been taken out of the `residuals`.
     """
-    from scipy.fft import dct
-
     n, spare = len(residuals), len(residuals) - regressors.shape[1]
-    residuals, regressors, loadings = (
-        dct(each, norm="ortho", axis=0) for each in (residuals, regressors, loadings)
-    )
     starts = _bins(n)
     spectra, priors = _processes(n)
     spectra, chances = _posterior(spectra, priors, residuals, _smoothest(regressors), spare)
@@ -83,7 +92,7 @@ def _posterior(
 ) -> tuple[Floats, Floats]:
     """The spectra, each on the scale that fits it, and their chances."""
     n, starts = len(residuals), _bins(len(residuals))
-    columns = np.column_stack([regressors, residuals / np.linalg.norm(residuals)])
+    columns = np.vstack([regressors.T, residuals / np.linalg.norm(residuals)]).T
     products = np.array([(each.T @ each).ravel() for each in np.split(columns, starts[1:])])
     grams = ((1 / spectra) @ products).reshape(len(spectra), columns.shape[1], -1)
     pivots = 2 * np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
@@ -102,7 +111,7 @@ def _band_ratios(spectrum: Floats, residuals: Floats, regressors: Floats) -> Flo
     bands = np.sqrt(np.minimum(starts, n - _BAND) / _BAND).astype(np.intp)
     bands = np.minimum(bands, max(1, int(np.sqrt(n / _BAND)) - 1))
     seen = np.add.reduceat(residuals**2, starts) / spectrum
-    expected = np.add.reduceat(1 - np.vecdot(regressors, regressors), starts)
+    expected = np.add.reduceat(1 - np.einsum("ij,ij->i", regressors, regressors), starts)
     return ((np.bincount(bands, seen) + 1) / (np.bincount(bands, expected) + 1))[bands]
 
 
