@@ -87,6 +87,26 @@ JOBS = (
         partial(data.regression, 1_000_000, 5),
         "compare y ~ x1..x5 by cv(10, repeats = 40)",
     ),
+    _memory(
+        "repeats-f1-memory",
+        "1,000,000 rows",
+        partial(data.regression, 1_000_000, 2),
+        "compare (y > 0) ~ {x1, x2} by cv(10, repeats = 40, metric = f1)",
+    ),
+    _time(
+        "effects-wide",
+        "5,000 rows, 100 predictors",
+        partial(data.regression, 5000, 100),
+        "fit y ~ x1..x100; effects",
+        most=1,
+    ),
+    _time(
+        "per-forecast",
+        "200 series of 1,000 times",
+        lambda: data.regression(200_000, 1).eval("shop = index % 200").eval("t = index // 200"),
+        "fit y ~ lag(y) with time = t per shop; forecast 3",
+        most=4,
+    ),
     _time("groups-of-4", "100,000 rows", _fours, "fit y ~ x1..x5 with group = family", most=1),
     _time(
         "compare-levels",

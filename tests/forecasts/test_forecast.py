@@ -1,14 +1,17 @@
 """The `forecast` statement, and the calendar that gives it dates."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from series_for_tests import DATES, FUTURE, TABLE, N, by_lags, result, results
 
 import evalspec
 from evalspec import EvalspecError
+from evalspec.statements.continuation import intervals
 
 
 @pytest.mark.parametrize(
@@ -51,6 +54,29 @@ def test_a_learners_intervals_come_from_its_past_errors():
     y = TABLE.y.to_numpy()
     spread = [np.sqrt(np.mean((y[47 + h :] - y[47:-h]) ** 2)) for h in range(1, 7)]
     assert (((ahead.upper - ahead.estimate) / spread).between(1.96, 2.8)).all()
+
+
+def test_origins_that_are_spaced_out_give_much_the_same_intervals(monkeypatch):
+    table = pd.DataFrame({"date": np.arange(12_000) // 30, "shop": np.arange(12_000) % 30}).assign(
+        y=np.random.default_rng(0).normal(size=12_000)
+    )
+    fit = result("fit y ~ given(lag(y))", table, ", group = shop")
+    every = fit.forecast(40)
+    monkeypatch.setattr(intervals, "_THINNED_FROM", 30 * 40 * 40)
+    spaced = fit.forecast(40)
+
+    assert spaced.estimate.tolist() == every.estimate.tolist()
+    ratio = (spaced.upper - spaced.lower).mean() / (every.upper - every.lower).mean()
+    assert 1 < ratio < 1.25  # Fewer errors leave more to allow for.
+
+
+def test_a_timeline_too_large_for_the_machine_is_refused_by_its_columns(monkeypatch):
+    shops = np.arange(30_000) // 3
+    table = pd.DataFrame({"shop": shops, "date": shops // 2 + np.arange(30_000) % 3})
+    table[["x", "y"]] = np.random.default_rng(0).normal(size=(30_000, 2))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1e9))
+    with pytest.raises(EvalspecError, match="10,000 series × 5,003 times of `y` and `x`"):
+        result("fit y ~ lag(y) + lag(x); forecast 1", table, ", group = shop")
 
 
 def test_future_predictors_are_matched_by_time_or_taken_in_order():

@@ -78,6 +78,14 @@ ADDITIVE = [
     Candidate("y", "ns(x, 2) + impute(gappy) + absorb(g + kind)"),
     Candidate("count", "x + kind + absorb(g)", "as poisson"),
 ]
+# They need `time`, and so are not among `CANDIDATES`.
+SERIES = [
+    "naive()",
+    "snaive()",
+    "drift()",
+    "arima(1, 0, 0) + seasonal(0, 1, 0)",
+    "ets()",
+]
 
 
 def _required(arguments):

@@ -74,6 +74,21 @@ def test_repeats_beyond_those_that_are_shown_all_count_and_are_all_listed(criter
     pd.testing.assert_frame_equal(cut.held_out, whole.held_out)
 
 
+def test_a_pooled_metric_holds_no_more_predictions_for_more_repeats(monkeypatch):
+    table, held = with_classes(2, rows=20_000), []
+    gather = held_out.CrossValidation.gather
+
+    def watched(*given):
+        tally = gather(*given)
+        held.append(sum(len(each.centre) for each in (*tally.predictions, *tally.unpooled)))
+        return tally
+
+    monkeypatch.setattr(held_out, "_MOST_SHOWN", 200)
+    monkeypatch.setattr(held_out.CrossValidation, "gather", watched)
+    last("compare kind ~ x by cv(10, repeats = 40, metric = f1)", table)
+    assert max(held) < 10 * len(table)
+
+
 def test_a_surveyed_search_finds_the_same_subset_or_is_refused(monkeypatch):
     table = random_table([*TERMS, "noise"], 150)
     table["y"] = (table.x2 - table.x5 + table.noise > 0).astype(int)

@@ -1,3 +1,4 @@
+import re
 import socket
 from contextlib import closing
 
@@ -6,11 +7,12 @@ import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
-from learners.registered import CANDIDATES, TABLE
+from learners.registered import CANDIDATES, SERIES, TABLE
 from workers import tasks
 
 import evalspec
 from evalspec import EvalspecError
+from evalspec.learners.table import SPECIALS
 from evalspec.workers import Workers
 from evalspec.workers import cluster as cluster_module
 
@@ -55,11 +57,16 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(remote, tmp_path
     assert found == expected
 
 
-def test_every_registered_model_gives_the_same_bytes_on_a_cluster(cluster, monkeypatch):
+def test_every_registered_model_gives_the_same_bytes_on_one_core_two_and_a_cluster(
+    cluster, monkeypatch
+):
     spec = "\n".join(f"compare {each} by holdout(0.3, repeats = 2)" for each in CANDIDATES)
-    spec += """
-        compare y ~ {arima(1, 0, 0), ets(), naive(), lag(y)} by cv(horizon = 1..2) with time = step
-        forecast 3"""
+    for side in (*SERIES, "lag(y)"):
+        spec += f"""
+            compare y ~ {side} by cv(horizon = 1..2, last = 4) with time = step, period = 4
+            forecast 3"""
+    written = {*re.findall(r"(\w+)\(", spec), *(f"(x {e} g)" for e in re.findall(r"\|+", spec))}
+    assert written >= SPECIALS.keys()
     table = TABLE.assign(step=range(len(TABLE)))
     result, sent = cluster_module.Cluster._result, []
 
@@ -71,7 +78,8 @@ def test_every_registered_model_gives_the_same_bytes_on_a_cluster(cluster, monke
     found = evalspec.run(spec, table, scheduler=cluster.scheduler_address)
 
     assert len(sent) >= len(CANDIDATES)
-    assert found.to_json() == evalspec.run(spec, table, jobs=1).to_json()
+    for jobs in (1, 2):
+        assert found.to_json() == evalspec.run(spec, table, jobs=jobs).to_json()
 
 
 def test_a_report_is_the_same_on_one_core_two_and_a_cluster_that_loses_a_worker(
