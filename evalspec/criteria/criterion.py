@@ -140,6 +140,10 @@ class Criterion(ABC):
         """How many times each candidate is fitted."""
         return 0
 
+    def has_formula(self, sample: Sample) -> bool:
+        """Whether a learner's `leave_one_out` can stand in for those fits."""
+        return False
+
 
 def tested(
     target: AnyTarget, observed: Floats, prediction: Prediction, weights: Floats, numbers: Ints

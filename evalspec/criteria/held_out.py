@@ -81,6 +81,9 @@ class CrossValidation(Criterion):
     def fits(self, sample: Sample) -> int:
         return self.repeats * len(self.splits(sample, 0))
 
+    def has_formula(self, sample: Sample) -> bool:
+        return isinstance(self.splitter, LeaveOneOut) and sample.rows.groups is None
+
     def pieces(self, sample: Sample, batch: int) -> list[Piece]:
         count = len(self.splits(sample, 0))
         if together := batch // count:
@@ -128,7 +131,7 @@ class CrossValidation(Criterion):
         self, piece: Piece, learner: Learner, sample: Sample
     ) -> Tally | FitError | None:
         """Leave-one-out without refitting, but for the rows that the formula cannot do."""
-        if not isinstance(self.splitter, LeaveOneOut) or sample.rows.groups is not None:
+        if not self.has_formula(sample):
             return None
         tally, rows = Tally(), self.splits(sample, 0).tested.between(piece.start, piece.stop)
         if len(rows.positions) > len(rows):  # Some row is left out together with its copies.

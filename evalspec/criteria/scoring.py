@@ -102,10 +102,13 @@ def score(
 
 
 def _are_small(job: ScoringJob, pieces: int) -> bool:
-    if any(learner.is_slow(len(job.sample.rows)) for learner in job.learners):
+    sample, rows = job.sample, len(job.sample.rows)
+    if any(learner.is_slow(rows) for learner in job.learners):
         return False
-    fits = sum(each.fits(job.sample) for each in job.criteria) / max(1, pieces)
-    return max(1, fits) * len(job.sample.rows) * job.width < _SMALL_CELLS
+    are_plain = all(learner.shares_work(rows) for learner in job.learners)
+    refitting = (each for each in job.criteria if not (are_plain and each.has_formula(sample)))
+    fits = sum(each.fits(sample) for each in refitting) / max(1, pieces)
+    return max(1, fits) * rows * job.width < _SMALL_CELLS
 
 
 def work_on(job: ScoringJob, chunk: Chunk) -> list[Any]:
