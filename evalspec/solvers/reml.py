@@ -75,7 +75,7 @@ class _Point(NamedTuple):
 def least_squares(x: Floats, y: Floats, weights: Floats, n: float, by: Penalties) -> Smoothed:
     """`y` should be free of what the unpenalised columns explain, or its squares lose digits."""
     gram, weighted = weighted_gram(x, weights), weights * y
-    crossed, squares = weighted @ x, float(weighted @ y)
+    crossed, squares = weighted.dot(x), float(weighted.dot(y))  # `@` would stop other threads.
     df, least = n - by.unpenalised, max(_ROUNDING * squares, float(np.finfo(float).tiny))
 
     def at(logs: Floats, _: _Point | None) -> _Point:
@@ -146,7 +146,7 @@ class GeneralisedReml:
         for _ in range(_MOST_STEPS):
             score, information = self._by_row(eta, theta)
             inverse, volume = _inverted(weighted_gram(self.x, information), penalty)
-            step = inverse @ (gradient := score @ self.x - penalty * coefficients)
+            step = inverse @ (gradient := score.dot(self.x) - penalty * coefficients)
             if (fall := float(step @ gradient)) <= _SETTLED**1.5 * abs(deviance):
                 return coefficients + step, deviance - fall, inverse, volume
             for _ in range(3 * _MOST_HALVINGS):

@@ -77,14 +77,14 @@ class SmoothModel(Learner):
         ordinary: Ints = np.setdiff1d(space.kept, lines)
         x = np.empty((len(ordinary) + sum(each.width for each in splines), len(sample.positions)))
         x[: len(ordinary)] = matrix.training.T[ordinary]
-        found, start = [], len(ordinary)
+        found, start, shares = [], len(ordinary), sample.pick(sample.counts) / sample.n
         for special, line, own, spline in zip(specials, lines, values, splines, strict=True):
             if line not in space.kept:
                 raise FitError(f"other terms determine the straight part of `{special.label}`")
             part = slice(start, start := start + spline.width)
             spline.columns(sample.pick(own), out=x[part])
             if is_learned:
-                x[part] -= (centres := x[part] @ sample.pick(sample.counts) / sample.n)[:, None]
+                x[part] -= (centres := x[part].dot(shares))[:, None]  # `@` would stop other threads.
                 spline = spline.less(centres)
             found.append(Smooth(special, spline, own, line, part))
         return Smooths(matrix, ordinary, tuple(found)), x.T
