@@ -25,6 +25,7 @@ from evalspec.resampling.origins import clock_of
 from evalspec.resampling.samples import RowSets, Sample, Samples
 
 _MOST_PIECES = 48  # Enough to keep workers busy and a progress bar moving.
+_RUNNING_BATCHES = 4  # A batch's Gram matrices take at most 32 MB.
 _FITS_IN_MEMORY = 16  # Each may hold a matrix as large as the table.
 
 
@@ -135,6 +136,7 @@ class RollingOrigins(Windows):
     horizons: tuple[int, ...]  # Its own among them.
     call: Hashable  # Equal for those that were written as one.
     own_rows: Mapping[Learner, OwnRows] = field(default_factory=dict, repr=False)
+    has_running_moments: bool = False  # Whether all its learners have.
 
     @property
     def shared_work(self) -> Hashable:
@@ -175,7 +177,9 @@ class RollingOrigins(Windows):
 
     def pieces(self, sample: Sample, batch: int) -> list[Piece]:
         count = len(self._origins(sample))
-        step = max(batch, ceil(count / _MOST_PIECES))
+        # Running moments read the table once for each piece, however many origins it has.
+        least = _RUNNING_BATCHES * batch if self.has_running_moments else batch
+        step = max(least, ceil(count / _MOST_PIECES))
         return [Piece(range(1), at, min(at + step, count), batch) for at in range(0, count, step)]
 
     def on_piece(self, piece: Piece, learners: Sequence[Learner], sample: Sample) -> list[Any]:

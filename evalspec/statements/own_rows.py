@@ -8,6 +8,7 @@ import numpy as np
 
 from evalspec.criteria.criterion import Criterion
 from evalspec.criteria.forecasts import OwnRows, RollingOrigins
+from evalspec.learners.forecasting.origins import has_running_moments
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, make_learner
 from evalspec.plan.candidates import Candidates, Entry
@@ -65,8 +66,11 @@ def with_own_rows(
             "left out are left out only of the tests, and of any other criterion."
         )
         candidates.setting.binder.remarks.add(Note("own-rows", message))
+    are_running = all(map(has_running_moments, learners))
     return [
-        replace(each, own_rows=own_rows) if isinstance(each, RollingOrigins) else each
+        replace(each, own_rows=own_rows, has_running_moments=are_running)
+        if isinstance(each, RollingOrigins)
+        else each
         for each in criteria
     ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 import numpy as np
 
@@ -65,6 +66,12 @@ class Forecaster:
         )
 
 
+def has_running_moments(learner: Learner) -> TypeGuard[Model]:
+    """Whether it is least squares on columns that are the same at every origin."""
+    is_plain = isinstance(learner, Model) and learner.is_by_moments and learner.design.is_shared
+    return is_plain and not learner.target.transform
+
+
 def fits_together(learner: Learner, sample: Sample) -> bool:
     """Whether a fit at one more origin costs next to nothing."""
     return _space(learner, sample) is not None
@@ -94,10 +101,7 @@ def fit_spans(learner: Learner, sample: Sample, starts: Ints, stops: Ints) -> Fo
 
 
 def _space(learner: Learner, sample: Sample) -> Space | None:
-    """Of least squares whose columns are the same at every origin."""
-    if not isinstance(learner, Model) or not (learner.is_by_moments and learner.design.is_shared):
-        return None
-    if learner.target.transform or sample.response is not None:
+    if not has_running_moments(learner) or sample.response is not None:
         return None
     space = space_if_any(learner.design, sample.root)
     is_sound = space and space.whole.is_well_conditioned and len(sample.rows) > len(space.kept) > 0
