@@ -33,12 +33,15 @@ class UnitLosses:
         count = int(np.count_nonzero(self.weights))
         if count < 2:
             return np.nan, np.nan
-        squares = ((self.sums - self.mean * self.weights) / self.weights.sum()) ** 2
-        if not (total := squares.sum()) > 0:
-            return float(total), count - 1
+        squares = self.weights * self.mean  # In place from here: the units may be millions of rows.
+        squares -= self.sums
+        squares *= squares
+        if not (total := float(squares.sum())) > 0:
+            return total, count - 1
         squares /= total
-        df = min(count - 1, 2 / max(squares @ squares - 1 / count, 1 / count))
-        return float(total * count / (count - 1)), np.inf if df >= _NORMAL_FROM else float(df)
+        total /= float(self.weights.sum()) ** 2
+        df = min(count - 1, 2 / max(float(squares @ squares) - 1 / count, 1 / count))
+        return total * count / (count - 1), np.inf if df >= _NORMAL_FROM else float(df)
 
 
 def independent_parts(rows: Rows, positions: Ints) -> Ints:

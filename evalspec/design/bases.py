@@ -38,9 +38,11 @@ class Polynomial:
         for k in range(degree):
             following = x * current
             shifts[k] = following @ current
-            following -= shifts[k] * current + norms[k] * earlier
+            following -= np.multiply(earlier, norms[k], out=earlier)
+            following -= np.multiply(current, shifts[k], out=earlier)
             norms[k + 1] = np.sqrt(following @ following)
-            earlier, current = current, following / norms[k + 1]
+            following *= 1 / norms[k + 1]
+            earlier, current = current, following
         return cls(centre, shifts, norms)
 
     def columns(self, x: Floats) -> Floats:

@@ -53,7 +53,7 @@ class Distribution:
         return bool(has_own) or self.link.name == self.canonical
 
     def mean(self, eta: Floats) -> Floats:
-        return self.link.inverse(eta[..., 0, :])
+        return eta[..., 0, :] if self.is_least_squares else self.link.inverse(eta[..., 0, :])
 
     def derivatives(
         self, y: Floats, eta: Floats, theta: Theta, informs: bool = True

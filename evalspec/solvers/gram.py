@@ -15,6 +15,8 @@ _PRODUCT_CELLS = 2**21  # More are as slow to read from memory as to make again.
 _UNIT_PRODUCT_CELLS = 8_000_000  # A bootstrap's thousands of resamples repay storing more.
 _WIDEST = 100  # Columns. Beyond this, each sample's products are quicker to make than to share.
 _BLOCK_CELLS = 2**16  # Fits the CPU's cache.
+_GATHERED_CELLS = 2**23  # The most of a matrix that is copied at once: 64 MB.
+_LONG_SET = 1000  # Rows. Shorter sets are quicker together than one by one.
 _NARROW = 14  # Columns. Up to here, BLAS's symmetric product is slower than its general one.
 # Cholesky alone would accept a fifth of the folds that are exactly singular.
 LEAST_EIGENVALUE = 1e-6
@@ -60,8 +62,14 @@ class Grams:
 
     def within(self, rows: RowSets, weights: Floats) -> Floats:
         """One Gram matrix for each set of rows."""
-        # Folds interleave, so together they read each part of the matrix once.
         width, count = self._width, self._values.shape[1]
+        if _LONG_SET * len(rows) <= len(rows.positions) <= _GATHERED_CELLS // width:
+            # The rows that are gathered here serve the folds' predictions too.
+            values, own = rows.pick(self._values), rows.pick(weights)
+            last = None if self._last is None else rows.pick(self._last)
+            parts = map(rows.part, range(len(rows)))
+            return np.stack([_gram_with(values, last, own, part) for part in parts])
+        # Folds interleave, so together they read each part of the matrix once.
         grams = np.zeros((len(rows), width, width))
         for sets, places, is_real in rows.abreast(
             max(_BLOCK_CELLS // width, 4 * width * len(rows))
@@ -80,17 +88,8 @@ class Grams:
         if sample.parent is None and self._of_all_rows is not None:
             return self._of_all_rows
         if sample.parent is None or sample.removed is None:
-            return self._one(sample.weights)
+            return _gram_with(self._values, self._last, sample.weights, slice(None))
         return self._of(Samples(sample.parent, RowSets.of([sample.removed])))[0]
-
-    def _one(self, weights: Floats) -> Floats:
-        of_values = weighted_gram(self._values, weights)
-        if self._last is None:
-            return of_values
-        gram, weighted = np.empty((self._width, self._width)), weights * self._last
-        gram[:-1, :-1], gram[-1, -1] = of_values, weighted.dot(self._last)
-        gram[-1, :-1] = gram[:-1, -1] = weighted.dot(self._values)
-        return gram
 
     @cached_property
     def columns(self) -> Floats:
@@ -144,6 +143,17 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
     cost = values.shape[1] ** 2
     first, *others = in_parts(lambda rows: _blocked(values[rows], weights[rows]), len(values), cost)
     return sum(others, first)
+
+
+def _gram_with(values: Floats, last: Floats | None, weights: Floats, rows: slice) -> Floats:
+    """A′WA on some rows, where A is the values and any `last` column."""
+    of_values = weighted_gram(values[rows], weights[rows])
+    if last is None:
+        return of_values
+    gram, weighted = np.empty(np.add(of_values.shape, 1)), weights[rows] * last[rows]
+    gram[:-1, :-1], gram[-1, -1] = of_values, weighted.dot(last[rows])
+    gram[-1, :-1] = gram[:-1, -1] = weighted @ values[rows]
+    return gram
 
 
 def _blocked(values: Floats, weights: Floats) -> Floats:

@@ -205,7 +205,7 @@ def predictions(matrix: Matrix, target: GlmTarget, slopes: Floats, rows: RowSets
     eta = _products(slopes, matrix.values, rows)
     if matrix.offset is not None:
         eta += rows.pick(matrix.offset)
-    return eta[0] if target.family.is_least_squares else target.family.mean(eta)
+    return target.family.mean(eta)
 
 
 def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
