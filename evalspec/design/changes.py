@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.design.encoding import Design
+from evalspec.design.encoding import Design, Encoding
 from evalspec.design.matrix import Matrix
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values
@@ -42,7 +42,7 @@ def touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | No
 
 def _touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | None:
     encoding, design = matrix.encoding, matrix.encoding.design
-    if design.filling or not design.has_all_margins:
+    if not design.has_all_margins:
         return None
     made_from = matrix.sample.cache.get((matrix, "made from"), lambda: _made_from(design))
     moved = {key for key, own in made_from.items() if not own.isdisjoint(changed)}
@@ -54,8 +54,10 @@ def _touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | N
     if 2 * len(columns) > len(matrix.scales):
         return None
     small = replace(design, terms=tuple(design.terms[at] for at in kept))
+    if small.filling:  # Its fills would need every other term.
+        return None
     coders = dict(zip((each.key for each in design.factors), encoding.coders, strict=True))
-    encoding = replace(encoding, design=small, coders=tuple(coders[f.key] for f in small.factors))
+    encoding = Encoding(small, encoding.summaries, tuple(coders[f.key] for f in small.factors))
     centres, scales = matrix.centres[columns], matrix.scales[columns]
     return columns, replace(matrix, encoding=encoding, centres=centres, scales=scales)
 

@@ -210,6 +210,7 @@ def test_refusals(spec, said):
         "event ~ scale(x) * z + kind + poly(w, 2) + factor(g)",
         "count ~ x + kind + w + factor(g) + offset(log(w)) as poisson",
         "label ~ x + z + kind + factor(fold)",
+        "event ~ x + z + impute(gappy) + kind + factor(g)",
         "y ~ lasso(x * z + kind + factor(g), 0.01)",
     ],
 )

@@ -155,13 +155,20 @@ def test_a_model_too_large_for_the_machine_is_refused_by_its_widest_term(stateme
 
 
 @pytest.mark.parametrize(
-    "model", ["factor(kind) ~ x + factor(fold)", "kind ~ poly(x, 2) as poisson"]
+    "model",
+    [
+        "factor(kind) ~ x + factor(fold)",
+        "kind ~ poly(x, 2) as poisson",
+        "kind ~ poly(x, 2) + absorb(fold) as poisson",
+        "x ~ kind + absorb(fold)",
+    ],
 )
 def test_effects_have_the_errors_that_moving_each_estimate_gives(model, monkeypatch):
     spec, table = f"fit {model}; effects", with_classes(4)
     found = last(spec, table).table["se"]
 
-    monkeypatch.setattr(LinearInference, "summed_gradients", Inference.summed_gradients)
+    for each in (Inference, LinearInference):
+        monkeypatch.setattr(each, "summed_gradients", lambda *given: None)
 
     assert_allclose(found, last(spec, table).table["se"], rtol=1e-3)
 

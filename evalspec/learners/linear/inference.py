@@ -105,7 +105,7 @@ class LinearInference(Inference):
 
     def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
         fit, family = self._fit, self._fit.target.family
-        if fit.target.transform or fit.separated or not family.link.slope:
+        if not fit.has_rates:
             return None
         if family.predictors > 1:
             matrix = fit.matrix.on(rows.inputs, rows.n)
@@ -125,15 +125,11 @@ class LinearInference(Inference):
 
 def _of_means(fit: LinearPredictor, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats:
     """Runs × columns: the gradient of each weighted sum of means."""
-    family, slope = fit.target.family, fit.target.family.link.slope
-    assert slope is not None
     if not (rows.altered and (moves := fit.moves(rows))):
         matrix = fit.matrix.on(rows.inputs, rows.n)
-        eta = fit.slopes @ matrix.values.T + (0 if matrix.offset is None else matrix.offset)
-        pulls = slope(eta[0], family.mean(eta)) * weights
+        pulls = fit.rates(matrix.values @ fit.slopes[0], matrix.offset) * weights
         return np.array([pulls[run] @ matrix.values[run] for run in runs])
-    eta = fit.moved(rows, moves)
-    pulls = slope(eta[0], family.mean(eta)) * weights
+    pulls = fit.rates(fit.moved(rows, moves)[0]) * weights
     # The runs are copies of the same rows, so their own columns are read once for all.
     own, places = numbered(rows.altered.positions)
     by_row = np.array([sums_by(places[run], pulls[run], len(own)) for run in runs])
@@ -146,7 +142,7 @@ def _of_means(fit: LinearPredictor, rows: NewRows, weights: Floats, runs: list[s
 def _of_classes(x: Floats, chances: Floats, weights: Floats) -> Floats:
     """Classes × predictors × columns: the gradient of each class's weighted sum of chances."""
     weighted, each = chances.T * weights, np.arange(chances.shape[1])
-    sums = -np.tensordot(weighted, chances[:, :, None] * x[:, None], 1)
+    sums = np.array([(weighted * -own) @ x for own in chances.T])
     sums[each, each] = (weighted * (1 - chances.T)) @ x
     return sums[:, 1:]
 

@@ -50,14 +50,19 @@ class LinearPredictor(Fit):
             return self.prediction(self._mean(self.moved(rows, moves)), moves.unseen)
         return self.predict_with(self.slopes, rows)
 
+    @property
+    def has_rates(self) -> bool:
+        """Whether a prediction is just the inverse link, whose slope has a formula."""
+        return not (self.target.transform or self.separated or not self.target.family.link.slope)
+
+    def rates(self, linear: Floats, offset: Floats | None = None) -> Floats:
+        """How fast each mean moves with its one linear predictor."""
+        family, linear = self.target.family, linear if offset is None else linear + offset
+        assert family.link.slope is not None
+        return family.link.slope(linear, family.mean(linear[None]))
+
     def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
-        family = self.target.family
-        if (
-            self.target.transform
-            or self.separated
-            or family.predictors > 1
-            or not family.link.slope
-        ):
+        if not self.has_rates or self.target.family.predictors > 1:
             return None
         found = touched(self.matrix, changed)
         return found and len(found[0])

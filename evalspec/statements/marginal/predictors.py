@@ -186,5 +186,12 @@ class FittedRows:
         rows = slice(positions[0], positions[-1] + 1) if is_run else positions
         known = _Lazy(self._measured, lambda key: self._measured[key].take(rows), changed)
         inputs = _Lazy(self._inputs, lambda key: evaluate(self._inputs[key], known), changed)
-        altered = None if self.fit.design.filling else Altered(positions, frozenset(changed))
-        return NewRows(inputs, len(positions), altered=altered)
+        altered = Altered(positions, frozenset(changed))
+        return NewRows(inputs, len(positions), altered=altered if self._keeps(altered) else None)
+
+    def _keeps(self, altered: Altered) -> bool:
+        """Whether every other value is just as the fit had it, the filled ones too."""
+        if not (filling := self.fit.design.filling):
+            return True
+        is_filled = all(mean.parts[0].key in self._measured for mean in filling.means)
+        return is_filled and self.fit.columns_rebuilt(altered.changed) is not None
