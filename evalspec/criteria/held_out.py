@@ -272,8 +272,8 @@ def _by_unit(losses: Sequence[Floats], sample: Sample, rows: RowSets) -> Floats:
 
     def placed() -> tuple[Ints, Floats]:
         labels = sample.cache.get("units", lambda: unit_labels(sample.rows))
-        own = labels.take(rows.positions)
-        return own, sums_by(own, rows.pick(sample.weights), labels.max() + 1)
+        own, last = labels.take(rows.positions), sample.cache.get("last unit", labels.max)
+        return own, sums_by(own, rows.pick(sample.weights), last + 1)
 
     own, weights = rows.cache.get("units", placed)
     return np.array([*(sums_by(own, each, len(weights)) for each in losses), weights])
