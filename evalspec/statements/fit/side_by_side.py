@@ -54,14 +54,15 @@ def parts_of(result: SeveralFits) -> Parts:
 
 
 def headline(result: FitResult | SeveralFits) -> Headline:
-    if isinstance(result, FitResult):
-        return Headline.of_estimates(result)
+    models = {"": result} if isinstance(result, FitResult) else result.models
     lines = [
-        Quantity(f"{each.name} in {label}", each.estimate, each.se, each.lower, each.upper)
-        for label, model in result.models.items()
+        Quantity(
+            each.name + f" in {label}" * bool(label), each.estimate, each.se, each.lower, each.upper
+        )
+        for label, model in models.items()
         for each in model.coefficients
     ]
-    return Headline("name", {"estimate": lines}, result.last.level)
+    return Headline("name", {"estimate": lines}, next(iter(models.values())).level)
 
 
 def _verdict(result: SeveralFits) -> Iterator[Sentence]:
