@@ -107,6 +107,13 @@ class CoxModel(LikelihoodModel):
         strata = self._coding.of(rows).astype(float) if self.design.specials else None
         return Prediction(risks, unseen, strata=strata)
 
+    def summed_gradients(
+        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
+    ) -> Floats:
+        pulls = (weights * self.predict(rows, point).centre)[:, None]
+        totals = np.array([pulls[run].sum(axis=0) for run in runs])
+        return self.columns.sums(rows, pulls, runs) - self._reference[0][:, None, None] * totals
+
     @cached_property
     def _reference(self) -> tuple[Floats, float]:
         """As in R, a row at the mean of each column, but at 0 for an indicator; and its offset."""

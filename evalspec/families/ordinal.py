@@ -167,6 +167,17 @@ class OrdinalModel(LikelihoodModel):
         chances = self._chances(eta, point)
         return Prediction(chances[:, 1] if self.target.width == 1 else chances, unseen)
 
+    def summed_gradients(
+        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
+    ) -> Floats:
+        eta = self.columns.predictor(rows, point[: self.columns.rank])[0]
+        at_cuts = self._latent.density(point[self.columns.rank :] - eta[:, None]) * weights[:, None]
+        # A cut that rises gives to the class below it what it takes from the one above.
+        classes = np.eye(len(self.target.classes))[:, int(self.target.width == 1) :]
+        gains = classes[self._seen[:-1]] - classes[self._seen[1:]]
+        of_cuts = np.stack([at_cuts[run].sum(axis=0)[:, None] * gains for run in runs], axis=1)
+        return np.concatenate([-self.columns.sums(rows, at_cuts, runs) @ gains, of_cuts])
+
     def _chances(self, eta: Floats, point: Floats) -> Floats:
         limits = self._limits(point) - eta[:, None]
         chances = np.outer(0 * eta, np.ones(len(self.target.classes)))  # NaN stays NaN.

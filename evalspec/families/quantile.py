@@ -75,6 +75,11 @@ class QuantileModel(ParametricModel):
         (eta, unseen), transform = self.columns.predictor(rows, point), self.target.transform
         return Prediction(transform.inverse(eta) if transform else eta, unseen)
 
+    def summed_gradients(
+        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
+    ) -> Floats | None:
+        return None if self.target.transform else self.columns.sums(rows, weights[:, None], runs)
+
     def residuals(self, sample: Sample, point: Floats) -> Floats:
         x, offset = self.columns.at(sample.positions)
         found = sample.pick(self.target.y) - offset - point @ x

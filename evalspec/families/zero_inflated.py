@@ -184,6 +184,15 @@ class ZeroInflatedModel(LikelihoodModel):
         mean, extra = np.exp(eta) * LOGIT.inverse(-log_odds), LOGIT.inverse(log_odds)
         return Prediction(mean, unseen | also_unseen, theta=theta, extra_zeros=extra)
 
+    def summed_gradients(
+        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
+    ) -> Floats:
+        found = self.predict(rows, point)
+        assert found.extra_zeros is not None
+        pulls = (weights * found.centre)[:, None]
+        of_zeros = self._zeros.sums(rows, -pulls * found.extra_zeros[:, None], runs)
+        return np.concatenate([self.columns.sums(rows, pulls, runs), of_zeros])
+
     def _theta(self, point: Floats) -> float:
         return float(np.exp(min(point[-1], _MOST_LOG_THETA)))
 

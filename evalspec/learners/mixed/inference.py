@@ -89,6 +89,14 @@ class MixedInference(Inference):
         slopes = self._fit.fixed.slopes[0] + self._fit.problem.to_columns @ steps
         return self._fit.predict_with(slopes, rows)
 
+    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+        fit = self._fit
+        if fit.target.transform or fit.target.family.link.is_power:
+            return None
+        x, rates = fit.rates(rows)
+        sums = np.array([(weights[run] * rates[run]) @ x[run] for run in runs])
+        return np.linalg.solve(self._to_written, (sums @ fit.problem.to_columns).T)[..., None]
+
     @cached_property
     def _errors(self) -> PredictionErrors:
         return PredictionErrors(self._fit)

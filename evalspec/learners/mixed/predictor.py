@@ -20,6 +20,7 @@ from evalspec.solvers.theta import MOST_THETA
 if TYPE_CHECKING:
     from evalspec.solvers.mixed.solution import MixedSolution
 
+_NUDGE = 1e-3  # For a central difference. A slope's is a difference of these, so none is smaller.
 _NODES = 40  # Of Gauss-Hermite quadrature: four digits of a chance, up to an sd of 3 logits.
 _ROWS_AT_ONCE = 2**14
 
@@ -106,6 +107,18 @@ class MixedPredictor(Fit):
         linear = matrix.values @ slopes + (0 if matrix.offset is None else matrix.offset)
         placed = [each.place(rows) for each in self.problem.groupings]
         return self._prediction(linear, placed, matrix.unseen)
+
+    def rates(self, rows: NewRows) -> tuple[Floats, Floats]:
+        """The rows' fixed columns, and how fast each one's prediction rises with its predictor."""
+        matrix = self.fixed.matrix.on(rows.inputs, rows.n)
+        linear = matrix.values @ self.fixed.slopes[0]
+        linear += 0 if matrix.offset is None else matrix.offset
+        placed = [each.place(rows) for each in self.problem.groupings]
+        above, below = (
+            self._prediction(linear + each, placed, matrix.unseen).centre
+            for each in (_NUDGE, -_NUDGE)
+        )
+        return matrix.values, (above - below) / (2 * _NUDGE)
 
     def _prediction(self, linear: Floats, placed: Sequence[Placed], unseen: Bools) -> Prediction:
         """A known group has its own effect, and a new one the mean over all that it might have."""

@@ -68,6 +68,11 @@ class PredictorColumns:
         eta = matrix.values @ (point @ self._to_columns)
         return eta if matrix.offset is None else eta + matrix.offset, matrix.unseen
 
+    def sums(self, rows: NewRows, pulls: Floats, runs: list[slice]) -> Floats:
+        """Rank × runs × classes: each run's `values` times its `pulls`, of rows × classes."""
+        x = self.matrix.on(rows.inputs, rows.n).values
+        return np.stack([self._to_columns @ (x[run].T @ pulls[run]) for run in runs], axis=1)
+
     @cached_property
     def _to_columns(self) -> Floats:
         return self._padded(self.basis.to_columns.T)

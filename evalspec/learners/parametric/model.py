@@ -102,6 +102,12 @@ class ParametricModel(ABC):
         """Resamples × parameters, where that beats a loop. NaN for one that is irregular."""
         return None
 
+    def summed_gradients(
+        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
+    ) -> Floats | None:
+        """As `Inference` has them, but in the coordinates of the point."""
+        return None
+
     def is_separated(self, peak: Peak) -> bool:
         return peak.drift is not None
 
@@ -186,6 +192,14 @@ class PointInference(Inference):
         count, point = len(estimates), self._point.copy()
         point[:count] += np.linalg.solve(self._to_estimates[:count].T, estimates - self.estimates)
         return self._model.predict(rows, point)
+
+    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+        found = self._model.summed_gradients(rows, self._point, weights, runs)
+        return None if found is None else np.tensordot(self._from_estimates, found, 1)
+
+    @cached_property
+    def _from_estimates(self) -> Floats:
+        return np.linalg.inv(self._to_estimates[: len(self.estimates)])
 
 
 class _LikelihoodInference(PointInference):

@@ -189,3 +189,18 @@ class SmoothInference(ExtendedInference):
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         steps = np.linalg.solve(self._to_written.T, estimates - self.estimates)
         return self._fit.predict_by(self._fit.solution.coefficients + steps, rows)
+
+    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+        fit, link = self._fit, self._fit.target.family.link
+        if fit.target.transform or not link.slope:
+            return None
+        matrix, smooths = fit.matrix, fit.smooths
+        built = matrix.encoding.build(rows.inputs, rows.n)
+        ordinary = ((built.values - matrix.centres) / matrix.scales).T[smooths.ordinary]
+        x = np.vstack(
+            [ordinary, *(e.spline.columns(built.values[:, e.line]) for e in smooths.each)]
+        )
+        eta = fit.solution.coefficients @ x + (0 if built.offset is None else built.offset)
+        pulls = weights * link.slope(eta, link.inverse(eta))
+        sums = np.column_stack([x[:, run] @ pulls[run] for run in runs])
+        return np.linalg.solve(self._to_written, sums)[..., None]

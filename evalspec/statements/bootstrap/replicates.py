@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, numbered
+from evalspec.arrays import Floats, Ints, blocks, numbered
 from evalspec.resampling.batches import Drawn, Omitted, Runs
 from evalspec.resampling.samplers import Sampler
 from evalspec.resampling.samples import generator
@@ -104,14 +104,17 @@ def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -
 
     # A piece's stratum is that of its first unit: few pieces reach into the next.
     within = Units.labelled(numbered(sampler.strata[_firsts(pieces)])[1])
-    moves = (subject.estimates - values).T
-    is_known = ~np.isnan(moves)
-    # Rounding error is no influence.
-    moves = np.where(np.abs(moves) > 2 * np.spacing(np.abs(subject.estimates))[:, None], moves, 0)
-    means = within.sum(moves) / within.sum(is_known * 1.0)
     of_piece = within.of(np.arange(pieces.count))
-    influence = (moves - means[:, of_piece]) * (1 - 1 / within.sizes[of_piece])
-    return Jackknife(np.where(is_known, influence, 0).T, units.count / pieces.count)
+    # In place, since there may be thousands of statistics.
+    for some in blocks(values.shape[1], max(1, _CHUNK_CELLS // len(values))):
+        estimates = subject.estimates[some, None]
+        is_known = ~np.isnan(moves := estimates - values[:, some].T)
+        # Rounding error is no influence.
+        moves = np.where(np.abs(moves) > 2 * np.spacing(np.abs(estimates)), moves, 0)
+        means = within.sum(moves) / within.sum(is_known * 1.0)
+        influence = (moves - means[:, of_piece]) * (1 - 1 / within.sizes[of_piece])
+        values[:, some] = np.where(is_known, influence, 0).T
+    return Jackknife(values, units.count / pieces.count)
 
 
 def _firsts(pieces: Units) -> Ints:

@@ -11,6 +11,7 @@ from evalspec.resampling.samples import RowSets
 from evalspec.results.common import Uncertainty
 
 _CELLS = 2**21  # Of the rows that are gathered at once.
+_FEW_ROWS = 12  # So small a set's hat matrix is quicker to build.
 _SHIFTS = 24  # They give an inverse square root to eight digits.
 
 
@@ -56,8 +57,7 @@ def enlarged_residuals(
 ) -> tuple[Floats, Floats, Bools]:
     """Each set's residuals times (I − H)^−`power`, at 1 or ½; and what one set alone determines.
 
-    That is a direction among the rows, and some levels. The levels' part of H is inverted level by
-    level, and the other columns are added to it by Woodbury's identity.
+    That is a direction among the rows, and some levels.
     """
     levels = working.levels
     assert levels
@@ -77,24 +77,46 @@ def enlarged_residuals(
     fitted = np.column_stack([values * sums_by(cells, values * each)[cells] for each in columns.T])
     enlarged, lost = np.zeros((2, len(labels)))
     for rows in alike_sets(labels, columns.shape[1]):
-        own, by_levels, slack = columns[rows], fitted[rows], slacks[rows][..., None]
-        for shift, share in zip(*_partial_fractions(power), strict=True):
-            solved = (own + by_levels / (slack + shift)) / (1 + shift)
-            products = own[..., :-1].mT @ solved
-            if shift:
-                left = np.eye(products.shape[1]) - products[..., :-1]
-                steps = np.linalg.solve(left, products[..., -1:])
-            else:
-                leverages, axes = np.linalg.eigh(products[..., :-1])
-                is_whole = (leverages > WHOLE)[..., None]
-                along = axes.mT @ products[..., -1:]
-                steps = axes @ (along / np.where(is_whole, np.inf, 1 - leverages[..., None]))
-                # Unequal parts, so that those of several directions do not cancel.
-                parts = is_whole * np.sqrt(np.arange(axes.shape[1]) + np.pi)[:, None]
-                lost[rows] = (solved[..., :-1] @ (axes @ parts))[..., 0]
-            enlarged[rows] += share * (solved[..., -1:] + solved[..., :-1] @ steps)[..., 0]
+        own = columns[rows]
+        if rows.shape[1] > max(_FEW_ROWS, own.shape[2]):
+            found = _by_woodbury(own, fitted[rows], slacks[rows][..., None], power)
+        else:
+            hat = values[rows][..., None] * values[rows][:, None]
+            hat *= cells[rows][..., None] == cells[rows][:, None]
+            found = _enlarged(hat + own[..., :-1] @ own[..., :-1].mT, own[..., -1:], power)
+        enlarged[rows], lost[rows] = (each[..., 0] for each in found)
     is_lone = sums_by(levels.codes, np.isinf(slacks) * 1.0) > 0
     return enlarged, lost, is_lone | is_lone[0]
+
+
+def _enlarged(hats: Floats, columns: Floats, power: float) -> tuple[Floats, Floats]:
+    """(I − hat)^−`power` times each column; and a sum of the directions whose leverage is whole."""
+    leverages, axes = np.linalg.eigh(hats)
+    is_whole = (leverages > WHOLE)[..., None]
+    factors = np.where(is_whole, np.inf, 1 - leverages[..., None]) ** -power
+    # Unequal parts, so that those of several directions do not cancel.
+    parts = is_whole * np.sqrt(np.arange(axes.shape[1]) + np.pi)[:, None]
+    return axes @ (axes.mT @ columns * factors), axes @ parts
+
+
+def _by_woodbury(
+    columns: Floats, fitted: Floats, slacks: Floats, power: float
+) -> tuple[Floats, Floats]:
+    """The levels' part of the hat matrix is inverted level by level, and the rest added to it.
+
+    `columns` are the basis and then the residuals, and `fitted` is that part times them.
+    """
+    enlarged, lost = np.zeros((2, *slacks.shape))
+    for shift, share in zip(*_partial_fractions(power), strict=True):
+        solved = (columns + fitted / (slacks + shift)) / (1 + shift)
+        hats, right = np.split(columns[..., :-1].mT @ solved, [-1], axis=-1)
+        if shift:
+            steps = np.linalg.solve(np.eye(hats.shape[1]) - hats, right)
+        else:
+            steps, direction = _enlarged(hats, right, 1)
+            lost = solved[..., :-1] @ direction
+        enlarged += share * (solved[..., -1:] + solved[..., :-1] @ steps)
+    return enlarged, lost
 
 
 def alike_sets(labels: Ints, width: int) -> Iterator[Ints]:
