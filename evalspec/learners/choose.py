@@ -16,6 +16,7 @@ class Choose(Learner):
     picks: tuple[tuple[str, ...], ...]  # The terms of each option that it does not itself select.
     target: AnyTarget
     scorer: Scorer
+    in_folds: tuple[Learner, ...]  # The same, where a fit need not list its coefficients.
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -24,7 +25,7 @@ class Choose(Learner):
 
     def fit(self, sample: Sample) -> Fit:
         best = self._winner(sample)
-        fit = self.options[best].fit(sample)
+        fit = (self.in_folds if sample.parent else self.options)[best].fit(sample)
         return replace(fit, selected=(*self.picks[best], *(fit.selected or ())))
 
     def settle(self, sample: Sample) -> Learner:

@@ -105,3 +105,28 @@ def test_a_bootstrap_draws_the_same(model, options, both):
 
     assert ours.table.index.tolist() == built.table.index.tolist()
     assert_allclose(*(e.table.select_dtypes("number") for e in (ours, built)), rtol=1e-4, atol=1e-6)
+
+
+def test_a_choice_scores_the_same(monkeypatch):
+    table = SOUND.sample(900, replace=True, random_state=1)
+    spec = "compare count ~ choose(x + {1, firm}) as poisson by cv(3)"
+    built, fits, fit = last(spec, table), [], many_levels.ManyLevels.fit
+    monkeypatch.setattr(many_levels, "_MANY", 10)
+    monkeypatch.setattr(many_levels.ManyLevels, "fit", lambda *given: fits.append(1) or fit(*given))
+
+    assert_allclose(last(spec, table).table, built.table, rtol=1e-6)
+    assert fits
+
+
+def test_a_comparison_says_nothing_of_standard_errors(both):
+    ours, built = both("compare y ~ x + firm by cv(3) with group = firm", ROWS)
+
+    assert ours.notes == built.notes
+
+
+def test_levels_that_give_every_class_still_predict(both):
+    table = ROWS.assign(event=(ROWS.firm > "f010") * 1)
+    ours, built = both("fit event ~ x + firm as binomial", table)
+
+    assert ours.table.se.isna().all()
+    assert_allclose(ours.predict(table), built.predict(table), atol=1e-7)

@@ -45,7 +45,8 @@ class AbsorbedFit(ExtendedFit):
         for own, counts, is_empty, at in zip(
             self.split(effects), self.counts, empty, codes, strict=True
         ):
-            average = np.average(own, weights=counts * (1 - is_empty))
+            finite = counts * (1 - is_empty)
+            average = np.average(own, weights=finite if finite.any() else counts)
             found += np.append(np.where(counts > 0, own, average), average).take(at)
         return found
 

@@ -23,12 +23,8 @@ _INVOLVED = 1e-6  # A smaller part in a direction of the null space is rounding 
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ListedLevels(AbsorbedFit):
+class LevelsFit(AbsorbedFit):
     """The estimates of its levels are the intercept, and then each level against the first."""
-
-    @cached_property
-    def listed_levels(self) -> dict[str, tuple[str, ...]]:
-        return {self._label: self._level_names[1:]}
 
     @cached_property
     def _label(self) -> str:
@@ -78,19 +74,8 @@ class ListedLevels(AbsorbedFit):
             [names[each] for each in order], self._values, [terms[each] for each in order]
         )
 
-    @property
-    def is_within_groups(self) -> bool:
-        groups = self.sample.rows.declared_groups
-        return (
-            groups is not None
-            and bool(groups.any())
-            and is_nested(self.categories.codes[0], groups)
-        )
-
     @cached_property
     def inference(self) -> AbsorbedInference | None:  # type: ignore[override]
-        if self.is_within_groups:
-            return super().inference
         is_hopeless = self.is_unlimited.all() and super().inference is None
         return None if self.is_perfect or is_hopeless else _LevelInference(self)
 
@@ -106,24 +91,6 @@ class ListedLevels(AbsorbedFit):
                 yield from separation_remarks(self, names, sparse)
             elif remark.code != "sparse-level":
                 yield remark
-        if self.is_within_groups:
-            message = (
-                "No standard error for `Intercept` or the levels of {names}: each estimate rests "
-                "on a single group."
-            )
-            yield Remark("jackknife-failed", message, (self._label,))
-
-    def lost_levels(self, uncertainty: Uncertainty) -> list[str]:
-        is_lost = np.isnan(uncertainty.levels[0]) & ~self.is_unlimited if uncertainty.levels else ()
-        return list(compress(("Intercept", *self._level_names[1:]), is_lost))
-
-    def listed(self, uncertainty: Uncertainty | None, requested: str | None) -> Listed:
-        slopes = super().listed(uncertainty, requested)
-        variances, dfs = np.full((2, len(self.solution.effects)), np.nan)
-        if uncertainty and uncertainty.levels:
-            variances, dfs = uncertainty.levels
-        errors = np.r_[slopes.errors, np.where(self.is_unlimited, np.nan, np.sqrt(variances))]
-        return Listed(*self._every[:2], errors[self.order], np.r_[slopes.dfs, dfs][self.order])
 
     def regression_with(self, within: Within) -> WorkingRegression:
         """`within` has the kept columns, under the weights of the last step."""
@@ -146,8 +113,51 @@ class ListedLevels(AbsorbedFit):
         )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListedLevels(LevelsFit):
+    """For `fit`, which gives each level its standard error."""
+
+    @cached_property
+    def listed_levels(self) -> dict[str, tuple[str, ...]]:
+        return {self._label: self._level_names[1:]}
+
+    @property
+    def is_within_groups(self) -> bool:
+        groups = self.sample.rows.declared_groups
+        return (
+            groups is not None
+            and bool(groups.any())
+            and is_nested(self.categories.codes[0], groups)
+        )
+
+    @cached_property
+    def inference(self) -> AbsorbedInference | None:  # type: ignore[override]
+        return super(LevelsFit, self).inference if self.is_within_groups else super().inference
+
+    def remarks(self) -> Iterator[Remark]:
+        yield from super().remarks()
+        if self.is_within_groups:
+            message = (
+                "No standard error for `Intercept` or the levels of {names}: each estimate rests "
+                "on a single group."
+            )
+            yield Remark("jackknife-failed", message, (self._label,))
+
+    def lost_levels(self, uncertainty: Uncertainty) -> list[str]:
+        is_lost = np.isnan(uncertainty.levels[0]) & ~self.is_unlimited if uncertainty.levels else ()
+        return list(compress(("Intercept", *self._level_names[1:]), is_lost))
+
+    def listed(self, uncertainty: Uncertainty | None, requested: str | None) -> Listed:
+        slopes = super().listed(uncertainty, requested)
+        variances, dfs = np.full((2, len(self.solution.effects)), np.nan)
+        if uncertainty and uncertainty.levels:
+            variances, dfs = uncertainty.levels
+        errors = np.r_[slopes.errors, np.where(self.is_unlimited, np.nan, np.sqrt(variances))]
+        return Listed(*self._every[:2], errors[self.order], np.r_[slopes.dfs, dfs][self.order])
+
+
 class _LevelInference(AbsorbedInference):
-    _fit: ListedLevels
+    _fit: LevelsFit
 
     def _levels_that_pull(self) -> tuple[list[bool], bool]:
         return [False, False], True
@@ -158,23 +168,12 @@ class _LevelInference(AbsorbedInference):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DrawnLevels(ListedLevels):
+class DrawnLevels(LevelsFit):
     """For a bootstrap, whose `coefficients` are all that are listed. It needs no errors."""
 
     @property
     def coefficients(self) -> Coefficients:
         return self._every
-
-    @property
-    def listed_levels(self) -> dict[str, tuple[str, ...]]:
-        return {}
-
-    @property
-    def is_within_groups(self) -> bool:
-        return False
-
-    def listed(self, uncertainty: Uncertainty | None, requested: str | None) -> Listed:
-        return Fit.listed(self, None, None)
 
     def aligned(self, reference: Fit) -> Floats:
         """Without its first level, no estimate of the category keeps its meaning."""

@@ -13,7 +13,7 @@ from evalspec.design.encoding import Design
 from evalspec.design.terms import Term
 from evalspec.design.widths import Widths
 from evalspec.errors import FitError
-from evalspec.learners.absorbed.listed import DrawnLevels, LevelShortcuts, ListedLevels
+from evalspec.learners.absorbed.listed import DrawnLevels, LevelsFit, LevelShortcuts, ListedLevels
 from evalspec.learners.absorbed.model import AbsorbedModel
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
@@ -42,7 +42,7 @@ def absorbing(learner: Learner) -> Learner:
 
 def listing_levels(learner: Learner, rows: Rows) -> Learner:
     """The same table of coefficients, where each level's error needs no covariance of them all."""
-    if not (found := _vast(learner)):
+    if not (found := _vast(learner, ListedLevels)):
         return learner
     groups, is_exact = rows.declared_groups, found.target.family.is_least_squares
     if groups is not None and not is_exact and len(rows) * found.levels**2 < _UNAFFORDABLE:
@@ -55,13 +55,14 @@ def listing_levels(learner: Learner, rows: Rows) -> Learner:
 
 def drawing_levels(learner: Learner) -> Learner:
     """The same coefficients for each resample."""
-    return replace(found, kind=DrawnLevels) if (found := _vast(learner)) else learner
+    return _vast(learner, DrawnLevels) or learner
 
 
-def _vast(learner: Learner) -> "ManyLevels | None":
+def _vast(learner: Learner, kind: type[LevelsFit]) -> "ManyLevels | None":
     found = absorbing(learner)
-    is_vast = isinstance(found, ManyLevels) and found.levels >= _VAST
-    return found if isinstance(found, ManyLevels) and is_vast and not found.design.filling else None
+    if isinstance(found, ManyLevels) and found.levels >= _VAST and not found.design.filling:
+        return replace(found, kind=kind)
+    return None
 
 
 def _largest_category(model: Model) -> tuple[Term, int] | None:
@@ -90,7 +91,7 @@ def _lone_categories(design: Design) -> Iterator[Term]:
 class ManyLevels(AbsorbedModel):
     category: Term  # A fixed main effect, in no interaction.
     levels: int
-    kind: type[ListedLevels] = ListedLevels
+    kind: type[LevelsFit] = LevelsFit
     lists_levels: ClassVar[bool] = True
 
     @property
@@ -113,7 +114,7 @@ class ManyLevels(AbsorbedModel):
         return LevelShortcuts(fit, units)
 
     def least_cells(self, rows: int, width: int) -> int:
-        return rows * (width - self.levels)
+        return super().least_cells(rows, width - self.levels)
 
     def shares_work(self, rows: int) -> bool:
-        return self.target.family.is_least_squares and self.kind is ListedLevels
+        return self.target.family.is_least_squares and self.kind is LevelsFit

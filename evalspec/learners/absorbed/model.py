@@ -44,6 +44,9 @@ class AbsorbedModel(Learner):
             leverages > WHOLE, np.nan, 1 - leverages
         )
 
+    def least_cells(self, rows: int, width: int) -> int:
+        return (3 if self.target.family.is_least_squares else 5) * rows * width
+
     @property
     def _terms(self) -> tuple[Term, ...]:
         return tuple({t.key: t for each in self.design.specials for t in each.terms}.values())

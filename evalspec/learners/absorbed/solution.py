@@ -74,10 +74,13 @@ def solve(
     is_empty = (levels.totals > 0) & (is_never | is_always)
     # Such a level's rows are fitted exactly, whatever the other estimates.
     weights = levels.weights * (levels.at(is_empty.astype(float)) == 0)
-    if not weights.any():
-        is_count = family.response == "count"
-        raise FitError("every count is zero" if is_count else "the outcome varies within no level")
-    found = _iterated(family, replace(levels, weights=weights), x[kept], y, offset)
+    if weights.any():
+        found = _iterated(family, replace(levels, weights=weights), x[kept], y, offset)
+    elif family.response == "count":
+        raise FitError("every count is zero")
+    else:  # The levels give every row's class, and leave the slopes nothing to rest on.
+        none, zeros = np.zeros(len(kept)), np.zeros(len(is_empty))
+        found = _Settled(none, zeros, none == 0, None, none, zeros.copy())
     slopes[kept], effects, is_infinite[kept] = found.slopes, found.effects, found.is_infinite
     if is_empty.any():
         effects[is_empty] = 0

@@ -95,7 +95,9 @@ class MixedInference(Inference):
             return None
         x, rates = fit.rates(rows)
         sums = np.array([(weights[run] * rates[run]) @ x[run] for run in runs])
-        return np.linalg.solve(self._to_written, (sums @ fit.problem.to_columns).T)[..., None]
+        return np.tensordot(np.linalg.inv(self._to_written), sums @ fit.problem.to_columns, (1, 1))[
+            ..., None
+        ]
 
     @cached_property
     def _errors(self) -> PredictionErrors:

@@ -40,6 +40,9 @@ class MixedModel(Learner):
         restricted = family.is_least_squares and design.frozen is not None
         return MixedFit.of(design, problem, restricted, self._start(sample))
 
+    def least_cells(self, rows: int, width: int) -> int:
+        return 4 * rows * width  # The matrix, its basis, and that with the response and weighted.
+
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return MixedShortcuts(self, fit) if isinstance(fit, MixedFit) else Shortcuts()
 

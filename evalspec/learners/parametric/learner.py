@@ -47,7 +47,7 @@ class ParametricLearner(Learner):
         return self._fit_anew(sample)
 
     def least_cells(self, rows: int, width: int) -> int:
-        return newton_cells(rows, width)
+        return newton_cells(rows, width) + 2 * rows * width  # Its rows, and those weighted.
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return _FromAllRows(fit, units, self._replicates)

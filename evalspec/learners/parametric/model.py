@@ -199,7 +199,7 @@ class PointInference(Inference):
 
     @cached_property
     def _from_estimates(self) -> Floats:
-        return np.linalg.inv(self._to_estimates[: len(self.estimates)])
+        return np.linalg.inv(self._to_estimates[: len(self.estimates)]).astype(float, copy=False)
 
 
 class _LikelihoodInference(PointInference):

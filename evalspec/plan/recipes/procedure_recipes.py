@@ -8,6 +8,7 @@ from typing import cast
 from evalspec.design.terms import Factor, Term
 from evalspec.errors import EvalspecError, counted, listed
 from evalspec.families.table import FAMILIES
+from evalspec.learners.absorbed.many_levels import absorbing
 from evalspec.learners.choose import Choose
 from evalspec.learners.family import AnyTarget, Family, Offer
 from evalspec.learners.learner import Learner
@@ -241,7 +242,12 @@ class ChooseRecipe(OfCandidates):
         options = [option.learner(context) for option in self.options]
         picks = tuple(map(self._picks, self.options, options))
         scorer = context.scorer(self.by, self.options)
-        return Choose(tuple(options), tuple(pooled(options)), picks, context.target, scorer)
+        # Forecasts that are fed back need a model's own columns.
+        scored = list(map(absorbing, options)) if context.everything.rows.times is None else options
+        in_folds = tuple(options if context.frozen else scored)
+        return Choose(
+            tuple(options), tuple(pooled(scored)), picks, context.target, scorer, in_folds
+        )
 
     def _picks(self, recipe: Recipe, learner: Learner) -> tuple[str, ...]:
         kept, selects = {term.key for term in self.outside.terms}, set(learner.choices)
