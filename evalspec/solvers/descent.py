@@ -3,8 +3,8 @@
 It minimises ½β′Gβ − c′β + lasso·‖β‖₁ + ridge·‖β‖²/2 on scaled columns, where G = X′WX and c = X′Wz.
 At each penalty of a path:
 
-1. The sequential strong rule (Tibshirani and others, 2012) adds columns to a working set. Only
-   its part of G is formed, with the unpenalised columns projected out.
+1. A stricter form of the sequential strong rule (Tibshirani and others, 2012) adds columns to a
+   working set. Only its part of G is formed, with the unpenalised columns projected out.
 2. Sweeps over the working set run until the conditions for the optimum hold there. They crawl
    where columns are correlated, so they take turns with a solve on the active set, the columns
    whose coefficients are not zero. Its Cholesky factor is updated as columns come and go.
@@ -21,12 +21,13 @@ from numba.typed import List
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.solvers.compiled import compiled
 
-_STRONG = 0.9  # The strong rule's share of the last penalty, for a fall of 5%.
+_STRONG = 0.96  # Of the last penalty. The strong rule's own 0.9 admits too many that stay idle.
 _SLACK = 1e-9  # Of the penalty: a gradient that is beyond it by less is taken as a tie.
 _ROUNDING = 5e-16  # Of the terms of a sum: what cannot be told from zero.
 _DEPENDENT = 1e-13  # Of a column's sum of squares: if others leave less, they explain it.
 _JITTER = 1e-13  # Lets a singular system be solved: its answer then points along the null space.
-_STALE_RIDGE = 0.75  # A factor serves a rough fit until the ridge has fallen to this share.
+_STALE_RIDGE = 0.65  # A factor serves a rough fit until the ridge has fallen to this share.
+_SOLVES_ALONE = 4  # For so many turns, sweeps leave the active set to the solve that follows.
 _MOST_SWEEPS = 5000  # Each lowers the objective, so only rounding could use them up.
 _MOST_KEPT = 1024  # Larger working sets would fill the memory if each sample kept its own.
 _LANES = 16  # Rows are padded to a multiple of this, which vector instructions take whole.
@@ -343,7 +344,7 @@ def _minimise(
     for turn in range(_MOST_SWEEPS):
         # A new factor is made once sweeps have cost about as much as it will.
         will_solve = tally.rows > 0 or not is_rough or tally.sweeps >= len(beta) // 16
-        _sweep(gram, beta, gradient, tally.free, lasso, ridge, will_solve and turn < 2)
+        _sweep(gram, beta, gradient, tally.free, lasso, ridge, will_solve and turn < _SOLVES_ALONE)
         tally.sweeps += 1
         if will_solve:
             tally.sweeps = 0

@@ -115,8 +115,8 @@ class ProximalNewton:
             if not self._is_wide:
                 self._grams[stale] = loss.grams.weighted(weights[stale])
             # With no information or penalty left, the unpenalised columns separate every row.
-            left = weights.sum(axis=1) + penalty * self._net.of(start)
-            self._is_spent = left < 100 * _FLAT * loss.variances
+            lacking = 100 * _FLAT * loss.variances - weights.sum(axis=1)
+            self._is_spent = lacking > (penalty * self._net.of(start) if lacking.max() > 0 else 0)
         scores, going = loss.scores(linear), going & ~self._is_spent
         if self._is_wide:
             quadratic = Quadratic(loss.columns[None], scores + weights * linear, weights)

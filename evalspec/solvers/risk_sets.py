@@ -15,6 +15,7 @@ from evalspec.solvers.compiled import compiled, contiguous
 
 _SINGULAR = 1e-6  # Of a resample's information, as a share of the greatest on its diagonal.
 _MOST_STEPS = 8
+_FIRST_STEP = 8  # Tolerances. It alone has the information where it starts, so it errs far less.
 _EXP_SERIES = tuple(1 / factorial(k) for k in range(11, -1, -1))  # Exact to rounding within ±0.25.
 _SQUARINGS = 6
 
@@ -175,7 +176,7 @@ def resampled_moves(
             change, size = _products(inverse, _products(own, expected)), 0.0
             for a in range(width):
                 move[a], size = move[a] + change[a], size + abs(change[a]) / tolerances[a]
-            if size < 1:
+            if size < (1 if step else _FIRST_STEP):
                 for a in range(width):
                     found[index, a] = move[a]
                 break
