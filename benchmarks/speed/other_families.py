@@ -159,4 +159,27 @@ _MODELS = (
         ("zeroinfl", "coef(zeroinfl(count ~ x1 + x2 + x3 + x4 | x1, d[i, ]))"),
     ),
 )
-JOBS = tuple(job for model in _MODELS for job in model.jobs())
+
+
+def _with_noise() -> pd.DataFrame:
+    rows = table(2_000)
+    noise = np.random.default_rng(4).normal(size=(26, len(rows)))
+    return rows.assign(**{f"x{index + 5}": each for index, each in enumerate(noise)})
+
+
+_STEPWISE = Job(
+    "stepwise-cox",
+    "2,000 × 30",
+    _with_noise,
+    Spec("fit Surv(time, event) ~ stepwise(x1..x30)"),
+    (
+        RPeer(
+            "step",
+            "{ f <- reformulate(paste0('x', 1:30), quote(Surv(time, event))); "
+            "b <- coef(step(coxph(f, d), direction = 'both', trace = 0)); "
+            "b[order(as.integer(sub('x', '', names(b))))] }",
+            ("survival",),
+        ),
+    ),
+)
+JOBS = (*(job for model in _MODELS for job in model.jobs()), _STEPWISE)

@@ -1,10 +1,13 @@
-"""Smooths against mgcv."""
+"""Smooths against mgcv, and categories that are absorbed."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from speed.job import Job, RPeer, Spec
+import evalspec
+from speed.job import Check, Job, RPeer, Spec, Stopwatch
 
 TERMS = "s(x1) + s(x2) + s(x3)"
 IN_R = TERMS.replace(")", ', bs = "cr")')
@@ -33,6 +36,13 @@ def _fit(name: str, response: str, family: str, rows: int) -> Job:
     )
 
 
+def _seconds(spec: str, rows: int, workers: int, stopwatch: Stopwatch) -> float:
+    rng = np.random.default_rng(9)
+    sizes = {"worker": workers, "firm": workers // 4, "year": 10}
+    table = curves(rows).assign(**{name: rng.integers(n, size=rows) for name, n in sizes.items()})
+    return stopwatch(lambda: evalspec.run(spec, table))
+
+
 JOBS = (
     Job(
         "smooth-cv",
@@ -46,4 +56,24 @@ JOBS = (
     ),
     _fit("smooth-fit", "y", "gaussian", 50_000),
     _fit("smooth-fit-logistic", "event", "binomial", 50_000),
+    *(
+        Check(
+            name,
+            f"{rows:,} rows, {words}: {spec}",
+            partial(_seconds, spec, rows, n),
+            " s",
+            most=most,
+        )
+        for name, words, spec, rows, n, most in [
+            ("levels-logistic", "5,000 levels", "fit event ~ x1 + factor(worker)", 10**5, 5_000, 1),
+            (
+                "levels-absorbed",
+                "20,000 × 5,000 × 10 levels",
+                "fit y ~ x1 + absorb(worker + firm + year) with se = hc1",
+                200_000,
+                20_000,
+                2,
+            ),
+        ]
+    ),
 )

@@ -1,6 +1,7 @@
 """A category whose columns are never built, against the same model with its columns."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from panels import ERRORS, NEW, TABLE
@@ -130,3 +131,17 @@ def test_levels_that_give_every_class_still_predict(both):
 
     assert ours.table.se.isna().all()
     assert_allclose(ours.predict(table), built.predict(table), atol=1e-7)
+
+
+@pytest.mark.parametrize("family", ["gamma", "negbin", "binomial(probit)"])
+def test_small_levels_and_a_strong_predictor_reach_the_same_peak(family, both):
+    rng, level = np.random.default_rng(3), np.arange(300) // 3
+    x = rng.standard_t(5, 300)
+    mean = np.exp(2 * x + 2 * rng.normal(size=100)[level]) * rng.gamma(0.5, 2, 300)
+    y = {"gamma": mean, "negbin": rng.poisson(mean.clip(max=1e5))}.get(family, mean > 1)
+    table = pd.DataFrame({"x": x, "level": level, "y": y * 1})
+    ours, built = both(f"fit y ~ x + factor(level) as {family}", table)
+
+    assert ours.table.estimate["x"] == pytest.approx(built.table.estimate["x"], rel=1e-6)
+    if family != "negbin":  # Its columns' fit takes the observed information, once separated.
+        assert ours.table.se["x"] == pytest.approx(built.table.se["x"], rel=1e-5)

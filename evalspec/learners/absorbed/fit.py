@@ -9,7 +9,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, is_nested
 from evalspec.learners.absorbed.categories import Categories
-from evalspec.learners.absorbed.solution import AbsorbedSolution, Within
+from evalspec.learners.absorbed.solution import LEAST_INFORMATION, AbsorbedSolution, Within
 from evalspec.learners.fit import Coefficients, Fit, Remark
 from evalspec.learners.inference import Tangent, WorkingRegression
 from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
@@ -124,7 +124,10 @@ class AbsorbedInference(ExtendedInference):
 
     def __init__(self, fit: AbsorbedFit) -> None:
         self._fit, sample, kept = fit, fit.sample, fit.solution.kept
-        information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
+        family, eta = fit.target.family, fit.own_linear[0]
+        # A separated fit of classes has the observed information, as it does with its columns.
+        y = fit.y if fit.separated and family.has_classes else family.link.inverse(eta)
+        information = family.derivatives(y, eta, fit.theta)[1].clip(min=LEAST_INFORMATION)
         effects = fit.categories.effects(sample, information * sample.pick(sample.weights))
         self.within = Within.of(effects, sample.pick(fit.matrix.values).T[kept + 1])
         every = np.eye(len(fit.matrix.scales))[kept + 1]

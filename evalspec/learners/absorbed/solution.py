@@ -16,9 +16,14 @@ from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.effects import Effects
 from evalspec.solvers.theta import ThetaSteps
 
-_MOST_STEPS = 100
+LEAST_INFORMATION = 1e-100  # Of a row, so that no level's total underflows.
+_MOST_STEPS = 300
+_MOST_HALVINGS = 60
+_LONGEST_STEP = 2.0  # Of one level. Its few rows' likelihood may be far from a parabola.
 _SETTLED = 1e-12  # The fall in the deviance that a step promises, as a share.
-_NEVER = 1e-12  # The mean at a level whose outcomes are all zero: about where R's `glm` stops.
+_NEVER = (
+    1e-12  # The greatest mean at a level whose outcomes are all zero: about where R's `glm` stops.
+)
 RUNNING = 0.01  # A linear predictor that still moves so far at the end has no limit.
 
 
@@ -84,9 +89,13 @@ def solve(
     slopes[kept], effects, is_infinite[kept] = found.slopes, found.effects, found.is_infinite
     if is_empty.any():
         effects[is_empty] = 0
-        others = levels.sums(levels.weights * (offset + slopes @ x + levels.at(effects)))
+        # The level's row that is farthest from its outcome is put at the limit.
+        eta, signs = offset + slopes @ x + levels.at(effects), np.where(is_never, 1, -1)
+        farthest, rows = np.full(len(effects), -np.inf), levels.weights > 0
+        for codes, start in zip(levels.codes, levels.starts, strict=False):
+            np.maximum.at(farthest, at := codes[rows] + start, eta[rows] * signs[at])
         limits = family.link.forward(np.where(is_never, _NEVER, 1 - _NEVER))
-        effects[is_empty] = (limits - others / levels.totals)[is_empty]
+        effects[is_empty] = (limits - signs * farthest)[is_empty]
     moves[kept] = found.by_slopes
     drift = (moves, found.by_effects) if is_infinite.any() else None
     return AbsorbedSolution(
@@ -108,24 +117,28 @@ def _iterated(
 ) -> _Settled:
     weights, is_used = levels.weights, levels.weights > 0
     slopes, effects = np.zeros(len(x)), np.zeros(len(levels.totals))
-    eta, deviance = family.link.forward((y + np.average(y, weights=weights)) / 2), np.inf
+    eta, deviance = family.first_guess(y)[0], np.inf
     unexplained, is_lost = eta - offset, None
     thetas, theta = (ThetaSteps(y, weights[None]), 1.0) if family.has_theta else (None, None)
     for _ in range(_MOST_STEPS):
         score, information = family.derivatives(y, eta, theta)
-        information = information.clip(min=np.finfo(float).tiny ** 0.5)
+        information = information.clip(min=LEAST_INFORMATION)
         within = Within.of(replace(levels, weights=weights * information), x)
         if is_lost is None:  # These slopes rest on the rows of empty levels alone.
             is_lost = ~np.isin(np.arange(len(x)), within.basis.kept)
         by_slopes, by_effects = within.regress(unexplained + score / information)
-        for _ in range(_MOST_STEPS):
+        move = by_slopes @ x + levels.at(by_effects) - unexplained
+        fall, change = within.effects.weights @ move**2, 0.0
+        if len(levels.sizes) == 1 and np.isfinite(deviance):
+            carried = by_slopes @ within.between
+            by_effects = (by_effects + carried).clip(-_LONGEST_STEP, _LONGEST_STEP) - carried
+        for _ in range(_MOST_HALVINGS):
             following = offset + (slopes + by_slopes) @ x + levels.at(effects + by_effects)
             following *= is_used
             reached = float(weights @ family.objective(y, following[None], theta))
             if reached <= deviance + 1e-9 * (1 + abs(deviance)):
                 break
             by_slopes, by_effects = by_slopes / 2, by_effects / 2
-        fall, change = within.effects.weights @ (following - eta) ** 2, 0.0
         slopes, effects, eta = slopes + by_slopes, effects + by_effects, following
         deviance, unexplained = reached, np.zeros(len(y))
         if thetas:
