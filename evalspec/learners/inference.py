@@ -19,14 +19,6 @@ WHOLE = 1 - 1e-8  # A leverage beyond this is 1, but for rounding.
 DF_BY_CARRIER = 1.5
 
 
-class Tangent(NamedTuple):
-    """A row's prediction has the gradient `rates * columns @ to_estimates` in the estimates."""
-
-    rates: Floats  # Of each prediction, with respect to its linear predictor.
-    columns: Floats  # Rows × any.
-    to_estimates: Floats
-
-
 class LevelBasis(NamedTuple):
     """Further columns of a basis, one for each level of a category. They are never built.
 
@@ -225,14 +217,6 @@ class Inference(ABC):
 
         A model that has a formula for it spares a prediction of every row for each estimate.
         """
-        if (found := self.linearised(rows)) is None:
-            return None
-        pulls = found.rates * weights
-        sums = np.array([pulls[run] @ found.columns[run] for run in runs])
-        return (sums @ found.to_estimates).T[:, :, None]
-
-    def linearised(self, rows: NewRows) -> Tangent | None:
-        """Where the estimates reach a prediction only through one linear predictor."""
         return None
 
     def group_variances(self, rows: NewRows) -> GroupVariances | None:

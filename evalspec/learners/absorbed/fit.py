@@ -11,7 +11,7 @@ from evalspec.arrays import Bools, Floats, Ints, is_nested
 from evalspec.learners.absorbed.categories import Categories
 from evalspec.learners.absorbed.solution import LEAST_INFORMATION, AbsorbedSolution, Within
 from evalspec.learners.fit import Coefficients, Fit, Remark
-from evalspec.learners.inference import Tangent, WorkingRegression
+from evalspec.learners.inference import WorkingRegression
 from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
 from evalspec.learners.linear.remarks import remarks_on
 from evalspec.learners.prediction import NewRows, Prediction
@@ -193,20 +193,17 @@ class AbsorbedInference(ExtendedInference):
         )
         return self.dispersion * variances * ((above - below) / (2 * step)) ** 2
 
-    def linearised(self, rows: NewRows) -> Tangent | None:
+    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
         fit, solution = self._fit, self._fit.solution
         if not fit.has_rates:
             return None
         matrix, (codes, gaps) = fit.matrix.on(rows.inputs, rows.n), fit.categories.of(rows)
         linear = matrix.values[:, 1:] @ solution.slopes + fit.shifts(solution.effects, codes) + gaps
-        rates = fit.rates(linear, matrix.offset)
+        pulls = fit.rates(linear, matrix.offset) * weights
         for column, between in zip(solution.kept + 1, self.within.between, strict=True):
             matrix.values[:, column] -= fit.shifts(between, codes)
-        return Tangent(rates, matrix.values[:, solution.kept + 1], self._from_written)
-
-    @cached_property
-    def _from_written(self) -> Floats:
-        return np.asarray(np.linalg.inv(self._to_written.T))
+        sums = np.array([pulls[run] @ matrix.values[run] for run in runs])[:, solution.kept + 1]
+        return np.asarray(np.linalg.solve(self._to_written, sums.T))[..., None]
 
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         solution = self._fit.solution
