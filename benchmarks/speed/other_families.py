@@ -164,7 +164,8 @@ _MODELS = (
 def _with_noise() -> pd.DataFrame:
     rows = table(2_000)
     noise = np.random.default_rng(4).normal(size=(26, len(rows)))
-    return rows.assign(**{f"x{index + 5}": each for index, each in enumerate(noise)})
+    more = {f"x{index + 5}": each for index, each in enumerate(noise)}
+    return rows.filter(regex="^x").assign(**more, time=rows.time, event=rows.event)
 
 
 _STEPWISE = Job(

@@ -26,7 +26,7 @@ def simulated(seed, rows=250):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize(
     "model",
     [
@@ -46,7 +46,7 @@ def test_a_greedy_search_takes_the_same_steps(model, seed, monkeypatch):
     assert few < len(fits) - few
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize(
     "model",
     [

@@ -20,6 +20,7 @@ from evalspec.solvers.mixed.search import Minimum
 
 if TYPE_CHECKING:
     from evalspec.solvers.mixed.solution import MixedSolution
+    from evalspec.solvers.mixed.system import System
 
 
 class RandomBlock(NamedTuple):
@@ -117,15 +118,19 @@ class MixedProblem:
         left = [each for each in blocks if each.to_columns.any()]
         return replace(self, blocks=tuple(left or blocks))
 
+    @cached_property
+    def _system(self) -> "System":
+        from evalspec.solvers.mixed.system import RandomTerm, System
+
+        return System(
+            [RandomTerm(b.levels, b.columns @ b.to_columns, b.is_correlated) for b in self.blocks]
+        )
+
     def solve(self, restricted: bool, start: Minimum | None = None) -> "MixedSolution":
         from evalspec.solvers.mixed.gaussian import Profile
         from evalspec.solvers.mixed.laplace import Laplace, Observations
-        from evalspec.solvers.mixed.system import RandomTerm, System
 
-        family = self.target.family
-        system = System(
-            [RandomTerm(b.levels, b.columns @ b.to_columns, b.is_correlated) for b in self.blocks]
-        )
+        family, system = self.target.family, self._system
         if start and len(start.point) != system.free.sum() + (
             0 if family.is_least_squares else len(self.x) + family.has_theta
         ):

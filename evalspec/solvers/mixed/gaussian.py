@@ -102,8 +102,13 @@ class Profile(MixedSolution):
     def sampling(self) -> Sampling:
         """As lmerTest's (Kuznetsova et al. 2017), with the residual variance profiled out."""
         point, slopes, hessian = self.minimum.point, [], []
-        for step in central_steps(point):
-            above, below, width = self._at(point + step), self._at(point - step), 2 * step.sum()
+        # Where each point is costly, the peak serves as one side of the differences.
+        is_at_peak = self.minimum.converged and (self.factor[self.system.free] == point).all()
+        is_one_sided = is_at_peak and self.system.corner >= _COSTLY
+        peak = self._found._replace(gradient=np.zeros(len(point)))
+        for step in central_steps(point) / (10 if is_one_sided else 1):
+            above, below = self._at(point + step), peak if is_one_sided else self._at(point - step)
+            width = step.sum() * (1 if is_one_sided else 2)
             slopes.append((self._covariance(above) - self._covariance(below)) / width)
             hessian.append((above.gradient - below.gradient) / width)
         spread = covariance_from(np.array(hessian))
