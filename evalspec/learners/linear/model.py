@@ -103,8 +103,10 @@ class Model(Learner):
         return batch_size(4 * rows)
 
     def least_cells(self, rows: int, width: int) -> int:
-        family = self.target.family  # Least squares does without the basis.
-        return newton_cells(rows, width, family.predictors) - family.is_least_squares * rows * width
+        cells = newton_cells(rows, width, self.target.family.predictors)
+        if self.target.family.is_least_squares:  # It does without the basis, but has more squares.
+            cells += 5 * min(rows, width) ** 2 - rows * width
+        return cells
 
     def fit_alone(self, sample: Sample) -> LinearFit:
         """The plain path: every term is learned from the sample, and no work is shared."""
