@@ -1,7 +1,7 @@
 """Fits that list each level of an absorbed category, as the model with its columns does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -215,10 +215,8 @@ class LevelShortcuts(Shortcuts):
             return None
         fit, working, labels = self.fit, self._working, pieces.of(np.arange(self.units.rows))
         errors = working.residuals / np.where(self.leverages > WHOLE, np.inf, 1 - self.leverages)
-        moves = working.moves(labels, -errors)
-        is_known = np.r_[
-            ~np.isnan(fit.as_written()[0, 1:]), np.ones(len(fit.counts[0]), dtype=bool)
-        ]
-        found = moves.take((is_known.cumsum() - 1)[fit.order], axis=1)
-        found += fit.coefficients.values
+        to_all = working.to_estimates @ np.eye(len(fit.solution.slopes))[fit.solution.kept]
+        found = replace(working, to_estimates=to_all).moves(labels, -errors)
+        for row in found:  # In place, since both the pieces and the levels may be thousands.
+            row[:] = row[fit.order] + fit.coefficients.values
         return found
