@@ -72,9 +72,9 @@ def table_file(rows: int) -> Path:
     return data.saved(data.regression(rows, 5), f"table-{rows}.csv")
 
 
-def run_on(table: Path) -> list[float]:
+def run_on(table: Path, terms: str = "poly(x1, 1..3) + x2") -> list[float]:
     """One comparison, by the command line."""
-    spec = "compare y ~ poly(x1, 1..3) + x2 by cv(folds = fold)"
+    spec = f"compare y ~ {terms} by cv(folds = fold)"
     report = python(*EVALSPEC, "run", "-e", spec, "--data", table, "--format", "json")
     candidates = json.loads(report)["results"][0]["candidates"]
     return [min(candidate["scores"][0]["value"] for candidate in candidates)]

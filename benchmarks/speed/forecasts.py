@@ -71,16 +71,13 @@ JOBS = (
         floor=3,
         against=("R arima",),
     ),
-    *(
-        Job(
-            f"rolling-lags-{years}",
-            f"{years} years of days, 1,000 origins",
-            partial(daily, 365 * years),
-            Spec(f"compare y ~ {_LAG_TERMS} by cv(horizon = 7, last = 1000) with time = t", _score),
-            (Peer("lstsq loop", lstsq_loop, plain_loop=True),),
-            floor=20,
-            against=("lstsq loop",),
-        )
-        for years in (10, 30)
+    Job(
+        "rolling-lags",
+        "30 years of days, 1,000 origins",
+        partial(daily, 365 * 30),
+        Spec(f"compare y ~ {_LAG_TERMS} by cv(horizon = 7, last = 1000) with time = t", _score),
+        (Peer("lstsq loop", lstsq_loop, plain_loop=True),),
+        floor=20,
+        against=("lstsq loop",),
     ),
 )

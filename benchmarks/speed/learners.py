@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from speed import data
+from speed import commands, data
 from speed.job import Job, Peer, Spec
 
 _COLUMNS = 10
@@ -43,7 +43,6 @@ def _job(learner: str, estimator: Any, rows: int, suffix: str = "") -> Job:
         Spec(f"compare y ~ {learner} by cv(folds = fold)", _score),
         (Peer("scikit-learn", partial(_cross_validate, estimator)),),
         tolerance=_DIVISORS,
-        allowance=1.0,
     )
 
 
@@ -53,6 +52,14 @@ JOBS = (
     _job("tree(., 6)", DecisionTreeRegressor(max_depth=6, min_samples_leaf=7), 20_000),
     _job("forest(., 100)", _FOREST, 2_000),
     _job("boost(., 100)", _BOOST, 20_000),
+    Job(
+        "cv-boost-command",
+        f"20,000 × {_COLUMNS}, whole process",
+        lambda: data.saved(data.regression(20_000, _COLUMNS), "boost.csv"),
+        partial(commands.run_on, terms="boost(., 100)"),
+        tuple(commands.script("boost.py", jobs) for jobs in (1, -1)),
+        _DIVISORS,
+    ),
     _job("boost(., 100)", _BOOST, 200_000, "-large"),
     _job("knn(., 10)", make_pipeline(StandardScaler(), KNeighborsRegressor(10)), 10_000),
     _job("pcr(., 3)", make_pipeline(StandardScaler(), PCA(3), LinearRegression()), 100_000),
