@@ -6,14 +6,24 @@ import os
 import sys
 
 
+class _Unneeded:
+    """Hides what statsmodels imports if it can, which takes over a tenth of a second.
+
+    A command has no frame of polars, and its formulas are patsy's. `None` in `sys.modules` would
+    not do: scikit-learn takes whatever is there for the module.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        if name in ("polars", "formulaic"):
+            raise ModuleNotFoundError(f"a command does not import {name}", name=name)
+
+
 def prepare_command() -> None:
     # threadpoolctl cannot limit Apple's Accelerate. A worker process only inherits this setting,
     # since it must round as its parent does.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
-    # statsmodels imports these if it can, which takes a fifth of a second. A command has no frame
-    # of polars to give it, and its formulas are patsy's.
-    for name in ("polars", "formulaic"):
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _Unneeded)
     prepare_process()
 
 

@@ -29,3 +29,14 @@ def test_a_command_leaves_the_heavy_libraries_alone(words, status, spared):
     assert done.returncode == status
     assert "evalspec.cli" in imported
     assert not imported & spared
+
+
+def test_what_a_command_hides_from_statsmodels_does_not_break_scikit_learn():
+    spec = "data rows(60); let x = normal(0, 1); let y = normal(x, 1); fit y ~ x"
+    spec += "; compare y ~ forest(x, trees = 2) by holdout(0.3)"
+    command = [sys.executable, "-X", "importtime", "-m", "evalspec", "run", "-e", spec]
+
+    done = subprocess.run(command, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr[-500:]
+    assert " polars." not in done.stderr and " formulaic." not in done.stderr

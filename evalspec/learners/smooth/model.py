@@ -84,9 +84,8 @@ class SmoothModel(Learner):
             part = slice(start, start := start + spline.width)
             spline.columns(sample.pick(own), out=x[part])
             if is_learned:
-                x[part] -= (centres := x[part].dot(shares))[
-                    :, None
-                ]  # `@` would stop other threads.
+                centres = x[part].dot(shares)  # `@` would stop other threads.
+                x[part] -= centres[:, None]
                 spline = spline.less(centres)
             found.append(Smooth(special, spline, own, line, part))
         return Smooths(matrix, ordinary, tuple(found)), x.T
