@@ -41,6 +41,8 @@ _CHECK_COLUMNS = (
 
 
 class CoxModel(LikelihoodModel):
+    has_steady_curvature = True
+
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.target = target
         self._times, self._events = times_and_events(target.y)

@@ -98,6 +98,7 @@ class OrdinalModel(LikelihoodModel):
         # The cut points take up the centring of the columns, as an intercept would.
         self.written.from_point[: columns.rank, -len(names) :] = -columns.to_written[:, :1]
         self.extents = np.r_[columns.extents, np.ones(len(names))]
+        self.has_steady_curvature = self._link == "logit"
 
     @property
     def _latent(self) -> _Latent:

@@ -144,7 +144,7 @@ class _Submodels(FittedInFull):
             if is_plain and self.widths().sum() < min(sample.n / 2, _MOST_COLUMNS):
                 assert isinstance(whole, ParametricLearner)
                 model = whole.kind(whole.design, whole.target, sample)
-                if isinstance(model, LikelihoodModel):
+                if isinstance(model, LikelihoodModel) and model.has_steady_curvature:
                     return Neighbours(model, sample, [each.label for each in scope.design.terms])
         return None
 

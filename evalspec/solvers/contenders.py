@@ -88,6 +88,8 @@ class Floors:
     """What the objective of a fit to some of the `columns` cannot fall below, found cheaply.
 
     Each search starts from the working regression of a large model, whose predictor is `eta`.
+    The link must be canonical. The means that a short Newton step foresees are then possible ones
+    that meet the score equations, and so bound the objective by duality.
     """
 
     def __init__(

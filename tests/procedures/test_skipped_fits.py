@@ -32,7 +32,6 @@ def simulated(seed, rows=250):
     [
         "Surv(days, event) ~ stepwise(x1..x8 + kind)",
         "grade ~ backward(x1..x8 + kind + x1:kind, 2) as ordinal with weights = w",
-        "count ~ forward(x1..x8 + kind, 6) + zero(x1) as zinb",
     ],
 )
 def test_a_greedy_search_takes_the_same_steps(model, seed, monkeypatch):
@@ -46,12 +45,32 @@ def test_a_greedy_search_takes_the_same_steps(model, seed, monkeypatch):
     assert few < len(fits) - few
 
 
+@pytest.mark.parametrize(
+    "model, outlier",
+    [("Surv(days, event) ~ {}", -9999), ("grade ~ {} as ordinal(cloglog)", 999)],
+)
+def test_one_outlying_value_does_not_hide_the_best_term(model, outlier):
+    rng, table = np.random.default_rng(1), random_table([f"x{e}" for e in range(1, 8)], 1500)
+    eta = 0.6 * table.x1 + 0.2 * table.x2
+    table["days"], table["event"] = rng.exponential(np.exp(-eta)), 1
+    table["grade"] = np.digitize(eta + rng.logistic(size=1500), [-2, -1, 0])
+    table.loc[0, ["x1", "days", "event", "grade"]] = outlier, 1, 0, 3
+
+    assert last("fit " + model.format("forward(x1..x7, 1)"), table).selected == ("x1",)
+
+
+def test_a_likelihood_with_several_peaks_has_every_move_fitted(monkeypatch):
+    monkeypatch.setattr(Neighbours, "contending", None)
+
+    assert len(last("fit count ~ forward(x1..x8, 2) as zinb", simulated(1)).selected) == 2
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize(
     "model",
     [
         "event ~ best_subset(x1..x8 + kind, by = aic) as binomial",
-        "event ~ best_subset(x1..x8, 1..6) as binomial(probit)",
+        "event ~ best_subset(x1..x8, 1..6) as binomial",
         "count ~ best_subset(x1..x8 + kind, 1..6) + offset(log(w)) as poisson",
     ],
 )

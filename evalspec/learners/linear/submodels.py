@@ -171,10 +171,8 @@ class RefittedModels(FittedInFull):
         fitted, regression, sample = self._current[1], self._regression, self._sample
         family, offset = regression.target.family, regression.matrix.offset
         is_plain = self._engine == "auto" and self._scope.keeps_its_coding and not fitted.separated
-        has_shape = family.has_dispersion or family.has_theta or family.predictors > 1
-        if has_shape or not is_plain or family.link.name == "cauchit":  # Which is not concave.
-            return None
-        if len(self._columns) > sample.n / 2:
+        suits = family.link.name == family.canonical and not family.has_dispersion
+        if not (is_plain and suits) or family.predictors > 1 or len(self._columns) > sample.n / 2:
             return None
         rows = fitted.y, sample.pick(sample.weights), 0.0 if offset is None else sample.pick(offset)
         floors = Floors(family, self._columns, *rows, self._eta[0])

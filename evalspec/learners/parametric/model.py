@@ -139,6 +139,8 @@ class LikelihoodModel(ParametricModel):
     """One that is fitted by maximum likelihood."""
 
     extents: Floats  # The most that a unit of each parameter moves a row's predictor.
+    # Whether it is concave, with a curvature that changes at most exponentially in the predictors.
+    has_steady_curvature: bool = False
 
     @abstractmethod
     def start(self, sample: Sample) -> Floats: ...

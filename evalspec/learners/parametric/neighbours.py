@@ -1,8 +1,9 @@
 """Which terms, added to a fit or dropped from it, could give the best likelihood.
 
 The derivatives of the model of all the terms, at the fit, give a Newton step for every move.
-Along a step that moves no predictor by more than m, the curvature of such likelihoods changes by a
-factor of about exp(m) at most, and so does the gain that the step promises.
+Where the curvature is steady, the true change in the likelihood is within a factor of exp(m) of
+what the step promises, if that moves no predictor by more than m. A long step gives only the least
+change: one outlying row can hold it back, and then cease to matter.
 """
 
 from functools import cached_property
@@ -16,6 +17,7 @@ from evalspec.resampling.samples import Sample
 from evalspec.solvers.maximise import Objective, positive_inverse
 
 _MARGIN = 1.1
+_SHORT_IN, _SHORT_OUT = 0.4, 3.0  # The longest steps, to add a term and to drop one, that bound it.
 _SAME = 1e-6  # Log-likelihoods so close are those of one model.
 
 
@@ -65,12 +67,14 @@ class Neighbours:
                 _out(own, estimates, inverse) if is_in else _in(own, gradient, information, inverse)
             )
             gain = np.sign(sizes[index]) * abs(step @ information @ step)
-            factor = _MARGIN * np.exp((np.abs(step @ to_point) @ self._whole.extents).clip(max=100))
-            least[index], most[index] = sorted([gain * factor, gain / factor])
+            reach = float(np.abs(step @ to_point) @ self._whole.extents)
+            factor = _MARGIN * np.exp(min(reach, 100))
+            is_short = reach < (_SHORT_OUT if is_in else _SHORT_IN)
+            farthest = gain * factor if is_short else sizes[index] * np.inf
+            least[index], most[index] = sorted([gain / factor, farthest])
+        is_beaten = (sizes[:, None] == sizes) & (most[:, None] + _SAME < least)
         contending = movable.copy()
-        contending[terms] = ~((sizes[:, None] == sizes) & (most[:, None] + _SAME < least)).any(
-            axis=1
-        )
+        contending[terms] = ~is_beaten.any(axis=1)
         return contending
 
 
