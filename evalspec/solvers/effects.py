@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks, sums_by
+from evalspec.errors import FitError
 from evalspec.limits import Limit
 
 _REDUNDANT = 1e-10  # The share of a level's indicator that the other levels leave unexplained.
 _CELLS = 2**21  # Of a temporary matrix.
 _QUICKLY_FACTORED = 800  # Levels.
 _MOST_ITERATIONS = 3_000  # Levels that need more are barely connected, and are factored.
+_PATIENCE = 10  # Iterations for each level, where they are too many to factor. A chain needs one.
 _SOLVED = 1e-13  # Of the length of a column.
 _FACTORED = Limit(
     8_000,  # Their factor and its inverse take a gigabyte.
@@ -129,12 +131,17 @@ class Effects:
         from scipy.sparse.linalg import cg
 
         found, scales = np.zeros(sums.shape), self._scales
+        can_factor = (levels := np.count_nonzero(scales)) <= _FACTORED.most
+        most = _MOST_ITERATIONS if can_factor else _PATIENCE * levels
         for own, right, length in zip(found, sums * scales, lengths, strict=True):
-            own[:], failed = cg(
-                self._scaled, right, rtol=0, atol=_SOLVED * length, maxiter=_MOST_ITERATIONS
-            )
-            if failed:
+            own[:], failed = cg(self._scaled, right, rtol=0, atol=_SOLVED * length, maxiter=most)
+            if failed and can_factor:
                 return None
+            if failed:
+                raise FitError(
+                    "the absorbed effects did not converge, since few rows link their levels: "
+                    "absorb fewer categories, or coarser ones"
+                )
         return found * scales
 
     def _iterated_rank(self) -> int | None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from panels import ERRORS, NEW, TABLE
@@ -144,3 +145,19 @@ def test_only_leverages_limit_the_further_levels(monkeypatch):
     assert last("fit y ~ x + absorb(firm + year) with se = hc1", TABLE).table.se.notna().all()
     with pytest.raises(EvalspecError, match="for exact leverages"):
         last("fit y ~ x + absorb(firm + year)", TABLE)
+
+
+def test_a_chain_of_movers_too_long_to_factor_is_solved_or_refused(monkeypatch):
+    rows, (x, y) = np.arange(600), np.random.default_rng(0).normal(size=(2, 600))
+    table = pd.DataFrame({"x": x, "y": y, "worker": rows // 3, "firm": (rows + 1) // 6})
+    spec = "fit y ~ x + absorb(worker + firm) with se = hc1"
+    factored = last(spec, table)
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
+    monkeypatch.setattr(effects, "_MOST_ITERATIONS", 30)
+    monkeypatch.setattr(effects, "_FACTORED", replace(effects._FACTORED, most=80))
+
+    assert_allclose(last(spec, table).table, factored.table, rtol=1e-9)
+    monkeypatch.setattr(effects, "_PATIENCE", 1)
+    monkeypatch.setattr(effects, "_SOLVED", 1e-300)
+    with pytest.raises(EvalspecError, match="did not converge, since few rows link"):
+        last(spec, table)
