@@ -13,9 +13,10 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.solvers.compiled import compiled, contiguous
 
-_SINGULAR = 1e-6  # Of a resample's information, as a share of the greatest on its diagonal.
+_SINGULAR = 1e-6  # Of a resample's information, as a share of the squares that it is left from.
 _MOST_STEPS = 8
 _FIRST_STEP = 8  # Tolerances. It alone has the information where it starts, so it errs far less.
+_LEAP = 700  # Tolerances. A longer step may land where a likelihood with no peak is flat.
 _EXP_SERIES = tuple(1 / factorial(k) for k in range(11, -1, -1))  # Exact to rounding within ±0.25.
 _SQUARINGS = 6
 
@@ -141,7 +142,7 @@ def resampled_moves(
 
     `risks` and `influence` are the rows' at that peak, and `drawn` is resamples × rows. A resample
     starts where the influence of its rows puts it, and its information there serves all its steps.
-    One that is singular, or does not soon settle, gets NaN.
+    One that is singular, leaps, or does not soon settle gets NaN.
     """
     width, found = len(x), np.full((len(drawn), len(x)), np.nan)
     for index in range(len(drawn)):
@@ -166,16 +167,18 @@ def resampled_moves(
                 hazards[0, k], squares[k] = means[k] * share, means[k] * share**2
             expected = _scaled(_exposures(hazards, *sets), now[0])[0]
             if step == 0:
-                inverse = _gram(own, expected) - _gram(
-                    _totals(_scaled(own, now[0]), *sets), squares
-                )
-                if not _invert(inverse):
+                whole = _gram(own, expected)
+                inverse = whole - _gram(_totals(_scaled(own, now[0]), *sets), squares)
+                if not _invert(inverse, whole):
                     break
             for place in range(len(rows)):
                 expected[place] = ends[place] * shares[place] - expected[place]
-            change, size = _products(inverse, _products(own, expected)), 0.0
+            change, size, longest = _products(inverse, _products(own, expected)), 0.0, 0.0
             for a in range(width):
-                move[a], size = move[a] + change[a], size + abs(change[a]) / tolerances[a]
+                length = abs(change[a]) / tolerances[a]
+                move[a], size, longest = move[a] + change[a], size + length, max(longest, length)
+            if longest > _LEAP:
+                break
             if size < (1 if step else _FIRST_STEP):
                 for a in range(width):
                     found[index, a] = move[a]
@@ -250,11 +253,11 @@ def _gram(x: Floats, weights: Floats) -> Floats:
 
 
 @compiled
-def _invert(matrix: Floats) -> bool:
+def _invert(matrix: Floats, whole: Floats) -> bool:
     """In place, by Gauss and Jordan's elimination. False unless it is positive definite."""
     size, least = len(matrix), 0.0
     for a in range(size):
-        least = max(least, _SINGULAR * matrix[a, a])
+        least = max(least, _SINGULAR * whole[a, a])
     for a in range(size):
         pivot, matrix[a, a] = matrix[a, a], 1.0
         if not pivot > least:
