@@ -70,6 +70,15 @@ def test_origins_that_are_spaced_out_give_much_the_same_intervals(monkeypatch):
     assert 1 < ratio < 1.25  # Fewer errors leave more to allow for.
 
 
+def test_origins_that_are_a_week_apart_fall_on_the_forecasts_own_day(monkeypatch):
+    days = np.arange(400)
+    y = 50 * (days % 7 == 400 % 7) + np.random.default_rng(0).normal(size=400)
+    monkeypatch.setattr(intervals, "_THINNED_FROM", 0)  # Leaves 16 of 2 × 54 origins.
+    ahead = result("fit y ~ given(lag(y))", pd.DataFrame({"date": days, "y": y})).forecast(54)
+
+    assert ahead.upper.iloc[0] > 50  # Tomorrow is the busy day.
+
+
 def test_a_timeline_too_large_for_the_machine_is_refused_by_its_columns(monkeypatch):
     shops = np.arange(30_000) // 3
     table = pd.DataFrame({"shop": shops, "date": shops // 2 + np.arange(30_000) % 3})

@@ -78,6 +78,17 @@ def test_a_subgroup_of_a_panel_is_as_a_table_of_its_own(spec):
         np.testing.assert_allclose(subgroups[chain].table[alone.columns], alone)
 
 
+def test_lags_stay_within_a_subgroup_where_successes_of_trials_are_forecast():
+    table = random_table("x", 60).assign(shop=np.arange(60) % 2, t=np.arange(60) // 2)
+    table["won"] = np.random.default_rng(0).binomial(5, 0.4, 60)
+    spec = (
+        "compare cbind(won, 5 - won) ~ {{lag(x), lag(x, 2)}} by cv(horizon = 1, last = 3) "
+        "as binomial with time = t {}"
+    )
+    first = run(spec.format("per shop"), table).results[0]
+    pd.testing.assert_frame_equal(first.table, last(spec.format(""), table[::2]).table)
+
+
 def test_only_stretches_of_a_series_count_it_once_for_each_value(monkeypatch):
     monkeypatch.setattr(limits, "TIMELINE", replace(limits.TIMELINE, most=120))
     spec = "fit y ~ lag(y) with time = t where region != 'tiny' per {}; forecast 1"

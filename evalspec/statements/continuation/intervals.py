@@ -135,7 +135,9 @@ def _past_errors(model: Continued, share: float) -> tuple[Floats, int]:
     origins, spacing = times[first:-1][-most:], 1
     if len(origins) > (room := max(4 * _FEWEST_ERRORS, _THINNED_FROM // each)):
         origins = times[first:-1][-2 * horizon :]  # Half of these see the whole horizon.
-        origins = origins[:: (spacing := -(-len(origins) // room))]
+        spacing = -(-len(origins) // room)
+        # In step with the last time: if that keeps them to one season, it is the forecast's own.
+        origins = origins[len(origins) % spacing :: spacing]
     if not len(origins):
         raise FitError("there is one time")
     ends = (
