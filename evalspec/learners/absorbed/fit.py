@@ -71,7 +71,7 @@ class AbsorbedFit(ExtendedFit):
         return self.predict_by(self.solution.slopes, self.solution.effects, rows)
 
     def predict_by(self, slopes: Floats, effects: Floats, rows: NewRows) -> Prediction:
-        matrix, (codes, gaps) = self.matrix.on(rows.inputs, rows.n), self.categories.of(rows)
+        matrix, (codes, gaps) = self.predicting.on(rows.inputs, rows.n), self.categories.of(rows)
         linear = matrix.values @ np.r_[0, slopes] + self.shifts(effects, codes) + gaps
         linear += 0 if matrix.offset is None else matrix.offset
         unseen = (matrix.unseen | self._unseen(codes)) & ~np.isnan(linear)
@@ -124,10 +124,8 @@ class AbsorbedInference(ExtendedInference):
 
     def __init__(self, fit: AbsorbedFit) -> None:
         self._fit, sample, kept = fit, fit.sample, fit.solution.kept
-        family, eta = fit.target.family, fit.own_linear[0]
-        # A separated fit of classes has the observed information, as it does with its columns.
-        y = fit.y if fit.separated and family.has_classes else family.link.inverse(eta)
-        information = family.derivatives(y, eta, fit.theta)[1].clip(min=LEAST_INFORMATION)
+        information = fit.target.family.expected_information(fit.own_linear[0], fit.theta)
+        information = information.clip(min=LEAST_INFORMATION)
         effects = fit.categories.effects(sample, information * sample.pick(sample.weights))
         self.within = Within.of(effects, sample.pick(fit.matrix.values).T[kept + 1])
         every = np.eye(len(fit.matrix.scales))[kept + 1]

@@ -21,9 +21,7 @@ _MOST_STEPS = 300
 _MOST_HALVINGS = 60
 _LONGEST_STEP = 2.0  # Of one level. Its few rows' likelihood may be far from a parabola.
 _SETTLED = 1e-12  # The fall in the deviance that a step promises, as a share.
-_NEVER = (
-    1e-12  # The greatest mean at a level whose outcomes are all zero: about where R's `glm` stops.
-)
+_NEVER = 1e-12  # The greatest mean at a level of zeros: about where R's `glm` stops.
 RUNNING = 0.01  # A linear predictor that still moves so far at the end has no limit.
 
 

@@ -1,5 +1,6 @@
 """A fitted linear predictor, however its terms were picked: its means and its likelihood."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +9,11 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints, take_rows
 from evalspec.design.changes import Movement, moves_of, touched
 from evalspec.design.encoding import Design
+from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix
 from evalspec.learners.fit import Coefficients, Fit, Likelihood
 from evalspec.learners.linear.glm import GlmTarget
+from evalspec.learners.linear.sparse_levels import averaging_the_rest, sparse_levels
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import RowSets
 from evalspec.solvers.distribution import gaussian_likelihood
@@ -35,7 +38,17 @@ class LinearPredictor(Fit):
 
     def linear(self, rows: Ints | slice) -> Floats:
         """Returns the linear predictors, as predictors × rows."""
-        return _linear(self.slopes, self.matrix, rows)
+        return _linear(self.slopes, self.predicting, rows)
+
+    @cached_property
+    def predicting(self) -> Matrix:
+        """The matrix, but that an effect without limit has no part in an unseen level's."""
+        if not self.separated:
+            return self.matrix
+        return averaging_the_rest(self.matrix, self.sparse_levels())
+
+    def sparse_levels(self) -> Iterator[tuple[str, Levels, Bools]]:
+        return sparse_levels(self.matrix, self.columns, self.sample, self.y, self.target.family)
 
     @property
     def own_linear(self) -> Floats:
@@ -82,7 +95,7 @@ class LinearPredictor(Fit):
         return self.slopes @ self.matrix.values.T
 
     def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
-        matrix = self.matrix.on(rows.inputs, rows.n)
+        matrix = self.predicting.on(rows.inputs, rows.n)
         return self.prediction(self._mean(_linear(slopes, matrix, slice(None))), matrix.unseen)
 
     def prediction(self, means: Floats, unseen: Bools) -> Prediction:

@@ -6,7 +6,6 @@ from itertools import compress
 import numpy as np
 
 from evalspec.arrays import Bools
-from evalspec.design.levels import Levels
 from evalspec.learners.fit import Remark
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.solvers.theta import MOST_THETA
@@ -66,22 +65,8 @@ def _aliased(fit: LinearPredictor) -> list[str]:
 
 def _sparse_levels(fit: LinearPredictor) -> Iterator[str]:
     """A reference level is among them, though it has no coefficient to show it."""
-    encoding, family = fit.matrix.encoding, fit.target.family
-    coders = dict(zip(encoding.design.factors, encoding.coders, strict=True))
-    for index, term in enumerate(encoding.design.terms):
-        columns = fit.columns[encoding.term_of_column[fit.columns] == index]
-        if len(term.factors) > 1 or not isinstance(coder := coders[term.factors[0]], Levels):
-            continue
-        values = fit.sample.pick(fit.matrix.values)[:, columns]
-        members = dict(zip((encoding.names[c] for c in columns), (values > 0).T, strict=True))
-        reference = f"{term.label}[{coder.seen.spell(coder.seen.values[0])}]"
-        if len(columns):
-            members.setdefault(reference, ~(values > 0).any(axis=1))
-        for name, rows in members.items():
-            seen = set(np.unique(fit.y[rows]).tolist())
-            is_sparse = seen == {0} or (seen == {1} and family.has_classes)
-            if is_sparse or (family.predictors > 1 and 0 < len(seen) <= family.predictors):
-                yield name
+    for label, levels, is_sparse in fit.sparse_levels():
+        yield from (f"{label}[{levels.seen.spell(each)}]" for each in levels.seen.values[is_sparse])
 
 
 def _overdispersion(fit: LinearPredictor) -> float | None:

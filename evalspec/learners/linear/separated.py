@@ -27,6 +27,9 @@ def remainder_of(fit: LinearPredictor, space: Space, to_written: Floats) -> Rema
     newton, theta = space.newton(fit.target), None if fit.theta is None else np.array([fit.theta])
     at = Solution(space.basis.coordinates(fit.slopes)[None], theta)
     score, information = newton.derivatives(at, newton.weights[None])
+    if (family := fit.target.family).predictors == 1:  # The expected one, as in any other fit.
+        by_row = family.expected_information(fit.own_linear[0], fit.theta)
+        information = newton.grams.weighted((by_row * newton.weights)[None])
     sizes, directions = np.linalg.eigh(np.nan_to_num(information[0]))
     is_flat = sizes <= _FLAT * max(1, sizes[-1])
     half = directions[:, ~is_flat] / np.sqrt(sizes[~is_flat])

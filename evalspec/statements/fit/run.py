@@ -33,6 +33,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
     models: dict[str, FitResult] = {}
     nested_tests: dict[str, NestedTest] = {}
     earlier: list[Rival] = []
+    absorbed: list[str] = []
     for candidates, learner in zip(plan.models, plan.learners, strict=True):
         label = candidates.entries[0].label
         models[label], fitted, wald = _fit_one(candidates, learner, plan.level, workers)
@@ -41,6 +42,7 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
         if test := nested_test(rival, earlier):
             nested_tests[label] = test
         earlier = [*earlier[:1], rival]
+        absorbed += fitted.listed_levels
     together = plan.together
     together.everything.cache.clear()
     if len(models) == 1:
@@ -48,6 +50,12 @@ def run_fit(plan: FitPlan, workers: Workers) -> FitResult | SeveralFits:
     responses = {each.response.factor.value.key for each in together.entries}
     shared = heading(together.setting, together.frame, [])
     shared["notes"] = merged_notes(models)
+    if absorbed:
+        message = (
+            f"`{absorbed[0]}` has so many levels that a model with it is not tested against "
+            "another. To judge what a term adds, write `compare` in place of `fit`."
+        )
+        shared["notes"] = (*shared["notes"], Note("no-nested-test", message))
     return SeveralFits(
         **shared,
         final=models[label].final,

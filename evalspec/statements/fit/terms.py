@@ -54,7 +54,8 @@ def terms_of(fitted: Fit, wald: Wald | None) -> tuple[FittedTerm, ...]:
         found.append(FittedTerm(label, test, _form(term), columns, bool(above), span))
     for label, names in fitted.listed_levels.items():
         found.append(FittedTerm(label, JointTest(len(names)), "category", names, False, 1.0))
-    return tuple(found)
+    order = {label: place for place, label in enumerate(known)}
+    return tuple(sorted(found, key=lambda each: order.get(each.name, len(order))))
 
 
 def _test(wald: Wald, label: str, own: Ints, above: Ints) -> JointTest:
