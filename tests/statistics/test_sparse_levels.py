@@ -28,9 +28,10 @@ def test_errors_and_unseen_levels_rest_on_the_other_rows(model, fewest_absorbed,
     assert_allclose(whole.predict(NEW), rest.predict(NEW), rtol=1e-5)
 
 
-def test_a_fold_gives_an_unseen_level_the_average_of_the_finite_effects():
+@pytest.mark.parametrize("terms", ["x + firm", "forward(x + firm + kind, 2)"])
+def test_a_fold_gives_an_unseen_level_the_average_of_the_finite_effects(terms):
     table = ROWS.assign(fold=(ROWS.firm > "f015") * 1)
-    held_out = last("compare count ~ x + firm as poisson by cv(folds = fold)", table).held_out
+    held_out = last(f"compare count ~ {terms} as poisson by cv(folds = fold)", table).held_out
     rest = last("fit count ~ x + firm as poisson", table[(table.fold == 0) & ~IS_SPARSE])
 
     with pytest.warns(UserWarning, match="average effect"):

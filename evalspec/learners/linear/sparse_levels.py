@@ -34,6 +34,8 @@ def sparse_levels(
 def averaging_the_rest(matrix: Matrix, sparse: Iterator[tuple[str, Levels, Bools]]) -> Matrix:
     """An unseen level gets the average of the finite effects, where there are any."""
     encoding, changed = matrix.encoding, {}
+    if matrix.values.shape[1] < len(encoding.names):  # A search's step predicts only its own rows.
+        return matrix
     for _, coder, is_sparse in sparse:
         if is_sparse.any() and (shares := coder.shares * ~is_sparse).any():
             changed[id(coder)] = replace(coder, shares=shares / shares.sum())
