@@ -75,6 +75,16 @@ class WorkingRegression:
         found[own.row, own.col + self.to_estimates.shape[1]] += own.data
         return found
 
+    def implicit_moves(self, labels: Ints, errors: Floats) -> Any:
+        """The same as an operator, which holds only their factors."""
+        from scipy.sparse import csr_array, hstack
+        from scipy.sparse.linalg import aslinearoperator
+
+        steps, to_levels, own = self._level_moves(labels, errors)
+        to_all = np.hstack([np.pad(self.to_estimates, ((0, 1), (0, 0))), to_levels])
+        own = hstack([csr_array((len(steps), self.to_estimates.shape[1])), own], "csr")
+        return aslinearoperator(steps) @ aslinearoperator(to_all) + aslinearoperator(own)
+
     def level_squares(self, labels: Ints, errors: Floats) -> Floats:
         """The sum over the sets of each level's squared `moves`, which are not built."""
         steps, to_levels, own = self._level_moves(labels, errors)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from panels import ERRORS, NEW, TABLE
 from running import last
 
+import evalspec
 from evalspec.learners.absorbed import many_levels
 from evalspec.learners.absorbed.listed import ListedLevels
 from evalspec.statements.standard_errors import grouped
@@ -145,3 +146,37 @@ def test_small_levels_and_a_strong_predictor_reach_the_same_peak(family, both):
     assert ours.table.estimate["x"] == pytest.approx(built.table.estimate["x"], rel=1e-6)
     if family != "negbin":  # Its columns' fit takes the observed information, once separated.
         assert ours.table.se["x"] == pytest.approx(built.table.se["x"], rel=1e-5)
+
+
+def assert_same_answers(model, table, monkeypatch, builds=False):
+    table = pd.concat([table, NEW.assign(year=3)], ignore_index=True)
+    spec = f"fit {model}\neffects\npredict using data"
+    monkeypatch.setattr(grouped, "_REFITTED_ROWS", 0)
+    built = evalspec.run(spec, table, jobs=1).results[1:]
+    for name in ("_MANY", "_VAST", "_UNAFFORDABLE"):
+        monkeypatch.setattr(many_levels, name, 10)
+    if not builds:
+        monkeypatch.setattr(many_levels.Model, "fit", None)
+        monkeypatch.setattr(many_levels.Model, "fit_many", None)
+    found = evalspec.run(spec, table, jobs=1).results[1:]
+
+    for ours, expected in zip(found, built, strict=True):
+        assert (ours.errors, ours.notes) == (expected.errors, expected.notes)
+        numbers = (e.table.select_dtypes("number").filter(regex="^(?!p$)") for e in (ours, expected))
+        assert_allclose(*numbers, rtol=1e-3, atol=1e-3)
+    if found[0].errors:
+        assert_allclose(found[0].table.se, built[0].table.se, rtol=1e-4)
+        bands = (each[0].lines[0].lines[""].upper for each in (found, built))
+        assert_allclose(*bands, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("options", [*ERRORS, "with group = team"])
+@pytest.mark.parametrize("terms", ["poly(x, 2) + firm + kind", "firm"])
+def test_effects_and_predictions_are_the_same(terms, options, monkeypatch):
+    assert_same_answers(f"y ~ {terms} {options}", ROWS, monkeypatch, options == "with time = year")
+
+
+@pytest.mark.parametrize("options", ["", "with group = firm", "with group = team"])
+@pytest.mark.parametrize("model", MODELS)
+def test_other_families_have_the_same_effects_and_predictions(model, options, monkeypatch):
+    assert_same_answers(f"{model} {options}", SOUND, monkeypatch)

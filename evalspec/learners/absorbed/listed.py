@@ -14,6 +14,7 @@ from evalspec.learners.fit import Coefficients, Fit, Listed, Remark
 from evalspec.learners.inference import WHOLE, LevelBasis, WorkingRegression
 from evalspec.learners.linear.inference import least_variances
 from evalspec.learners.linear.remarks import remarks_on, separation_remarks
+from evalspec.learners.prediction import NewRows
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.units import Units
 from evalspec.results.common import Uncertainty
@@ -142,6 +143,15 @@ class ListedLevels(LevelsFit):
                 "on a single group."
             )
             yield Remark("jackknife-failed", message, (self._label,))
+
+    def gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
+        """Each row's rate; its columns as written, the intercept's last; and its level, or -1."""
+        matrix, (codes, gaps) = self.matrix.on(rows.inputs, rows.n), self.categories.of(rows)
+        linear = matrix.values @ self.slopes[0] + self.shifts(self.solution.effects, codes) + gaps
+        kept = np.roll(self.kept, -1)
+        to_written = matrix.unscale(np.eye(len(matrix.scales))[kept])[:, kept]
+        columns = matrix.values[:, kept] @ np.linalg.inv(to_written).T
+        return self.rates(linear, matrix.offset), columns, codes[0]
 
     def lost_levels(self, uncertainty: Uncertainty) -> list[str]:
         is_lost = np.isnan(uncertainty.levels[0]) & ~self.is_unlimited if uncertainty.levels else ()

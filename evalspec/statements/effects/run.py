@@ -120,7 +120,7 @@ def _effects(
             figures = [0.0 if is_flat else found.values[row, column]]
             if delta and found.shifts is not None and found.shifts[:, row, column].any():
                 (estimate,), shifts = figures, found.shifts[:, row, column]
-                se, df = np.linalg.norm(shifts), delta.df(shifts)
+                se, df = float(delta.errors(shifts)), delta.df(shifts)
                 half, p = critical(df, confidence) * se, two_sided_p(df, estimate / se)
                 figures += [se, estimate - half, estimate + half, p]
             known = dict(zip(FIGURES, map(finite, figures), strict=False))

@@ -167,7 +167,7 @@ class Averages:
         half, delta = np.full(means.values.shape, np.nan), self.model.delta
         if delta and means.shifts is not None:
             df = min(delta.df(means.shifts[:, end, 0]) for end in (0, -1))
-            half = critical(df, level) * np.linalg.norm(means.shifts, axis=0)
+            half = critical(df, level) * delta.errors(means.shifts)
         lines = {
             name: about_mean(self.model.fit.target, means.values[:, index], half[:, index])
             for index, name in enumerate(self.model.classes or [""])

@@ -49,9 +49,23 @@ class DeltaMethod:
     def _from_axes(self) -> Floats:
         return self._axes.T / (self._axes**2).sum(axis=1)  # The inverse, since they are orthogonal.
 
+    def _parts(self, shifts: Floats) -> Floats:
+        """How far one standard error of each estimate moves a quantity."""
+        return self._from_axes @ shifts
+
     @property
     def width(self) -> int:
         return len(self._errors)
+
+    def errors(self, shifts: Floats) -> Floats:
+        """The standard errors of the quantities that have these shifts."""
+        return np.asarray(np.linalg.norm(shifts, axis=0))
+
+    def variances(self, rows: NewRows) -> Floats:
+        """Of each row's mean."""
+        shifts, absorbed = self.shifts(rows), self.inference.absorbed_variances(rows)
+        found: Floats = np.einsum("a...,a...->...", shifts, shifts)
+        return found if absorbed is None else found + absorbed
 
     def shifts(self, rows: NewRows) -> Floats:
         """Axes × rows, and × classes where there are several."""
@@ -63,8 +77,7 @@ class DeltaMethod:
 
     def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
         """Axes × runs × classes, of weighted sums over the runs of rows from each of `starts`."""
-        runs = [slice(*ends) for ends in pairwise([*starts, rows.n])]
-        gradients = self.inference.summed_gradients(rows, weights, runs)
+        gradients = self.inference.summed_gradients(rows, weights, runs_from(starts, rows.n))
         if gradients is not None:
             return np.tensordot(self._steps, gradients, 1)
         moved = self.shifts(rows).reshape(self.width, rows.n, -1)
@@ -75,8 +88,12 @@ class DeltaMethod:
         """Of one quantity: the least among the coefficients on which it rests."""
         if self.uncertainty.each_df is None or not np.isfinite(shifts).all():
             return self.uncertainty.df
-        parts = np.abs(self._from_axes @ shifts)
-        return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * np.linalg.norm(shifts)))
+        parts = np.abs(self._parts(shifts))
+        return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * self.errors(shifts)))
+
+
+def runs_from(starts: Ints, count: int) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([*starts, count])]
 
 
 def about_mean(target: AnyTarget, means: Floats, half: Floats) -> Bounded:

@@ -6,12 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.learners.absorbed.listed import ListedLevels
 from evalspec.learners.fit import Fit
 from evalspec.learners.prediction import NewRows
 from evalspec.plan.candidates import Candidates, Entry
+from evalspec.results.common import Uncertainty
 from evalspec.statements.final import Final, Finalist
 from evalspec.statements.marginal.delta import DeltaMethod
+from evalspec.statements.marginal.levels import LevelDelta
 from evalspec.statements.marginal.predictors import FittedRows
+from evalspec.statements.standard_errors import requested_errors
 from evalspec.workers import Workers
 
 _CELLS = 2**20  # Rows × columns that are predicted at once.
@@ -31,17 +35,23 @@ class Questioned:
         cls, final: Final, workers: Workers | None = None, at: float | None = None
     ) -> "Questioned":
         """On the scale of its response as written, whatever that of its rivals."""
-        final = _as_written(final).in_full
+        final = _as_written(final)
         if at is not None:
             return cls(final, None, "the error of the baseline hazard is not estimated", at)
         if final.finalist.entry.recipe.procedure:
             return cls(final, None, "they would ignore the selection or shrinkage")
-        inference, uncertainty = final.fit.inference, final.uncertainty(workers)
-        if final.fit.separated or (uncertainty and not np.isfinite(uncertainty.covariance).all()):
+        fit, uncertainty = final.fit, final.uncertainty(workers)
+        inference, is_lost = fit.inference, isinstance(fit, ListedLevels) and fit.is_within_groups
+        if fit.separated or is_lost or (uncertainty and not _is_finite(uncertainty)):
             return cls(final, None, "some coefficients have no standard error")
         if inference is None or uncertainty is None:
             return cls(final, None, "this model has no standard errors")
-        return cls(final, DeltaMethod(inference, uncertainty), None)
+        if not isinstance(fit, ListedLevels):
+            return cls(final, DeltaMethod(inference, uncertainty), None)
+        if fit.sample.rows.times is not None:  # Serial correlation does not come from `moves`.
+            return cls.of(final.in_full, workers)
+        requested = requested_errors(final.finalist.candidates.setting)
+        return cls(final, LevelDelta.of(fit, uncertainty, requested), None)
 
     @property
     def fit(self) -> Fit:
@@ -91,6 +101,8 @@ class Questioned:
     @property
     def rows_at_once(self) -> int:
         width = max(self.entry.width, self.delta.width if self.delta else 1)
+        if unbuilt := sum(map(len, self.fit.listed_levels.values())):
+            width = max(_FEW_COLUMNS, width - unbuilt)
         return max(_LEAST_ROWS, _CELLS // (width * max(1, len(self.classes))))
 
     def altered_at_once(self, changed: frozenset[str]) -> int:
@@ -101,6 +113,10 @@ class Questioned:
     def predict(self, rows: NewRows) -> Floats:
         chances = None if self.at is None else self.fit.survival(rows, self.at)
         return self.fit.predict(rows).centre if chances is None else chances
+
+
+def _is_finite(uncertainty: Uncertainty) -> bool:
+    return bool(np.isfinite(uncertainty.covariance).all() & np.isfinite(uncertainty.every[0]).all())
 
 
 def _as_written(final: Final) -> Final:

@@ -71,11 +71,8 @@ def _variances(
     """Those of the estimated means, and what the unknown effect of a new group adds."""
     if model.delta is None:
         return np.full(shape, np.nan), 0.0
-    shifts, inference = model.delta.shifts(rows), model.delta.inference
-    variances = np.einsum("a...,a...->...", shifts, shifts)
-    if (absorbed := inference.absorbed_variances(rows)) is not None:
-        variances += absorbed
-    if (groups := inference.group_variances(rows)) is None:
+    variances = model.delta.variances(rows)
+    if (groups := model.delta.inference.group_variances(rows)) is None:
         return variances, 0.0
     return np.where(np.isnan(groups.of_mean), variances, groups.of_mean), groups.of_new
 

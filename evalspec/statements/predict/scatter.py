@@ -10,6 +10,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.errors import FitError
+from evalspec.learners.absorbed.many_levels import absorbing
 from evalspec.learners.learner import numerical_failures
 from evalspec.learners.prediction import Prediction
 from evalspec.resampling.samples import generator
@@ -163,7 +164,7 @@ def _of_held_out(model: Questioned, level: float) -> Scatter:
 
 def _held_out(model: Questioned) -> tuple[Floats, Floats]:
     """Predictions and their errors. Any search is made afresh, and folds keep groups and times."""
-    learner, sample = model.final.finalist.learner, model.candidates.everything
+    learner, sample = absorbing(model.final.finalist.learner), model.candidates.everything
     splits = KFold().split(sample, generator(model.candidates.setting.seed, "predict"))
     tested = np.cumsum(np.diff(splits.tested.bounds)[::-1])
     first = max(0, len(splits) - 1 - int(tested.searchsorted(_ENOUGH_ERRORS)))

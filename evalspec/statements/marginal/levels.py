@@ -1,0 +1,97 @@
+"""The delta method beside a category of many levels, whose covariance is never built."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.learners.absorbed.listed import ListedLevels
+from evalspec.learners.inference import WHOLE
+from evalspec.learners.prediction import NewRows
+from evalspec.results.common import Uncertainty
+from evalspec.statements.marginal.delta import DeltaMethod, runs_from
+from evalspec.statements.standard_errors.levels import enlarged_residuals
+
+
+@dataclass(frozen=True, eq=False)
+class LevelDelta(DeltaMethod):
+    """Its shifts are along the estimates themselves: the slopes, the intercept and the levels.
+
+    Their correlations are those of how far each row or group moves them.
+    """
+
+    fit: ListedLevels
+    requested: str | None
+
+    @classmethod
+    def of(cls, fit: ListedLevels, own: Uncertainty, requested: str | None) -> "LevelDelta":
+        assert fit.inference
+        dfs = own.every[1]
+        whole = replace(own, df=float(np.median(dfs)), each_df=dfs)
+        return cls(fit.inference, whole, fit, requested)
+
+    @cached_property
+    def _errors(self) -> Floats:
+        assert self.uncertainty.levels
+        return np.sqrt(np.r_[self.uncertainty.covariance.diagonal(), self.uncertainty.levels[0]])
+
+    @cached_property
+    def _moves(self) -> Any:
+        """Rows or groups × estimates, as an operator whose columns have the length 1."""
+        from scipy.sparse import diags_array
+        from scipy.sparse.linalg import aslinearoperator
+
+        working, groups = self.inference.working_regression, self.fit.sample.rows.declared_groups
+        assert working and working.levels
+        labels, errors = np.arange(len(working.residuals)), working.residuals
+        if groups is not None:
+            labels, errors = groups, enlarged_residuals(working, groups, 1)[0]
+        elif self.uncertainty.is_classical:
+            errors = np.ones(len(errors))
+        elif self.requested != "hc1":
+            slack, sigma = 1 - working.leverages, np.sqrt(working.levels.dispersion)
+            errors = np.where(working.leverages > WHOLE, sigma, errors / slack)
+        of_slopes = np.square(working.steps(labels, errors) @ working.to_estimates).sum(axis=0)
+        squares = np.r_[of_slopes, working.level_squares(labels, errors)].clip(min=1e-300)
+        return working.implicit_moves(labels, errors) @ aslinearoperator(diags_array(squares**-0.5))
+
+    def errors(self, shifts: Floats) -> Floats:
+        return np.apply_along_axis(lambda each: np.linalg.norm(self._moves @ each), 0, shifts)
+
+    def _parts(self, shifts: Floats) -> Floats:
+        return shifts
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """Of each level, in the average that an unseen one is given."""
+        return self.fit.counts[0] / self.fit.counts[0].sum()
+
+    def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
+        rates, columns, codes = self.fit.gradients(rows)
+        pulls, sums = rates * weights, []
+        for run in runs_from(starts, rows.n):
+            of_levels = sums_by(codes[run] + 1, pulls[run], len(self._shares) + 1)
+            of_levels = of_levels[1:] + of_levels[0] * self._shares
+            sums.append(np.r_[pulls[run] @ columns[run], of_levels[1:]])
+        return np.asarray(np.array(sums) * self._errors).T[..., None]
+
+    @cached_property
+    def _covariances(self) -> tuple[Floats, Floats, Floats]:
+        """Among the slopes and the intercept; of each level with those; and with itself.
+
+        The first level has no estimate, and an unseen one comes last.
+        """
+        few, errors = len(self.inference.estimates) + 1, self._errors
+        average = np.r_[np.zeros(few), self._shares[1:]]
+        sums = np.column_stack([np.eye(self.width, few), average]) * errors[:, None]
+        found = self._moves.T @ (self._moves @ sums) * errors[:, None]
+        unseen = average @ found
+        crossed = np.vstack([np.zeros(few), found[few:, :few], unseen[:few]])
+        return found[:few, :few], crossed, np.r_[0, errors[few:] ** 2, unseen[-1]]
+
+    def variances(self, rows: NewRows) -> Floats:
+        (rates, columns, codes), (among, crossed, own) = self.fit.gradients(rows), self._covariances
+        of_linear = np.vecdot(columns @ among + 2 * crossed[codes], columns) + own[codes]
+        return rates**2 * of_linear.clip(min=0)
