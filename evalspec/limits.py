@@ -53,9 +53,14 @@ TIMELINE = Limit(200_000_000, "series × times", "use fewer series, or a coarser
 SUBSET_TERMS = Limit(50, "`best_subset` terms", "use `forward`, or screen with `top(…, 30)` first")
 # `best_subset` may have more terms than that, where their subsets are no more than this.
 SUBSETS = 10_000_000
-SUBSET_FITS = Limit(
-    70_000,
-    "models for `best_subset` to fit, by an estimate",
-    "use `stepwise` or `lasso`, or screen with `top(…, 15)` first",
-)
+SUBSET_FITS = 70_000  # Of a search that is not least squares,
+SUBSET_ROWS = 700_000_000  # and the rows of all those fits together.
 MISTAKES = 50  # One run stops looking after so many.
+
+
+def subset_fits(rows: int) -> Limit:
+    """However many the rows, ten terms may be searched."""
+    most = min(SUBSET_FITS, max(2**10, SUBSET_ROWS // rows))
+    what = f"models for `best_subset` to fit to {rows:,} rows, by an estimate"
+    terms = min(15, most.bit_length() - 1)
+    return Limit(most, what, f"use `stepwise` or `lasso`, or screen with `top(…, {terms})` first")

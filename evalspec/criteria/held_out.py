@@ -29,6 +29,7 @@ from evalspec.resampling.splits import ChosenRows, Holdout, KFold, LeaveOneOut, 
 
 _MOST_PIECES = 48  # In one round: enough to keep workers busy and a progress bar moving.
 _MOST_SHOWN = 1_000_000  # Tested rows. More rounds would change no figure, and only fill memory.
+_MANY_GROUPS = 200  # With fewer, each moves a fit too far for a formula, and refits are quick.
 _FEW_TO_RANK = 20_000  # Rows. With more, each fold has enough of each class to show their spread.
 
 
@@ -82,7 +83,9 @@ class CrossValidation(Criterion):
         return self.repeats * len(self.splits(sample, 0))
 
     def has_formula(self, sample: Sample) -> bool:
-        return isinstance(self.splitter, LeaveOneOut) and sample.rows.groups is None
+        return isinstance(self.splitter, LeaveOneOut) and (
+            sample.rows.groups is None or len(self.splits(sample, 0)) >= _MANY_GROUPS
+        )
 
     def pieces(self, sample: Sample, batch: int) -> list[Piece]:
         count = len(self.splits(sample, 0))
@@ -130,23 +133,24 @@ class CrossValidation(Criterion):
     def _by_formula(
         self, piece: Piece, learner: Learner, sample: Sample
     ) -> Tally | FitError | None:
-        """Leave-one-out without refitting, but for the rows that the formula cannot do."""
+        """Leave-one-out without refitting, but for the rows or groups that have no formula."""
         if not self.has_formula(sample):
             return None
         tally, rows = Tally(), self.splits(sample, 0).tested.between(piece.start, piece.stop)
-        if len(rows.positions) > len(rows):  # Some row is left out together with its copies.
-            return None
+        if sample.rows.groups is None and len(rows.positions) > len(rows):
+            return None  # Some row is left out together with its copies.
         try:
             with numerical_failures():
                 every = sample.cache.get((learner, "loo"), lambda: learner.leave_one_out(sample))
                 if every is None:
                     return None
                 centre = every[rows.positions]
-                unknown = np.flatnonzero(np.isnan(centre))
+                unknown = np.flatnonzero(np.isnan(rows.sums(centre)))
                 for some in blocks(len(unknown), piece.batch):
-                    each = RowSets.of(list(rows.positions[unknown[some], None]))
+                    places = RowSets.of([np.arange(*rows.bounds[e : e + 2]) for e in unknown[some]])
+                    each = RowSets(rows.positions[places.positions], places.bounds)
                     refits = learner.fit_many(Samples(sample, each))
-                    centre[unknown[some]] = tally.watch(refits, each).centre
+                    centre[places.positions] = tally.watch(refits, each).centre
             self._score(tally, sample, learner.target, rows, Prediction(centre))
         except FitError as error:
             return error

@@ -31,7 +31,7 @@ class Learner(ABC):
         return Fits(self, samples)
 
     def leave_one_out(self, sample: Sample) -> Floats | None:
-        """Each row's prediction from the others, where a formula gives it; else NaN, or None."""
+        """Each row's prediction without it or its group, by a formula; else NaN, or None."""
         return None
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:

@@ -24,7 +24,8 @@ _SOLVED = 1e-13  # Of the length of a column.
 _FACTORED = Limit(
     8_000,  # Their factor and its inverse take a gigabyte.
     "levels beside the largest absorbed category for exact leverages",
-    "write `with se = hc1` or declare a `group`; in `compare`, use `cv` in place of `loo`",
+    "in `fit`, write `with se = hc1` or declare a `group`; in `compare`, use `cv` in place of "
+    "`loo`; in place of `predict`, use `result.predict` in Python",
 )
 
 
@@ -95,6 +96,11 @@ class Effects:
             found[rows] += (means * products).sum(axis=1)[own]
             found[rows] -= 2 * sum(products[own, at[rows]] * known[rows] for at, known in places)
         return found
+
+    def check_variances(self) -> None:
+        """Refuses now what `variances` would."""
+        if sum(self.sizes[1:]) > _FACTORED.most:
+            _FACTORED.check(int(np.count_nonzero(self._scales)))
 
     def first_basis(self) -> Floats:
         """Levels × rows: the first category's indicators, orthonormal under the weights."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, product
+from evalspec.arrays import Bools, Floats, Ints, product, sums_by
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
@@ -14,6 +14,8 @@ from evalspec.solvers.gram import LEAST_EIGENVALUE, Grams, UnitGrams
 from evalspec.solvers.normal_equations import MinimumNorm, NormalEquations
 
 _SOLVED_CELLS = 2**21  # Of the Gram matrices that are held at once.
+# A group's whole leverage. Those with more are refitted, and number at most 20 for each column.
+_SLIGHT = 0.05
 
 
 class LeastSquares:
@@ -83,15 +85,19 @@ class LeastSquares:
         return product(errors, self.unit_grams(units).columns[:-1].T)
 
     def left_out(self, sample: Sample, columns: Ints) -> Floats | None:
-        """Each row's residual from the fit without it; NaN where no such fit is determined."""
+        """Each row's residual without it or its group; NaN where that needs a refit."""
         slopes, regular = self.solve(sample.alone, None, columns)
         if not regular[0]:
             return None
         turn = self._basis.part(columns).to_columns if self._is_direct else np.eye(len(columns))
         gram = turn.T @ self._equations(sample.alone).grams[0] @ turn
         white = self._from_z(np.linalg.inv(np.linalg.cholesky(gram)) @ turn.T) @ self._values.T
-        slack = 1 - sample.weights * np.einsum("ji,ji->i", white, white)
+        leverages = sample.weights * np.einsum("ji,ji->i", white, white)
         residuals = self._residuals + self._values @ (self._slopes - slopes[0])
+        if (groups := sample.rows.groups) is not None:
+            whole = sums_by(groups, leverages)[groups]
+            return _without_groups(sample.weights, groups, white, residuals, whole)
+        slack = 1 - leverages
         return residuals / np.where(slack > LEAST_EIGENVALUE, slack, np.nan)
 
     def _refitted(self, equations: NormalEquations, columns: Ints) -> tuple[Floats, Bools]:
@@ -133,3 +139,18 @@ class LeastSquares:
 
     def _from_z(self, coefficients: Floats) -> Floats:
         return coefficients if self._is_direct else coefficients @ self._basis.to_columns.T
+
+
+def _without_groups(
+    weights: Floats, groups: Ints, white: Floats, residuals: Floats, leverages: Floats
+) -> Floats:
+    """The series of (I − H)⁻¹ times the residuals, H each group's block of the hat matrix."""
+    is_slight = leverages < _SLIGHT
+    total = term = residuals * is_slight
+    rest = most = leverages.max(initial=0, where=is_slight)
+    while rest > 1e-14:
+        pulls, term = weights * term, np.zeros(len(term))
+        for column in white:
+            term += column * sums_by(groups, column * pulls)[groups]
+        total, rest = total + term, rest * most
+    return np.where(is_slight, total, np.nan)

@@ -24,7 +24,7 @@ class Link:
     statsmodels: str  # The name of its class in `statsmodels.genmod.families.links`.
     forward: Callable[[Floats], Floats]
     inverse: Callable[[Floats], Floats]
-    # Of the mean, given the predictor and the mean. A link has either this or `derivatives`.
+    # Of the mean, given the predictor and the mean.
     slope: Callable[[Floats, Floats], Floats] | None = None
     # A chance can round to 0 or 1 at a far-out row that the model gets wrong, and the fit must
     # still feel that row. So these work from the share of events and the predictor: the row's
@@ -107,6 +107,7 @@ PROBIT = Link(
     "Probit",
     lambda mu: special_functions().ndtri(mu),
     lambda eta: special_functions().ndtr(eta),
+    lambda eta, mu: np.exp(-0.5 * eta**2) / np.sqrt(2 * np.pi),
     log_likelihood=_probit_likelihood,
     derivatives=_probit_derivatives,
 )
@@ -115,6 +116,7 @@ CLOGLOG = Link(
     "CLogLog",
     lambda mu: np.log(-np.log1p(-mu)),
     lambda eta: -np.expm1(-np.exp(eta)),
+    lambda eta, mu: np.exp(eta - np.exp(eta)),
     log_likelihood=_cloglog_likelihood,
     derivatives=_cloglog_derivatives,
 )

@@ -143,8 +143,12 @@ def test_only_leverages_limit_the_further_levels(monkeypatch):
     monkeypatch.setattr(effects, "_FACTORED", replace(effects._FACTORED, most=5))
 
     assert last("fit y ~ x + absorb(firm + year) with se = hc1", TABLE).table.se.notna().all()
-    with pytest.raises(EvalspecError, match="for exact leverages"):
-        last("fit y ~ x + absorb(firm + year)", TABLE)
+    assert last("fit y ~ x + absorb(firm + sector)", TABLE).table.se.notna().all()
+    assert last("compare y ~ x + absorb(firm + year) by loo with group = firm", TABLE).candidates
+    monkeypatch.setattr("evalspec.learners.absorbed.model.solve", None)
+    for spec in ("fit {}", "compare {} by aic, loo", "fit {} with se = hc1\npredict using data"):
+        with pytest.raises(EvalspecError, match="for exact leverages"):
+            last(spec.format("y ~ x + absorb(firm + year)"), TABLE)
 
 
 def test_a_chain_of_movers_too_long_to_factor_is_solved_or_refused(monkeypatch):

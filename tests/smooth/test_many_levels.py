@@ -162,7 +162,9 @@ def assert_same_answers(model, table, monkeypatch, builds=False):
 
     for ours, expected in zip(found, built, strict=True):
         assert (ours.errors, ours.notes) == (expected.errors, expected.notes)
-        numbers = (e.table.select_dtypes("number").filter(regex="^(?!p$)") for e in (ours, expected))
+        numbers = (
+            e.table.select_dtypes("number").filter(regex="^(?!p$)") for e in (ours, expected)
+        )
         assert_allclose(*numbers, rtol=1e-3, atol=1e-3)
     if found[0].errors:
         assert_allclose(found[0].table.se, built[0].table.se, rtol=1e-4)

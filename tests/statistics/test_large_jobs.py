@@ -96,13 +96,60 @@ def test_a_surveyed_search_finds_the_same_subset_or_is_refused(monkeypatch):
     expected = last(spec, table).table
 
     def allow(most):
-        limit = limits.SUBSET_FITS
-        monkeypatch.setattr(limits, "SUBSET_FITS", limits.Limit(most, limit.what, limit.way_out))
+        monkeypatch.setattr(limits, "SUBSET_FITS", most)
 
     allow(250)
     pd.testing.assert_frame_equal(last(spec, table).table, expected)
     allow(5)
     assert "use `stepwise` or `lasso`" in advice(spec, table)
+
+
+def test_a_search_of_more_rows_may_make_fewer_fits(monkeypatch):
+    table = random_table([f"x{each}" for each in range(1, 46)], 300)
+    table["y"] = np.arange(300) % 2
+    monkeypatch.setattr(limits, "SUBSET_ROWS", 300 * 2100)
+
+    said = advice("fit y ~ best_subset(x1..x45, 15) as binomial", table)
+    assert "to 300 rows" in said and "limit is 2,100" in said and "`top(…, 11)`" in said
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        "y ~ x + {1, far + factor(rare)}",
+        "y ~ choose(x + {1, far}, by = loo)",
+        "event ~ x + far + factor(rare) as binomial(probit)",
+        "count ~ x + offset(noise / 4) as poisson",
+    ],
+)
+def test_leaving_out_each_of_many_groups_gives_what_refitting_gives(models, monkeypatch):
+    table, rng = random_table(["x", "noise", "far"], 2000), np.random.default_rng(1)
+    table = table.assign(
+        y=table.x + table.noise,
+        event=(table.x + 2 * table.noise > 0).astype(int),
+        count=rng.poisson(np.exp(table.x / 2)),
+        far=np.exp(table.far),
+        rare=(table.index < 12).astype(int),
+        w=rng.uniform(0.5, 2, len(table)),
+        g=np.r_[[0] * 6, [1] * 6, rng.integers(0, 500, 1988)],
+    )
+    by = "cv(2)" if "choose" in models else "loo"
+    spec, refits = f"compare {models} by {by} with weights = w, group = g", []
+    fit_many = linear_model.Model.fit_many
+
+    def watched(model, samples):
+        refits.append(len(samples))
+        return fit_many(model, samples)
+
+    monkeypatch.setattr(linear_model.Model, "fit_many", watched)
+    found = last(spec, table)
+    assert sum(refits) < 100
+    monkeypatch.setattr(held_out, "_MANY_GROUPS", 10**6)
+    expected = last(spec, table)
+
+    assert_allclose(found.held_out.predicted, expected.held_out.predicted, rtol=2e-7)
+    pd.testing.assert_frame_equal(found.table, expected.table, rtol=1e-6)
+    assert found.notes == expected.notes
 
 
 @pytest.mark.parametrize(
@@ -126,13 +173,13 @@ def test_leaving_out_each_of_many_rows_gives_what_refitting_gives(model, monkeyp
     )
     spec, expanded = f"compare {model} by loo with weights = w", []
 
-    def watched(newton):
-        expanded.append(left_out_means(newton))
+    def watched(*given):
+        expanded.append(left_out_means(*given))
         return expanded[-1]
 
     monkeypatch.setattr(linear_model, "left_out_means", watched)
     found = last(spec, table).held_out.predicted
-    monkeypatch.setattr(linear_model, "left_out_means", lambda _: None)
+    monkeypatch.setattr(linear_model, "left_out_means", lambda *_: None)
 
     assert np.isnan(expanded[0]).mean() < 0.1
     assert_allclose(found, last(spec, table).held_out.predicted, rtol=2e-7)

@@ -33,10 +33,21 @@ class AbsorbedModel(Learner):
     def fit(self, sample: Sample) -> Fit:
         return self._fitted(sample, AbsorbedFit)
 
-    def leave_one_out(self, sample: Sample) -> Floats | None:
+    def check_leverages(self, sample: Sample, for_loo: bool) -> None:
+        """Raises `LimitError` now, where `loo`, or else standard errors, would after the fit."""
+        is_needed = self._has_formula(sample) if for_loo else bool(self.design.terms)
+        if is_needed and len(self._terms) > 1:
+            categories = Categories.learn(self.design, self._terms, sample)
+            categories.effects(sample, sample.pick(sample.weights)).check_variances()
+
+    def _has_formula(self, sample: Sample) -> bool:
         target, is_fixed = self.target, all(f.is_fixed for t in self._terms for f in t.factors)
         is_plain = target.family.is_least_squares and not target.transform and not sample.parent
-        if not (is_plain and is_fixed and without(self.design, self._terms).is_shared):
+        is_shared = is_fixed and without(self.design, self._terms).is_shared
+        return is_plain and is_shared and sample.rows.groups is None
+
+    def leave_one_out(self, sample: Sample) -> Floats | None:
+        if not self._has_formula(sample):
             return None
         fitted = self._fitted(sample, AbsorbedFit)
         leverages = AbsorbedInference(fitted).leverages

@@ -125,8 +125,9 @@ class Exhaustive:
     def _by_refitting(self, models: FittedInFull, members: Bools, deviances: Floats) -> None:
         tree = _Tree(self, models, members, deviances, self.ceilings(deviances)[0])
         root = _Branch(0, 0, self._start[0], -np.inf, True)
-        if 2 ** len(self.order) > limits.SUBSET_FITS.most:
-            tree.survey(root)
+        limit = limits.subset_fits(int(self.greedy.n[0]))
+        if 2 ** len(self.order) > limit.most:
+            tree.survey(root, limit)
         pending = [root]
         while pending:  # Depth first.
             pending += tree.forks(pending.pop())
@@ -153,14 +154,14 @@ class _Tree:
     ceilings: Floats
     fits: int = 0
 
-    def survey(self, root: _Branch) -> None:
+    def survey(self, root: _Branch, limit: limits.Limit) -> None:
         """Refuses a vast search at once, by following a sample of branches (Knuth, 1975)."""
         branches, weight, fits, rng = [root], 1.0, 0.0, generator(0, "branches")
         while branches:
             before = self.fits
             branches = [fork for each in branches for fork in self.forks(each)]
             fits += weight * (self.fits - before)
-            limits.SUBSET_FITS.check(float(f"{fits:.2g}"), or_more=True)
+            limit.check(float(f"{fits:.2g}"), or_more=True)
             if len(branches) > _SURVEYED:
                 weight *= (step := len(branches) / _SURVEYED)
                 places = (np.arange(_SURVEYED) + rng.random()) * step

@@ -70,7 +70,8 @@ class Model(Learner):
             return None
         if not target.family.is_least_squares:
             with suppress(FitError):  # All rows may have no fit, though the others have.
-                return left_out_means(space.newton(target)) if sample is space.sample else None
+                if sample is space.sample:
+                    return left_out_means(space.newton(target), sample.rows.groups)
             return None
         residuals = space.least_squares(target).left_out(sample, space.kept)
         return None if residuals is None else target.y - residuals

@@ -16,6 +16,7 @@ from evalspec.plan.criteria.forecasts import each_horizon
 from evalspec.plan.criteria.given import is_given, refitted_notes
 from evalspec.plan.criteria.table import bind_criterion, default_metrics
 from evalspec.plan.criteria.threshold import at_threshold, threshold_of
+from evalspec.plan.leverages import check_leverages
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.resampling.splits import DEFAULT_FOLDS
 from evalspec.results.common import Note
@@ -123,6 +124,9 @@ def plan_compare(statement: nodes.Analysis, above: Above) -> ComparePlan:
         return Thresholded(learner, learner.target, threshold, setting.seed, _is_flexible(entry))
 
     learners = list(map(tuned, make_rivals(candidates, may_absorb), candidates.entries))
+    if any(each.has_formula(candidates.everything) for each in criteria):
+        for learner in learners:
+            check_leverages(learner, candidates.everything, statement.span, for_loo=True)
     criteria = with_own_rows(criteria, candidates, learners, tuned)
     return ComparePlan(
         candidates, learners, criteria, headings, deciding, show_leak, picks_simplest, threshold

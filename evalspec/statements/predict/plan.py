@@ -10,6 +10,8 @@ from evalspec import limits
 from evalspec.arrays import Ints, narrowed
 from evalspec.errors import EvalspecError, counted
 from evalspec.expressions.evaluate import renumber
+from evalspec.plan.binding import make_learner
+from evalspec.plan.leverages import check_leverages
 from evalspec.plan.names.binder import Binder
 from evalspec.plan.names.datasets import Dataset, ForeignView, View
 from evalspec.plan.rows.setting import declared, passing, rows_kept
@@ -53,6 +55,9 @@ def plan_predict(statement: nodes.Analysis, above: Above) -> PredictPlan:
     if len(entries) == 1 and not entries[0].recipe.searches:
         groups = [each for special in entries[0].recipe.side.specials for each in special.groups]
         source.check([each.value for each in entries[0].recipe.factors if each not in groups])
+        if any(each.name == "absorb" for each in entries[0].recipe.side.specials):
+            learner = make_learner(entries[0], question.candidates)
+            check_leverages(learner, question.candidates.everything, statement.span)
     return PredictPlan(question, source)
 
 
