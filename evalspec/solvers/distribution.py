@@ -64,7 +64,6 @@ class Distribution:
         """
         if self.link.derivatives:
             return self.link.derivatives(y, eta)
-        assert self.link.slope
         mu = self.link.inverse(eta)
         if self.link.name == self.canonical:
             return y - mu, self.link.slope(eta, mu) if informs else mu

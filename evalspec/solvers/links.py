@@ -25,7 +25,7 @@ class Link:
     forward: Callable[[Floats], Floats]
     inverse: Callable[[Floats], Floats]
     # Of the mean, given the predictor and the mean.
-    slope: Callable[[Floats, Floats], Floats] | None = None
+    slope: Callable[[Floats, Floats], Floats]
     # A chance can round to 0 or 1 at a far-out row that the model gets wrong, and the fit must
     # still feel that row. So these work from the share of events and the predictor: the row's
     # log-likelihood, and its score and observed information.

@@ -66,12 +66,11 @@ class LinearPredictor(Fit):
     @property
     def has_rates(self) -> bool:
         """Whether a prediction is just the inverse link, whose slope has a formula."""
-        return not (self.target.transform or self.separated or not self.target.family.link.slope)
+        return not (self.target.transform or self.separated)
 
     def rates(self, linear: Floats, offset: Floats | None = None) -> Floats:
         """How fast each mean moves with its one linear predictor."""
         family, linear = self.target.family, linear if offset is None else linear + offset
-        assert family.link.slope is not None
         return family.link.slope(linear, family.mean(linear[None]))
 
     def columns_rebuilt(self, changed: frozenset[str]) -> int | None:

@@ -192,7 +192,7 @@ class SmoothInference(ExtendedInference):
 
     def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
         fit, link = self._fit, self._fit.target.family.link
-        if fit.target.transform or not link.slope:
+        if fit.target.transform:
             return None
         matrix, smooths = fit.matrix, fit.smooths
         built = matrix.encoding.build(rows.inputs, rows.n)
