@@ -109,6 +109,20 @@ JOBS = (
     ),
     _time("groups-of-4", "100,000 rows", _fours, "fit y ~ x1..x5 with group = family", most=1),
     _time(
+        "loo-groups",
+        "100,000 rows",
+        _fours,
+        "compare y ~ x1..x5 by loo with group = family",
+        most=1,
+    ),
+    _time(
+        "predict-levels",
+        "100,000 rows, 5,000 levels",
+        lambda: _fours().eval("firm = index // 20").eval("y = y + x2"),
+        "fit y ~ x1 + factor(firm); effects x1; predict using data",
+        most=1,
+    ),
+    _time(
         "compare-levels",
         "100,000 rows, 10,000 levels",
         lambda: _fours().eval("firm = index // 10").eval("y = y + x1"),

@@ -229,6 +229,14 @@ class Inference(ABC):
         """
         return None
 
+    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints] | None:
+        """Where `working_regression` has `levels`: each row's gradient, in three parts.
+
+        They are its mean's rate, its columns as written with the intercept's last, and its level
+        (-1 if unseen).
+        """
+        return None
+
     def group_variances(self, rows: NewRows) -> GroupVariances | None:
         """Where predictions also rest on the effects of groups, which are not among `estimates`."""
         return None

@@ -144,15 +144,6 @@ class ListedLevels(LevelsFit):
             )
             yield Remark("jackknife-failed", message, (self._label,))
 
-    def gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
-        """Each row's rate; its columns as written, the intercept's last; and its level, or -1."""
-        matrix, (codes, gaps) = self.matrix.on(rows.inputs, rows.n), self.categories.of(rows)
-        linear = matrix.values @ self.slopes[0] + self.shifts(self.solution.effects, codes) + gaps
-        kept = np.roll(self.kept, -1)
-        to_written = matrix.unscale(np.eye(len(matrix.scales))[kept])[:, kept]
-        columns = matrix.values[:, kept] @ np.linalg.inv(to_written).T
-        return self.rates(linear, matrix.offset), columns, codes[0]
-
     def lost_levels(self, uncertainty: Uncertainty) -> list[str]:
         is_lost = np.isnan(uncertainty.levels[0]) & ~self.is_unlimited if uncertainty.levels else ()
         return list(compress(("Intercept", *self._level_names[1:]), is_lost))
@@ -175,6 +166,14 @@ class _LevelInference(AbsorbedInference):
     @cached_property
     def working_regression(self) -> WorkingRegression:
         return self._fit.regression_with(self.within)
+
+    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
+        fit, kept = self._fit, np.roll(self._fit.kept, -1)
+        matrix, (codes, gaps) = fit.matrix.on(rows.inputs, rows.n), fit.categories.of(rows)
+        linear = matrix.values @ fit.slopes[0] + fit.shifts(fit.solution.effects, codes) + gaps
+        to_written = matrix.unscale(np.eye(len(matrix.scales))[kept])[:, kept]
+        columns = matrix.values[:, kept] @ np.linalg.inv(to_written).T
+        return fit.rates(linear, matrix.offset), columns, codes[0]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

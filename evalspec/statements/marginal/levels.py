@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, sums_by
-from evalspec.learners.absorbed.listed import ListedLevels
-from evalspec.learners.inference import WHOLE
+from evalspec.learners.inference import WHOLE, Inference
 from evalspec.learners.prediction import NewRows
+from evalspec.resampling.samples import Sample
 from evalspec.results.common import Uncertainty
 from evalspec.statements.marginal.delta import DeltaMethod, runs_from
 from evalspec.statements.standard_errors.levels import enlarged_residuals
@@ -22,15 +22,16 @@ class LevelDelta(DeltaMethod):
     Their correlations are those of how far each row or group moves them.
     """
 
-    fit: ListedLevels
+    sample: Sample
     requested: str | None
 
     @classmethod
-    def of(cls, fit: ListedLevels, own: Uncertainty, requested: str | None) -> "LevelDelta":
-        assert fit.inference
+    def of(
+        cls, inference: Inference, sample: Sample, own: Uncertainty, requested: str | None
+    ) -> "LevelDelta":
         dfs = own.every[1]
         whole = replace(own, df=float(np.median(dfs)), each_df=dfs)
-        return cls(fit.inference, whole, fit, requested)
+        return cls(inference, whole, sample, requested)
 
     @cached_property
     def _errors(self) -> Floats:
@@ -43,7 +44,7 @@ class LevelDelta(DeltaMethod):
         from scipy.sparse import diags_array
         from scipy.sparse.linalg import aslinearoperator
 
-        working, groups = self.inference.working_regression, self.fit.sample.rows.declared_groups
+        working, groups = self.inference.working_regression, self.sample.rows.declared_groups
         assert working and working.levels
         labels, errors = np.arange(len(working.residuals)), working.residuals
         if groups is not None:
@@ -66,10 +67,17 @@ class LevelDelta(DeltaMethod):
     @cached_property
     def _shares(self) -> Floats:
         """Of each level, in the average that an unseen one is given."""
-        return self.fit.counts[0] / self.fit.counts[0].sum()
+        working = self.inference.working_regression
+        assert working and working.levels
+        return sums_by(working.levels.codes, self.sample.counts) / self.sample.n
+
+    def _gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
+        found = self.inference.level_gradients(rows)
+        assert found
+        return found
 
     def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
-        rates, columns, codes = self.fit.gradients(rows)
+        rates, columns, codes = self._gradients(rows)
         pulls, sums = rates * weights, []
         for run in runs_from(starts, rows.n):
             of_levels = sums_by(codes[run] + 1, pulls[run], len(self._shares) + 1)
@@ -92,6 +100,6 @@ class LevelDelta(DeltaMethod):
         return found[:few, :few], crossed, np.r_[0, errors[few:] ** 2, unseen[-1]]
 
     def variances(self, rows: NewRows) -> Floats:
-        (rates, columns, codes), (among, crossed, own) = self.fit.gradients(rows), self._covariances
+        (rates, columns, codes), (among, crossed, own) = self._gradients(rows), self._covariances
         of_linear = np.vecdot(columns @ among + 2 * crossed[codes], columns) + own[codes]
         return rates**2 * of_linear.clip(min=0)

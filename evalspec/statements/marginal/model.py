@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.learners.absorbed.listed import ListedLevels
 from evalspec.learners.fit import Fit
 from evalspec.learners.prediction import NewRows
 from evalspec.plan.candidates import Candidates, Entry
@@ -41,17 +40,18 @@ class Questioned:
         if final.finalist.entry.recipe.procedure:
             return cls(final, None, "they would ignore the selection or shrinkage")
         fit, uncertainty = final.fit, final.uncertainty(workers)
-        inference, is_lost = fit.inference, isinstance(fit, ListedLevels) and fit.is_within_groups
+        inference, has_levels = fit.inference, bool(uncertainty and uncertainty.levels)
+        is_lost = fit.listed_levels and not has_levels and not fit.is_perfect  # Within groups.
         if fit.separated or is_lost or (uncertainty and not _is_finite(uncertainty)):
             return cls(final, None, "some coefficients have no standard error")
         if inference is None or uncertainty is None:
             return cls(final, None, "this model has no standard errors")
-        if not isinstance(fit, ListedLevels):
+        if not fit.listed_levels:
             return cls(final, DeltaMethod(inference, uncertainty), None)
         if fit.sample.rows.times is not None:  # Serial correlation does not come from `moves`.
             return cls.of(final.in_full, workers)
         requested = requested_errors(final.finalist.candidates.setting)
-        return cls(final, LevelDelta.of(fit, uncertainty, requested), None)
+        return cls(final, LevelDelta.of(inference, fit.sample, uncertainty, requested), None)
 
     @property
     def fit(self) -> Fit:
