@@ -46,3 +46,9 @@ def test_an_absorbed_category_keeps_its_place_and_says_what_is_untested(monkeypa
 
     assert [each.name for each in both.last.fitted_terms] == ["firm", "x", "z"]
     assert "`firm` has so many levels" in notes(both, "no-nested-test")
+
+
+def test_an_additive_model_averages_the_finite_effects_too():
+    whole, rest = (last("fit event ~ s(x) + firm as binomial", e) for e in (ROWS, ROWS[~IS_SPARSE]))
+
+    assert_allclose(whole.predict(NEW), rest.predict(NEW), atol=0.02)

@@ -195,9 +195,8 @@ class DrawnLevels(LevelsFit):
             within = Within.of(effects(self.sample, self.sample.pick(self.sample.weights)), x)
             null, is_spoilt = within.basis.null_space(), is_spoilt.copy()
             slopes = null @ np.eye(len(is_spoilt))[kept]
-            is_lost |= (np.abs(self.as_levels(slopes, -null @ within.between)) > _INVOLVED).any(
-                axis=0
-            )
+            levels = self.as_levels(slopes, -null @ within.between)
+            is_lost |= (np.abs(levels) > _INVOLVED).any(axis=0)
             is_spoilt |= (np.abs(slopes) > _INVOLVED).any(axis=0)
         return np.where(np.r_[is_spoilt, is_lost][reference.order], np.nan, self._values)
 

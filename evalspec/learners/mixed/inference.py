@@ -95,9 +95,8 @@ class MixedInference(Inference):
             return None
         x, rates = fit.rates(rows)
         sums = np.array([(weights[run] * rates[run]) @ x[run] for run in runs])
-        return np.tensordot(np.linalg.inv(self._to_written), sums @ fit.problem.to_columns, (1, 1))[
-            ..., None
-        ]
+        in_basis = sums @ fit.problem.to_columns
+        return np.asarray(np.linalg.solve(self._to_written, in_basis.T))[..., None]
 
     @cached_property
     def _errors(self) -> PredictionErrors:

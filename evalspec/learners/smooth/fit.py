@@ -66,7 +66,7 @@ class SmoothFit(ExtendedFit):
         return self.predict_by(self.solution.coefficients, rows)
 
     def predict_by(self, coefficients: Floats, rows: NewRows) -> Prediction:
-        matrix = self.matrix
+        matrix = self.predicting
         built = matrix.encoding.build(rows.inputs, rows.n)
         slopes = self.smooths.slopes(coefficients) / matrix.scales
         linear = (built.values - matrix.centres) @ slopes
