@@ -117,11 +117,11 @@ draws_se <- function(draw) apply(do.call(rbind, spread(1:2000, function(rep) dra
 now <- function() if (arguments[3] == "cpu") sum(proc.time()[1:2]) else as.numeric(Sys.time())
 job <- parse(in_folder("job.R"))
 times <- c()
-for (cores in rep(c(as.integer(arguments[2]), 1), 3)) {
+for (cores in rep(c(rep(as.integer(arguments[2]), 2), 1), 2)) {
   set.seed(1, kind = if (cores > 1) "L'Ecuyer-CMRG" else "default")
   started <- now()
   answer <- eval(job)
   times <- c(times, now() - started)
-  if (sum(times) > as.numeric(arguments[4])) break
+  if (sum(times) > as.numeric(arguments[4]) && (length(times) > 1 || sum(times) > 6)) break
 }
 cat(format(c(min(times), answer), digits = 17))

@@ -23,7 +23,8 @@ _LOGISTIC = partial(data.regression, binary=True)
 JOBS = (
     _grown("polynomial-cv", "2,000,000 rows", partial(data.curve, 2_000_000), ".lm.fit"),
     _grown("logistic-loo", "15,000 × 5", lambda: _LOGISTIC(15_000, 5).iloc[:, :-1], _JOBLIB),
-    _grown("alpha", "100,000 rows", partial(data.portfolio, 100_000), "scipy.stats.bootstrap"),
+    # SciPy's BCa interval is quadratic in the rows.
+    _grown("alpha", "100,000 rows", partial(data.portfolio, 100_000), "boot"),
     _grown(
         "gaussian-coef",
         "50,000 × 10",

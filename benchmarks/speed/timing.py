@@ -31,6 +31,7 @@ from speed.outcomes import Outcome, Race, Reading, Timing
 PATIENCE_SECONDS = 1.5  # A timing is repeated until this much has been spent on it,
 MOST_RUNS = 6  # or it has run this often.
 LIMIT_SECONDS = 40
+_LONG_SECONDS = 6  # A peer that takes longer gains little from being warm.
 _NO_PACKAGE = 3  # The exit status of peers.R.
 _WARM_UP = """
     fit y ~ ns(x1, 3); fit claims ~ x1 as negbin; fit cost ~ x1 as gamma
@@ -78,8 +79,8 @@ class Bench:
 
     def _race(self, job: Job) -> Race:
         given = job.data()
-        # A first run may have to compile a solver.
-        ours, expected = self._best(partial(job.ours, given), least_runs=2)
+        job.ours(given)  # It may have to compile a solver.
+        ours, expected = self._best(partial(job.ours, given))
         ways = commands.interfaces(job.ours.text, given) if job.every_interface else {}
         interfaces = tuple(Timing(name, self._best(way)[0]) for name, way in ways.items())
         timings, faults, left_out = [], [], []
@@ -104,7 +105,8 @@ class Bench:
             return self._best(work, [_one_thread])
         if peer.plain_loop:
             return self._best(work, [_one_thread, nullcontext], least_runs=2)
-        return self._best(work, [_processes, _one_thread, nullcontext])
+        # A first run may have to start the processes again.
+        return self._best(work, [_processes, _processes, _one_thread, nullcontext], least_runs=2)
 
     def _in_r(self, peer: RPeer, table: pd.DataFrame) -> tuple[float, Any]:
         if not shutil.which("Rscript"):
@@ -145,7 +147,8 @@ class Bench:
                 started = clock()
                 answer = work()
                 spent.append(clock() - started)
-            if sum(spent) > PATIENCE_SECONDS and len(spent) >= least_runs:
+            is_enough = len(spent) >= least_runs or sum(spent) > _LONG_SECONDS
+            if sum(spent) > PATIENCE_SECONDS and is_enough:
                 break
         return min(spent), answer
 
