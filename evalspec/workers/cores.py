@@ -26,9 +26,11 @@ if TYPE_CHECKING:
     from evalspec.workers.processes import Process
 
 TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
+_SETTLING_SECONDS = 2.0  # The most that they run before that trial begins.
 WORTH_STARTING_SECONDS = 0.3  # Of time that would be saved, were all the cores at work.
+_START_SECONDS = 0.7  # About when a process is ready.
 _BUSY_ENOUGH = 0.85  # Threads that keep this share of the cores busy gain nothing from processes.
-_REHEARSAL_SECONDS = 0.05  # A chunk this quick is cheap to run twice.
+_REHEARSAL_SECONDS = 0.5  # A chunk this quick costs less to run twice than imports to wait for.
 _AHEAD_PER_CORE = 6  # Enough to cover a slow chunk, and few enough that results do not pile up.
 
 
@@ -75,7 +77,12 @@ class _Dispatch:
         self._ready: deque[Process] = deque()  # Those that hold this work and have no chunk.
         self._done = 0
         self._may_start_processes = True
+        self._begin_trial()
+        self._is_settled = False
+
+    def _begin_trial(self) -> None:
         self._started, self._cpu_at_start = time.monotonic(), time.process_time()
+        self._done_at_start = self._done
 
     def results(self, advance: Callable[[int], None]) -> Iterator[Any]:
         waiting, running = iter(self._chunks), deque[Future[Any]]()
@@ -88,7 +95,9 @@ class _Dispatch:
                     yield running.popleft().result()
                     self._done += 1
                 advance(self._done)
-                if self._may_start_processes:
+                if not self._is_settled:
+                    self._settle()
+                elif self._may_start_processes:
                     self._start_processes_if_they_repay()
             self._cores.seconds_lost += self._idle_share() * self._elapsed()
         finally:
@@ -105,25 +114,32 @@ class _Dispatch:
             return result
         return self._work.run(chunk)
 
+    def _settle(self) -> None:
+        """The first chunks wait for imports and shared work, which a process would only repeat."""
+        if self._done > self._cores.count or self._elapsed() > _SETTLING_SECONDS:
+            self._is_settled = True
+            self._begin_trial()
+
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
 
     def _pace(self) -> float:
         """Seconds for each chunk. Until each thread has finished one, it is a lower bound."""
-        return self._elapsed() / max(self._done, self._cores.count)
+        return self._elapsed() / max(self._done - self._done_at_start, self._cores.count)
 
     def _idle_share(self) -> float:
         """The share of the cores that our threads have left unused, if it is enough to matter."""
-        if (elapsed := self._elapsed()) < TRIAL_SECONDS:
+        if not self._is_settled or (elapsed := self._elapsed()) < TRIAL_SECONDS:
             return 0.0
         busy = (time.process_time() - self._cpu_at_start) / (self._cores.count * elapsed)
         return 1 - busy if busy < _BUSY_ENOUGH else 0.0
 
     def _start_processes_if_they_repay(self) -> None:
         cores, left = self._cores, len(self._chunks) - self._done
-        at_stake = self._idle_share() * self._pace() * left
+        idle, remaining = self._idle_share(), self._pace() * left
+        at_stake = idle * max(0, remaining - _START_SECONDS) + cores.seconds_lost
         wanted = min(cores.count - 1, left - cores.count)  # Each thread has begun a chunk.
-        if wanted < 1 or not at_stake or at_stake + cores.seconds_lost < WORTH_STARTING_SECONDS:
+        if wanted < 1 or not idle or at_stake < WORTH_STARTING_SECONDS:
             return
         try:
             pickled = self._work.pickled()
