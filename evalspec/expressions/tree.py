@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -25,7 +26,7 @@ class Expr:
     by_row: bool = field(init=False, repr=False)  # Whether it has a value for each row.
 
     def __post_init__(self) -> None:
-        own = [getattr(self, each.name) for each in fields(self) if each.repr]
+        own = [getattr(self, name) for name in self._own_fields()]
         identity = repr((type(self).__name__, own, [part.key for part in self.parts]))
         vars(self).update(
             key=blake2b(identity.encode(), digest_size=12).hexdigest(),
@@ -38,6 +39,11 @@ class Expr:
             by_row=isinstance(self, Source | Defined | Draw | Lag)
             or (not isinstance(self, Summary) and any(part.by_row for part in self.parts)),
         )
+
+    @classmethod
+    @cache
+    def _own_fields(cls) -> list[str]:
+        return [each.name for each in fields(cls) if each.repr]
 
     def __getstate__(self) -> tuple[list["Expr"], dict[str, Any]]:
         """Puts some deep parts first, so that `pickle` never descends far to one that it knows."""
@@ -156,6 +162,7 @@ def nodes_in(
             yield expr
         elif expr.key not in seen:
             seen.add(expr.key)
-            pending.append((expr, True))
-            if not stop_at(expr):
-                pending.extend((part, False) for part in reversed(expr.parts))
+            if not expr.parts or stop_at(expr):
+                yield expr
+            else:
+                pending += (expr, True), *((part, False) for part in reversed(expr.parts))

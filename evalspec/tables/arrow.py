@@ -3,8 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Collection
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from evalspec.tables.reading import ColumnContext, NestedError, Reading, as_dama
 from evalspec.tables.series import read_series, stored_series
 from evalspec.tables.table import Table
 
+_MOST_READS, _READ_CELLS = 100, 2**18
 # As floats, the whole numbers of a column with gaps could lose digits.
 _DTYPES = {
     pa.int64(): pd.Int64Dtype(),
@@ -46,6 +46,7 @@ class ArrowTable(Table):
         """`ordered` are dictionaries that have an order, although their type does not say so."""
         limits.CELLS.check(rows)
         self._fetch, self._file_hash, self._ordered = fetch, file_hash, ordered
+        self._in_memory = file_hash is None
         from_pandas = schema.pandas_metadata or {}
         self._dtypes = {
             each.get("field_name"): each["numpy_type"] for each in from_pandas.get("columns", ())
@@ -93,7 +94,6 @@ class ArrowTable(Table):
         if pa.types.is_nested(_storage(self._fields[position].type)):
             raise NestedError(context.name, self._file)
         limits.CELLS.check(self.rows * (len(self._readings) + 1))
-        context = replace(context, in_memory=self._file_hash is None)
         return read_series(self._series(position), context)
 
     def _stored(self, position: int) -> pa.ChunkedArray:
@@ -167,20 +167,36 @@ def read_parquet(source: pa.NativeFile, file: str, options: ReadOptions, sha256:
         categories = {each.name: each for each in original if pa.types.is_dictionary(each.type)}
         schema = pa.schema([categories.get(each.name, each) for each in schema], schema.metadata)
 
-    def fetch(name: str) -> pa.ChunkedArray:
-        return parquet.read([name], use_threads=False).column(name)
+    def read(places: range) -> pa.Table:
+        return parquet.read([names[place] for place in places], use_threads=False)
 
-    return ArrowTable(schema, parquet.metadata.num_rows, fetch, file, options, sha256)
+    names, rows = schema.names, parquet.metadata.num_rows
+    return ArrowTable(schema, rows, _by_name(read, names, rows), file, options, sha256)
 
 
 def read_arrow(source: pa.NativeFile, file: str, options: ReadOptions, sha256: str) -> Table:
     schema = pa.ipc.open_file(source).schema
 
-    def fetch(name: str) -> pa.ChunkedArray:
-        only = pa.ipc.IpcReadOptions(included_fields=[schema.names.index(name)])
-        return pa.ipc.open_file(source, options=only).read_all().column(0)
+    def read(places: range) -> pa.Table:
+        only = pa.ipc.IpcReadOptions(included_fields=list(places))
+        return pa.ipc.open_file(source, options=only).read_all()
 
-    return ArrowTable(schema, len(fetch(schema.names[0])), fetch, file, options, sha256)
+    rows = len(read(range(1)))
+    return ArrowTable(schema, rows, _by_name(read, schema.names, rows), file, options, sha256)
+
+
+def _by_name(
+    read: Callable[[range], pa.Table], names: list[str], rows: int
+) -> Callable[[str], pa.ChunkedArray]:
+    """Each read passes over the whole schema, so a wide file's columns come with neighbours."""
+    step = max(1, min(len(names) // _MOST_READS, _READ_CELLS // max(1, rows)))
+    places = {name: place for place, name in enumerate(names)}
+
+    @lru_cache(maxsize=1)
+    def block(start: int) -> pa.Table:
+        return read(range(len(names))[start : start + step])
+
+    return lambda name: block(places[name] // step * step).column(name)
 
 
 def collect(frame: Any, name: str) -> Table:

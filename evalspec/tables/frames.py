@@ -1,7 +1,6 @@
 """A frame in memory as a table: one of pandas directly, and any other by way of Arrow."""
 
 import hashlib
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -20,7 +19,8 @@ from evalspec.tables.table import Table
 
 AnyFrame: TypeAlias = Any  # Of pandas, polars (also lazy), Arrow or DuckDB.
 
-_WIDE = 100  # From this many columns, making a Series of each costs more than copying them all.
+# For so many columns of so few rows, making a Series of each costs more than copying them all.
+_WIDE, _SHORT = 30, 50_000
 
 
 def is_frame(value: object) -> bool:
@@ -69,7 +69,7 @@ class FrameTable(Table):
     ) -> None:
         limits.CELLS.check(frame.size)
         self._frame = frame if file_hash else _snapshot(frame)
-        self._file_hash = file_hash
+        self._file_hash, self._in_memory = file_hash, file_hash is None
         names = tuple(map(label_of, frame.columns.tolist()))
         self._index_levels = _index_levels(frame.index, names)
         index = tuple(self._index_levels)
@@ -85,7 +85,6 @@ class FrameTable(Table):
         return f"row {row + 1} (index {label_of(self._frame.index[row])} of {file})"
 
     def _read(self, position: int, context: ColumnContext) -> Reading:
-        context = replace(context, in_memory=self._file_hash is None)
         if position in self._wide_floats and not context.options.missing and not context.declared:
             return finite_numbers(self._wide_floats[position], context)
         series = self._series(position)
@@ -105,7 +104,7 @@ class FrameTable(Table):
     @cached_property
     def _wide_floats(self) -> dict[int, Floats]:
         positions = np.flatnonzero(self._frame.dtypes.to_numpy() == np.dtype(float)).tolist()
-        if len(positions) < _WIDE:
+        if len(positions) < _WIDE or self.rows > _SHORT:
             return {}
         run = slice(positions[0], positions[-1] + 1)  # Unlike a list, a slice makes no copy.
         floats = self._frame.iloc[:, run if run.stop - run.start == len(positions) else positions]

@@ -32,6 +32,8 @@ _PERHAPS_INDEX = ("index", "level_0")
 
 
 class Table(ABC):
+    _in_memory = False
+
     def __init__(
         self,
         name: str,
@@ -153,14 +155,16 @@ class Table(ABC):
                 f"as columns {places[0]} and {places[1]}",
                 hint="rename one of them",
             )
-        context = ColumnContext(name, self._options, self._declared.get(name))
+        context = ColumnContext(name, self._options, self._declared.get(name), self._in_memory)
         try:
             reading = self._read(self._positions[name], context)
         except CellError as error:
             where = self._locate(error.row, self._file)
             message = f"column `{name}` has {quoted(error.cell)} in {where}"
             raise EvalspecError(f"{message}, {error.problem}", hint=error.hint) from None
-        values = reading.column.values.view()
-        values.flags.writeable = False
-        self._readings[name] = replace(reading, column=replace(reading.column, values=values))
-        return self._readings[name]
+        if reading.column.values.flags.writeable:
+            values = reading.column.values.view()
+            values.flags.writeable = False
+            reading = replace(reading, column=replace(reading.column, values=values))
+        self._readings[name] = reading
+        return reading

@@ -15,6 +15,7 @@ import pyreadstat
 import pytest
 
 from evalspec.errors import EvalspecError
+from evalspec.tables import ReadOptions, read_table
 
 CODES = pd.DataFrame(
     {"scale": [0, 4, 10, 7], "agree": [2, 1, -2, 1], "job": [1, 2, 3, 1], "age": [30, 99, 41, 52]}
@@ -25,6 +26,17 @@ LABELS = {
     "job": {1: "Clerk", 2: "Other", 3: "Other"},
     "age": {99: "Refused"},
 }
+
+
+@pytest.mark.parametrize("form", ["parquet", "feather"])
+def test_each_column_of_a_wide_file_is_its_own_in_any_order(tmp_path, form):
+    names = [f"x{place}" for place in range(450)]
+    getattr(pd.DataFrame([range(450), range(1, 451)], columns=names), f"to_{form}")(tmp_path / "t")
+
+    table = read_table(tmp_path / "t", ReadOptions())
+
+    for place in (449, 0, 3, 4, 448, 200):
+        assert table.column(names[place]).values.tolist() == [place, place + 1]
 
 
 @pytest.fixture
