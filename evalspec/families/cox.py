@@ -41,7 +41,7 @@ _CHECK_COLUMNS = (
 
 
 class CoxModel(LikelihoodModel):
-    has_steady_curvature = True
+    has_steady_curvature = solves_batches = True
 
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.target = target

@@ -10,6 +10,11 @@ from evalspec.resampling.units import Units
 class Shortcuts:
     is_quick = False  # Whether a sample needs only a few totals, and no pass over its rows.
 
+    @property
+    def shares_work(self) -> bool:
+        """Whether `solve` is so quick that a batch should not be split up."""
+        return False
+
     def solve(self, batch: Batch, wanted: tuple[str, ...]) -> tuple[Floats, Bools] | None:
         """Samples × the statistics `wanted`, and which samples they hold for."""
         return None

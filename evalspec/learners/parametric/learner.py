@@ -82,12 +82,16 @@ class _FromAllRows(Shortcuts):
     units: Units  # Of the rows. The pieces are sets of these.
     keeps_columns: bool  # Whether every resample has those of the fit.
 
+    @property
+    def shares_work(self) -> bool:
+        is_regular = self.keeps_columns and not self.fit.separated
+        return is_regular and isinstance(self.fit, ParametricFit) and self.fit.model.solves_batches
+
     def solve(self, batch: Batch, wanted: tuple[str, ...]) -> tuple[Floats, Bools] | None:
         fit = self.fit
-        if not (self.keeps_columns and wanted == ("coef",) and isinstance(fit, ParametricFit)):
+        if not (self.shares_work and wanted == ("coef",) and isinstance(fit, ParametricFit)):
             return None
-        if fit.separated or (points := fit.model.solve_batch(fit.sample, fit.peak, batch)) is None:
-            return None
+        points = fit.model.solve_batch(fit.sample, fit.peak, batch)
         return fit.model.written.at(points), ~np.isnan(points.sum(axis=1))
 
     def without(self, pieces: Units) -> Floats | None:

@@ -70,6 +70,7 @@ class LibraryResults:
 class ParametricModel(ABC):
     """Methods that take a sample get this model's own, or a resample of it."""
 
+    solves_batches = False  # Whether it has a way with resamples that beats a loop.
     design: Design
     target: AnyTarget
     columns: PredictorColumns  # Of the formula's ordinary terms.
@@ -98,9 +99,9 @@ class ParametricModel(ABC):
     ) -> LibraryResults | None:
         """statsmodels' results for the response `name`, with these figures in them."""
 
-    def solve_batch(self, sample: Sample, known: Peak, batch: Batch) -> Floats | None:
-        """Resamples × parameters, where that beats a loop. NaN for one that is irregular."""
-        return None
+    def solve_batch(self, sample: Sample, known: Peak, batch: Batch) -> Floats:
+        """Resamples × parameters, if it `solves_batches`. NaN for one that is irregular."""
+        raise NotImplementedError
 
     def summed_gradients(
         self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]

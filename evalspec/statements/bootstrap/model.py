@@ -24,7 +24,7 @@ class ModelStatistics(Subject):
         # Whatever separates all the rows separates any sample of them, unless terms can change.
         self.is_hopeless = fit.separated and fit.selected is None and not fit.inference
         self.is_quick = self.is_hopeless or self.shortcuts.is_quick
-        self.shares_work = learner.shares_work(units.rows)
+        self.shares_work = learner.shares_work(units.rows) or self.shortcuts.shares_work
         statistics = {name: self._statistic(name, fit) for name in wanted}
         self._widths = {name: len(values) for name, values in statistics.items()}
         self.estimates = np.concatenate(list(statistics.values()))
