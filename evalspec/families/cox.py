@@ -51,7 +51,8 @@ class CoxModel(LikelihoodModel):
         self._coding = StrataCodes.learn(design, sample)
         self._strata = self._coding.of(NewRows(design.inputs, len(target.y)))
         informative = partial(self._within_risk_sets, sample)
-        self.columns = PredictorColumns.learn(design, sample, True, informative)
+        outcomes = [self._events[sample.present] > 0]
+        self.columns = PredictorColumns.learn(design, sample, True, informative, outcomes)
         self.design = self.columns.matrix.encoding.design
         self.written, self.extents = AsWritten.of(self.columns), self.columns.extents
         self._order = np.lexsort((-self._times, self._strata))

@@ -89,7 +89,8 @@ class OrdinalModel(LikelihoodModel):
         if len(self._seen) < 2:
             raise FitError(f"all its rows are of the class `{target.classes[self._seen[0]]}`")
         self._codes = np.searchsorted(self._seen, target.y)
-        self.columns = columns = PredictorColumns.learn(design, sample, has_baseline=True)
+        outcomes = [sample.pick(target.y) != each for each in self._seen[[0, -1]]]
+        self.columns = columns = PredictorColumns.learn(design, sample, True, outcomes=outcomes)
         self.design = columns.matrix.encoding.design
         names = ["|".join(pair) for pair in pairwise(target.classes[each] for each in self._seen)]
         flags = np.zeros(len(names), bool), np.full(len(names), columns.is_entangled[0])

@@ -85,13 +85,15 @@ def _inflated(count: _ByRow, is_zero: Any, log_odds: Floats) -> _ByRow:
 class ZeroInflatedModel(LikelihoodModel):
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.design, self.target = design, target
-        if not sample.pick(target.y).any():
+        if not (is_positive := sample.pick(target.y) > 0).any():
             raise FitError("all its counts are zero")
         self._has_theta = cast(_ZeroInflated, target.family).has_theta
         self._values, self._places = numbered(target.y)
         of_zeros = next(map(design.inside, design.specials), Design((), True, (), design.inputs))
-        self.columns = PredictorColumns.learn(design, sample)
-        self._zeros = PredictorColumns.learn(frozen_like(design, of_zeros, sample), sample)
+        self.columns = PredictorColumns.learn(design, sample, outcomes=[is_positive])
+        self._zeros = PredictorColumns.learn(
+            frozen_like(design, of_zeros, sample), sample, outcomes=[is_positive, ~is_positive]
+        )
         zeros = AsWritten.of(self._zeros)
         zeros = zeros._replace(
             names=[f"zero: {name}" for name in zeros.names],

@@ -86,9 +86,13 @@ def test_a_closed_pipe_is_not_taken_for_a_false_expect(tmp_path, closed, command
     assert status or not done.stderr
 
 
-def test_the_command_limits_apples_blas(evalspec, monkeypatch):
+def test_the_command_limits_apples_blas(monkeypatch):
     monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
+    program = (
+        "import atexit, os; from evalspec.cli import main; "
+        "atexit.register(lambda: print(os.environ['VECLIB_MAXIMUM_THREADS'])); main()"
+    )
 
-    evalspec("--version")
+    printed = subprocess.check_output([sys.executable, "-c", program, "--version"], text=True)
 
-    assert os.environ["VECLIB_MAXIMUM_THREADS"] == "1"
+    assert printed.split()[-1] == "1"

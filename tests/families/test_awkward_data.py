@@ -232,3 +232,24 @@ def test_a_negbin_fit_without_its_theta_gets_no_logloss(monkeypatch):
 def test_an_engine_that_is_not_used_is_named():
     assert "`x`" in notes(last(f"fit {COX}", TABLE, engine="statsmodels"), "engine-unused")
     assert not notes(last("fit y ~ x", TABLE, engine="statsmodels"), "engine-unused")
+
+
+@pytest.mark.filterwarnings("ignore:.*had a level")
+@pytest.mark.parametrize(
+    "model", ["count ~ {} as zip", "grade ~ {} as ordinal", "Surv(time, event) ~ {}"]
+)
+def test_an_unseen_level_gets_no_part_of_an_infinite_effect(model):
+    rng = np.random.default_rng(0)
+    x, firm = rng.normal(size=400), np.arange(400) % 10
+    table = pd.DataFrame({"x": x, "firm": firm, "time": rng.exponential(np.exp(-x))}).assign(
+        count=rng.poisson(np.exp(1 + x / 2)) * (rng.random(400) < 0.7) * (firm < 8),
+        grade=np.digitize(x + rng.logistic(size=400), [-1, 1]) * (firm < 8),
+        event=1 * (firm < 8),
+    )
+    spec, new = f"fit {model.format('x + factor(firm)')}", pd.DataFrame({"x": 0, "firm": [3, 99]})
+
+    found, without = (
+        last(spec, rows).predict(new).to_numpy() for rows in (table, table[table.firm < 8])
+    )
+
+    assert found[1] / found[0] == pytest.approx(without[1] / without[0], rel=0.01)

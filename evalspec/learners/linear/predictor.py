@@ -13,7 +13,11 @@ from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix
 from evalspec.learners.fit import Coefficients, Fit, Likelihood
 from evalspec.learners.linear.glm import GlmTarget
-from evalspec.learners.linear.sparse_levels import averaging_the_rest, sparse_levels
+from evalspec.learners.linear.sparse_levels import (
+    averaging_the_rest,
+    needed_outcomes,
+    sparse_levels,
+)
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.resampling.samples import RowSets
 from evalspec.solvers.distribution import gaussian_likelihood
@@ -48,7 +52,8 @@ class LinearPredictor(Fit):
         return averaging_the_rest(self.matrix, self.sparse_levels())
 
     def sparse_levels(self) -> Iterator[tuple[str, Levels, Bools]]:
-        return sparse_levels(self.matrix, self.columns, self.sample, self.y, self.target.family)
+        outcomes = needed_outcomes(self.y, self.target.family)
+        return sparse_levels(self.matrix, self.columns, self.sample, outcomes)
 
     @property
     def own_linear(self) -> Floats:

@@ -1,6 +1,6 @@
 """Levels that lack some outcome, and whose effects therefore have no limit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,21 +12,27 @@ from evalspec.resampling.samples import Sample
 from evalspec.solvers.distribution import Distribution
 
 
+def needed_outcomes(y: Floats, family: Distribution) -> list[Bools]:
+    """The kinds of row of which a level needs one each."""
+    if family.predictors > 1:
+        return [y == each for each in range(family.predictors + 1)]
+    return [y > 0, y < 1] if family.response == "binary" else [y > 0]
+
+
 def sparse_levels(
-    matrix: Matrix, columns: Ints, sample: Sample, y: Floats, family: Distribution
+    matrix: Matrix, columns: Ints, sample: Sample, outcomes: Sequence[Bools]
 ) -> Iterator[tuple[str, Levels, Bools]]:
-    """For each main effect of a category among the `columns`: its label, levels, and which lack."""
+    """For each main effect of a category among the `columns`: its label, levels, and which lack.
+
+    The `outcomes` are of the rows that are present in the sample.
+    """
     encoding = matrix.encoding
     coders = dict(zip(encoding.design.factors, encoding.coders, strict=True))
     for index, term in enumerate(encoding.design.terms):
         is_main = len(term.factors) == 1 and index in encoding.term_of_column[columns]
         if is_main and isinstance(coder := coders[term.factors[0]], Levels):
             codes = sample.pick(coder.codes(encoding.column(term.factors[0], len(sample.rows))))
-            if family.predictors > 1:
-                outcomes = [y == each for each in range(family.predictors + 1)]
-            else:
-                outcomes = [y > 0, y < 1] if family.response == "binary" else [y > 0]
-            counts = [sums_by(codes, each * 1.0, len(coder.shares)) for each in outcomes]
+            counts = [sums_by(codes, each.astype(float), len(coder.shares)) for each in outcomes]
             is_present = np.bincount(codes, minlength=len(coder.shares)) > 0
             yield term.label, coder, is_present & ~np.all(counts, axis=0)
 

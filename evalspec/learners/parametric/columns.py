@@ -1,6 +1,6 @@
 """One linear predictor's columns: orthonormal for the solver, and as written for the reader."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import Matrix, frozen_like, matrix_for
+from evalspec.learners.linear.sparse_levels import averaging_the_rest, sparse_levels
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import ALIASED, OrthonormalBasis
@@ -22,6 +23,8 @@ class PredictorColumns:
     matrix: Matrix
     first: int  # 1 where a baseline, such as cut points, stands in for the intercept.
     basis: OrthonormalBasis  # Of the columns from the first.
+    # Of the sample's rows. A level that lacks one of these kinds has an effect without limit.
+    outcomes: Sequence[Bools] = ()
 
     @classmethod
     def learn(
@@ -30,6 +33,7 @@ class PredictorColumns:
         sample: Sample,
         has_baseline: bool = False,
         informative: Callable[[Floats], Floats] | None = None,
+        outcomes: Sequence[Bools] = (),
     ) -> "PredictorColumns":
         """`informative` takes from the training values whatever the model cannot learn from."""
         if has_baseline and not design.intercept:
@@ -40,7 +44,7 @@ class PredictorColumns:
             values = informative(values)
             values = values * (np.abs(values).max(axis=0) > ALIASED)
         shares = sample.pick(sample.weights) / sample.total_weight
-        return cls(matrix, first, OrthonormalBasis.of(values, shares))
+        return cls(matrix, first, OrthonormalBasis.of(values, shares), outcomes)
 
     @property
     def rank(self) -> int:
@@ -64,14 +68,25 @@ class PredictorColumns:
 
     def predictor(self, rows: NewRows, point: Floats) -> tuple[Floats, Bools]:
         """The linear predictor of any rows, and which of them have an unseen level."""
-        matrix = self.matrix.on(rows.inputs, rows.n)
+        matrix = self._on(rows)
         eta = matrix.values @ (point @ self._to_columns)
         return eta if matrix.offset is None else eta + matrix.offset, matrix.unseen
 
     def sums(self, rows: NewRows, pulls: Floats, runs: list[slice]) -> Floats:
         """Rank × runs × classes: each run's `values` times its `pulls`, of rows × classes."""
-        x = self.matrix.on(rows.inputs, rows.n).values
+        x = self._on(rows).values
         return np.stack([self._to_columns @ (x[run].T @ pulls[run]) for run in runs], axis=1)
+
+    def _on(self, rows: NewRows) -> Matrix:
+        matrix = self.matrix.on(rows.inputs, rows.n)
+        if self.outcomes and matrix.unseen.any() and self._finite is not self.matrix:
+            return self._finite.on(rows.inputs, rows.n)
+        return matrix
+
+    @cached_property
+    def _finite(self) -> Matrix:
+        sparse = sparse_levels(self.matrix, self.kept, self.matrix.sample, self.outcomes)
+        return averaging_the_rest(self.matrix, sparse)
 
     @cached_property
     def _to_columns(self) -> Floats:
