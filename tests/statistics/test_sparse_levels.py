@@ -52,3 +52,14 @@ def test_an_additive_model_averages_the_finite_effects_too():
     whole, rest = (last("fit event ~ s(x) + firm as binomial", e) for e in (ROWS, ROWS[~IS_SPARSE]))
 
     assert_allclose(whole.predict(NEW), rest.predict(NEW), atol=0.02)
+
+
+def test_a_mixed_model_averages_the_finite_effects_too():
+    model, table = "count ~ x + firm + (1 | year) as poisson", ROWS.assign(fold=ROWS.firm > "f015")
+    whole, rest = (last(f"fit {model}", each) for each in (ROWS, ROWS[~IS_SPARSE]))
+    assert_allclose(whole.predict(NEW), rest.predict(NEW), rtol=1e-3)
+
+    spec = f"compare {model} by cv(folds = fold)"
+    whole, rest = (last(spec, e).held_out.set_index("row") for e in (table, table[~IS_SPARSE]))
+    last_rows = slice(-table.fold.sum(), None)
+    assert_allclose(*(e.predicted.sort_index().iloc[last_rows] for e in (whole, rest)), rtol=1e-3)

@@ -1,7 +1,7 @@
 """The estimates of a mixed model: its predictions and its likelihood."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -94,16 +94,21 @@ class MixedPredictor(Fit):
         found = self.target.family.derivatives(self.problem.y, self.linear[None], self.fixed.theta)
         return found[0][0] * self.problem.weights
 
+    @cached_property
+    def _predictor(self) -> LinearFit:
+        """The fixed effects, of which those without limit have no part in an unseen level's."""
+        return replace(self.fixed, separated=True) if self.separated else self.fixed
+
     def predict_at(self, positions: Ints) -> Prediction:
         placed = [each.own.take(positions) for each in self.problem.groupings]
-        linear = self.fixed.linear(positions)[0]
+        linear = self._predictor.linear(positions)[0]
         return self._prediction(linear, placed, self.fixed.matrix.unseen[positions])
 
     def predict(self, rows: NewRows) -> Prediction:
         return self.predict_with(self.fixed.slopes[0], rows)
 
     def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
-        matrix = self.fixed.matrix.on(rows.inputs, rows.n)
+        matrix = self._predictor.predicting.on(rows.inputs, rows.n)
         linear = matrix.values @ slopes + (0 if matrix.offset is None else matrix.offset)
         placed = [each.place(rows) for each in self.problem.groupings]
         return self._prediction(linear, placed, matrix.unseen)
