@@ -1,11 +1,12 @@
 """The headline jobs at ten times the size, from Python, the command line and a page."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
-from speed import data, forecasts, headline, mixed, other_families, smooths
+from speed import data, forecasts, headline, mixed, other_families, resampling, smooths
 from speed.job import Job
 
 _SMALL = {job.name: job for job in headline.JOBS}
@@ -18,13 +19,14 @@ def _grown(name: str, size: str, table: Callable[[], pd.DataFrame], *peers: str)
     return Job(f"{name}-10", size, table, job.ours, kept, job.tolerance, every_interface=True)
 
 
+# With percentiles, since its BCa interval is quadratic in the rows.
+_SCIPY = resampling.by_scipy(resampling.alpha, lambda t: [t["X"], t["Y"]], paired=True)
 _JOBLIB = "statsmodels loop with joblib"
 _LOGISTIC = partial(data.regression, binary=True)
 JOBS = (
     _grown("polynomial-cv", "2,000,000 rows", partial(data.curve, 2_000_000), ".lm.fit"),
     _grown("logistic-loo", "15,000 × 5", lambda: _LOGISTIC(15_000, 5).iloc[:, :-1], _JOBLIB),
-    # SciPy's BCa interval is quadratic in the rows.
-    _grown("alpha", "100,000 rows", partial(data.portfolio, 100_000), "boot"),
+    replace(_grown("alpha", "100,000 rows", partial(data.portfolio, 100_000)), peers=(_SCIPY,)),
     _grown(
         "gaussian-coef",
         "50,000 × 10",
