@@ -91,9 +91,9 @@ JOBS = (
     ),
     _cores(
         "cores-one-fit",
-        "60,000 rows, 500 levels",
-        partial(data.survey, 60_000),
-        "compare event ~ x1..x5 + factor(town) by cv(10)",
+        "200,000 rows, 200 levels",
+        partial(data.survey, 200_000),
+        "compare event ~ x1..x5 + factor(clinic) by cv(10)",
     ),
     _scaling("rows-cv", "compare y ~ x1..x10 by cv(10)", (100_000, 1_000_000)),
     _scaling("rows-logistic", "compare event ~ x1..x10 by cv(10)", (50_000, 500_000)),

@@ -100,6 +100,8 @@ class Model(Learner):
             return moments_batch_size(rows, width)
         if self.is_batched:  # Each reading of a large table then serves several folds.
             return max(batch_size(rows), min(5, 2**21 // rows))
+        if self._lone_spline:  # Each fold is many small steps, at which threads only take turns.
+            return batch_size(max(1, rows // 4))
         # Samples that learn their own terms share nothing, and are the better spread over cores.
         return batch_size(4 * rows)
 
