@@ -101,7 +101,7 @@ class Model(Learner):
         if self.is_batched:  # Each reading of a large table then serves several folds.
             return max(batch_size(rows), min(5, 2**21 // rows))
         if self._lone_spline:  # Each fold is many small steps, at which threads only take turns.
-            return batch_size(max(1, rows // 4))
+            return max(batch_size(4 * rows), min(10, 2**19 // rows))
         # Samples that learn their own terms share nothing, and are the better spread over cores.
         return batch_size(4 * rows)
 
