@@ -15,7 +15,7 @@ _PRODUCT_CELLS = 2**21  # More are as slow to read from memory as to make again.
 _UNIT_PRODUCT_CELLS = 8_000_000  # A bootstrap's thousands of resamples repay storing more.
 _WIDEST = 100  # Columns. Beyond this, each sample's products are quicker to make than to share.
 _BLOCK_CELLS = 2**16  # Fits the CPU's cache.
-_GATHERED_CELLS = 2**23  # The most of a matrix that is copied at once: 64 MB.
+GATHERED_CELLS = 2**23  # The most of a matrix that is copied at once: 64 MB.
 _LONG_SET = 1000  # Rows. Shorter sets are quicker together than one by one.
 _NARROW = 14  # Columns. Up to here, BLAS's symmetric product is slower than its general one.
 # Cholesky alone would accept a fifth of the folds that are exactly singular.
@@ -63,7 +63,7 @@ class Grams:
     def within(self, rows: RowSets, weights: Floats) -> Floats:
         """One Gram matrix for each set of rows."""
         width, count = self._width, self._values.shape[1]
-        if _LONG_SET * len(rows) <= len(rows.positions) <= _GATHERED_CELLS // width:
+        if _LONG_SET * len(rows) <= len(rows.positions) <= GATHERED_CELLS // width:
             # The rows that are gathered here serve the folds' predictions too.
             values, own = rows.pick(self._values), rows.pick(weights)
             last = None if self._last is None else rows.pick(self._last)

@@ -15,8 +15,7 @@ from evalspec.learners.linear.shrinkage import Shrinkage
 from evalspec.learners.scorer import Ranking, Scorer
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.results.common import Trace
-
-_GATHERED_CELLS = 2**23  # The most of a matrix that is copied at once: 64 MB.
+from evalspec.solvers.gram import GATHERED_CELLS
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +93,6 @@ class _PathFits:
     def _held_out(self, rows: RowSets) -> Iterator[Floats]:
         """Each fold's rows of its matrix. Folds interleave, so one pass gathers them quickest."""
         matrices = [cohort.regression.matrix.values for cohort, _ in self._members]
-        if len(self._paths) == 1 and len(rows.positions) * matrices[0].shape[1] <= _GATHERED_CELLS:
-            return iter(np.split(take_rows(matrices[0], rows.positions), rows.bounds[1:-1]))
+        if len(self._paths) == 1 and len(rows.positions) * matrices[0].shape[1] <= GATHERED_CELLS:
+            return iter(np.split(rows.pick(matrices[0]), rows.bounds[1:-1]))
         return (take_rows(values, rows[fold]) for fold, values in enumerate(matrices))
