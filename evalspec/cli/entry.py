@@ -6,13 +6,14 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from io import StringIO
+from typing import NoReturn, cast
 
-import typer
+import click
 
 from evalspec import __version__
-from evalspec.cli.app import app
-from evalspec.cli.status import BUG, INTERRUPTED, MISTAKE, UNMET
+from evalspec.cli.app import Job, app
+from evalspec.cli.status import BUG, INTERRUPTED, MISTAKE
 from evalspec.cli.streams import complain, tell
 from evalspec.errors import EvalspecError, visible
 from evalspec.startup import prepare_command
@@ -23,23 +24,28 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:  # Otherwise the process is some other program's.
         prepare_command()
     try:
-        app(arguments, prog_name="evalspec")
-    except SystemExit as stop:
-        if stop.code == INTERRUPTED:
-            _end_as_interrupted()
-        if stop.code != UNMET or isinstance(stop.__context__, typer.Exit):
-            raise
-        # Typer itself exits with 1 after a broken pipe or an `EOFError`, wherever it came from.
-        sys.exit(_explain(stop.__context__ or stop))
-    except KeyboardInterrupt:
+        job = _job_for(arguments)
+        status = job() if callable(job) else job  # `--help` has no job.
+    except (KeyboardInterrupt, click.Abort):
         _end_as_interrupted()
     except BaseException as error:  # A panic in a library written in Rust is no `Exception`.
-        sys.exit(_explain(error))
+        status = _explain(error)
+    sys.exit(status)
+
+
+def _job_for(arguments: Sequence[str] | None) -> Job | int:
+    try:
+        return cast(Job | int, app(arguments, prog_name="evalspec", standalone_mode=False))
+    except SystemExit:  # Click's answer to a closed pipe as it prints help.
+        return MISTAKE
 
 
 def _explain(error: BaseException) -> int:
     """Says what went wrong, and gives the status for it."""
     match error:
+        case click.UsageError():
+            error.show(message := StringIO())
+            tell(message.getvalue().rstrip())
         case EvalspecError():
             complain(error)
         case OSError(filename=None):

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TextIO
 
-import typer
+import click
 
 from evalspec.errors import EvalspecError
 
@@ -37,7 +37,7 @@ def emit(content: bytes) -> None:
 def tell(message: str) -> None:
     """A message that cannot be delivered leaves the exit status as it would have been."""
     try:
-        typer.echo(message, err=True)
+        click.echo(message, err=True)
     except OSError:
         _discard(sys.stderr)
 

@@ -148,7 +148,7 @@ def test_help_and_syntax_errors_import_nothing_heavy(tmp_path, arguments, status
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == status
-    assert "typer" in imported and not imported & {"numpy", "pandas", "Traceback"}
+    assert "click" in imported and not imported & {"numpy", "pandas", "Traceback"}
 
 
 def test_ctrl_c_is_quiet_does_not_wait_for_busy_workers_and_keeps_the_report(bic, tmp_path):

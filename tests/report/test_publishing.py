@@ -13,10 +13,9 @@ import pytest
 from report import made_up
 from report.made_up import comparison, fit, report, scored
 from running import random_table
-from typer.testing import CliRunner
 
 import evalspec
-from evalspec.cli.app import app
+from evalspec.cli import main
 from evalspec.report.spreadsheet import to_csv
 from evalspec.results.findings import Paragraph, Section
 
@@ -104,7 +103,8 @@ def test_the_command_writes_each_and_keeps_the_figures_in_step(tmp_path):
     def run(statement, *names):
         spec = f"data rows(30); let x = normal(0, 1); let y = normal(x, 1); {statement}"
         outputs = [f"--output={tmp_path / name}" for name in names]
-        assert CliRunner().invoke(app, ["run", "-e", spec, *outputs]).exit_code == 0
+        with pytest.raises(SystemExit, match="0"):
+            main(["run", "-e", spec, *outputs])
 
     run("bootstrap mean(y)", "50% a.tex", "a.docx", "a.csv")
     (figure,) = re.findall(
