@@ -8,11 +8,11 @@ at a time, and where it fails the sandwich over groups (Liang and Zeger 1986) ta
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, is_nested, sums_by
+from evalspec.arrays import Bools, Floats, Ints, blocks, is_nested, sums_by
 from evalspec.learners.counts import is_overdispersed
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.solvers.links import special_functions
@@ -22,6 +22,7 @@ _DISCRETE_LEVEL = 0.025  # For classes and counts, whose pulls are only roughly 
 _MATTERS = 1.2  # A lower ratio of variances changes no interval by as much as a tenth.
 _WITHIN = 1e-6  # A smaller share of a column's variance within groups is rounding.
 _MOST_LEVERAGE = 0.99
+_BLOCK_CELLS = 2**17  # Estimates × rows, taken at once. Fits the CPU's cache.
 
 
 class Excess(NamedTuple):
@@ -31,15 +32,6 @@ class Excess(NamedTuple):
     estimates: Bools  # Those that its groups disagree on.
     covariance: Floats  # To be added.
     df: Floats
-
-
-class _Pulls(NamedTuple):
-    label: str
-    levels: Ints
-    sandwich: Floats  # Over these groups; with the model's own for effects that reach across them.
-    df: Floats
-    p: Floats
-    is_tested: Bools  # The estimate's column varies within groups, and has no random effect there.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,19 +53,19 @@ class Adequacy:
         return ratio if is_overdispersed(ratio, df, mean) else None
 
     @cached_property
-    def _doubted(self) -> list[tuple[_Pulls, Bools]]:
+    def _doubted(self) -> list[tuple["_Pulls", Bools]]:
         """Each grouping that the model fails on, with the estimates at fault."""
         if self.fit.separated or not len(self.fit.problem.x):
             return []
         every = self._pulls()
         if self.overdispersion:
-            return [(each, each.df > 0) for each in every]
+            return [(each, np.ones(len(self._names), dtype=bool)) for each in every]
         # Bonferroni's rule decides whether anything is amiss.
         tested = np.concatenate([np.ones(0), *(each.p[each.is_tested] for each in every)])
         level = _LEVEL if self.fit.target.family.is_least_squares else _DISCRETE_LEVEL
         if not (tested * len(tested) < level).any():
             return []
-        return [(each, own) for each in every if (own := each.is_tested & (each.p < _LEVEL)).any()]
+        return [(each, own) for each in every if (own := each.p < _LEVEL).any()]
 
     @property
     def varying(self) -> list[str]:
@@ -86,28 +78,16 @@ class Adequacy:
         found: list[tuple[Ints, Excess]] = []
         for pulls, own in self._doubted:
             inner = (each.covariance for levels, each in found if is_nested(levels, pulls.levels))
-            added = _beyond(covariance + sum(inner), pulls.sandwich, own)
-            found.append((pulls.levels, Excess(pulls.label, own, added, pulls.df)))
+            sandwich, df = pulls.sandwich(own)
+            added = _beyond(covariance + sum(inner), sandwich, own)
+            found.append((pulls.levels, Excess(pulls.label, own, added, df)))
         return [excess for _, excess in found]
 
     @cached_property
     def _names(self) -> np.ndarray:
         return np.array(self.fit.coefficients.names)[self.fit.fixed.kept]
 
-    @cached_property
-    def _loadings(self) -> Floats:
-        """Estimates × rows: how far a unit of each row's score moves each estimate."""
-        solution = self.fit.solution
-        return self.fit.to_written.T @ solution.inverse_information() @ solution.adjusted_columns()
-
-    def _fourth_cumulants(self) -> Floats | float:
-        """Of each estimate. Small counts and rare events make the squares noisier than χ²."""
-        if self.fit.target.family.is_least_squares:
-            return 0.0
-        of_rows = self.fit.scores**4 - 3 * self.fit.solution.information**2
-        return (np.square(np.square(self._loadings)) @ of_rows).clip(min=0)
-
-    def _pulls(self) -> list[_Pulls]:
+    def _pulls(self) -> list["_Pulls"]:
         """Of each distinct grouping that has rows in common, the finest first."""
         problem = self.fit.problem
         by_label = {
@@ -116,48 +96,94 @@ class Adequacy:
             if block.levels.max() + 1 < len(block.levels)
         }
         finest_first = sorted(by_label.items(), key=lambda each: -each[1].max())
-        return [self._pulls_of(label, levels) for label, levels in finest_first]
+        return [
+            _Pulls(self.fit, label, levels, self._tested(label, levels), bool(self.overdispersion))
+            for label, levels in finest_first
+        ]
 
-    def _pulls_of(self, label: str, levels: Ints) -> _Pulls:
-        scores, parts, across = self._within(levels)
+    def _tested(self, label: str, levels: Ints) -> Bools:
+        """The estimates whose columns vary within groups, and have no random effect there."""
+        fit, sizes = self.fit, np.bincount(levels)
+        groupings = (each for each in fit.problem.groupings if each.label == label)
+        found = ~np.isin(self._names, [name for each in groupings for name in each.inner.names])
+        to_columns = np.linalg.inv(fit.to_written)
+        for some in _in_blocks(np.flatnonzero(found), len(levels)):
+            found[some] = _varies_within(levels, sizes, to_columns[some] @ fit.problem.x)
+        return found
+
+
+class _Pulls:
+    """Those of one grouping. An estimate that is not tested waits until the model is doubted."""
+
+    def __init__(
+        self, fit: MixedPredictor, label: str, levels: Ints, is_tested: Bools, doubts_all: bool
+    ) -> None:
+        self._fit, self.label, self.levels, self.is_tested = fit, label, levels, is_tested
+        self.p, self._df = np.ones(len(is_tested)), np.full(len(is_tested), np.nan)
+        self._doubts_all = doubts_all
+        self._roots: dict[int, Floats] = {}  # Of the sandwich, for estimates that may need it.
+        # The rows' scores with the effects within groups put back, and the group of each effect.
+        system = fit.solution.system
+        self._owners = np.full(system.size, -1)
+        of_cells = np.empty(system.cells, dtype=np.intp)
+        of_cells[system.cell] = levels
+        for block, part in zip(fit.problem.blocks, system.parts, strict=True):
+            if is_nested(block.levels, levels):
+                self._owners[system.effects[:, part]] = of_cells[:, None]
+        within = system.predictor(fit.solution.modes * (self._owners >= 0), fit.solution.factor)
+        self._scores = fit.scores + fit.solution.information * within
+        self._measure(is_tested)
+
+    def sandwich(self, own: Bools) -> tuple[Floats, Floats]:
+        """That of these estimates, and the degrees of freedom of all.
+
+        It is over these groups, with the model's own covariance for effects that reach across them.
+        """
+        self._measure(np.isnan(self._df))
+        roots = np.array([self._roots[each] for each in np.flatnonzero(own).tolist()])
+        return roots @ roots.T, self._df
+
+    def _measure(self, wanted: Bools) -> None:
+        for some in _in_blocks(np.flatnonzero(wanted), len(self.levels)):
+            p, self._df[some], roots = self._of(some)
+            self.p[some] = np.where(self.is_tested[some], p, 1)
+            for each, root in zip(some.tolist(), roots, strict=True):
+                if self._doubts_all or self.p[each] < _LEVEL:
+                    self._roots[each] = root.copy()
+
+    def _of(self, estimates: Ints) -> tuple[Floats, Floats, Floats]:
+        solution, levels, is_within = self._fit.solution, self.levels, self._owners >= 0
+        # How far a unit of each row's score, and of each mode, moves each estimate.
+        loadings, modes = solution.adjusted(self._fit.to_estimates[estimates])
+        pulls = _by_group(levels, loadings * self._scores)
+        squares = np.square(loadings, out=loadings)
+        tails = self._fourth_cumulants(squares)
+        squares *= solution.information
+        parts = _by_group(levels, squares)  # Each group's, of each variance.
+        parts += _by_group(self._owners[is_within], modes[:, is_within] ** 2)
         variances = parts.sum(axis=1)
         shares = (parts / variances[:, None]).clip(0, _MOST_LEVERAGE)
-        pulls = _by_group(levels, self._loadings * scores)
         pulls -= shares * pulls.sum(axis=1, keepdims=True)
         df = (1 / np.vecdot(shares, shares) - 1).clip(min=1)
         # The test takes unbiased squares, and the errors the jackknife's, which are safer.
-        p = _excess_p(
-            (pulls**2 / (1 - shares)).sum(axis=1), variances, df, self._fourth_cumulants()
-        )
-        moves = pulls / (1 - shares)
-        sandwich = moves @ moves.T * (1 - 1 / shares.shape[1]) + across
-        groupings = (each for each in self.fit.problem.groupings if each.label == label)
-        is_random = np.isin(self._names, [name for each in groupings for name in each.inner.names])
-        columns: Any = np.linalg.inv(self.fit.to_written) @ self.fit.solution.x
-        return _Pulls(label, levels, sandwich, df, p, _varies_within(levels, columns) & ~is_random)
+        unbiased = (pulls**2 / (1 - shares)).sum(axis=1)
+        p = _excess_p(unbiased, solution.dispersion * variances, df, tails)
+        moves = pulls / (1 - shares) * np.sqrt(1 - 1 / shares.shape[1])
+        return p, df, np.hstack([moves, modes[:, ~is_within] * np.sqrt(solution.dispersion)])
 
-    def _within(self, levels: Ints) -> tuple[Floats, Floats, Floats]:
-        """Splits the estimates' errors into what arises within these groups, and the rest.
+    def _fourth_cumulants(self, squares: Floats) -> Floats | float:
+        """Of each estimate. Small counts and rare events make the squares noisier than χ²."""
+        if self._fit.target.family.is_least_squares:
+            return 0.0
+        return (np.square(squares) @ self._of_rows).clip(min=0)
 
-        Returns the rows' scores with the effects within groups put back, each group's part of
-        each variance, and the covariance that is due to the other effects.
-        """
-        fit, information = self.fit, self.fit.solution.information
-        scores, weighted = fit.scores, self._loadings * information
-        parts = fit.solution.dispersion * _by_group(levels, weighted * self._loadings)
-        across = np.zeros((len(parts), len(parts)))
-        for block, effects, root in zip(fit.problem.blocks, fit.effects, fit.roots, strict=True):
-            moves = np.array(
-                [_by_group(block.levels, weighted * z) for z in root.T @ block.columns.T]
-            )
-            if is_nested(block.levels, levels):
-                scores = scores + information * np.vecdot(block.columns, effects[block.levels])
-                outer = np.empty(len(effects), dtype=np.intp)
-                outer[block.levels] = levels
-                parts += _by_group(outer, (moves**2).sum(axis=0))
-            else:
-                across += (moves @ moves.mT).sum(axis=0)
-        return scores, parts, across
+    @cached_property
+    def _of_rows(self) -> Floats:
+        return np.square(np.square(self._fit.scores)) - 3 * self._fit.solution.information**2
+
+
+def _in_blocks(estimates: Ints, rows: int) -> list[Ints]:
+    return [estimates[some] for some in blocks(len(estimates), max(1, _BLOCK_CELLS // rows))]
 
 
 def _excess_p(squares: Floats, variances: Floats, df: Floats, tails: Floats | float) -> Floats:
@@ -170,11 +196,11 @@ def _by_group(levels: Ints, rows: Floats) -> Floats:
     return np.array([sums_by(levels, each) for each in rows])
 
 
-def _varies_within(levels: Ints, columns: Floats) -> Bools:
-    centred = columns - columns.mean(axis=1, keepdims=True)
-    total = np.vecdot(centred, centred)
-    between = (_by_group(levels, centred) ** 2 / np.bincount(levels)).sum(axis=1)
-    return total - between > _WITHIN * total + 1e-20 * np.vecdot(columns, columns)
+def _varies_within(levels: Ints, sizes: Ints, columns: Floats) -> Bools:
+    rounding = 1e-20 * np.vecdot(columns, columns)
+    columns -= columns.mean(axis=1, keepdims=True)
+    total, between = np.vecdot(columns, columns), _by_group(levels, columns) ** 2 @ (1 / sizes)
+    return total - between > _WITHIN * total + rounding
 
 
 def _beyond(covariance: Floats, sandwich: Floats, own: Bools) -> Floats:
@@ -185,6 +211,6 @@ def _beyond(covariance: Floats, sandwich: Floats, own: Bools) -> Floats:
     scales = np.sqrt(covariance.diagonal()[own])
     values, axes = np.linalg.eigh(covariance[np.ix_(own, own)] / np.outer(scales, scales))
     whitening = axes / np.sqrt(values.clip(min=1e-15)) / scales[:, None]
-    ratios, directions = np.linalg.eigh(whitening.T @ sandwich[np.ix_(own, own)] @ whitening)
+    ratios, directions = np.linalg.eigh(whitening.T @ sandwich @ whitening)
     root = covariance[:, own] @ whitening @ directions * np.sqrt((ratios - 1).clip(min=0))
     return root @ root.T

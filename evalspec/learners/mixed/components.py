@@ -13,9 +13,9 @@ _LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 /
 
 def term_variances(fit: MixedPredictor) -> list[float]:
     """What each random term adds to the linear predictor's, averaged over the rows."""
-    pairs = zip(fit.problem.blocks, fit.roots, strict=True)
-    rows = (((block.columns @ root) ** 2).sum(axis=1) for block, root in pairs)
-    return [float(np.average(each, weights=fit.problem.counts)) for each in rows]
+    counts, pairs = fit.problem.counts, zip(fit.problem.blocks, fit.roots, strict=True)
+    rows = (root.T @ block.columns.T for block, root in pairs)
+    return [float(np.einsum("ji,ji,i", each, each, counts) / counts.sum()) for each in rows]
 
 
 def shares(fit: MixedPredictor) -> dict[str, float]:
@@ -49,7 +49,7 @@ def variance_p(fit: MixedPredictor, term: int, column: int) -> float | None:
         return None
     try:
         with numerical_failures():
-            smaller = fit.problem.without(term, column).solve(fit.restricted)
+            smaller = fit.problem.solve_without(term, column, fit.restricted)
     except FitError:
         return None
     return ratio_p(smaller.deviance - fit.solution.deviance, width, on_boundary=True)

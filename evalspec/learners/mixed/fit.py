@@ -82,7 +82,8 @@ class MixedFit(MixedPredictor):
         return Residuals(self.means, np.sign(y - self.means) * np.sqrt(losses.clip(min=0)), label)
 
     def score_series(self) -> Iterator[Floats]:
-        return iter(self.solution.adjusted_columns() * self.scores)
+        columns = np.eye(len(self.problem.x))[:, None]
+        return (self.solution.adjusted(each)[0][0] * self.scores for each in columns)
 
     def simulate(self, rng: np.random.Generator) -> Floats:
         """With new effects for every group."""
@@ -95,8 +96,7 @@ class MixedFit(MixedPredictor):
 
     def plain_errors(self) -> Floats:
         """Of the coefficients that are not aliased, with the variances taken as known."""
-        covariance = self.solution.dispersion * self.solution.inverse_information()
-        return np.sqrt(np.vecdot(self.to_written.T @ covariance, self.to_written.T))
+        return np.sqrt(self.solution.dispersion * np.vecdot(self.to_estimates, self.to_written.T))
 
     def remarks(self) -> Iterator[Remark]:
         return remarks_on(self, self._adequacy)

@@ -77,8 +77,7 @@ class MixedInference(Inference):
         if fit.sample.rows.declared_groups is None and fit.sample.rows.times is None:
             return None
         residuals = fit.scores + solution.information * solution.random_part
-        scores = solution.adjusted_columns() * residuals
-        return scores.T @ (solution.inverse_information() @ self._to_written)
+        return (solution.adjusted(fit.to_estimates)[0] * residuals).T
 
     @property
     def score_residuals(self) -> Floats:

@@ -54,6 +54,11 @@ class MixedPredictor(Fit):
         """The solver's coordinates × the coefficients that are not aliased."""
         return self.fixed.matrix.unscale(self.problem.to_columns.T)[:, self.fixed.kept]
 
+    @cached_property
+    def to_estimates(self) -> Floats:
+        """Those coefficients × coordinates: how far a unit of the score moves each."""
+        return self.to_written.T @ self.solution.inverse_information()
+
     @property
     def sigma(self) -> float:
         """The residual standard deviation of a row whose weight is 1."""
@@ -89,7 +94,7 @@ class MixedPredictor(Fit):
     def means(self) -> Floats:
         return self.target.family.link.inverse(self.linear)
 
-    @property
+    @cached_property
     def scores(self) -> Floats:
         found = self.target.family.derivatives(self.problem.y, self.linear[None], self.fixed.theta)
         return found[0][0] * self.problem.weights

@@ -1,7 +1,7 @@
 """A sample, as the arrays that the solvers of mixed models take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +19,7 @@ from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.mixed.search import Minimum
 
 if TYPE_CHECKING:
+    from evalspec.solvers.mixed.gaussian import Regression
     from evalspec.solvers.mixed.solution import MixedSolution
     from evalspec.solvers.mixed.system import System
 
@@ -39,8 +40,11 @@ class RandomBlock(NamedTuple):
         shares = weights / weights.sum()
         scales = np.sqrt(shares @ columns**2)
         to_columns = np.diag(1 / np.where(scales > 0, scales, np.inf))
-        if is_correlated and len(scales) > 1 and scales.any():
-            to_columns = to_columns @ OrthonormalBasis.of(columns @ to_columns, shares).to_columns
+        if is_correlated and scales.any():
+            to_columns = to_columns[:, scales > 0]
+        if is_correlated and np.count_nonzero(scales) > 1:
+            scaled = (to_columns.T @ columns.T).T
+            to_columns = to_columns @ OrthonormalBasis.of(scaled, shares).to_columns
         return cls(levels, columns, is_correlated, to_columns)
 
     def without(self, column: int, weights: Floats) -> "RandomBlock":
@@ -102,7 +106,9 @@ class MixedProblem:
     @cached_property
     def x(self) -> Floats:
         """Columns × rows. They are orthogonal, with a weighted mean square of 1."""
-        return self.to_columns.T @ self.space.matrix.values.T.take(self.rows, axis=1)
+        matrix, is_plain = self.space.matrix, self.rows is self.space.sample.positions
+        values = matrix.training if is_plain else take_rows(matrix.values, self.rows)
+        return self.to_columns.T @ values.T
 
     @cached_property
     def y(self) -> Floats:
@@ -112,32 +118,39 @@ class MixedProblem:
     def offset(self) -> Floats | float:
         return 0.0 if self.space.matrix.offset is None else self.space.matrix.offset[self.rows]
 
-    def without(self, block: int, column: int) -> "MixedProblem":
-        blocks = list(self.blocks)
-        blocks[block] = blocks[block].without(column, self.weights)
-        left = [each for each in blocks if each.to_columns.any()]
-        return replace(self, blocks=tuple(left or blocks))
-
-    @cached_property
-    def _system(self) -> "System":
-        from evalspec.solvers.mixed.system import RandomTerm, System
-
-        return System(
-            [RandomTerm(b.levels, b.columns @ b.to_columns, b.is_correlated) for b in self.blocks]
-        )
-
     def solve(self, restricted: bool, start: Minimum | None = None) -> "MixedSolution":
-        from evalspec.solvers.mixed.gaussian import Profile
-        from evalspec.solvers.mixed.laplace import Laplace, Observations
-
-        family, system = self.target.family, self._system
-        if start and len(start.point) != system.free.sum() + (
+        family = self.target.family
+        if start and len(start.point) != self._system.free.sum() + (
             0 if family.is_least_squares else len(self.x) + family.has_theta
         ):
             start = None
+        return self._solve(self._system, restricted, start)
+
+    def solve_without(self, block: int, column: int, restricted: bool) -> "MixedSolution":
+        blocks = list(self.blocks)
+        blocks[block] = blocks[block].without(column, self.weights)
+        left = [each for each in blocks if each.to_columns.any()]
+        return self._solve(_system_of(left or blocks), restricted)
+
+    @cached_property
+    def _system(self) -> "System":
+        return _system_of(self.blocks)
+
+    @cached_property
+    def _regression(self) -> "Regression":
+        from evalspec.solvers.mixed.gaussian import Regression
+
+        return Regression(self.x, self.y - self.offset, self.weights, float(self.counts.sum()))
+
+    def _solve(
+        self, system: "System", restricted: bool, start: Minimum | None = None
+    ) -> "MixedSolution":
+        from evalspec.solvers.mixed.gaussian import Profile
+        from evalspec.solvers.mixed.laplace import Laplace, Observations
+
+        family = self.target.family
         if family.is_least_squares:
-            y, n = self.y - self.offset, float(self.counts.sum())
-            return Profile(system, self.x, y, self.weights, n, restricted, start)
+            return Profile(system, self._regression, restricted, start)
         plain = self.space.newton(self.target).solution
         slopes = plain.coefficients[0] / np.sqrt(self.space.sample.total_weight)
         theta = None if plain.theta is None else float(plain.theta[0])
@@ -186,6 +199,14 @@ class MixedProblem:
                     f"`{other.special.label}` and `{own.special.label}` both vary `{shared[0]}` "
                     "over the same groups"
                 )
+
+
+def _system_of(blocks: Sequence[RandomBlock]) -> "System":
+    from evalspec.solvers.mixed.system import RandomTerm, System
+
+    return System(
+        [RandomTerm(b.levels, b.to_columns.T @ b.columns.T, b.is_correlated) for b in blocks]
+    )
 
 
 def _with_copies(sample: Sample, levels: Sequence[Ints]) -> tuple[Ints, Floats, list[Ints]]:

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from evalspec.arrays import Floats, sums_by
 from evalspec.errors import FitError
-from evalspec.solvers.compiled import contiguous
+from evalspec.solvers.gram import weighted_gram
 from evalspec.solvers.mixed import loops
 from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
@@ -31,32 +31,40 @@ class _Point(NamedTuple):
     modes: Floats  # u / r.
 
 
+class Regression:
+    """Least squares without the random effects. Its residuals lose no digits to a large mean."""
+
+    def __init__(self, x: Floats, y: Floats, weights: Floats, n: float) -> None:
+        """The columns of `x` are orthogonal, with a weighted mean square of 1. `n` counts rows."""
+        self.x, self.weights, self.n = x, weights, n
+        self.slopes = x @ (weights * y) / weights.sum()
+        self.residuals = y - self.slopes @ x
+        weighted = weights * self.residuals
+        crossed, squares = (x @ weighted)[:, None], weighted @ self.residuals
+        if squares <= 1e-26 * (weights @ y**2):
+            raise FitError("the fixed terms give the response exactly, so no variance is left")
+        self.gram = np.block([[weighted_gram(x.T, weights), crossed], [crossed.T, squares]])
+        self._products: dict[System, tuple[Floats, Floats]] = {}
+
+    def products(self, system: System) -> tuple[Floats, Floats]:
+        """Each cell's Z′WZ and Z′W[X y], which serve both kinds of likelihood."""
+        if system not in self._products:
+            columns = system.z, self.x, self.residuals[None]
+            blocks, *parts = (system.products(self.weights, each) for each in columns)
+            self._products[system] = blocks, np.concatenate(parts, axis=2)
+        return self._products[system]
+
+
 class Profile(MixedSolution):
-    """`n` counts the rows. The deviance leaves out only the logarithms of the weights."""
+    """The deviance leaves out only the logarithms of the weights."""
 
     def __init__(
-        self,
-        system: System,
-        x: Floats,
-        y: Floats,
-        weights: Floats,
-        n: float,
-        restricted: bool,
-        start: Minimum | None = None,
+        self, system: System, plain: Regression, restricted: bool, start: Minimum | None = None
     ) -> None:
-        """The columns of `x` must be orthogonal, with a weighted mean square of 1."""
-        self.system, self.x, self.information, self._restricted = system, x, weights, restricted
-        self._df = n - restricted * len(x)
-        # Residuals of least squares lose no digits to a large mean.
-        plain = x @ (weights * y) / weights.sum()
-        both = contiguous(np.vstack([x, y - plain @ x]))
-        self._blocks = system.products(weights, system.z)
-        self._mixed = system.products(weights, both)
-        self._gram = (both * weights) @ both.T
-        if self._gram[-1, -1] <= 1e-26 * (weights @ y**2):
-            raise FitError("the fixed terms give the response exactly, so no variance is left")
-
-        start = start or _by_moments(system, both[-1], weights, n)
+        self.system, self.x, self.information = system, plain.x, plain.weights
+        self._restricted, self._df = restricted, plain.n - restricted * len(plain.x)
+        (self._blocks, self._mixed), self._gram = plain.products(system), plain.gram
+        start = start or _by_moments(system, plain.residuals, plain.weights, plain.n)
         self.minimum = minimise(self._objective, *(start[:2] if start else [system.identity]))
         self.factor = without_traces(system.factor(self.minimum.point))
         self._found = found = self._at(self.factor[system.free], slopes=False)
@@ -64,7 +72,7 @@ class Profile(MixedSolution):
         if not root**2 > _EXACT * self._gram[-1, -1]:
             raise FitError("the response does not vary within groups, beyond what the terms give")
         self.cholesky, self.deviance = found.cholesky, found.deviance
-        self.slopes, self.modes = plain - root * found.inverse[:-1, -1], root * found.modes
+        self.slopes, self.modes = plain.slopes - root * found.inverse[:-1, -1], root * found.modes
         self.dispersion = root**2 / self._df
 
     def _objective(self, parameters: Floats) -> tuple[float, Floats]:
@@ -93,6 +101,13 @@ class Profile(MixedSolution):
         linear = (self._mixed.reshape(-1, len(roots)) @ -roots).reshape(*system.effects.shape, -1)
         gradient = system.gradient(self._blocks, squares, factor, linear, modes)
         return found._replace(gradient=gradient)
+
+    @property
+    def _fixed_products(self) -> Floats:
+        return self._mixed[..., :-1].copy()
+
+    def inverse_information(self) -> Floats:
+        return self._covariance(self._found) / self.dispersion
 
     def _covariance(self, point: _Point) -> Floats:
         own = point.inverse[:-1, :-1]

@@ -14,10 +14,11 @@ from evalspec.solvers.compiled import compiled
 def cell_products(cell: Ints, count: int, weights: Floats, left: Floats, right: Floats) -> Floats:
     """Each cell's weighted cross-products of two sets of columns, given as columns × rows."""
     products = np.zeros((count, len(left), len(right)))
-    for a in range(len(left)):
-        for b in range(len(right)):
-            for row in range(len(cell)):
-                products[cell[row], a, b] += weights[row] * left[a, row] * right[b, row]
+    for row in range(len(cell)):
+        for a in range(len(left)):
+            own, weighted = cell[row], weights[row] * left[a, row]
+            for b in range(len(right)):
+                products[own, a, b] += weighted * right[b, row]
     return products
 
 

@@ -93,18 +93,24 @@ class MixedSolution(ABC):
         right = self.system.spherical(self.system.products(weights, self.x), factor)
         return (self.x * weights) @ self.x.T - right.T @ cholesky.solve(right)
 
-    def adjusted_columns(self) -> Floats:
-        """X less what the random effects would take of it, as columns × rows: W⁻¹V⁻¹X."""
-        taken = [self.system.predictor(own, self.factor) for own in self._mode_slopes().T]
-        return self.x - np.reshape(taken, self.x.shape)
+    def adjusted(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """For each row β of `slopes`: W⁻¹V⁻¹Xβ, and the modes that take the rest of Xβ."""
+        modes, found = slopes @ self._mode_slopes.T, slopes @ self.x
+        for row, own in zip(found, modes, strict=True):
+            row -= self.system.predictor(own, self.factor)
+        return found, modes
 
     def effect_slopes(self) -> list[Floats]:
         """For each term, how far b falls as β rises, as levels × columns × the columns of X."""
-        return self._by_level(self.factor @ self._mode_slopes()[self.system.effects])
+        return self._by_level(self.factor @ self._mode_slopes[self.system.effects])
 
+    @property
+    def _fixed_products(self) -> Floats:
+        return self.system.products(self.information, self.x)
+
+    @cached_property
     def _mode_slopes(self) -> Floats:
-        products = self.system.products(self.information, self.x)
-        return self.cholesky.solve(self.system.spherical(products, self.factor))
+        return self.cholesky.solve(self.system.spherical(self._fixed_products, self.factor))
 
 
 def central_steps(point: Floats) -> Floats:

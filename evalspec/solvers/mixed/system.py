@@ -24,7 +24,7 @@ MOST_CROSSED = 8000  # Effects in the dense corner. Each copy of it then takes h
 
 class RandomTerm(NamedTuple):
     levels: Ints  # Of each row, numbered from 0 without gaps.
-    columns: Floats  # Rows × the effects of one level.
+    columns: Floats  # The effects of one level × rows.
     is_correlated: bool
 
 
@@ -32,8 +32,8 @@ class System:
     """What depends on the random terms alone, and not on weights or parameters."""
 
     def __init__(self, terms: Sequence[RandomTerm]) -> None:
-        self.z = contiguous(np.vstack([term.columns.T for term in terms]))
-        self.widths = [term.columns.shape[1] for term in terms]
+        self.z = contiguous(np.vstack([term.columns for term in terms]))
+        self.widths = [len(term.columns) for term in terms]
         ends = np.cumsum(self.widths).tolist()
         self.parts = [slice(end - k, end) for end, k in zip(ends, self.widths, strict=True)]
         self.free: Bools = np.eye(len(self.z), dtype=bool)  # The entries of Λ that are parameters.
