@@ -19,7 +19,7 @@ from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.mixed.search import Minimum
 
 if TYPE_CHECKING:
-    from evalspec.solvers.mixed.gaussian import Regression
+    from evalspec.solvers.mixed.gaussian import PooledFit
     from evalspec.solvers.mixed.solution import MixedSolution
     from evalspec.solvers.mixed.system import System
 
@@ -137,10 +137,10 @@ class MixedProblem:
         return _system_of(self.blocks)
 
     @cached_property
-    def _regression(self) -> "Regression":
-        from evalspec.solvers.mixed.gaussian import Regression
+    def _pooled(self) -> "PooledFit":
+        from evalspec.solvers.mixed.gaussian import PooledFit
 
-        return Regression(self.x, self.y - self.offset, self.weights, float(self.counts.sum()))
+        return PooledFit(self.x, self.y - self.offset, self.weights, float(self.counts.sum()))
 
     def _solve(
         self, system: "System", restricted: bool, start: Minimum | None = None
@@ -150,7 +150,7 @@ class MixedProblem:
 
         family = self.target.family
         if family.is_least_squares:
-            return Profile(system, self._regression, restricted, start)
+            return Profile(system, self._pooled, restricted, start)
         plain = self.space.newton(self.target).solution
         slopes = plain.coefficients[0] / np.sqrt(self.space.sample.total_weight)
         theta = None if plain.theta is None else float(plain.theta[0])

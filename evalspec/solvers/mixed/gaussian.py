@@ -28,10 +28,10 @@ class _Point(NamedTuple):
     cholesky: Cholesky
     # The inverse of the Cholesky factor of [X y]′V⁻¹[X y]. Its last column is (-β, 1) / r.
     inverse: Floats
-    modes: Floats  # u / r.
+    solved: Floats  # A⁻¹Λ′Z′W[X y].
 
 
-class Regression:
+class PooledFit:
     """Least squares without the random effects. Its residuals lose no digits to a large mean."""
 
     def __init__(self, x: Floats, y: Floats, weights: Floats, n: float) -> None:
@@ -59,7 +59,7 @@ class Profile(MixedSolution):
     """The deviance leaves out only the logarithms of the weights."""
 
     def __init__(
-        self, system: System, plain: Regression, restricted: bool, start: Minimum | None = None
+        self, system: System, plain: PooledFit, restricted: bool, start: Minimum | None = None
     ) -> None:
         self.system, self.x, self.information = system, plain.x, plain.weights
         self._restricted, self._df = restricted, plain.n - restricted * len(plain.x)
@@ -72,7 +72,8 @@ class Profile(MixedSolution):
         if not root**2 > _EXACT * self._gram[-1, -1]:
             raise FitError("the response does not vary within groups, beyond what the terms give")
         self.cholesky, self.deviance = found.cholesky, found.deviance
-        self.slopes, self.modes = plain.slopes - root * found.inverse[:-1, -1], root * found.modes
+        self.slopes = plain.slopes - root * found.inverse[:-1, -1]
+        self.modes = found.solved @ (root * found.inverse[:, -1])
         self.dispersion = root**2 / self._df
 
     def _objective(self, parameters: Floats) -> tuple[float, Floats]:
@@ -87,9 +88,7 @@ class Profile(MixedSolution):
         inverse, logs = lapack.dtrtri(triangle)[0], 2 * np.log(np.abs(triangle.diagonal()))
         deviance = cholesky.log_determinant + self._restricted * logs[:-1].sum()
         deviance += self._df * (1 + np.log(2 * np.pi / self._df) + logs[-1])
-        found = _Point(
-            np.nan if failed else deviance, np.empty(0), cholesky, inverse, solved @ inverse[:, -1]
-        )
+        found = _Point(np.nan if failed else deviance, np.empty(0), cholesky, inverse, solved)
         if not slopes:
             return found
 
@@ -102,9 +101,9 @@ class Profile(MixedSolution):
         gradient = system.gradient(self._blocks, squares, factor, linear, modes)
         return found._replace(gradient=gradient)
 
-    @property
-    def _fixed_products(self) -> Floats:
-        return self._mixed[..., :-1].copy()
+    @cached_property
+    def _mode_slopes(self) -> Floats:
+        return self._found.solved[:, :-1]
 
     def inverse_information(self) -> Floats:
         return self._covariance(self._found) / self.dispersion

@@ -9,16 +9,25 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.solvers.compiled import compiled
 
+_ROWS_AT_ONCE = 512  # The cells that they touch stay in the CPU's cache for all the columns.
+
 
 @compiled
 def cell_products(cell: Ints, count: int, weights: Floats, left: Floats, right: Floats) -> Floats:
     """Each cell's weighted cross-products of two sets of columns, given as columns × rows."""
     products = np.zeros((count, len(left), len(right)))
-    for row in range(len(cell)):
+    for start in range(0, len(cell), _ROWS_AT_ONCE):
+        own = cell[start : start + _ROWS_AT_ONCE]
         for a in range(len(left)):
-            own, weighted = cell[row], weights[row] * left[a, row]
             for b in range(len(right)):
-                products[own, a, b] += weighted * right[b, row]
+                w, z, x, sums = (
+                    weights[start:],
+                    left[a, start:],
+                    right[b, start:],
+                    products[:, a, b],
+                )
+                for row in range(len(own)):
+                    sums[np.uintp(own[row])] += w[row] * z[row] * x[row]
     return products
 
 
@@ -28,7 +37,7 @@ def row_products(cell: Ints, columns: Floats, effects: Floats) -> Floats:
     products = np.zeros(len(cell))
     for a in range(len(columns)):
         for row in range(len(cell)):
-            products[row] += columns[a, row] * effects[cell[row], a]
+            products[row] += columns[a, row] * effects[np.uintp(cell[row]), a]
     return products
 
 
@@ -68,9 +77,11 @@ def scatter(effects: Ints, count: int, parts: Floats, factor: Floats) -> Floats:
     totals = np.zeros((count, parts.shape[2]))
     for cell in range(len(parts)):
         for a in range(len(factor)):
+            own = np.uintp(effects[cell, a])
             for i in range(a, len(factor)):
+                share = factor[i, a]
                 for column in range(parts.shape[2]):
-                    totals[effects[cell, a], column] += factor[i, a] * parts[cell, i, column]
+                    totals[own, column] += share * parts[cell, i, column]
     return totals
 
 
@@ -93,8 +104,10 @@ def factor_gradient(
                 for j in range(a + 1):
                     gradient[a, j] += scaled * inverse[cell, b, j]
             for j in range(a + 1):
+                own, total = np.uintp(effects[cell, j]), 0.0
                 for each in range(modes.shape[1]):
-                    gradient[a, j] += linear[cell, a, each] * modes[effects[cell, j], each]
+                    total += linear[cell, a, each] * modes[own, each]
+                gradient[a, j] += total
     return gradient
 
 
@@ -103,11 +116,12 @@ def add_squares(effects: Ints, modes: Floats, blocks: Floats) -> None:
     """Adds to each cell's block its rows of `modes`, times their transpose."""
     for cell in range(len(blocks)):
         for a in range(effects.shape[1]):
-            for b in range(effects.shape[1]):
+            for b in range(a + 1):
+                one, other, total = np.uintp(effects[cell, a]), np.uintp(effects[cell, b]), 0.0
                 for each in range(modes.shape[1]):
-                    blocks[cell, a, b] += (
-                        modes[effects[cell, a], each] * modes[effects[cell, b], each]
-                    )
+                    total += modes[one, each] * modes[other, each]
+                blocks[cell, a, b] += total
+                blocks[cell, b, a] = blocks[cell, a, b]
 
 
 @compiled
@@ -136,10 +150,12 @@ def forward(starts: Ints, rows: Ints, values: Floats, right: Floats) -> None:
     """Solves LD x = right in place, so far as the sparse columns go."""
     for column in range(len(starts) - 1):
         for a in range(starts[column] + 1, starts[column + 1]):
+            row, value = np.uintp(rows[a]), values[a]
             for each in range(right.shape[1]):
-                right[rows[a], each] -= values[a] * right[column, each]
+                right[row, each] -= value * right[column, each]
+        scale = 1 / values[starts[column]]
         for each in range(right.shape[1]):
-            right[column, each] /= values[starts[column]]
+            right[column, each] *= scale
 
 
 @compiled
@@ -147,8 +163,9 @@ def backward(starts: Ints, rows: Ints, values: Floats, right: Floats) -> None:
     """Solves L′ x = right in place, where the corner's part is solved already."""
     for column in range(len(starts) - 2, -1, -1):
         for a in range(starts[column] + 1, starts[column + 1]):
+            row, value = np.uintp(rows[a]), values[a]
             for each in range(right.shape[1]):
-                right[column, each] -= values[a] * right[rows[a], each]
+                right[column, each] -= value * right[row, each]
 
 
 @compiled

@@ -104,13 +104,10 @@ class MixedSolution(ABC):
         """For each term, how far b falls as β rises, as levels × columns × the columns of X."""
         return self._by_level(self.factor @ self._mode_slopes[self.system.effects])
 
-    @property
-    def _fixed_products(self) -> Floats:
-        return self.system.products(self.information, self.x)
-
     @cached_property
     def _mode_slopes(self) -> Floats:
-        return self.cholesky.solve(self.system.spherical(self._fixed_products, self.factor))
+        products = self.system.products(self.information, self.x)
+        return self.cholesky.solve(self.system.spherical(products, self.factor))
 
 
 def central_steps(point: Floats) -> Floats:
