@@ -194,6 +194,7 @@ CASES = [
     ),
     Case("trend, 40 times, AR(0.5)", partial(series, rows=40, ar=[0.5]), TREND),
     Case("trend, 2,000 times, AR(0.9)", partial(series, rows=2000, ar=[0.9]), TREND),
+    Case("trend, 100,003 times, AR(0.999)", partial(series, rows=100_003, ar=[0.999]), TREND),
     Case("slope, 100 times, both AR(0.9)", partial(series, ar=[0.9]), f"{FIT} with time = t"),
     Case("logistic, 200 times, both AR(0.8)", events, f"{FIT} with time = t"),
     Case("`lag(x)`, panel 50 × 10, 20% absent", gappy, f"fit y ~ lag(x) {PANEL}", 1),

@@ -3,6 +3,7 @@
 A matrix of rows × columns is stored column by column, since NumPy is slow along short rows.
 """
 
+from collections.abc import Callable
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ Array = TypeVar("Array", Floats, Ints)
 
 _FEW = 1000  # So few values are sorted as quickly as they are counted.
 _LOCKED_CELLS = 500  # For a result no larger, `@` holds Python's lock.
+_LAST_TERM = 1e-13  # Of a series, as a share of its first.
 
 
 def take_rows(values: Array, rows: Ints) -> Array:
@@ -43,6 +45,17 @@ def product(left: Floats, right: Floats) -> Floats:
 def solve_each(matrices: Floats, vectors: Floats) -> Floats:
     """Solves a stack of systems, each with one right-hand side."""
     return np.asarray(np.linalg.solve(matrices, vectors[..., None]))[..., 0]
+
+
+def binomial_series(
+    hat: Callable[[Floats], Floats], residuals: Floats, leverage: float, power: float = 1
+) -> Floats:
+    """(I − H)^−`power` times the residuals. `hat` applies H, whose norm is at most `leverage`."""
+    total, term, order = residuals.copy(), residuals, 1
+    while leverage**order > _LAST_TERM:
+        total += (term := hat(term) * ((power + order - 1) / order))
+        order += 1
+    return total
 
 
 def is_nested(inner: Ints, outer: Ints) -> bool:

@@ -44,7 +44,9 @@ class Calendar:
     @classmethod
     def of(cls, times: Floats, is_date: bool) -> "Calendar":
         """From any times, in any order."""
-        distinct = np.unique(times[np.isfinite(times)])
+        distinct = times[np.isfinite(times)]
+        if not (distinct[1:] > distinct[:-1]).all():
+            distinct = np.unique(distinct)
         counted = cls(distinct, np.arange(len(distinct)), is_date)
         if len(distinct) < 2:
             return counted
@@ -62,6 +64,8 @@ class Calendar:
 
     def steps_of(self, times: Floats) -> Ints:
         """Each of its own times as a step; −1 for NaN."""
+        if np.array_equal(times, self.times):
+            return self.steps
         places = np.searchsorted(self.times, times)
         return np.append(self.steps, -1)[places]
 
@@ -156,14 +160,14 @@ def _by_weekdays(counted: Calendar) -> Calendar | None:
 
 
 def _by_size(counted: Calendar) -> Calendar | None:
-    gaps = np.diff(counted.times)
-    size = float(np.quantile(gaps, 0.5, method="lower"))
-    counts = (gaps / size).round()
-    if counts.min() < 1 or counts.sum() > _SPARSEST_IN_RUNS * len(counted.times):
-        return None
-    size = float(gaps.sum() / counts.sum())
-    if np.abs(gaps / size - counts).max() > _SLACK:
-        return None
+    gaps, steps = np.diff(counted.times), counted.steps
+    if (size := float(gaps.min())) < gaps.max():
+        counts = (gaps / np.quantile(gaps, 0.5, method="lower")).round()
+        if counts.min() < 1 or counts.sum() > _SPARSEST_IN_RUNS * len(counted.times):
+            return None
+        size, steps = float(gaps.sum() / counts.sum()), np.r_[0, counts.cumsum()].astype(np.intp)
+        if np.abs(gaps / size - counts).max() > _SLACK:
+            return None
     if counted.is_date:
         seconds = next((each for each in _SECONDS if abs(size * 86_400 / each - 1) < 0.01), 0)
         unit, period = _SECONDS.get(seconds, ("step", 1))
@@ -174,5 +178,4 @@ def _by_size(counted: Calendar) -> Calendar | None:
         parts = {4: "quarter", 12: "month", 52: "week"}
         period = next((each for each in parts if abs(size * each - 1) < 0.01), 1)
         unit, size = parts.get(period, "step"), 1 / period if period > 1 else size
-    steps = np.r_[0, counts.cumsum()].astype(np.intp)
     return replace(counted, steps=steps, rule="even", size=size, unit=unit, period=period)

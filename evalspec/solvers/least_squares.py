@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, product, sums_by
+from evalspec.arrays import Bools, Floats, Ints, binomial_series, product, sums_by
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
@@ -144,13 +144,14 @@ class LeastSquares:
 def _without_groups(
     weights: Floats, groups: Ints, white: Floats, residuals: Floats, leverages: Floats
 ) -> Floats:
-    """The series of (I − H)⁻¹ times the residuals, H each group's block of the hat matrix."""
-    is_slight = leverages < _SLIGHT
-    total = term = residuals * is_slight
-    rest = most = leverages.max(initial=0, where=is_slight)
-    while rest > 1e-14:
-        pulls, term = weights * term, np.zeros(len(term))
+    """(I − H)⁻¹ times the residuals, H each group's block of the hat matrix."""
+
+    def hat(errors: Floats) -> Floats:
+        pulls, fitted = weights * errors, np.zeros(len(errors))
         for column in white:
-            term += column * sums_by(groups, column * pulls)[groups]
-        total, rest = total + term, rest * most
-    return np.where(is_slight, total, np.nan)
+            fitted += column * sums_by(groups, column * pulls)[groups]
+        return fitted
+
+    is_slight = leverages < _SLIGHT
+    found = binomial_series(hat, residuals * is_slight, leverages.max(initial=0, where=is_slight))
+    return np.where(is_slight, found, np.nan)

@@ -181,8 +181,9 @@ def test_statsmodels_fits_the_model_of_a_report(statement, response, kind, monke
     assert len(calls) == 1
 
 
-def test_least_squares_on_a_large_table_keeps_its_digits():
-    x = np.random.default_rng(0).normal(size=(12_000, 15))
+@pytest.mark.parametrize("rows", [12_000, 21_000])
+def test_least_squares_on_a_large_table_keeps_its_digits(rows):
+    x = np.random.default_rng(0).normal(size=(rows, 15))
     table = pd.DataFrame(x).add_prefix("x").assign(w=1 + np.arange(len(x)) % 3)
     table["y"] = np.round(1024 * x.sum(axis=1)) / 1024
     expected = smf.wls("y ~ " + " + ".join(table.columns[1:15]), table, weights=table.w).fit()
@@ -191,3 +192,5 @@ def test_least_squares_on_a_large_table_keeps_its_digits():
 
     assert_allclose(found.estimate[1:], expected.params[1:], rtol=1e-9)
     assert_allclose(found.se[1:], expected.HC3_se[1:], rtol=1e-9)
+    classical = result("fit y ~ x1..x14 with weights = w, se = classical", table).table
+    assert_allclose(classical.se, expected.bse, rtol=1e-9)

@@ -9,7 +9,7 @@ from running import advice, notes
 from scipy import linalg, signal, stats
 from tables_for_models import FROM_R, autos, codes, result, simulated, with_errors
 
-from evalspec.statements.standard_errors import deletion, grouped
+from evalspec.statements.standard_errors import deletion, grouped, spectrum
 
 AUTOS, TABLE = autos(), simulated()
 
@@ -168,6 +168,15 @@ def test_a_long_series_has_the_errors_of_its_process(formula):
     found = result(f"fit {formula} with time = t", table.sample(frac=1, random_state=0))
 
     assert_allclose(found.table.se.iloc[-1], known, rtol=0.15)
+
+
+@pytest.mark.parametrize(("rows", "scale"), [(100_003, 1), (120_000, 1e45)])
+def test_a_very_long_series_has_the_errors_of_its_whole_spectrum(rows, scale, monkeypatch):
+    table, spec = series(0, rows, 0.9), f"fit I(y * {scale}) ~ x + t with time = t"
+    found = result(spec, table).table.se
+    monkeypatch.setattr(spectrum, "_LONG", rows)
+
+    assert_allclose(found, result(spec, table).table.se, rtol=1e-5 if rows % 1000 == 0 else 5e-3)
 
 
 def test_a_trend_in_persistent_noise_is_seldom_significant():

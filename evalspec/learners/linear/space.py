@@ -16,6 +16,8 @@ from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.least_squares import LeastSquares
 from evalspec.solvers.newton import Newton
 
+_MANY_ROWS = 20_000  # With more, a user would wait for statsmodels to pass over them all.
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -95,14 +97,30 @@ def statsmodels_fit(
     It starts at `slopes`, unless `cold`. Raises `FitError` where it fails.
     """
     (y, weights), offset, basis = space.response(target), space.offset(), space.basis
-    problem = Problem(target.family, space.orthonormal(), y, offset, weights, theta)
-    if cold and (found := with_statsmodels.from_cold(problem)):
+
+    def problem(y: Floats, offset: Floats | None) -> Problem:
+        return Problem(target.family, space.orthonormal(), y, offset, weights, theta)
+
+    if cold and (found := with_statsmodels.from_cold(problem(y, offset))):
         return found.steps @ basis.to_columns.T, found
-    start = basis.coordinates(slopes)
-    if target.family.is_least_squares:
-        # Least squares has no starting point. Fitting what `slopes` leave over comes to the same,
-        # and keeps the digits that a response far from zero would lose.
-        left = (y if offset is None else y - offset) - space.matrix.training @ slopes[0]
-        problem, start = problem._replace(y=left, offset=None), np.zeros_like(start)
-    found = with_statsmodels.from_start(problem, start)
+    if not target.family.is_least_squares:
+        found = with_statsmodels.from_start(problem(y, offset), basis.coordinates(slopes))
+        return slopes + found.steps @ basis.to_columns.T, found
+    # Least squares has no starting point. Fitting what `slopes` leave over comes to the same,
+    # and keeps the digits that a response far from zero would lose.
+    left = (y if offset is None else y - offset) - space.matrix.training @ slopes[0]
+    if len(y) <= max(_MANY_ROWS, basis.rank):
+        found = with_statsmodels.from_start(problem(left, None), np.zeros((1, basis.rank)))
+    else:
+        found = _reduced_fit(space, target, left, weights)
     return slopes + found.steps @ basis.to_columns.T, found
+
+
+def _reduced_fit(space: Space, target: GlmTarget, y: Floats, weights: Floats) -> Estimates:
+    """Least squares on the rows' QR reduction: one row for each column, and one for the rest."""
+    rank, weighted = space.basis.rank, weights * y
+    along = weighted.dot(space.matrix.training) @ space.basis.to_columns
+    reduced = np.r_[along, np.sqrt(max(0, weighted @ y - along @ along))]
+    problem = Problem(target.family, np.eye(rank + 1, rank), reduced, None, np.ones(rank + 1), None)
+    found = with_statsmodels.from_start(problem, np.zeros((1, rank)))
+    return found._replace(dispersion=found.dispersion / (len(y) - rank))

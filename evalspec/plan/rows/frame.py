@@ -67,9 +67,10 @@ class ModelFrame:
         if (clock := self.rows.clock) is None:
             return None
         calendar = clock.calendar
-        times = calendar.times[calendar.steps.searchsorted(clock.steps)]
+        by_step = np.empty(calendar.length)
+        by_step[calendar.steps] = calendar.times
         pace = calendar.is_date, calendar.unit, calendar.period
-        return Timing(times, clock.series, clock.steps, clock.groups, *pace)
+        return Timing(by_step[clock.steps], clock.series, clock.steps, clock.groups, *pace)
 
     def locate(self, row: int) -> str:
         return self.view.dataset.locate(row_numbers(self.order, len(self.view.dataset))[row])
@@ -111,7 +112,9 @@ def select_rows(
     notes += _kept_gap_notes(view, [each for each in needed if each.key in gappy], kept)
     order, times, groups = kept, None, None
     if structure.time:
-        order = row_numbers(kept, total)[np.argsort(values_of(structure.time)[kept], kind="stable")]
+        when = values_of(structure.time)[kept]
+        if (when[1:] < when[:-1]).any():  # Rows that are in order need no copy.
+            order = row_numbers(kept, total)[np.argsort(when, kind="stable")]
     if structure.frequency:
         order, note = copies(view, row_numbers(order, total), span)
         notes.append(note)

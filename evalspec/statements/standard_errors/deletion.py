@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, binomial_series, blocks
 from evalspec.learners.inference import WHOLE, Inference, WorkingRegression
 from evalspec.resampling.samples import RowSets
 from evalspec.statements.standard_errors.levels import alike_sets, enlarged_residuals
 
+CACHED_ROWS = 4096
 _INVOLVED = 1e-6  # A smaller part in a direction that is lost is rounding error.
 _SLIGHT = 1e-3  # A set's whole leverage. Below it, a few terms of a series reach the last digit.
 
@@ -51,6 +52,17 @@ class Deletions:
         lost = np.zeros(to_estimates.shape[1], dtype=bool)
         enlarged = (len(sets) / max(1, len(sets) - 1)) ** power
         return Moves(sets.sums(scores[sets.positions].T).T * enlarged, to_estimates, lost)
+
+    def of_rows(self, count: int) -> Moves:
+        """Each row as a set, at a power of ½. A regression keeps just the steps' Gram matrix."""
+        if not (working := self.inference.working_regression) or working.levels:
+            return self.of(np.arange(count), power=0.5)
+        slack = np.where(working.leverages > WHOLE, np.inf, 1 - working.leverages)
+        columns, errors = working.basis.T, working.residuals / np.sqrt(slack)
+        steps = (columns[:, rows] * errors[rows] for rows in blocks(count, CACHED_ROWS))
+        sizes, axes = np.linalg.eigh(sum(each @ each.T for each in steps))
+        lost = np.zeros(working.to_estimates.shape[1], dtype=bool)
+        return Moves((axes * np.sqrt(sizes.clip(min=0))).T, working.to_estimates, lost)
 
     @cached_property
     def _scores(self) -> tuple[Floats, Floats]:
@@ -100,10 +112,9 @@ def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floa
 
 
 def _by_series(basis: Floats, residuals: Floats, power: float, leverage: float) -> Floats:
-    """The binomial series of (I − H)^−`power`, which spares each set its eigenvalues."""
-    total, term, order = residuals.copy(), residuals, 1
-    while leverage**order > 1e-13:
-        fitted = np.einsum("bij,bj->bi", basis, np.einsum("bij,bi->bj", basis, term))
-        total += (term := fitted * ((power + order - 1) / order))
-        order += 1
-    return np.einsum("bij,bi->bj", basis, total)
+    """Spares each set its eigenvalues."""
+
+    def hat(errors: Floats) -> Floats:
+        return np.einsum("bij,bj->bi", basis, np.einsum("bij,bi->bj", basis, errors))
+
+    return np.einsum("bij,bi->bj", basis, binomial_series(hat, residuals, leverage, power))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, numbered
+from evalspec.arrays import Floats, Ints, blocks, numbered
 from evalspec.learners.inference import DF_BY_CARRIER, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
-from evalspec.statements.standard_errors.deletion import Deletions, Moves
+from evalspec.statements.standard_errors.deletion import CACHED_ROWS, Deletions, Moves
 from evalspec.statements.standard_errors.independent import rescaled, with_each_df
 from evalspec.statements.standard_errors.spectrum import cosines, serial_excess
 
@@ -28,9 +28,8 @@ class _Persistence(NamedTuple):
 def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Uncertainty:
     """Allows for shocks that the rows of a time share, and for correlation between times."""
     deletions, (own, own_df) = Deletions(inference), independent.every
-    by_time = deletions.of(times, power=0.5)
-    is_series = len(by_time.steps) == len(times)
-    by_row = by_time if is_series else deletions.of(np.arange(len(times)), power=0.5)
+    is_series, by_row = times[-1] + 1 == len(times), deletions.of_rows(len(times))
+    by_time = by_row if is_series else deletions.of(times, power=0.5)
     shared = (by_time.variances - by_row.variances).clip(min=0)
     lasting = _persistence(inference, times, by_time, _FEWEST_TIMES)
     serial = (lasting.factors - 1) * np.maximum(by_time.variances, lasting.plain)
@@ -91,36 +90,45 @@ def _none(df: Floats, count: int) -> _Persistence:
 
 def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persistence:
     """From the series of each time's mean residual."""
-    firsts, to_estimates = np.flatnonzero(np.diff(times, prepend=-1)), working.to_estimates
-    roots, count = np.sqrt(np.diff(firsts, append=len(times))), to_estimates.shape[1]
-    loadings, series = working.basis, working.residuals
-    if len(firsts) < len(times):
+    to_estimates, loadings, series = working.to_estimates, working.basis, working.residuals
+    n, count, roots = int(times[-1]) + 1, to_estimates.shape[1], np.sqrt(np.bincount(times))
+    if n < len(times):
+        firsts = np.flatnonzero(np.diff(times, prepend=-1))
         loadings = np.add.reduceat(loadings, firsts) / roots[:, None]
         series = np.add.reduceat(series, firsts) / roots
-    moves, unscaled = _mixed(loadings, to_estimates), (to_estimates**2).sum(axis=0)
+    within = working.residuals @ working.residuals - series @ series
+    unscaled = (to_estimates**2).sum(axis=0)
     if working.levels:
         loadings = np.hstack([loadings, working.level_steps(times, 1 / roots[times]).toarray()])
         moves = working.moves(times, 1 / roots[times])
         unscaled = np.r_[
             unscaled, working.level_squares(np.arange(len(times)), np.ones(len(times)))
         ]
-    within = working.residuals @ working.residuals - series @ series
-    loadings, series = cosines(loadings), cosines(series[:, None])[:, 0]
+        squares, fourths = _powers(moves)
+        bins, (errors, loadings, moves) = cosines(series[:, None], loadings, moves)
+    else:
+        parts = (_mixed(loadings[rows], to_estimates) for rows in blocks(n, CACHED_ROWS))
+        squares, fourths = np.sum([_powers(each) for each in parts], axis=0)
+        bins, (errors, loadings) = cosines(series[:, None], loadings)
+        moves = _mixed(loadings, to_estimates)
     regressors = _between_times(loadings)
-    series -= regressors @ (series @ regressors)
-    spare, squares = len(firsts) - regressors.shape[1], moves**2
-    unshared = (unscaled - squares.sum(axis=0)).clip(min=0)
+    series = errors[:, 0] - regressors @ (errors[:, 0] @ regressors)
+    spare, unshared = n - regressors.shape[1], (unscaled - squares).clip(min=0)
     # Beside a term for each time, the times' means have nothing but rounding error to load on.
-    squares *= squares.sum(axis=0) > np.finfo(float).eps * unscaled
-    carriers = squares.sum(axis=0) ** 2 / np.einsum("ij,ij->j", squares, squares)
-    df = np.fmin(DF_BY_CARRIER * carriers, max(1, spare or len(firsts) - 1))
+    carriers = np.where(squares > np.finfo(float).eps * unscaled, squares**2 / fourths, np.nan)
+    df = np.fmin(DF_BY_CARRIER * carriers, max(1, spare or n - 1))
     if spare < fewest or not series.any():
         return _none(df, count)
-    moves = cosines(moves) if working.levels else _mixed(loadings, to_estimates)
-    found = serial_excess(series, regressors, moves, count)
-    plain = found.plain + unshared * max(0, within) / max(1, len(times) - len(firsts))
+    found = serial_excess(bins, series, regressors, moves, count)
+    plain = found.plain + unshared * max(0, within) / max(1, len(times) - n)
     df = np.minimum(df, found.df).clip(min=_FEWEST_DF)
     return _Persistence(1 + found.excess / plain, plain, df, found.shape)
+
+
+def _powers(moves: Floats) -> tuple[Floats, Floats]:
+    """Each column's sum of squares, and of fourth powers."""
+    squares = moves.T**2
+    return squares.sum(axis=1), np.vecdot(squares, squares)
 
 
 def _between_times(loadings: Floats) -> Floats:
@@ -141,11 +149,11 @@ def _of_moves(by_time: Moves, fewest: int) -> _Persistence:
     """A model with no one series of errors: each estimate's moves are a series of their own."""
     count, width = by_time.of_estimates.shape
     found = _none(np.full(width, max(1.0, count - 1)), width)
-    constant = cosines(np.full((count, 1), count**-0.5))
+    ones = np.full((count, 1), count**-0.5)
     for index, moves in enumerate(by_time.of_estimates.T if count > fewest else ()):
         if np.ptp(moves) > 0:
-            series = cosines(moves[:, None] - moves.mean())[:, 0]
-            own = serial_excess(series, constant, constant, 0)
+            bins, (series, constant) = cosines(moves[:, None] - moves.mean(), ones)
+            own = serial_excess(bins, series[:, 0], constant, constant, 0)
             found.factors[index] += own.excess[0] / own.plain[0]
             found.df[index] = max(_FEWEST_DF, own.df[0])
     return found

@@ -17,6 +17,7 @@ from evalspec.arrays import Floats, Ints
 from evalspec.spreading import PASS, in_parts
 
 _MOST_BINS = 512  # Of neighbouring frequencies, which share a value of the spectrum.
+_LONG = 100_000  # Times. A longer series is padded to a quick length, and its bins are condensed.
 _MOST_REGRESSORS = 24  # The smoothest ones. The rest hide little of a correlation.
 _BAND = 200  # Frequencies. So many measure the spectrum well enough to overrule the processes.
 _PERIODS = (4, 5, 6, 7, 12, 24, 52)
@@ -37,39 +38,67 @@ class Serial(NamedTuple):
     shape: Floats  # The excess as a covariance, of the first few estimates.
 
 
-def cosines(series: Floats) -> Floats:
-    """The cosine transform of each column, which keeps all sums of squares and of products."""
-    from scipy.fft import dct
+class Bins(NamedTuple):
+    """Where the rows of some `cosines` stand among the frequencies of `n` times."""
 
-    columns, found = series.T, np.empty(series.shape, order="F")
+    n: int
+    starts: Ints  # The first row of each bin.
+    sizes: Floats  # How many times' worth each bin has.
+    frequencies: Floats  # Of each row, from 0.
+
+
+def cosines(*matrices: Floats) -> tuple[Bins, list[Floats]]:
+    """The cosine transform of each column, which keeps all sums of squares and of products.
+
+    Only those sums within each bin are ever needed, so a long series keeps no more than gives them.
+    """
+    from scipy.fft import dct, next_fast_len
+
+    n, columns = len(matrices[0]), [column for each in matrices for column in each.T]
+    # A length with a large prime factor takes ten times as long.
+    length = next_fast_len(n, real=True) if n > _LONG else n
+    # Single precision halves the time and memory, and moves no error before its sixth digit.
+    found = np.zeros((len(columns), length), np.float32 if n > _LONG else np.float64)
+    scales = np.array([np.sqrt(each @ each) or 1 for each in columns])
 
     def fill(some: slice) -> None:
-        found.T[some] = dct(columns[some], norm="ortho")
+        for own, column, scale in zip(found[some], columns[some], scales[some], strict=True):
+            np.multiply(column, 1 / scale, out=own[:n])
+            own[:] = dct(own, norm="ortho", overwrite_x=True)
 
-    in_parts(fill, len(columns), 20 * PASS * len(series))
-    return found
+    in_parts(fill, len(columns), 20 * PASS * length)
+    starts, rows = _bins(n) * length // n, found.T
+    sizes = counts = np.diff(starts, append=length)
+    if n > _LONG:
+        parts = np.split(rows, starts[1:])
+        parts = [np.linalg.qr(each, "r") if len(each) > len(columns) else each for each in parts]
+        rows, counts = np.vstack(parts, dtype=float), np.minimum(sizes, len(columns))
+    np.multiply(rows, scales, out=rows)
+    steps = np.repeat(sizes / counts, counts)
+    bins = Bins(n, counts.cumsum() - counts, sizes * n / length, steps.cumsum() - (steps + 1) / 2)
+    return bins, np.split(rows, np.cumsum([each.shape[1] for each in matrices[:-1]]), axis=1)
 
 
-def serial_excess(residuals: Floats, regressors: Floats, loadings: Floats, few: int) -> Serial:
+def serial_excess(
+    bins: Bins, residuals: Floats, regressors: Floats, loadings: Floats, few: int
+) -> Serial:
     """The errors move the estimates by `errors @ loadings`. All three are given as `cosines`.
 
     The `regressors`, which are orthonormal, have been taken out of the `residuals`.
     """
-    n, spare = len(residuals), len(residuals) - regressors.shape[1]
-    starts = _bins(n)
-    spectra, priors = _processes(n)
-    spectra, chances = _posterior(spectra, priors, residuals, _smoothest(regressors), spare)
-    sizes = np.diff(starts, append=n)
-    spectra = spectra * _band_ratios(chances @ spectra, residuals, regressors)
+    n, spare = bins.n, bins.n - regressors.shape[1]
+    spectra, chances = _posterior(bins, residuals, _smoothest(bins, regressors), spare)
+    spectra = spectra * _band_ratios(bins, chances @ spectra, residuals, regressors)
     white = residuals @ residuals / spare
-    squares = np.add.reduceat(loadings**2, starts)
+    squares = np.add.reduceat(loadings**2, bins.starts)
     plain = white * squares.sum(axis=0)
     variances = (spectra @ squares).clip(min=np.finfo(float).tiny)
     spread = chances @ (np.log(variances) - chances @ np.log(variances)) ** 2
     df = 1 / (spread / _DF_BY_SPREAD + 1 / (_BAND if n > 2 * _BAND else spare))
     # Precisions are averaged, as they are in a t distribution.
     excess = (1 / (chances @ (1 / variances)) - plain).clip(min=0)
-    above = np.repeat((1 / (chances @ (1 / spectra)) - white).clip(min=0), sizes)
+    above = (1 / (chances @ (1 / spectra)) - white).clip(min=0)
+    above = np.repeat(above, np.diff(bins.starts, append=len(residuals)))
     return Serial(excess, plain, df, (loadings.T[:few] * above) @ loadings[:, :few])
 
 
@@ -80,38 +109,38 @@ def _bins(n: int) -> Ints:
     return np.unique((n * (np.arange(_MOST_BINS) / _MOST_BINS) ** 2).astype(np.intp))
 
 
-def _smoothest(regressors: Floats) -> Floats:
+def _smoothest(bins: Bins, regressors: Floats) -> Floats:
     if regressors.shape[1] <= _MOST_REGRESSORS:
         return regressors
-    smoothness = (regressors.T / np.arange(1, len(regressors) + 1)) @ regressors
+    smoothness = (regressors.T / (bins.frequencies + 1)) @ regressors
     return regressors @ np.linalg.eigh(smoothness)[1][:, -_MOST_REGRESSORS:]
 
 
 def _posterior(
-    spectra: Floats, priors: Floats, residuals: Floats, regressors: Floats, spare: int
+    bins: Bins, residuals: Floats, regressors: Floats, spare: int
 ) -> tuple[Floats, Floats]:
     """The spectra, each on the scale that fits it, and their chances."""
-    n, starts = len(residuals), _bins(len(residuals))
+    (n, starts, sizes, _), (spectra, priors) = bins, _processes(bins.n)
     columns = np.vstack([regressors.T, residuals / np.linalg.norm(residuals)]).T
     products = np.array([(each.T @ each).ravel() for each in np.split(columns, starts[1:])])
     grams = ((1 / spectra) @ products).reshape(len(spectra), columns.shape[1], -1)
     pivots = 2 * np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
-    volume = np.log(spectra) @ np.diff(starts, append=n) + pivots[:, :-1].sum(axis=1)
+    volume = np.log(spectra) @ sizes + pivots[:, :-1].sum(axis=1)
     logs = np.log(priors) - (volume + (n - regressors.shape[1]) * pivots[:, -1]) / 2
     chances = np.exp(logs - logs.max())
     scales = np.exp(pivots[:, -1]) * (residuals @ residuals) / spare
     return spectra * scales[:, None], chances / chances.sum()
 
 
-def _band_ratios(spectrum: Floats, residuals: Floats, regressors: Floats) -> Floats:
+def _band_ratios(bins: Bins, spectrum: Floats, residuals: Floats, regressors: Floats) -> Floats:
     """What a long series shows in each wide band of frequencies, over what the processes expect."""
-    n, starts = len(residuals), _bins(len(residuals))
+    n, starts = bins.n, _bins(bins.n)
     if n <= 2 * _BAND:
         return np.ones(len(starts))
     bands = np.sqrt(np.minimum(starts, n - _BAND) / _BAND).astype(np.intp)
     bands = np.minimum(bands, max(1, int(np.sqrt(n / _BAND)) - 1))
-    seen = np.add.reduceat(residuals**2, starts) / spectrum
-    expected = np.add.reduceat(1 - np.einsum("ij,ij->i", regressors, regressors), starts)
+    seen = np.add.reduceat(residuals**2, bins.starts) / spectrum
+    expected = bins.sizes - np.add.reduceat(np.vecdot(regressors, regressors), bins.starts)
     return ((np.bincount(bands, seen) + 1) / (np.bincount(bands, expected) + 1))[bands]
 
 
