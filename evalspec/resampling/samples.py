@@ -255,4 +255,4 @@ def moments_batch_size(rows: int, width: int) -> int:
 
 def refit_size(rows: int) -> int:
     """How many samples to refit at once: enough to share the products of a large table."""
-    return max(2 * batch_size(rows), min(64, 2**21 // rows))
+    return max(2 * batch_size(rows), min(128, 2**21 // rows))

@@ -85,7 +85,7 @@ class Products(Features):
 def pairwise_products(columns: Floats) -> Floats:
     """Returns the product of each pair of columns, in the order of `triu_indices`."""
     width, start = len(columns), 0
-    products = np.empty((width * (width + 1) // 2, columns.shape[1]))
+    products = np.empty((width * (width + 1) // 2, columns.shape[1]), columns.dtype)
     for index, column in enumerate(columns):
         np.multiply(column, columns[index:], out=products[start : start + width - index])
         start += width - index

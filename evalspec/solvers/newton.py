@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _NEAR = 1e-3  # Closer than this, the information matrix need not be computed ag
 _WIDE = 32  # From this many columns it costs as much as many steps, so it is kept for longer:
 _FAR = 0.3  # until a step is this long,
 _BRISK = 0.25  # or is more than this share of the step before it.
+_ROWS_PER_COLUMN = 100  # With so many, a resample's information is much like that of all rows.
+_ROUGH = 0.05  # After a step this long, the next cannot be the last, so it need not be exact.
 _SAFE = 0.5  # A canonical link cannot overshoot with a step that moves no row further than this.
 _PATIENCE = 25  # R's limit. A separated fit is left where this many steps have taken it.
 _MOST_STEPS = 300  # Far beyond R's limit, for the links that converge only linearly.
@@ -79,18 +82,22 @@ class Newton:
         weights: Floats,
         start: Solution | None = None,
         information: Floats | None = None,
+        approaches: bool = False,
     ) -> tuple[Solution, Bools]:
         """A fit for each row of `weights`, from `start` or `solution`, and whether it settled.
 
-        `information` is the samples' at the start, where that is known.
+        `information` is the samples' at the start, where that is known. If it `approaches`, its
+        first steps are cheap ones from `solution`.
         """
         start, count = start or self.solution, len(weights)
-        coefficients = np.repeat(start.coefficients[None], count, axis=0)
         theta = None if start.theta is None else np.repeat(start.theta, count)
         thetas = None if theta is None else ThetaSteps(self.y, weights)
         solved, active = np.zeros(count, dtype=bool), np.arange(count)
         # The first step starts all the samples at one point, where their rows' scores are the same.
         at, lengths = Solution(start.coefficients[None], start.theta), np.full(count, np.inf)
+        if approaches and not start.separated:
+            at, lengths = self._approached(weights)
+        coefficients = np.broadcast_to(at.coefficients, (count, *start.coefficients.shape)).copy()
         is_stale = False
         is_exact = self.family.observes_information and thetas is None
         for done in range(0 if start.separated else 2 * _PATIENCE):
@@ -107,7 +114,7 @@ class Newton:
                 theta[active], change = thetas.step(theta[active], mu, active)
                 lengths = np.maximum(lengths, change)
             # What is left to go. Exact steps square their rate of shrinking, and others keep it.
-            rate = np.minimum(1, lengths / earlier) if done else 1
+            rate = np.minimum(1, lengths / earlier) if done or approaches else 1
             settled = lengths * rate ** (1 + is_exact) < _SETTLED_REFIT
             ended = active[settled]
             solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
@@ -126,12 +133,46 @@ class Newton:
 
     def refit_samples(self, samples: Samples) -> tuple[Solution, Bools]:
         """Refits each sample. A fold's information is its base's, less its missing rows'."""
-        if samples.removed is None or self.q.shape[1] < _WIDE or self.family.predictors > 1:
+        rows, rank = self.q.shape
+        is_plain = self.family.predictors == 1
+        if samples.drawn is not None and is_plain and not self.family.has_theta:
+            return self.refit(samples.weights, approaches=rows >= _ROWS_PER_COLUMN * rank)
+        if samples.removed is None or rank < _WIDE or not is_plain:
             return self.refit(samples.weights)
         eta = self.predictors(self.solution.coefficients[None])[0, 0]
         by_row = self.family.derivatives(self.y, eta, self.solution.theta)[1] * samples.base.weights
         information = self.grams.weighted(by_row[None]) - self.grams.within(samples.removed, by_row)
         return self.refit(samples.weights, information=information)
+
+    def _approached(self, weights: Floats) -> tuple[Solution, Floats]:
+        """Points near the samples' peaks, and the length of the last step to each.
+
+        The first step borrows the information of all rows, and a second is in single precision.
+        Neither can move a peak, which exact steps then find.
+        """
+        steps = product(weights, self._influence.T)
+        coefficients, link = self.solution.coefficients + steps[:, None], self.family.link
+        keeps_digits = link.name == self.family.canonical and not link.is_power
+        is_far = np.linalg.norm(steps, axis=1).max() > _ROUGH * self._unit
+        if is_far and keeps_digits and self.q.shape[1] < _WIDE:
+            at = Solution(_single(coefficients))
+            score, information = self._in_single_precision.derivatives(at, _single(weights))
+            steps = _solve(information, score)
+            coefficients += steps[:, None]
+        return Solution(coefficients), np.linalg.norm(steps, axis=1) / self._unit
+
+    @cached_property
+    def _influence(self) -> Floats:
+        """How far one more of each row would move the fit, as rank × rows."""
+        eta = self.predictors(self.solution.coefficients[None])[0]
+        score, information = self.family.derivatives(self.y, eta, None)
+        inverse = np.linalg.inv(self.grams.weighted(self.weights * information)[0])
+        return inverse @ (self.grams.columns * score)
+
+    @cached_property
+    def _in_single_precision(self) -> "Newton":
+        offset = None if self.offset is None else _single(self.offset)
+        return Newton(_single(self.q), _single(self.y), offset, self.weights, self.family)
 
     def _is_stale(self, lengths: Floats, earlier: Floats) -> bool:
         """Whether new information matrices would repay their cost, after steps of these lengths."""
@@ -156,7 +197,7 @@ class Newton:
         pairs, theta = predictors * (predictors + 1) // 2, _deep(at.theta)
         scores, grams = np.zeros((count * predictors, rank)), np.zeros((count * pairs, rank, rank))
         # Rows go in blocks, so that each of the many passes over them finds them in the cache.
-        for rows in blocks(n, max(4096, _CACHED_CELLS // (count * predictors + 1))):
+        for rows in blocks(n, max(1024, _CACHED_CELLS // (count * predictors + 1))):
             eta, block = self.predictors(at.coefficients, rows), weights[:, None, rows]
             score, information = self.family.derivatives(self.y[rows], eta, theta, informs)
             weighted = (score * block).reshape(len(scores), -1)
@@ -226,6 +267,10 @@ class Newton:
 
 def _moved(current: Solution, step: Floats) -> Solution:
     return Solution(current.coefficients + step, current.theta)
+
+
+def _single(values: Floats) -> Floats:
+    return cast(Floats, values.astype(np.float32))
 
 
 def _deep(theta: Theta) -> Theta:

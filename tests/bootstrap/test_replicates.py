@@ -15,6 +15,7 @@ from scipy import stats
 import evalspec
 from evalspec.resampling.intervals import INTERVALS, Evidence
 from evalspec.solvers import gram
+from evalspec.solvers.newton import Newton
 from evalspec.workers.work import Work
 
 N = 90
@@ -121,6 +122,40 @@ def test_coefficients_and_deviance_explained_of_glms(response, family, offset):
         fit = model.fit(tol=1e-14)
         expected = [*fit.params, 1 - fit.deviance / fit.null_deviance]
         assert draws == pytest.approx(expected, rel=1e-5, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "theirs"),
+    [
+        ("yes", "binomial", sm.families.Binomial()),
+        ("yes", "binomial(probit)", sm.families.Binomial(sm.families.links.Probit())),
+        ("hits", "poisson", sm.families.Poisson()),
+        ("z", "gamma", sm.families.Gamma(sm.families.links.Log())),
+    ],
+)
+def test_the_rough_first_steps_on_a_long_table_leave_no_trace(
+    response, family, theirs, monkeypatch
+):
+    long, formula = simulated(n := 500), f"{response} ~ x + y"
+    marks = pd.DataFrame(np.eye(n)).add_prefix("row")
+    drawn = run(f"bootstrap sum from row0..row{n - 1} with reps = 6", marks).draws.round()
+    refit, settled = Newton.refit, []
+
+    def watched(self, weights, approaches):
+        solution, solved = refit(self, weights, approaches=approaches)
+        settled.extend(solved & approaches)
+        return solution, solved
+
+    monkeypatch.setattr(Newton, "refit", watched)
+
+    result = run(f"bootstrap coef from {formula} + offset(w / 9) as {family} with reps = 6", long)
+
+    assert settled == [True] * 6
+    for draws, each in zip(result.draws, drawn, strict=True):
+        rows = long.loc[long.index.repeat(each)].reset_index()
+        model = smf.glm(formula, rows, offset=rows.w / 9, family=theirs)
+        expected = model.fit(method="newton", tol=1e-14).params.tolist()
+        assert draws == pytest.approx(expected, abs=1e-8)
 
 
 @pytest.mark.parametrize("formula", ["kind ~ x", "hits ~ x as negbin", "y ~ 0 + x + offset(z)"])
