@@ -225,3 +225,38 @@ def test_building_only_the_changed_terms_gives_what_building_all_does(model, mon
     pd.testing.assert_frame_equal(quick.table, plain.table, rtol=1e-6)
     for name, curve in plain.curves.items():
         pd.testing.assert_frame_equal(quick.curves[name], curve, rtol=1e-6)
+
+
+def firms(count):
+    rng = np.random.default_rng(count)
+    firm = np.repeat(np.arange(count), 8)
+    x, noise = rng.normal(size=(2, len(firm)))
+    table = pd.DataFrame({"firm": firm, "x": x, "y": x + noise + rng.normal(size=count)[firm]})
+    year = np.arange(len(firm)) % 8
+    return table.assign(year=year, late=year > 3, n=rng.poisson(np.exp(2 + x / 2)))
+
+
+@pytest.mark.parametrize("count", [12, 600])
+@pytest.mark.parametrize("options", ["group = firm", "group = firm, time = year", "group = site"])
+def test_an_effect_that_needs_no_lost_coefficient_has_its_interval(count, options):
+    table = firms(count)
+    # The last firm lies within one site, and the others cross them.
+    table["site"] = np.where(table.firm == count - 1, 0, table.year)
+    spec = f"fit y ~ x + late + factor(firm) with {options}; effects x, late; effects firm"
+
+    fit, own, of_firms = evalspec.run(spec, data=table).results
+
+    columns = ["estimate", "se", "lower", "upper"]
+    expected = fit.table[fit.table.index.str.match("x|late")].sort_index(ascending=False)
+    np.testing.assert_allclose(own.table[columns], expected[columns], rtol=1e-6)
+    assert "no-inference" not in [each.code for each in own.notes]
+    is_lost = fit.table.se[fit.table.index.str.contains("firm")].isna()
+    assert is_lost.any() and list(of_firms.table.se.isna()) == list(is_lost)
+    assert "no-inference" in [each.code for each in of_firms.notes]
+
+
+@pytest.mark.parametrize("count", [12, 600])
+def test_a_slope_that_moves_with_lost_levels_has_no_interval(count):
+    spec = "fit n ~ x + factor(firm) as poisson with group = firm; effects x"
+
+    assert evalspec.run(spec, data=firms(count)).results[1].table.se.isna().all()

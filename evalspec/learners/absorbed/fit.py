@@ -191,6 +191,14 @@ class AbsorbedInference(ExtendedInference):
         )
         return self.dispersion * variances * ((above - below) / (2 * step)) ** 2
 
+    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
+        fit, kept = self._fit, np.roll(self._fit.kept, -1)
+        matrix, (codes, gaps) = fit.matrix.on(rows.inputs, rows.n), fit.categories.of(rows)
+        linear = matrix.values @ fit.slopes[0] + fit.shifts(fit.solution.effects, codes) + gaps
+        to_written = matrix.unscale(np.eye(len(matrix.scales))[kept])[:, kept]
+        columns = matrix.values[:, kept] @ np.linalg.inv(to_written).T
+        return fit.rates(linear, matrix.offset), columns, codes[0]
+
     def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
         fit, solution = self._fit, self._fit.solution
         if not fit.has_rates:

@@ -14,7 +14,6 @@ from evalspec.learners.fit import Coefficients, Fit, Listed, Remark
 from evalspec.learners.inference import WHOLE, LevelBasis, WorkingRegression
 from evalspec.learners.linear.inference import least_variances
 from evalspec.learners.linear.remarks import remarks_on, separation_remarks
-from evalspec.learners.prediction import NewRows
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.units import Units
 from evalspec.results.common import Uncertainty
@@ -166,14 +165,6 @@ class _LevelInference(AbsorbedInference):
     @cached_property
     def working_regression(self) -> WorkingRegression:
         return self._fit.regression_with(self.within)
-
-    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
-        fit, kept = self._fit, np.roll(self._fit.kept, -1)
-        matrix, (codes, gaps) = fit.matrix.on(rows.inputs, rows.n), fit.categories.of(rows)
-        linear = matrix.values @ fit.slopes[0] + fit.shifts(fit.solution.effects, codes) + gaps
-        to_written = matrix.unscale(np.eye(len(matrix.scales))[kept])[:, kept]
-        columns = matrix.values[:, kept] @ np.linalg.inv(to_written).T
-        return fit.rates(linear, matrix.offset), columns, codes[0]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -25,7 +25,7 @@ _ROUNDING = 1e-9  # A change of less than this share of the predictions is none.
 
 
 def run_effects(plan: EffectsPlan, workers: Workers) -> EffectsResult:
-    model, level = plan.question.questioned(workers), plan.question.level
+    model, level = plan.question.questioned(workers, in_part=True), plan.question.level
     averages, notes = Averages(model, plan.among), list(plan.notes)
     effects: list[Effect] = []
     curves: list[Curve] = []
@@ -45,11 +45,22 @@ def run_effects(plan: EffectsPlan, workers: Workers) -> EffectsResult:
         notes.append(
             Note("no-inference", f"There are no intervals, because {model.why_no_errors}.")
         )
+    elif lost := list(dict.fromkeys(f"`{each.predictor}`" for each in effects if _is_lost(each))):
+        message = (
+            f"There is no interval for an effect of {listed(lost, last='or')} that rests on a "
+            "coefficient with no standard error."
+        )
+        notes.append(Note("no-inference", message))
     shared = plan.question.heading(model, notes)
     shared.update(rows_used=len(averages.positions))
     return EffectsResult(
         **shared, effects=tuple(effects), lines=tuple(curves), is_wide_step=not averages.is_smooth
     )
+
+
+def _is_lost(effect: Effect) -> bool:
+    """An effect of exactly 0 has no error either, for want of any."""
+    return effect.se is None and bool(effect.estimate)
 
 
 def _nothing_predicted(plan: EffectsPlan) -> EvalspecError:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.inference import Inference
 from evalspec.learners.prediction import NewRows
@@ -16,6 +16,7 @@ from evalspec.statements.predictions import Bounded
 _NUDGE = 1e-4  # Of a standard error, for a numerical derivative.
 _LEAST_VARIANCE = 1e-12  # Of a direction, on the scale of correlations.
 _NEGLIGIBLE = 1e-3  # A coefficient that adds less than this share of an error lends it no df.
+_ROUNDING = 1e-5  # Of an error: what numerical derivatives leave of a coefficient that has no part.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,8 @@ class DeltaMethod:
     """Moves the estimates along each principal axis of their covariance.
 
     A quantity's *shifts* are how far it moves for one standard error along each axis, and its
-    variance is the sum of their squares. Nearly collinear columns so lose no digits.
+    variance is the sum of their squares. Nearly collinear columns so lose no digits. A quantity
+    that moves with an estimate which has no error has none either.
     """
 
     inference: Inference
@@ -33,7 +35,9 @@ class DeltaMethod:
     def _axes(self) -> Floats:
         """Axes × estimates, in standard errors."""
         covariance, errors = self.uncertainty.covariance, self._errors
-        variances, directions = np.linalg.eigh(covariance / np.outer(errors, errors))
+        is_lost = self._is_lost | self._is_lost[:, None]
+        correlations = np.where(is_lost, np.eye(len(errors)), covariance / np.outer(errors, errors))
+        variances, directions = np.linalg.eigh(correlations)
         return (directions * np.sqrt(variances.clip(min=_LEAST_VARIANCE))).T
 
     @cached_property
@@ -43,7 +47,18 @@ class DeltaMethod:
 
     @cached_property
     def _errors(self) -> Floats:
-        return np.sqrt(self.uncertainty.covariance.diagonal()).clip(min=1e-150)
+        """The model's own stand in for those that are lost, to give their axes a scale."""
+        variances = self.uncertainty.every[0]
+        if self._is_lost.any():
+            variances = np.where(self._is_lost, self._own_variances(), variances)
+        return np.sqrt(variances).clip(min=1e-150)
+
+    @cached_property
+    def _is_lost(self) -> Bools:
+        return ~np.isfinite(self.uncertainty.every[0])
+
+    def _own_variances(self) -> Floats:
+        return self.inference.covariance.diagonal()
 
     @cached_property
     def _from_axes(self) -> Floats:
@@ -51,7 +66,7 @@ class DeltaMethod:
 
     def _parts(self, shifts: Floats) -> Floats:
         """How far one standard error of each estimate moves a quantity."""
-        return self._from_axes @ shifts
+        return np.tensordot(self._from_axes, shifts, 1)
 
     @property
     def width(self) -> int:
@@ -59,7 +74,16 @@ class DeltaMethod:
 
     def errors(self, shifts: Floats) -> Floats:
         """The standard errors of the quantities that have these shifts."""
+        found = self._lengths(shifts)
+        return np.where(self._lost_part(shifts) > _ROUNDING * found, np.nan, found)
+
+    def _lengths(self, shifts: Floats) -> Floats:
         return np.asarray(np.linalg.norm(shifts, axis=0))
+
+    def _lost_part(self, shifts: Floats) -> Floats | float:
+        if not self._is_lost.any():
+            return 0.0
+        return np.asarray(np.linalg.norm(self._parts(shifts)[self._is_lost], axis=0))
 
     def variances(self, rows: NewRows) -> Floats:
         """Of each row's mean."""
@@ -89,7 +113,7 @@ class DeltaMethod:
         if self.uncertainty.each_df is None or not np.isfinite(shifts).all():
             return self.uncertainty.df
         parts = np.abs(self._parts(shifts))
-        return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * self.errors(shifts)))
+        return self.uncertainty.df_of(parts * (parts > _NEGLIGIBLE * self._lengths(shifts)))
 
 
 def runs_from(starts: Ints, count: int) -> list[slice]:

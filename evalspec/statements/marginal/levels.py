@@ -33,10 +33,12 @@ class LevelDelta(DeltaMethod):
         whole = replace(own, df=float(np.median(dfs)), each_df=dfs)
         return cls(inference, whole, sample, requested)
 
-    @cached_property
-    def _errors(self) -> Floats:
-        assert self.uncertainty.levels
-        return np.sqrt(np.r_[self.uncertainty.covariance.diagonal(), self.uncertainty.levels[0]])
+    def _own_variances(self) -> Floats:
+        working = self.inference.working_regression
+        assert working and working.levels
+        rows = np.arange(len(working.residuals))
+        of_levels = working.levels.dispersion * working.level_squares(rows, np.ones(len(rows)))
+        return np.r_[super()._own_variances(), of_levels]
 
     @cached_property
     def _moves(self) -> Any:
@@ -58,7 +60,7 @@ class LevelDelta(DeltaMethod):
         squares = np.r_[of_slopes, working.level_squares(labels, errors)].clip(min=1e-300)
         return working.implicit_moves(labels, errors) @ aslinearoperator(diags_array(squares**-0.5))
 
-    def errors(self, shifts: Floats) -> Floats:
+    def _lengths(self, shifts: Floats) -> Floats:
         return np.apply_along_axis(lambda each: np.linalg.norm(self._moves @ each), 0, shifts)
 
     def _parts(self, shifts: Floats) -> Floats:
@@ -103,3 +105,31 @@ class LevelDelta(DeltaMethod):
         (rates, columns, codes), (among, crossed, own) = self._gradients(rows), self._covariances
         of_linear = np.vecdot(columns @ among + 2 * crossed[codes], columns) + own[codes]
         return rates**2 * of_linear.clip(min=0)
+
+
+@dataclass(frozen=True, eq=False)
+class SlopeDelta(DeltaMethod):
+    """Where every level rests on one group, only what moves with the slopes alone has an error.
+
+    One last axis moves all the levels, each by its own amount, so that their parts do not cancel.
+    """
+
+    step: float  # Of the linear predictor: about a level's own standard error, or more.
+
+    @property
+    def width(self) -> int:
+        return super().width + 1
+
+    def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
+        found = self.inference.level_gradients(rows)
+        assert found
+        rates, _, codes = found
+        moves = rates * weights * np.sqrt(codes + 2) * self.step
+        of_levels = np.add.reduceat(moves, starts)[None, :, None]
+        return np.concatenate([super().summed_shifts(rows, weights, starts), of_levels])
+
+    def _parts(self, shifts: Floats) -> Floats:
+        return super()._parts(shifts[:-1])
+
+    def _lost_part(self, shifts: Floats) -> Floats:
+        return super()._lost_part(shifts) + np.abs(shifts[-1])

@@ -9,10 +9,9 @@ from evalspec.arrays import Floats
 from evalspec.learners.fit import Fit
 from evalspec.learners.prediction import NewRows
 from evalspec.plan.candidates import Candidates, Entry
-from evalspec.results.common import Uncertainty
 from evalspec.statements.final import Final, Finalist
 from evalspec.statements.marginal.delta import DeltaMethod
-from evalspec.statements.marginal.levels import LevelDelta
+from evalspec.statements.marginal.levels import LevelDelta, SlopeDelta
 from evalspec.statements.marginal.predictors import FittedRows
 from evalspec.statements.standard_errors import requested_errors
 from evalspec.workers import Workers
@@ -31,9 +30,16 @@ class Questioned:
 
     @classmethod
     def of(
-        cls, final: Final, workers: Workers | None = None, at: float | None = None
+        cls,
+        final: Final,
+        workers: Workers | None = None,
+        at: float | None = None,
+        in_part: bool = False,
     ) -> "Questioned":
-        """On the scale of its response as written, whatever that of its rivals."""
+        """On the scale of its response as written, whatever that of its rivals.
+
+        With `in_part` it has a `delta` for sums even if some coefficients have no error.
+        """
         final = _as_written(final)
         if at is not None:
             return cls(final, None, "the error of the baseline hazard is not estimated", at)
@@ -41,15 +47,21 @@ class Questioned:
             return cls(final, None, "they would ignore the selection or shrinkage")
         fit, uncertainty = final.fit, final.uncertainty(workers)
         inference, has_levels = fit.inference, bool(uncertainty and uncertainty.levels)
-        is_lost = fit.listed_levels and not has_levels and not fit.is_perfect  # Within groups.
-        if fit.separated or is_lost or (uncertainty and not _is_finite(uncertainty)):
+        is_within = bool(fit.listed_levels) and not has_levels and not fit.is_perfect  # Groups.
+        is_known = np.isfinite(uncertainty.every[0] if uncertainty else [])
+        has_gaps = is_within or not is_known.all()
+        is_in_time = has_levels and fit.sample.rows.times is not None
+        if fit.separated or (has_gaps and (is_in_time or not (in_part and is_known.any()))):
             return cls(final, None, "some coefficients have no standard error")
         if inference is None or uncertainty is None:
             return cls(final, None, "this model has no standard errors")
         if not fit.listed_levels:
             return cls(final, DeltaMethod(inference, uncertainty), None)
-        if fit.sample.rows.times is not None:  # Serial correlation does not come from `moves`.
-            return cls.of(final.in_full, workers)
+        if is_within:
+            step = fit.statistics().get("sigma", 1.0)
+            return cls(final, SlopeDelta(inference, uncertainty, step), None)
+        if is_in_time:  # Serial correlation does not come from `moves`.
+            return cls.of(final.in_full, workers, in_part=in_part)
         requested = requested_errors(final.finalist.candidates.setting)
         return cls(final, LevelDelta.of(inference, fit.sample, uncertainty, requested), None)
 
@@ -113,10 +125,6 @@ class Questioned:
     def predict(self, rows: NewRows) -> Floats:
         chances = None if self.at is None else self.fit.survival(rows, self.at)
         return self.fit.predict(rows).centre if chances is None else chances
-
-
-def _is_finite(uncertainty: Uncertainty) -> bool:
-    return bool(np.isfinite(uncertainty.covariance).all() & np.isfinite(uncertainty.every[0]).all())
 
 
 def _as_written(final: Final) -> Final:

@@ -56,14 +56,14 @@ class Question:
         hint = "write `forecast 12`, with `using NAME` for future predictors"
         candidates.refuse_series(f"`{self.statement.word}`", self.statement.span, hint)
 
-    def questioned(self, workers: Workers) -> Questioned:
+    def questioned(self, workers: Workers, in_part: bool = False) -> Questioned:
         """The fit, or the winner, once the statement above has run."""
         assert self.model.result is not None, "steps run in order"
         final = self.model.result.final
         entry = final.finalist.entry
         self._refuse_series(replace(self.candidates, entries=(entry,)))
         with failing_as(entry):
-            return Questioned.of(final, workers, self.at)
+            return Questioned.of(final, workers, self.at, in_part)
 
     def heading(self, model: Questioned, notes: list[Note]) -> dict[str, Any]:
         """The fields that every such result has. Notes on the rows were given with the model."""
