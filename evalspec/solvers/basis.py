@@ -34,7 +34,7 @@ class OrthonormalBasis:
             upper = triangle = np.linalg.cholesky(gram).T.astype(float, copy=False)
             kept = np.arange(len(gram))
         else:
-            triangle = _householder(values, weights)
+            triangle = householder(values, weights)
             kept = independent_columns(triangle)
             upper = _triangle_of(triangle[:, kept])
         to_columns = np.zeros((width, len(kept)))
@@ -91,7 +91,7 @@ def _triangle_of(values: Floats) -> Floats:
     return np.asarray(np.linalg.qr(values, mode="r"))
 
 
-def _householder(values: Floats, weights: Floats) -> Floats:
+def householder(values: Floats, weights: Floats) -> Floats:
     """R of the QR decomposition, taken a block of rows at a time to spare memory."""
     step = max(4096, 4 * values.shape[1])
     triangle = values[:0]

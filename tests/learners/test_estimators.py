@@ -11,12 +11,15 @@ from learners.test_promises import bound
 from numpy.testing import assert_allclose
 from running import advice, last, notes
 from scipy.stats import norm
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -157,6 +160,29 @@ def test_all_the_components_give_least_squares():
             for rows in (components["slopes"], plain["coefficients"])
         )
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "estimator"),
+    [
+        ("pcr", make_pipeline(StandardScaler(), PCA(2), LinearRegression())),
+        ("pls", PLSRegression(2)),
+    ],
+)
+def test_the_components_of_long_folds_are_those_of_all_their_rows(name, estimator):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12_000, 3)) @ rng.normal(size=(3, 3)) + [0, 1e6, 0]
+    y, fold = x[:, 0] - x[:, 2] + rng.normal(size=len(x)), np.arange(len(x)) % 2
+    x = np.c_[x, np.where(fold, 0.1, rng.normal(size=len(x)))]  # Constant in one training set.
+    table = pd.DataFrame(x, columns=list("abcd")).assign(y=y, fold=fold)
+
+    report = evalspec.run(f"compare y ~ {name}(a + b + c + d, 2) by cv(folds = fold)", data=table)
+
+    errors = [
+        y[test] - estimator.fit(x[~test][:, :width], y[~test]).predict(x[test][:, :width])
+        for test, width in ((fold == 0, 3), (fold == 1, 4))
+    ]
+    assert report.results[0].winner.scores[0].value == pytest.approx(np.mean(np.square(errors)))
 
 
 def test_no_vote_gives_a_class_no_chance():

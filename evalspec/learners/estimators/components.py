@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from evalspec.arrays import Floats
 from evalspec.errors import FitError, counted
 from evalspec.learners.arguments import Argument
 from evalspec.learners.estimators.adapter import EstimatorFit, Method, TrainingSet
 from evalspec.learners.kind import LearnerKind
 from evalspec.results.exhibits import Exhibit, Listing, ListingColumn
+from evalspec.solvers.basis import householder
+
+_LONG = 1000  # Rows for each column.
 
 
 def _components(training: TrainingSet) -> int:
@@ -18,6 +22,19 @@ def _components(training: TrainingSet) -> int:
         size = f"{counted(columns, 'column')} and {counted(rows, 'training row')}"
         raise FitError(f"{k:,} components are too many for {size}")
     return int(k)
+
+
+def _rows(training: TrainingSet) -> tuple[Floats, Floats]:
+    """x and y. A long fold gives a few rows with its means and covariances, and so with its fit."""
+    x, y = training.x, training.y
+    if training.sample.parent is None or len(x) < _LONG * x.shape[1]:
+        return x, y
+    both, first = np.vstack([x.T, y]).T, np.r_[x[0], y[0]]
+    both -= first  # So a constant column is exactly 0, whatever its mean's rounding.
+    both -= (shift := both.mean(axis=0))
+    arms = householder(both, np.full(len(x), both.shape[1] / len(x)))
+    few = first + shift + np.vstack([arms, -arms])
+    return few[:, :-1], few[:, -1]
 
 
 def _principal(training: TrainingSet) -> Any:
@@ -29,15 +46,13 @@ def _principal(training: TrainingSet) -> Any:
     # Both are exact, where scikit-learn's own choice may be an approximation.
     solver = "covariance_eigh" if len(training.x) > training.x.shape[1] else "full"
     components = PCA(_components(training), svd_solver=solver)
-    return make_pipeline(StandardScaler(), components, LinearRegression()).fit(
-        training.x, training.y
-    )
+    return make_pipeline(StandardScaler(), components, LinearRegression()).fit(*_rows(training))
 
 
 def _partial(training: TrainingSet) -> Any:
     from sklearn.cross_decomposition import PLSRegression
 
-    return PLSRegression(_components(training)).fit(training.x, training.y)
+    return PLSRegression(_components(training)).fit(*_rows(training))
 
 
 def _slopes(fit: EstimatorFit) -> Iterator[Exhibit]:

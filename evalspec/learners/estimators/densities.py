@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, narrowed, take_rows
 from evalspec.errors import FitError
 
 _COLLINEAR = 1e-8  # Of a direction's variance within classes, as MASS's `tol` squared.
@@ -23,13 +23,15 @@ class _Generative(ClassifierMixin, BaseEstimator):
     def fit(self, x: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         self.classes_ = np.unique(y)
-        parts = [(x[y == each], weights[y == each]) for each in self.classes_]
+        members = (np.flatnonzero(y == each) for each in self.classes_)
+        parts = [(take_rows(np.asarray(x), rows), weights.take(rows)) for rows in members]
         self.priors_ = np.array([own.sum() for _, own in parts]) / weights.sum()
         self._learn(parts)
         return self
 
     def predict_proba(self, x: Floats) -> Floats:
-        return softmax(self._log_densities(np.asarray(x, float)) + np.log(self.priors_), axis=1)
+        log_densities = self._log_densities(np.asarray(x, float))
+        return softmax(log_densities + np.log(self.priors_)[:, None], axis=0).T
 
     def predict(self, x: Floats) -> Ints:
         return self.classes_[self.predict_proba(x).argmax(axis=1)]
@@ -39,7 +41,7 @@ class _Generative(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _log_densities(self, x: Floats) -> Floats:
-        """Rows × classes, up to a constant."""
+        """Classes × rows, up to a constant."""
         raise NotImplementedError
 
 
@@ -54,7 +56,7 @@ class Discriminant(_Generative):
         sizes, covariances = np.array([len(x) for x, _ in parts]), []
         for (x, weights), mean in zip(parts, self.means_, strict=True):
             # Less its first row, a constant column is exactly 0, whatever the mean's rounding.
-            centred = np.where((x == x[0]).all(axis=0), 0, x - mean)
+            centred = x - np.where(np.ptp(x, axis=0), mean, x[0])
             covariances.append((centred.T * weights) @ centred / weights.sum())
         if self.pooled:
             within = np.tensordot(self.priors_, covariances, 1)
@@ -74,8 +76,8 @@ class Discriminant(_Generative):
         found = []
         for mean, sphering in zip(self.means_, self.spherings_, strict=True):
             volume = 0 if self.pooled else np.linalg.slogdet(sphering)[1]
-            found.append(volume - np.square((x - mean) @ sphering).sum(axis=1) / 2)
-        return np.array(found).T
+            found.append(volume - np.square(sphering.T @ (x - mean).T).sum(axis=0) / 2)
+        return np.array(found)
 
 
 def _sphering(covariance: Floats) -> Floats:
@@ -99,21 +101,25 @@ class NaiveBayes(_Generative):
     def _learn(self, parts: list[tuple[Floats, Floats]]) -> None:
         self.tables_: list[Floats] = []
         for column, levels in enumerate(self.levels):
-            known = [(x[:, column], weights, ~np.isnan(x[:, column])) for x, weights in parts]
-            own = [(values[kept], weights[kept]) for values, weights, kept in known]
+            own = [_known(x[:, column], weights) for x, weights in parts]
             self.tables_.append(_shares(own, levels) if levels else _normals(own))
 
     def _log_densities(self, x: Floats) -> Floats:
-        total = np.zeros((len(x), len(self.classes_)))
+        total = np.zeros((len(self.classes_), len(x)))
         for values, levels, table in zip(x.T, self.levels, self.tables_, strict=True):
             if levels:
-                term = np.log(table)[np.nan_to_num(values).astype(np.intp)]
-                term[np.isnan(values)] = np.nan
+                term = np.log(table).T.take(np.nan_to_num(values).astype(np.intp), axis=1)
+                term[:, np.isnan(values)] = np.nan
             else:
-                means, sds = table
-                term = -np.log(sds) - ((values[:, None] - means) / sds) ** 2 / 2
-            total += np.where(np.isnan(term).any(axis=1, keepdims=True), 0, term)
+                means, sds = table[..., None]
+                term = -np.log(sds) - ((values - means) / sds) ** 2 / 2
+            total += np.where(np.isnan(term).any(axis=0), 0, term)
         return total
+
+
+def _known(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    rows = narrowed(slice(None), ~np.isnan(values))
+    return values[rows], weights[rows]
 
 
 def _shares(classes: list[tuple[Floats, Floats]], levels: int) -> Floats:
@@ -127,11 +133,14 @@ def _normals(classes: list[tuple[Floats, Floats]]) -> Floats:
     spread = np.concatenate([x for x, _ in classes])
     if min(len(x) for x, _ in classes) < 2 or not np.ptp(spread):
         return np.full((2, len(classes)), np.nan)
-    means = [np.average(x, weights=weights) for x, weights in classes]
+    means = [weights @ x / weights.sum() for x, weights in classes]
     variances = [
-        np.average((x - mean) ** 2, weights=weights) * len(x) / (len(x) - 1)
+        weights @ (x - mean) ** 2 / weights.sum() * len(x) / (len(x) - 1)
         for (x, weights), mean in zip(classes, means, strict=True)
     ]
     # A class in which the column is constant would otherwise have an infinite density.
-    is_constant = [not np.ptp(x) for x, _ in classes]
-    return np.array([means, np.where(is_constant, _RARE * spread.std(), np.sqrt(variances))])
+    sds = [
+        np.sqrt(own) if np.ptp(x) else _RARE * spread.std()
+        for (x, _), own in zip(classes, variances, strict=True)
+    ]
+    return np.array([means, sds])

@@ -104,7 +104,9 @@ class WeightedMNLogit(_KeptInformation, MNLogit):  # type: ignore[misc]
 
     def cdf(self, eta: Floats) -> Floats:
         """Its own overflows for a far-out row. The floor keeps a logarithm finite."""
-        return softmax(np.column_stack([np.zeros(len(eta)), eta]), axis=1).clip(min=1e-300)
+        return softmax(np.insert(np.ascontiguousarray(eta.T), 0, 0, axis=0), axis=0).T.clip(
+            min=1e-300
+        )
 
     def loglike(self, params: Floats) -> float:
         return self.weights @ self.loglikeobs(params).sum(axis=1)
