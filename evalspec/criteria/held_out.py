@@ -58,7 +58,7 @@ class CrossValidation(Criterion):
             return self.splitter.split(sample, generator(self.seed, "splits", round))
 
         cache = sample.cache
-        if round * len(sample.rows) >= _MOST_SHOWN:  # Only the latest few of these are kept.
+        if round and round >= self.shown(sample).repeats:  # Only the latest few of these are kept.
             cache = cache.get("later splits", partial(Cache, budget=0))
         return cache.get((self.splitter, self.seed, round), split)
 
