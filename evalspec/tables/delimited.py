@@ -3,6 +3,8 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from evalspec import limits
@@ -11,13 +13,14 @@ from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
 from evalspec.tables import bulk, dialect, spaced
 from evalspec.tables.grid import Grid, gather, without_footer
-from evalspec.tables.header import Place, RawRow, find_header, is_blank
+from evalspec.tables.header import SAMPLE, Place, RawRow, find_header, is_blank
 from evalspec.tables.labels import find_labels
 from evalspec.tables.options import ReadOptions
 from evalspec.tables.preamble import Preamble
 from evalspec.tables.reading import quoted, tidy
 
 _ARROW_FROM = 50_000  # Characters. Below this, setting Arrow up takes longer than it saves.
+_TOP = 1 << 22  # Bytes of a large file that are decoded to find its header.
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]')
 _SEPARATOR_NAMES = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
 _GUESSED_ENCODINGS = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
@@ -27,8 +30,22 @@ _DECIMAL_POINT = re.compile(r"-?\d*\.\d+")
 
 @dialect.long_cells()
 def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: frozenset[str]) -> Grid:
-    place = Place(file)
-    written, encoding = _decode(raw, place, options)
+    read = partial(_read, raw, Place(file), options, mentioned)
+    if len(raw) > 2 * _TOP and raw.isascii() and b"\\" not in raw:
+        # Its bytes are its text, and Arrow reads those. A fault is worded from the whole of it.
+        with suppress(EvalspecError, _NeedsWholeError):
+            return read(raw[:_TOP])
+    return read(raw)
+
+
+class _NeedsWholeError(Exception):
+    """The top of a file does not show its shape, or its rows are not regular."""
+
+
+def _read(
+    raw: bytes, place: Place, options: ReadOptions, mentioned: frozenset[str], top: bytes
+) -> Grid:
+    written, encoding = _decode(top, place, options)
     text = dialect.with_doubled_quotes(written)
     hint = _EXCEL_HINT.match(text)
     comments = [] if options.header else dialect.far_comments(text)
@@ -55,10 +72,14 @@ def read_delimited(raw: bytes, file: str, options: ReadOptions, mentioned: froze
     split = None
     if body and len(text) >= _ARROW_FROM:
         is_raw = text is written and encoding == "utf_8" and not raw.startswith(BOM_UTF8)
+        if top is not raw and not (is_raw and _has_lines_below(text, sample[-1].end + SAMPLE)):
+            raise _NeedsWholeError
         start = len(text[: _line_start(text, body[0].line)].encode())
         data = raw if is_raw else text.encode()
         if found := bulk.split_rows(data, start, sep, len(header.cells), options.footer):
             split = found[0], found[1] + body[0].line
+    if split is None and top is not raw:
+        raise _NeedsWholeError
     if split is None:
         rows = without_footer(dialect.records(text, sep, place, after), options.footer)
         split = gather(_as_wide_as(header, rows, sep, place, text, options), len(header.cells))
@@ -118,6 +139,10 @@ def _has_row_names(header: RawRow, body: Sequence[RawRow], sep: str, text: str) 
 
 def _line_start(text: str, line: int) -> int:
     return next(islice(dialect.LINE.finditer(text), line - 1, None)).start()
+
+
+def _has_lines_below(text: str, line: int) -> bool:
+    return any(islice(dialect.LINE.finditer(text), line, None))
 
 
 def _starts_quoted(text: str, record: RawRow) -> bool:

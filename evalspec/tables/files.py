@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -66,11 +67,12 @@ def read_table(path: Path, options: ReadOptions, mentioned: frozenset[str] = fro
                 with as_damage(file, form):
                     return _BY_COLUMN[form](pa.OSFile(file), file, options, sha256)
         raw = load(path)
-        sha256 = hashlib.sha256(raw).hexdigest()
-        if raw.startswith(GZIP):
-            with as_damage(file, "a gzip file"):
-                raw = unpack(raw, file)
-        return _read(raw, file, sha256, options, frozenset(map(loose, mentioned)) - {""})
+        with ThreadPoolExecutor(1) as thread:  # Hashing need not hold up the reading.
+            hashed = thread.submit(lambda packed: hashlib.sha256(packed).hexdigest(), raw)
+            if raw.startswith(GZIP):
+                with as_damage(file, "a gzip file"):
+                    raw = unpack(raw, file)
+            return _read(raw, file, hashed, options, frozenset(map(loose, mentioned)) - {""})
     except OSError as error:
         raise EvalspecError(f"cannot read {path}: {error.strerror}") from None
     except MemoryError:
@@ -110,7 +112,7 @@ def _check_options(form: str, file: str, options: ReadOptions) -> None:
 
 
 def _read(
-    raw: bytes, file: str, sha256: str, options: ReadOptions, mentioned: frozenset[str]
+    raw: bytes, file: str, hashed: Future[str], options: ReadOptions, mentioned: frozenset[str]
 ) -> Table:
     form = _form(raw)
     if form not in (_TEXT, _WORKBOOK, *_BY_COLUMN, *_LABELLED):
@@ -118,7 +120,8 @@ def _read(
         raise EvalspecError(f"{file} is {form}, which evalspec does not read", hint=hint)
     _check_options(form, file, options)
     if form == _TEXT:
-        return GridTable(read_delimited(raw, file, options, mentioned), options, sha256)
+        return GridTable(read_delimited(raw, file, options, mentioned), options, hashed.result())
+    sha256 = hashed.result()
     with as_damage(file, form):
         if form in _BY_COLUMN:
             return _BY_COLUMN[form](pa.BufferReader(raw), file, options, sha256)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from evalspec.arrays import Bools, Ints
 from evalspec.errors import EvalspecError, counted
 from evalspec.results.common import Note
+from evalspec.spreading import in_parts
 from evalspec.tables.cells import read_cells
 from evalspec.tables.header import Place, RawRow
 from evalspec.tables.numbers import proven_mark
@@ -32,6 +33,7 @@ from evalspec.tables.totals import find_totals
 
 _BATCH_ROWS = 2000  # Python strings take many times the memory of Arrow's.
 _EVIDENCE_CELLS = 5000  # Searched for the decimal mark that a column leaves in doubt.
+_TRIM_FLOPS = 1000  # Trimming and comparing a cell takes as long as so many.
 
 
 @dataclass(frozen=True)
@@ -181,8 +183,9 @@ def _without_totals(grid: Grid, options: ReadOptions) -> Grid:
 
 def _rows_like(grid: Grid, wanted: dict[int, str]) -> Ints:
     """The rows that have these cells in these columns."""
-    rows = np.arange(len(grid.lines))
-    for at, cell in wanted.items():
+    (at, cell), *others = wanted.items()
+    rows = np.flatnonzero(_holds(grid.columns[at], cell))
+    for at, cell in others:
         if not len(rows):
             break
         column = grid.columns[at]
@@ -191,4 +194,7 @@ def _rows_like(grid: Grid, wanted: dict[int, str]) -> Ints:
 
 
 def _holds(column: pa.ChunkedArray, cell: str) -> Bools:
-    return pc.equal(pc.utf8_trim(column, PADDING), cell).to_numpy()
+    def within(rows: slice) -> Bools:
+        return pc.equal(pc.utf8_trim(column[rows], PADDING), cell).to_numpy()
+
+    return np.concatenate(in_parts(within, len(column), _TRIM_FLOPS))

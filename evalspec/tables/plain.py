@@ -56,10 +56,7 @@ def _numbers(cells: pa.ChunkedArray, glance: list[str], context: ColumnContext) 
         mark = "."
     if mark and context.options.decimal not in (mark, None):
         return None
-    values = _cast(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
-    # NaN fails this test, so it also finds `nan` written among the numbers.
-    ordinary = np.abs(values) < (np.inf if mark else EXACT_INTEGERS)
-    if np.count_nonzero(ordinary) + cells.null_count < len(cells):
+    if (values := _ordinary_values(cells, mark)) is None:
         return None
     could_be_codes = not mark and len({*map(len, glance)}) == 1 and len(glance[0]) > 2
     if could_be_codes and pc.any(pc.starts_with(cells, "0")).as_py():
@@ -67,10 +64,17 @@ def _numbers(cells: pa.ChunkedArray, glance: list[str], context: ColumnContext) 
     return Column("number", values)
 
 
-def _cast(cells: pa.ChunkedArray) -> Floats:
-    parts = in_parts(lambda rows: pc.cast(cells[rows], pa.float64()), len(cells), _CAST_FLOPS)
-    values: Floats = pa.chunked_array([c for part in parts for c in part.chunks]).to_numpy()
-    return values
+def _ordinary_values(cells: pa.ChunkedArray, mark: str | None) -> Floats | None:
+    """None if any is infinite, too large a whole number, or `nan` written among the numbers."""
+    values = np.empty(len(cells))
+
+    def fill(rows: slice) -> bool:
+        part = pc.replace_substring(cells[rows], ",", ".") if mark == "," else cells[rows]
+        values[rows] = found = pc.cast(part, pa.float64()).to_numpy()
+        ordinary = np.abs(found) < (np.inf if mark else EXACT_INTEGERS)
+        return bool(np.count_nonzero(ordinary) + part.null_count == len(part))
+
+    return values if all(in_parts(fill, len(cells), _CAST_FLOPS)) else None
 
 
 def _dates(cells: pa.ChunkedArray, first: str) -> Column | None:

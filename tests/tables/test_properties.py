@@ -242,6 +242,16 @@ def test_the_short_ways_through_long_files_change_nothing(read, raw, options):
         assert outcome(read, raw, **options) == expected
 
 
+@settings(quick, max_examples=quick.max_examples // 2)
+@given(TEXT_FILES, st.sampled_from([b"", b"1\n", b'"open', b"\n\n"]), st.integers(0, 1))
+def test_finding_the_header_in_the_top_of_a_file_changes_nothing(read, raw, last, footer):
+    lines = raw.decode("ascii", "ignore").encode().splitlines(keepends=True)
+    raw = b"".join(lines + lines[len(lines) // 2 :] * 500) + last
+    expected = outcome(read, raw, footer=float(footer))
+    with patch.multiple(delimited, _ARROW_FROM=0, _TOP=len(raw) // 2 - 1):
+        assert outcome(read, raw, footer=float(footer)) == expected
+
+
 @pytest.mark.parametrize(
     ("last", "message"),
     [
