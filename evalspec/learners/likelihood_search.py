@@ -119,6 +119,10 @@ class _Submodels(FittedInFull):
         found = self._figures(members)
         return None if isinstance(found, FitError) else found.deviance
 
+    def preview(self, members: Bools) -> Fit | None:
+        sample = self._sample
+        return None if sample.parent else self._search.part(members, sample).fit(sample)
+
     def moved(self, movable: Bools) -> tuple[Floats, Floats]:
         contending = self._contending(movable[0])
         deviance, parameters = self._beside(self._current, contending)

@@ -1,14 +1,18 @@
 """The exact best terms of each size. Forward selection gives the fits to beat."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from evalspec import limits
 from evalspec.arrays import Bools, Floats, Ints
+from evalspec.errors import FitError
 from evalspec.learners.linear.greedy import Greedy
+from evalspec.learners.linear.quadratic import QuadraticModels
 from evalspec.learners.linear.submodels import FittedInFull, MomentModels, Stop, Submodels
 from evalspec.resampling.samples import generator
 from evalspec.solvers.subsets import SubsetSearch
@@ -16,6 +20,8 @@ from evalspec.solvers.subsets import SubsetSearch
 _TIED = 1e-10  # For each row. Deviances this close tie, and the earlier terms win.
 _LOOK_AHEAD = 15  # Terms that are ranked beyond the largest size, to make the bounds bite.
 _SURVEYED = 32  # Branches of each level, from which the size of the whole tree is judged.
+_PREVIEWED_ROWS, _PREVIEWED_COLUMNS = 5_000, 200  # The fewest, and the most.
+_DOUBT = 1.5  # An approximate search must be so many times the limit to be refused.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +39,9 @@ class Exhaustive:
 
     def stops(self) -> list[Stop]:
         """Returns the best model of each size that was asked for and can be fitted."""
-        members = np.stack([stop.members for stop in self._forward], axis=1)
-        deviances = np.stack([stop.deviance for stop in self._forward], axis=1)
-        # Where forward selection ran out of rows, so would any other subset.
-        reached = (members & self._inside).sum(axis=2) == np.arange(members.shape[1])
-        deviances = np.where(reached, deviances, np.inf)
+        if isinstance(self.models, FittedInFull):
+            self._refuse_early(self.models)
+        members, deviances = self._to_beat()
         is_open = len(self._forward) > 2  # The best single term is the first that is taken.
         if is_open and isinstance(self.models, MomentModels):
             members = self._by_moments(self.models, members, deviances)
@@ -45,6 +49,29 @@ class Exhaustive:
             self._by_refitting(self.models, members[0], deviances)
         sizes = (size for size in self.sizes or range(len(self._forward)))
         return [self.models.stop_at(members[:, size]) for size in sizes if size < members.shape[1]]
+
+    def _to_beat(self) -> tuple[Bools, Floats]:
+        members = np.stack([stop.members for stop in self._forward], axis=1)
+        deviances = np.stack([stop.deviance for stop in self._forward], axis=1)
+        # Where forward selection ran out of rows, so would any other subset.
+        reached = (members & self._inside).sum(axis=2) == np.arange(members.shape[1])
+        return members, np.where(reached, deviances, np.inf)
+
+    def _refuse_early(self, models: FittedInFull) -> None:
+        """On many rows, forward selection and the survey take long. An approximation does not."""
+        rows, every = int(self.greedy.n[0]), self._start[0] | self._inside
+        limit, terms = limits.subset_fits(rows), int(self._inside.sum())
+        subsets = sum(comb(terms, k) for k in range(max(self.sizes or [terms]) + 1))
+        is_wide = self.widths[every].sum() > min(_PREVIEWED_COLUMNS, rows / 20)
+        if rows < _PREVIEWED_ROWS or subsets <= _DOUBT * limit.most or is_wide:
+            return
+        with suppress(FitError, np.linalg.LinAlgError):
+            labels = [term.label for term in self.greedy.scope.design.terms]
+            if (whole := models.preview(every)) and (rough := QuadraticModels.about(whole, labels)):
+                search = replace(self, models=rough)
+                members, deviances = search._to_beat()
+                tree = _Tree(search, rough, members[0], deviances, search.ceilings(deviances)[0])
+                tree.survey(limit, _DOUBT)
 
     @property
     def _inside(self) -> Bools:
@@ -124,11 +151,10 @@ class Exhaustive:
 
     def _by_refitting(self, models: FittedInFull, members: Bools, deviances: Floats) -> None:
         tree = _Tree(self, models, members, deviances, self.ceilings(deviances)[0])
-        root = _Branch(0, 0, self._start[0], -np.inf, True)
         limit = limits.subset_fits(int(self.greedy.n[0]))
         if 2 ** len(self.order) > limit.most:
-            tree.survey(root, limit)
-        pending = [root]
+            tree.survey(limit)
+        pending = [tree.root]
         while pending:  # Depth first.
             pending += tree.forks(pending.pop())
 
@@ -154,14 +180,19 @@ class _Tree:
     ceilings: Floats
     fits: int = 0
 
-    def survey(self, root: _Branch, limit: limits.Limit) -> None:
+    @property
+    def root(self) -> _Branch:
+        return _Branch(0, 0, ~self.search.greedy.scope.is_inside, -np.inf, True)
+
+    def survey(self, limit: limits.Limit, doubt: float = 0) -> None:
         """Refuses a vast search at once, by following a sample of branches (Knuth, 1975)."""
-        branches, weight, fits, rng = [root], 1.0, 0.0, generator(0, "branches")
+        branches, weight, fits, rng = [self.root], 1.0, 0.0, generator(0, "branches")
         while branches:
             before = self.fits
             branches = [fork for each in branches for fork in self.forks(each)]
             fits += weight * (self.fits - before)
-            limit.check(float(f"{fits:.2g}"), or_more=True)
+            if fits > doubt * limit.most:
+                limit.check(float(f"{fits:.2g}"), or_more=True)
             if len(branches) > _SURVEYED:
                 weight *= (step := len(branches) / _SURVEYED)
                 places = (np.arange(_SURVEYED) + rng.random()) * step

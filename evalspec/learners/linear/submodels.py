@@ -66,6 +66,10 @@ class FittedInFull(Submodels):
         """Their deviance or a little less; or any lower figure that is still `enough`."""
         return self.deviance(members)
 
+    def preview(self, members: Bools) -> Fit | None:
+        """Their fit, if the sample is all the rows, which a search meets before any part of them."""
+        return None
+
 
 class MomentModels(Submodels):
     """Gaussian models of the `reachable` terms, for a whole cohort at once."""
@@ -163,6 +167,10 @@ class RefittedModels(FittedInFull):
             if len(used) and (found := floors.of(used, enough - shift)) is not None:
                 return found + shift
         return self.deviance(members)
+
+    def preview(self, members: Bools) -> Fit | None:
+        model = Model(self._scope.part(members), self._regression.target, self._engine)
+        return None if self._sample.parent else model.fit_alone(self._sample)
 
     @cached_property
     def _floors(self) -> tuple[Floors, float] | None:
