@@ -14,8 +14,10 @@ from running import advice, estimates, last, random_table
 import evalspec
 from evalspec import limits
 from evalspec.criteria import held_out
+from evalspec.learners import likelihood_search
 from evalspec.learners.inference import Inference
 from evalspec.learners.linear import model as linear_model
+from evalspec.learners.linear import submodels
 from evalspec.learners.linear.inference import LinearInference
 from evalspec.solvers.left_out import left_out_means
 
@@ -102,6 +104,17 @@ def test_a_surveyed_search_finds_the_same_subset_or_is_refused(monkeypatch):
     pd.testing.assert_frame_equal(last(spec, table).table, expected)
     allow(5)
     assert "use `stepwise` or `lasso`" in advice(spec, table)
+
+
+@pytest.mark.parametrize("response", ["y", "factor(y + (x1 > 0))", "Surv(exp(noise), y)"])
+def test_a_vast_search_of_many_rows_is_refused_after_one_fit(monkeypatch, response):
+    table = random_table([*(f"x{each}" for each in range(1, 41)), "noise"], 12_000)
+    table["y"] = np.arange(len(table)) % 2
+    monkeypatch.setattr(limits, "SUBSET_FITS", 500)
+    for models in (submodels.RefittedModels, likelihood_search._Submodels):
+        monkeypatch.delattr(models, "stop_at")
+
+    assert "use `stepwise`" in advice(f"fit {response} ~ best_subset(x2..x40, 15)", table)
 
 
 def test_a_search_of_more_rows_may_make_fewer_fits(monkeypatch):
