@@ -1,5 +1,6 @@
 """Settings of the whole Python process, changed only for as long as some thread needs them."""
 
+import gc
 import random
 import re
 import sys
@@ -50,6 +51,19 @@ def room_to_recurse() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(before)
+
+
+@contextmanager
+@shared_by_threads
+def without_collecting() -> Iterator[None]:
+    """While many objects are made that last, the search for garbage among them is time lost."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _RaisedHere:

@@ -1,6 +1,7 @@
 """A program that calls evalspec finds its process as it left it."""
 
 import csv
+import gc
 import pickle
 import subprocess
 import sys
@@ -170,3 +171,9 @@ def test_editing_a_frame_after_a_run_does_not_reach_the_result():
     for found, wanted in zip(report.results, expected.results, strict=True):
         assert found.predict(new).equals(wanted.predict(new))
         assert found.model.params.equals(wanted.model.params)
+
+
+def test_parsing_leaves_the_collector_running_even_after_a_mistake():
+    with pytest.raises(evalspec.EvalspecError):
+        evalspec.run("fit y ~ ~")
+    assert gc.isenabled()

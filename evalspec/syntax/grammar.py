@@ -16,9 +16,7 @@ def lalr_parser() -> Lark:
     # The tables take 70 ms to make. They are kept with this module's bytecode, where that can be
     # written: lark's own choice is a shared directory, from which no pickle should be loaded.
     kept = f"{cache_from_source(__file__)}.lark"
-    return Lark(
-        grammar, parser="lalr", start=["spec", "value"], propagate_positions=True, cache=kept
-    )
+    return Lark(grammar, parser="lalr", start=["spec", "value"], keep_all_tokens=True, cache=kept)
 
 
 @cache

@@ -6,13 +6,11 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from lark import TextSlice, Token, UnexpectedInput, v_args
-from lark.exceptions import VisitError
-from lark.tree import Meta
-from lark.visitors import Transformer_NonRecursive
+from lark import TextSlice, Token, Tree, UnexpectedInput
 
 from evalspec import limits
 from evalspec.errors import EvalspecError, SourceText, Span
+from evalspec.host import without_collecting
 from evalspec.syntax import nodes
 from evalspec.syntax.chunks import broken, chunks
 from evalspec.syntax.grammar import lalr_parser
@@ -20,6 +18,9 @@ from evalspec.syntax.mistakes import explain
 from evalspec.syntax.nodes import Node
 
 _BOOLEANS = {"true": True, "TRUE": True, "false": False, "FALSE": False}
+_PUNCTUATION = frozenset(
+    ["LPAR", "RPAR", "LSQB", "RSQB", "LBRACE", "RBRACE", "COMMA", "SEMICOLON", "EQUAL", "TILDE"]
+)
 _TEXT = re.compile(r"""#[^\r\n]*|"[^"]*"|'[^']*'|`[^`\n]*`""")
 _BRACKET = re.compile(r"[][(){}]")
 _STOREY = re.compile(r"[-+^]|\*\*|\bnot\b")
@@ -87,21 +88,21 @@ def parse_value(source: SourceText) -> Node:
     return _parse(_whole_of(source), "value")[0]
 
 
+@without_collecting()
 def _parse(chunk: Span, start: str) -> Any:
     text = TextSlice(chunk.source.text, chunk.start, chunk.end)
     try:
-        roots = _Builder(chunk.source).transform(lalr_parser().parse(text, start=start))
+        tree = lalr_parser().parse(text, start=start)
     except UnexpectedInput as error:
         raise explain(error, chunk) from None
-    except VisitError as error:
-        raise error.orig_exc from None
+    roots = _Builder(chunk.source).build(tree)
     for node in roots:
         _check_towers(node)
     return roots
 
 
 def _check_size(source: SourceText) -> None:
-    """What can be seen without parsing, which takes half a minute for the largest spec."""
+    """What can be seen without parsing, which takes some seconds for the largest spec."""
     limits.SPEC_BYTES.check(len(source.text.encode(errors="replace")))
     code = _TEXT.sub(lambda match: "_" * len(match[0]), source.text)
     depth = deepest = place = 0
@@ -128,135 +129,161 @@ def _check_towers(root: Node) -> None:
     limits.NESTING.check(deepest, root.span)
 
 
-@v_args(meta=True)
-class _Builder(Transformer_NonRecursive[Token, Any]):
+class _Builder:
     """A method for each rule of the grammar."""
 
     def __init__(self, source: SourceText) -> None:
-        super().__init__(visit_tokens=False)
         self._source = source
 
-    def _span(self, place: Meta | Token) -> Span:
-        return Span(self._source, place.start_pos or 0, place.end_pos or 0)
+    def build(self, root: Tree[Token]) -> Any:
+        """Finds each rule's span from its tokens. Lark's own way takes half as long again."""
+        pending: list[Any] = [root]
+        trees = []
+        while pending:
+            trees.append(tree := pending.pop())
+            pending += [child for child in tree.children if type(child) is Tree]
+        built: list[tuple[Any, int, int]] = []
+        for tree in reversed(trees):  # Children come first, in written order.
+            children: list[Any] = []
+            start, end = 0, 0
+            for child in reversed(tree.children):
+                if child is None:  # Lark has one for each token of a part that is left out.
+                    children += [None] * (not children or children[-1] is not None)
+                    continue
+                if type(child) is Tree:
+                    value, start, last = built.pop()
+                    children.append(value)
+                else:
+                    start, last = child.start_pos, child.end_pos
+                    if child.type not in _PUNCTUATION and child.type[0] != "_":
+                        children.append(child)
+                end = end or last
+            value = getattr(self, tree.data)(Span(self._source, start, end), children[::-1])
+            built.append((value, start, end))
+        return built[0][0]
 
-    def spec(self, meta: Meta, children: list[Node]) -> list[Node]:
+    def atom(self, span: Span, children: list[Node]) -> Node:
+        """In brackets, which its own span leaves out."""
+        return children[0]
+
+    def spec(self, span: Span, children: list[Node]) -> list[Node]:
         return children
 
     value = spec
 
-    def prose(self, meta: Meta, children: list[Token]) -> Node:
+    def prose(self, span: Span, children: list[Token]) -> Node:
         word, text = children
-        return nodes.Prose(str(word), text[1:-1].replace("\r\n", "\n"), span=self._span(meta))
+        return nodes.Prose(str(word), text[1:-1].replace("\r\n", "\n"), span=span)
 
-    def seed(self, meta: Meta, children: list[Token]) -> Node:
-        value = _whole(nodes.Number(str(children[0]), span=self._span(children[0])), "a seed")
-        return nodes.Seed(value, span=self._span(meta))
+    def seed(self, span: Span, children: list[Token]) -> Node:
+        digits = replace(span, start=span.end - len(children[0]))
+        value = _whole(nodes.Number(str(children[0]), span=digits), "a seed")
+        return nodes.Seed(value, span=span)
 
-    def data(self, meta: Meta, children: list[Any]) -> Node:
+    def data(self, span: Span, children: list[Any]) -> Node:
         name, *rest = children
-        return nodes.Data(name, **self._statement(meta, rest))
+        return nodes.Data(name, **self._statement(span, rest))
 
-    def let(self, meta: Meta, children: list[Any]) -> Node:
+    def let(self, span: Span, children: list[Any]) -> Node:
         name, numbers, body = children
-        return nodes.Let(name, numbers, parts=(body,), span=self._span(meta))
+        return nodes.Let(name, numbers, parts=(body,), span=span)
 
-    def terms(self, meta: Meta, children: list[Any]) -> Node:
+    def terms(self, span: Span, children: list[Any]) -> Node:
         name, body = children
-        return nodes.TermsDefinition(name, parts=(body,), span=self._span(meta))
+        return nodes.TermsDefinition(name, parts=(body,), span=span)
 
-    def statistic(self, meta: Meta, children: list[Any]) -> Node:
+    def statistic(self, span: Span, children: list[Any]) -> Node:
         name, *parameters, body = children
-        return nodes.Statistic(name, tuple(parameters), parts=(body,), span=self._span(meta))
+        return nodes.Statistic(name, tuple(parameters), parts=(body,), span=span)
 
-    def analysis(self, meta: Meta, children: list[Any]) -> Node:
+    def analysis(self, span: Span, children: list[Any]) -> Node:
         word, *rest = children
-        return nodes.Analysis(str(word), **self._statement(meta, rest))
+        return nodes.Analysis(str(word), **self._statement(span, rest))
 
-    def expect(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Expect(parts=tuple(children), span=self._span(meta))
+    def expect(self, span: Span, children: list[Node]) -> Node:
+        return nodes.Expect(parts=tuple(children), span=span)
 
-    def _statement(self, meta: Meta, children: list[Node]) -> dict[str, Any]:
+    def _statement(self, span: Span, children: list[Node]) -> dict[str, Any]:
         clauses = tuple(child for child in children if isinstance(child, nodes.Clause))
         _refuse_repeats(clauses)
         parts = tuple(children[: len(children) - len(clauses)])
-        return {"parts": parts, "clauses": clauses, "span": self._span(meta)}
+        return {"parts": parts, "clauses": clauses, "span": span}
 
-    def clause(self, meta: Meta, children: list[Any]) -> Node:
+    def clause(self, span: Span, children: list[Any]) -> Node:
         word, *parts = children
-        return nodes.Clause(str(word), parts=tuple(parts), span=self._span(meta))
+        return nodes.Clause(str(word), parts=tuple(parts), span=span)
 
-    def candidate(self, meta: Meta, children: list[Any]) -> Node:
-        label, formula = children
+    def candidate(self, span: Span, children: list[Any]) -> Node:
+        label, *_, formula = children
         return replace(formula, label=label[1:-1]) if label else formula
 
-    def formula(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Formula(parts=tuple(children), span=self._span(meta))
+    def formula(self, span: Span, children: list[Node]) -> Node:
+        return nodes.Formula(parts=tuple(children), span=span)
 
-    def expression(self, meta: Meta, children: list[Any]) -> Node:
+    def expression(self, span: Span, children: list[Any]) -> Node:
         operators = tuple("^" if token == "**" else str(token) for token in children[1::2])
-        return nodes.Chain(operators, parts=tuple(children[::2]), span=self._span(meta))
+        return nodes.Chain(operators, parts=tuple(children[::2]), span=span)
 
     conjunction = comparison = sum = product = interaction = power = expression
 
-    def unary(self, meta: Meta, children: list[Any]) -> Node:
+    def unary(self, span: Span, children: list[Any]) -> Node:
         operator, operand = children
-        span = self._span(meta)
         is_bracketed = "(" in self._source.text[span.start : operand.span.start]
         if operator == "-" and isinstance(operand, nodes.Range) and not is_bracketed:
             return replace(operand, low=-operand.low, span=span)
         return nodes.Unary(str(operator), parts=(operand,), span=span)
 
-    def call(self, meta: Meta, children: list[Any]) -> Node:
+    def call(self, span: Span, children: list[Any]) -> Node:
         name, *arguments = children
-        return nodes.Call(name, parts=tuple(arguments), span=self._span(meta))
+        return nodes.Call(name, parts=tuple(arguments), span=span)
 
-    def random(self, meta: Meta, children: list[Any]) -> Node:
+    def random(self, span: Span, children: list[Any]) -> Node:
         terms, bars, groups = children
-        return nodes.Random(str(bars), parts=(terms, groups), span=self._span(meta))
+        return nodes.Random(str(bars), parts=(terms, groups), span=span)
 
-    def filtered(self, meta: Meta, children: list[Any]) -> Node:
+    def filtered(self, span: Span, children: list[Any]) -> Node:
         value, _, condition = children
-        return nodes.Filtered(parts=(value, condition), span=self._span(meta))
+        return nodes.Filtered(parts=(value, condition), span=span)
 
-    def keyword(self, meta: Meta, children: list[Any]) -> Node:
+    def keyword(self, span: Span, children: list[Any]) -> Node:
         name, value = children
-        return nodes.Keyword(name, parts=(value,), span=self._span(meta))
+        return nodes.Keyword(name, parts=(value,), span=span)
 
-    def range(self, meta: Meta, children: list[Any]) -> Node:
+    def range(self, span: Span, children: list[Any]) -> Node:
         first, minus, last = children
         low, high = (_whole(end, "the end of a range") for end in (first, last))
-        return nodes.Range(low, -high if minus else high, span=self._span(meta))
+        return nodes.Range(low, -high if minus else high, span=span)
 
-    def name_range(self, meta: Meta, children: list[nodes.Name]) -> Node:
-        return nodes.NameRange(*children, span=self._span(meta))
+    def name_range(self, span: Span, children: list[nodes.Name]) -> Node:
+        return nodes.NameRange(*children, span=span)
 
-    def dot(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Dot(span=self._span(meta))
+    def dot(self, span: Span, children: list[Node]) -> Node:
+        return nodes.Dot(span=span)
 
-    def list_of(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.ListOf(parts=tuple(children), span=self._span(meta))
+    def list_of(self, span: Span, children: list[Node]) -> Node:
+        return nodes.ListOf(parts=tuple(children), span=span)
 
-    def alternatives(self, meta: Meta, children: list[Node]) -> Node:
-        return nodes.Alternatives(parts=tuple(children), span=self._span(meta))
+    def alternatives(self, span: Span, children: list[Node]) -> Node:
+        return nodes.Alternatives(parts=tuple(children), span=span)
 
-    def word(self, meta: Meta, children: list[nodes.Name]) -> Node:
+    def word(self, span: Span, children: list[nodes.Name]) -> Node:
         name = children[0]
         if name.text in _BOOLEANS and not name.quoted:
             return nodes.Boolean(_BOOLEANS[name.text], span=name.span)
         return name
 
-    def name(self, meta: Meta, children: list[Token]) -> Node:
+    def name(self, span: Span, children: list[Token]) -> Node:
         token = children[0]
-        return nodes.Name(token.strip("`"), token.type == "QUOTED_NAME", span=self._span(meta))
+        return nodes.Name(token.strip("`"), token.type == "QUOTED_NAME", span=span)
 
-    def number(self, meta: Meta, children: list[Token]) -> Node:
-        number = nodes.Number(str(children[0]), span=self._span(meta))
+    def number(self, span: Span, children: list[Token]) -> Node:
+        number = nodes.Number(str(children[0]), span=span)
         if number.value == float("inf"):
             raise EvalspecError("this number is too large", number.span, "the largest is 1.7e308")
         return number
 
-    def text(self, meta: Meta, children: list[Token]) -> Node:
-        return nodes.Text(children[0][1:-1], span=self._span(meta))
+    def text(self, span: Span, children: list[Token]) -> Node:
+        return nodes.Text(children[0][1:-1], span=span)
 
 
 def _refuse_repeats(clauses: tuple[nodes.Clause, ...]) -> None:
