@@ -67,7 +67,7 @@ class FittedInFull(Submodels):
         return self.deviance(members)
 
     def preview(self, members: Bools) -> Fit | None:
-        """Their fit, if the sample is all the rows, which a search meets before any part of them."""
+        """Their fit, if the sample is all the rows: those are searched before any fold."""
         return None
 
 
