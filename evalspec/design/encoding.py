@@ -220,9 +220,9 @@ class Encoding:
         offsets = [_column(offset, known, n).values for offset in self.design.offsets]
         return Built(values, np.sum(offsets, axis=0) if offsets else None, unseen & ~broken)
 
-    def column(self, factor: Factor, n: int) -> Column:
-        """A factor's values on the statement's own n rows."""
-        return _column(factor, self._known(self.design.inputs, n), n)
+    def column(self, factor: Factor, n: int, inputs: Values | None = None) -> Column:
+        """A factor's values on n rows: the statement's own, unless there are `inputs`."""
+        return _column(factor, self._known(self.design.inputs if inputs is None else inputs, n), n)
 
     def _known(self, inputs: Values, n: int) -> Values:
         fills = self.filler.fills(inputs, n) if self.filler else {}

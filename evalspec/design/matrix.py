@@ -36,6 +36,16 @@ class Matrix:
     def nbytes(self) -> int:
         return self.values.nbytes + self.training.nbytes * (self.training is not self.values)
 
+    @property
+    def ranges(self) -> Floats:
+        return np.ptp(self.training, axis=0)
+
+    @property
+    def is_coded(self) -> Bools:
+        """The columns that, before their standardising, held only 0 and ±1."""
+        written = self.training * np.nan_to_num(self.scales, posinf=0) + self.centres
+        return np.asarray(np.isin(written.round(9), (-1, 0, 1)).all(axis=0))
+
     def on(self, inputs: Values, n: int) -> "Matrix":
         """The same columns for other rows."""
         built = self.encoding.build(inputs, n)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, numbered, sums_by
+from evalspec.arrays import Bools, Floats, Ints, numbered, sums_by
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError, listed
 from evalspec.learners.family import AnyTarget, Family
@@ -41,7 +41,7 @@ _CHECK_COLUMNS = (
 
 
 class CoxModel(LikelihoodModel):
-    has_steady_curvature = solves_batches = True
+    has_steady_curvature = True
 
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.target = target
@@ -50,26 +50,18 @@ class CoxModel(LikelihoodModel):
             raise FitError("none of its rows ends in an event")
         self._coding = StrataCodes.learn(design, sample)
         self._strata = self._coding.of(NewRows(design.inputs, len(target.y)))
-        informative = partial(self._within_risk_sets, sample)
-        outcomes = [self._events[sample.present] > 0]
-        self.columns = PredictorColumns.learn(design, sample, True, informative, outcomes)
+        strata, outcomes = (self._strata, self._at_risk(sample)), [self._events[sample.present] > 0]
+        self.columns = PredictorColumns.learn(design, sample, True, strata, outcomes)
+        self.solves_batches = not self.columns.is_factored
         self.design = self.columns.matrix.encoding.design
         self.written, self.extents = AsWritten.of(self.columns), self.columns.extents
         self._order = np.lexsort((-self._times, self._strata))
 
-    def _within_risk_sets(self, sample: Sample, values: Floats) -> Floats:
+    def _at_risk(self, sample: Sample) -> Bools:
         """Only differences between rows that are at risk of the same event tell anything."""
-        strata, times = self._strata[sample.present], sample.pick(self._times)
-        events, count = self._events[sample.present], int(strata.max()) + 1
-        firsts = np.full(count, np.inf)
-        np.minimum.at(firsts, strata[events], times[events])
-        at_risk = (times >= firsts[strata]).astype(float)
-        sizes = sums_by(strata, at_risk).clip(min=1)
-        found = np.empty_like(values)
-        for index, column in enumerate(values.T):
-            means = sums_by(strata, column * at_risk) / sizes
-            found[:, index] = (column - means[strata]) * at_risk
-        return found
+        firsts, ends = np.full(self._strata.max() + 1, np.inf), self._events & (sample.counts > 0)
+        np.minimum.at(firsts, self._strata[ends], self._times[ends])
+        return self._times >= firsts[self._strata]
 
     def _rows(self, sample: Sample) -> Ints:
         """The sample's, in the order of the risk sets."""
@@ -95,7 +87,7 @@ class CoxModel(LikelihoodModel):
         return sample.cache.get((self, PartialLikelihood), resampler)(drawn)
 
     def scores(self, sample: Sample, point: Floats) -> Floats:
-        return self._likelihood(sample).scores(point).T[np.argsort(self._rows(sample))]
+        return self._likelihood(sample).scores(point, rows=np.argsort(self._rows(sample)))
 
     def log_densities(self, sample: Sample, point: Floats) -> Floats:
         return self._likelihood(sample).log_densities(point)[np.argsort(self._rows(sample))]
@@ -121,11 +113,9 @@ class CoxModel(LikelihoodModel):
     def _reference(self) -> tuple[Floats, float]:
         """As in R, a row at the mean of each column, but at 0 for an indicator; and its offset."""
         matrix, sample = self.columns.matrix, self.columns.matrix.sample
-        written = matrix.training * np.nan_to_num(matrix.scales, posinf=0) + matrix.centres
-        is_indicator = np.isin(written.round(9), (-1, 0, 1)).all(axis=0)
-        row = np.where(is_indicator, -matrix.centres / matrix.scales, 0)[1:]
+        row = np.r_[1, np.where(matrix.is_coded, -matrix.centres / matrix.scales, 0)[1:]]
         offset = 0.0 if matrix.offset is None else float(sample.pick(matrix.offset).mean())
-        return row @ self.columns.basis.to_columns, offset
+        return self.columns.to_columns @ row, offset
 
     def survival(self, sample: Sample, point: Floats, rows: NewRows, time: float) -> Floats:
         """NaN in a stratum that was not followed for so long, or not at all."""
@@ -161,7 +151,7 @@ class CoxModel(LikelihoodModel):
             units = np.arange(len(rows)) if groups is None else numbered(groups[rows])[1]
         test = self._likelihood(sample).trend_test(point, units)
         # What a unit of each kept column's coefficient is, in the coordinates of the point.
-        directions: Any = np.linalg.inv(columns.basis.to_columns[columns.basis.kept])
+        directions: Any = np.linalg.inv(columns.to_columns[:, columns.kept].T)
         owners = np.array(columns.terms)[columns.kept]
         terms = {str(term): directions[:, owners == term] for term in dict.fromkeys(owners)}
         every = {"all terms": directions} if len(terms) > 1 else {}

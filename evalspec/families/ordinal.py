@@ -11,6 +11,7 @@ import numpy as np
 from evalspec.arrays import Floats, sums_by
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError
+from evalspec.factored import beside, built, summed
 from evalspec.families.binomial import BINOMIAL
 from evalspec.families.multinomial import MULTINOMIAL
 from evalspec.learners.arguments import Argument
@@ -137,14 +138,16 @@ class OrdinalModel(LikelihoodModel):
             in_low = weights * low * (low + self._latent.log_slope(lower))
             in_up = weights * up * (up - self._latent.log_slope(upper))
             in_both = -weights * low * up
-            information = np.zeros((len(point), len(point)))
-            information[:rank, :rank] = (x * (in_low + in_up + 2 * in_both)) @ x.T
-            with_low, with_up = -(in_low + in_both), -(in_up + in_both)
-            for index, column in enumerate(x):
-                information[rank:, index] = at_cuts(column * with_low, column * with_up)
-            information[rank:, rank:] = np.diag(at_cuts(in_low, in_up))
-            information[rank:, rank:] += np.diag(by_class(in_both)[1:-1], -1)
-            information = np.tril(information) + np.tril(information, -1).T
+            slopes = (x * (in_low + in_up + 2 * in_both)) @ x.T
+            with_low, with_up = (
+                built(summed(x.T, codes, len(self._seen), -(each + in_both)))
+                for each in (in_low, in_up)
+            )
+            crossed, between = with_low[1:] + with_up[:-1], np.diag(by_class(in_both)[1:-1], -1)
+            cuts = np.diag(at_cuts(in_low, in_up)) + between + between.T
+            information = np.empty((len(point), len(point)))
+            information[:rank, :rank], information[rank:, rank:] = slopes, cuts
+            information[rank:, :rank], information[:rank, rank:] = crossed, crossed.T
             gradient = [x @ (weights * (low - up)), at_cuts(-weights * low, weights * up)]
             return Derivatives(
                 float(weights @ np.log(chance)), np.concatenate(gradient), information
@@ -156,8 +159,8 @@ class OrdinalModel(LikelihoodModel):
         (x, offset), codes = self.columns.at(sample.positions), sample.pick(self._codes)
         *_, low, up = self._by_row(point, point[: len(x)] @ x + offset, codes)
         cuts = np.arange(len(self._seen) - 1)[:, None]
-        scores = np.vstack([x * (low - up), up * (codes == cuts) - low * (codes == cuts + 1)])
-        return (scores * sample.pick(sample.weights)).T
+        of_cuts = up * (codes == cuts) - low * (codes == cuts + 1)
+        return beside([(x * (low - up)).T, of_cuts.T]) * sample.pick(sample.weights)[:, None]
 
     def log_densities(self, sample: Sample, point: Floats) -> Floats:
         (x, offset), codes = self.columns.at(sample.positions), sample.pick(self._codes)

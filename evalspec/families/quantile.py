@@ -11,6 +11,8 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError
+from evalspec.factored import column_squares, mixed
+from evalspec.factored.triangles import orthonormalised
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
@@ -51,13 +53,14 @@ class QuantileModel(ParametricModel):
 
     def solve(self, sample: Sample) -> Peak:
         need_more_rows_than(self.columns.rank, sample)
-        x, offset = self.columns.at(sample.positions)
-        weighted = sample.pick(sample.weights) * (sample.pick(self.target.y) - offset)
-        if peak := self.vertex(sample, self.tau, x @ weighted / sample.total_weight):
+        start = self.columns.nearest(sample, sample.pick(self.target.y))
+        if peak := self.vertex(sample, self.tau, start):
             return peak
         raise FitError("the simplex method did not settle")
 
     def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
+        if self.columns.lacks_a_level(sample):
+            return None
         return self.vertex(sample, self.tau, known.point)
 
     def vertex(self, sample: Sample, tau: float, start: Floats) -> Peak | None:
@@ -175,8 +178,8 @@ class _QuantileInference(PointInference):
         tau, x, weights = self._model.tau, self._x, self._weights
         densities = np.where(self.sparsities > 0, 1 / self.sparsities, 0)
         inverse, is_regular = positive_inverse((x * (weights * densities)) @ x.T)
-        loadings = (x * weights).T @ inverse @ self._to_estimates
-        return tau * (1 - tau) * loadings.T @ loadings * (1 if is_regular else np.nan)
+        loadings = mixed((x * weights).T, inverse @ self._to_estimates)
+        return tau * (1 - tau) * (loadings.T @ loadings) * (1 if is_regular else np.nan)
 
     @property
     def least_variances(self) -> Floats:
@@ -185,7 +188,7 @@ class _QuantileInference(PointInference):
         sides = tau - (self._model.residuals(self._sample, self._point) < 0)
         slack = np.where(working.leverages < 1 - 1e-8, 1 - working.leverages, 1)
         moves = working.loadings * (working.residuals / sides / slack)[:, None]
-        return tau * (1 - tau) * (moves**2).sum(axis=0)
+        return tau * (1 - tau) * column_squares(moves)
 
     @cached_property
     def working_regression(self) -> WorkingRegression:
@@ -193,7 +196,7 @@ class _QuantileInference(PointInference):
         weights, residuals = self._weights, self._model.residuals(self._sample, self._point)
         least = _LEAST_SPARSITY * np.average(self.sparsities, weights=weights)
         roots = np.sqrt(weights / self.sparsities.clip(min=least))
-        basis, triangle = np.linalg.qr((self._x * roots).T)
+        basis, triangle = orthonormalised((self._x * roots).T)
         scores = weights * (self._model.tau - (residuals < 0))
         return WorkingRegression(
             basis, scores / roots, np.linalg.inv(triangle).T @ self._to_estimates

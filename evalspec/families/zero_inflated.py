@@ -12,6 +12,7 @@ from evalspec.arrays import Floats, numbered
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import frozen_like
 from evalspec.errors import FitError
+from evalspec.factored import beside, row_forms
 from evalspec.learners.counts import count_exhibits, is_overdispersed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
@@ -23,7 +24,7 @@ from evalspec.resampling.samples import Sample
 from evalspec.results.common import Ratio
 from evalspec.results.exhibits import Exhibit
 from evalspec.solvers.links import LOGIT, special_functions
-from evalspec.solvers.maximise import Derivatives, Objective, Peak
+from evalspec.solvers.maximise import Derivatives, Objective, Peak, positive_inverse
 from evalspec.solvers.theta import MOST_THETA
 
 _MOST_LOG_THETA = float(np.log(MOST_THETA))
@@ -110,11 +111,7 @@ class ZeroInflatedModel(LikelihoodModel):
         y, shares = sample.pick(self.target.y), sample.pick(sample.weights) / sample.total_weight
         zeros = np.clip(shares @ (y == 0), 0.01, 0.99)
         guesses = np.log((y + shares @ y / (1 - zeros)) / 2), np.log(zeros / (2 - zeros))
-        parts = (each.at(sample.positions) for each in (self.columns, self._zeros))
-        found = [
-            x @ (shares * (guess - offset))
-            for guess, (x, offset) in zip(guesses, parts, strict=True)
-        ]
+        found = self.columns.nearest(sample, guesses[0]), self._zeros.nearest(sample, guesses[1])
         return np.concatenate([*found, np.zeros(int(self._has_theta))])
 
     def _on(self, sample: Sample) -> tuple[list[Floats], Any]:
@@ -173,8 +170,8 @@ class ZeroInflatedModel(LikelihoodModel):
 
     def scores(self, sample: Sample, point: Floats) -> Floats:
         columns, by_row = self._on(sample)
-        scores = np.vstack([columns[a] * each for a, each in sorted(by_row(point).scores.items())])
-        return (scores * sample.pick(sample.weights)).T
+        scores = [(columns[a] * each).T for a, each in sorted(by_row(point).scores.items())]
+        return beside(scores) * sample.pick(sample.weights)[:, None]
 
     def log_densities(self, sample: Sample, point: Floats) -> Floats:
         return sample.pick(sample.weights) * self._on(sample)[1](point).log_likelihood
@@ -228,7 +225,7 @@ class ZeroInflatedModel(LikelihoodModel):
             return None
         ((x, *_), by_row), own = self._on(sample), self._parts[_COUNT]
         information = sample.pick(sample.weights) * by_row(point).information[_COUNT, _COUNT]
-        return information * (x * (inverse[own, own] @ x)).sum(axis=0)
+        return information * row_forms(x.T, inverse[own, own])
 
     def _overdispersion(self, sample: Sample, point: Floats) -> float | None:
         """Pearson's ratio of the counts above zero, where it is three standard errors too high."""
@@ -261,10 +258,10 @@ class ZeroInflatedModel(LikelihoodModel):
         params, covariance = estimates[order], covariance[np.ix_(order, order)]
         kind = count_model.ZeroInflatedPoisson
         if self._has_theta:
-            assert peak.inverse_information is not None
+            information = self.objective(self.columns.matrix.sample)(peak.point).information
             kind, alpha = count_model.ZeroInflatedNegativeBinomialP, 1 / self._theta(peak.point)
             params, covariance = np.r_[params, alpha], np.pad(covariance, (0, 1))
-            covariance[-1, -1] = alpha**2 * peak.inverse_information[-1, -1]
+            covariance[-1, -1] = alpha**2 * positive_inverse(information)[0][-1, -1]
         y = pd.Series(self.target.y, x.index, name=name)
         model = kind(y, x, z, self.columns.matrix.offset)
         return LibraryResults(

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.factored import mixed, row_squares, summed
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.results.common import Uncertainty
 
@@ -47,18 +48,17 @@ class WorkingRegression:
 
     @cached_property
     def leverages(self) -> Floats:
-        own = np.einsum("ij,ij->i", self.basis, self.basis)
+        own = row_squares(self.basis)
         return own + self.levels.values**2 if self.levels else own
 
     @property
     def loadings(self) -> Floats:
         """Rows × estimates: how far each row's error moves each estimate."""
-        return self.basis @ self.to_estimates
+        return mixed(self.basis, self.to_estimates)
 
     def steps(self, labels: Ints, errors: Floats) -> Floats:
         """Sets × columns: how far the errors of each set of rows move the fit."""
-        sums = [sums_by(labels, errors * column) for column in self.basis.T]
-        return np.reshape(sums, (len(sums), labels.max() + 1)).T
+        return summed(self.basis, labels, weights=errors)
 
     def level_steps(self, labels: Ints, errors: Floats) -> Any:
         """The same in the columns of the `levels`, as a sparse matrix."""
@@ -194,7 +194,8 @@ class Inference(ABC):
         """Rows × estimates: each row's score times the inverse information.
 
         Its cross-product is the sandwich (White 1982), and its sums over groups or times give the
-        others. A model whose likelihood is no sum over rows has none.
+        others. A model whose likelihood is no sum over rows has none. Beside a category of many
+        levels it may be `Factored`, as may the basis of `working_regression`.
         """
         working = self.working_regression
         return None if working is None else working.loadings * working.residuals[:, None]

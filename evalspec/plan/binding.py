@@ -149,8 +149,12 @@ def bind_candidates(
     )
 
 
-def check_cells(entry: Entry, candidates: Candidates) -> None:
-    if (cells := entry.width * len(candidates.frame.rows)) > limits.CELLS.most:
+def check_cells(entry: Entry, candidates: Candidates, learner: Learner | None = None) -> None:
+    """Of every column, unless the `learner` does without some."""
+    cells = entry.width * (rows := len(candidates.frame.rows))
+    if cells > limits.CELLS.most and not (
+        learner and learner.least_cells(rows, entry.width) < cells
+    ):
         cause = Widths(candidates.inputs).widest(entry.recipe.side.terms)
         limits.CELLS.check(cells, candidates.setting.statement.span, cause=cause)
 
@@ -200,7 +204,7 @@ def make_rivals(candidates: Candidates, may_absorb: bool) -> list[Learner]:
     for plain, rival, entry in zip(learners, rivals, candidates.entries, strict=True):
         # The winner's own fit must do without the columns too.
         if rival is plain or listing_levels(plain, candidates.frame.rows) is plain:
-            check_cells(entry, candidates)
+            check_cells(entry, candidates, plain)
         check_memory(rival, entry, candidates)
     return pooled(rivals)
 

@@ -22,7 +22,8 @@ def check_memory(learner: Learner, entry: Entry, candidates: Candidates, copies:
             f"{Widths(candidates.inputs).widest(entry.recipe.side.terms)}"
         )
 
-    cells = learner.least_cells(rows, entry.width) + copies * rows * entry.width
+    cells = learner.least_cells(rows, entry.width)
+    cells += copies * min(cells, rows * entry.width)  # The learner may not build every column.
     hint = "use fewer rows or terms; for a category of many levels, try `absorb(…)` or `(1 | …)`"
     check_room(cells, candidates, size, hint)
 

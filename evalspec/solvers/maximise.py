@@ -14,6 +14,7 @@ _DRIFTING = 0.05  # A step that gains nothing, yet moves a predictor so far, hea
 _LONGEST_STEP = 2.0  # Near the origin. A longer one can overshoot a peak and land on a plateau.
 _MOST_STEPS = 200
 _MOST_HALVINGS = 30
+_WIDE = 100  # Parameters. From here on, eigenvalues take much longer than a Cholesky factor.
 _SINGULAR = 1e-8  # The least eigenvalue of the information, as a share of the greatest.
 
 
@@ -30,7 +31,6 @@ Objective: TypeAlias = Callable[[Floats], Derivatives]
 class Peak:
     point: Floats
     log_likelihood: float = np.nan
-    inverse_information: Floats | None = None
     # Where there is no peak: the direction in which the likelihood was still rising.
     drift: Floats | None = None
     gain: float = 0.0  # What one more step promised.
@@ -49,23 +49,48 @@ def maximise(
     if not _is_finite(here):
         raise FloatingPointError("the likelihood is not finite where the search starts")
     for _ in range(_MOST_STEPS):
-        inverse, is_regular = positive_inverse(here.information)
-        step = inverse @ here.gradient
+        step, is_regular = positive_solution(here.information, here.gradient)
         gain, movement = float(step @ here.gradient) / 2, extents @ np.abs(step)
         if movement < settled or (gain < _FLAT * unit and movement < _DRIFTING):
-            return Peak(point + step, here.log_likelihood + gain, inverse, is_unique=is_regular)
+            return Peak(point + step, here.log_likelihood + gain, is_unique=is_regular)
         if gain < _FLAT * unit or not (found := _ascend(objective, point, step, here)):
             break
         point, here = found
-    return Peak(point, here.log_likelihood, inverse, step, gain / unit)
+    return Peak(point, here.log_likelihood, step, gain / unit)
 
 
 def positive_inverse(information: Floats) -> tuple[Floats, bool]:
     """The inverse, with any upward curvature turned down; and whether the matrix was regular."""
+    if found := _cholesky(information):
+        from scipy.linalg.lapack import dpotri
+
+        upper = dpotri(found[0], overwrite_c=True)[0]
+        return upper + np.triu(upper, 1).T, found[1]
     values, axes = np.linalg.eigh(information)
     greatest = np.abs(values).max(initial=1e-200)
     inverse = (axes / np.abs(values).clip(min=1e-15 * greatest)) @ axes.T
     return inverse, bool((values > _SINGULAR * greatest).all())
+
+
+def positive_solution(information: Floats, gradient: Floats) -> tuple[Floats, bool]:
+    """As `positive_inverse`, times the gradient."""
+    if found := _cholesky(information):
+        from scipy.linalg.lapack import dpotrs
+
+        return dpotrs(found[0], gradient)[0], found[1]
+    inverse, is_regular = positive_inverse(information)
+    return inverse @ gradient, is_regular
+
+
+def _cholesky(information: Floats) -> tuple[Floats, bool] | None:
+    """The upper factor of a wide matrix that is positive, and whether that is regular."""
+    if len(information) < _WIDE:
+        return None
+    from scipy.linalg.lapack import dlange, dpocon, dpotrf
+
+    upper, failed = dpotrf(information.T)
+    share = 0 if failed else dpocon(upper, dlange("1", information.T))[0]
+    return (upper, bool(share > _SINGULAR)) if share > 1e-15 else None
 
 
 def _ascend(

@@ -5,16 +5,21 @@ lowers the loss most steeply, and moves on through as many other rows as still l
 ends at a weighted quantile, which needs no sorting.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.factored import Factored, built
 from evalspec.solvers.compiled import compiled, contiguous
+from evalspec.solvers.quantile_interior import near_quantile
 
 _JITTER = 1e-9  # Of the response's spread. It parts tied rows, among which pivots could circle.
 _LEVEL = 1e-10  # Of the total weight: a slope of the loss that is only rounding error.
 _UNMOVED = 1e-9  # A row that a direction moves less than this cannot be pivoted on.
+
+# Any sparse columns, as where each row starts, their numbers and their entries; then the others.
+_Columns: TypeAlias = tuple[Ints, Ints, Floats, Floats]
 
 
 class Vertex(NamedTuple):
@@ -31,27 +36,66 @@ def fit_quantile(
     x: Floats, y: Floats, jitter: Floats, weights: Floats, tau: float, start: Floats
 ) -> Vertex | None:
     """`x` is columns × rows, and near to orthonormal. None where the rows do not span them."""
-    residuals = y - start @ x + jitter
-    least_edge = 1e3 * np.abs(jitter).max()
-    through, is_unique = _pivot(contiguous(x), residuals, contiguous(weights), tau, least_edge)
+    own: Any = x
+    # Each edge moves the fit by 1 at one of the rows that it is through, and by 0 at the others.
+    through, edges = np.full(len(x), -1), np.eye(len(x))
+    sparse: Any = np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0)
+    if isinstance(own, Factored):
+        start = _through_levels(own, y + jitter, weights, tau, start, through, edges)
+        sparse = (
+            own.sparse.indptr.astype(np.intp),
+            own.sparse.indices.astype(np.intp),
+            own.sparse.data,
+        )
+        own = own.dense.T
+    residuals, least_edge = y - start @ x + jitter, 1e3 * np.abs(jitter).max()
+    columns = *sparse, contiguous(own)
+    is_unique = _pivot(columns, residuals, contiguous(weights), tau, least_edge, through, edges)
     if (through < 0).any():
         return None
-    return Vertex(np.linalg.solve(x[:, through].T, y[through]).astype(float), is_unique)
+    rows = built(x.take(through, 1).T)
+    return Vertex(np.linalg.solve(rows, y[through]).astype(float), is_unique)
+
+
+def _through_levels(
+    x: Any, y: Floats, weights: Floats, tau: float, start: Floats, through: Ints, edges: Floats
+) -> Floats:
+    """A point near the solution, on a row of each level of one category. Fills in which rows."""
+    point = near_quantile(x, y, weights, tau, start)
+    residuals, sparse = y - point @ x, x.sparse
+    rows, sizes = np.flatnonzero(np.diff(sparse.indptr)), np.bincount(sparse.indices)
+    firsts = np.minimum.reduceat(sparse.indices, sparse.indptr[rows])
+    order = np.lexsort((np.abs(residuals[rows]), firsts))
+    levels, places, counts = np.unique(firsts[order], return_index=True, return_counts=True)
+    is_apart = counts == sizes[levels]  # No two of these share a row.
+    levels, rows = levels[is_apart], rows[order[places[is_apart]]]
+    values = built(x.take(rows, 1).T)
+    entries = values[np.arange(len(rows)), levels]
+    through[levels], edges[:, levels] = rows, -values.T / entries
+    edges[levels, levels] = 1 / entries
+    return np.asarray(point + residuals[rows] @ edges[levels])
 
 
 @compiled
 def _pivot(
-    x: Floats, residuals: Floats, weights: Floats, tau: float, least_edge: float
-) -> tuple[Ints, bool]:
-    """The rows that the solution passes through, or -1 for a failure; and if it is the only one."""
-    width, n = x.shape
-    through = np.full(width, -1)
-    edges = np.eye(width)  # Each moves the fit by 1 at one of those rows, and by 0 at the others.
+    x: _Columns,
+    residuals: Floats,
+    weights: Floats,
+    tau: float,
+    least_edge: float,
+    through: Ints,
+    edges: Floats,
+) -> bool:
+    """Whether the solution is the only one. Leaves the rows it passes `through`; -1 on failure."""
+    width, n = len(edges), len(residuals)
     sides, gradient, level = np.empty(n), np.zeros(width), 0.0  # A side is 0 for one of those rows.
     for row in range(n):
         sides[row] = 1.0 if residuals[row] >= 0 else -1.0
         level += _LEVEL * weights[row]
         _add_row(gradient, x, row, -weights[row] * (tau - (sides[row] < 0)))
+    for row in through[through >= 0]:
+        _add_row(gradient, x, row, weights[row] * (tau - (sides[row] < 0)))
+        sides[row] = residuals[row] = 0.0
     moves, distances, rows = np.empty(n), np.empty(n), np.empty(n, np.intp)
     for _ in range(1000 + 200 * width):
         edge, sign, slope, steepness = _steepest(edges, gradient, through, weights, tau)
@@ -60,7 +104,7 @@ def _pivot(
             nearest = np.inf
             for place in range(count):
                 nearest = min(nearest, distances[place])
-            return through, steepness > level or nearest < least_edge
+            return steepness > level or nearest < least_edge
         if count == 0:
             break
         stop = _select(distances, rows, count, moves, weights, -slope)
@@ -77,13 +121,18 @@ def _pivot(
             _add_row(gradient, x, leaving, -weights[leaving] * (tau - (sign > 0)))
         _exchange(edges, edge, x, entering)
     through[0] = -1
-    return through, False
+    return False
 
 
 @compiled
-def _add_row(total: Floats, x: Floats, row: int, times: float) -> None:
-    for column in range(len(total)):
-        total[column] += times * x[column, row]
+def _add_row(total: Floats, x: _Columns, row: int, times: float) -> None:
+    starts, columns, entries, dense = x
+    split = len(total) - len(dense)
+    for column in range(len(dense)):
+        total[split + column] += times * dense[column, row]
+    if split:
+        for place in range(starts[row], starts[row + 1]):
+            total[columns[place]] += times * entries[place]
 
 
 @compiled
@@ -113,7 +162,7 @@ def _steepest(
 
 @compiled
 def _crossings(
-    x: Floats,
+    x: _Columns,
     edge: Floats,
     sign: float,
     sides: Floats,
@@ -123,12 +172,17 @@ def _crossings(
     rows: Ints,
 ) -> int:
     """Fills in how each row's fit moves, and which rows it would cross how far on."""
+    starts, columns, entries, dense = x
+    split = len(edge) - len(dense)
     for row in range(len(moves)):
         moves[row] = 0.0
-    for column in range(len(edge)):
-        factor = sign * edge[column]
+    for row in range(len(starts) - 1):
+        for place in range(starts[row], starts[row + 1]):
+            moves[row] += sign * edge[columns[place]] * entries[place]
+    for column in range(len(dense)):
+        factor = sign * edge[split + column]
         for row in range(len(moves)):
-            moves[row] += factor * x[column, row]
+            moves[row] += factor * dense[column, row]
     count = 0
     for row in range(len(moves)):
         rows[count] = row
@@ -170,15 +224,16 @@ def _select(
 
 
 @compiled
-def _exchange(edges: Floats, edge: int, x: Floats, row: int) -> None:
+def _exchange(edges: Floats, edge: int, x: _Columns, row: int) -> None:
     """Makes `row` the one that `edge` moves by 1, and that the other edges leave alone."""
     width = len(edges)
-    at_row = np.zeros(width)
-    for each in range(width):
-        for column in range(width):
-            at_row[each] += edges[each, column] * x[column, row]
+    values, at_row = np.zeros(width), np.zeros(width)
+    _add_row(values, x, row, 1.0)
     for column in range(width):
-        scaled = edges[edge, column] / at_row[edge]
-        for each in range(width):
-            edges[each, column] -= at_row[each] * scaled
-        edges[edge, column] = scaled
+        for each in range(width if values[column] else 0):
+            at_row[each] += edges[each, column] * values[column]
+    for column in range(width):
+        edges[edge, column] /= at_row[edge]
+    for each in range(width):
+        for column in range(width if each != edge and at_row[each] else 0):
+            edges[each, column] -= at_row[each] * edges[edge, column]

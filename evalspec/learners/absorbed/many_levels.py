@@ -1,6 +1,5 @@
 """A model with an ordinary category of many levels, which is absorbed rather than built."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from evalspec.arrays import is_nested, numbered
 from evalspec.design.encoding import Design
+from evalspec.design.indicators import lone_categories
 from evalspec.design.terms import Term
 from evalspec.design.widths import Widths
 from evalspec.errors import FitError
@@ -78,11 +78,8 @@ def _largest_category(model: Model) -> tuple[Term, int] | None:
 
 
 def _lone_categories(design: Design) -> Iterator[Term]:
-    uses = Counter(factor.key for term in design.terms for factor in term.factors)
-    for term in design.terms:
-        factor = term.factors[0]
-        is_lone = factor.form == "category" and len(term.factors) == uses[factor.key] == 1
-        column = design.inputs.get(factor.value.key) if is_lone else None
+    for term in lone_categories(design):
+        column = design.inputs.get(term.factors[0].value.key)
         if column is not None and np.isfinite(column.values).all():
             yield term
 

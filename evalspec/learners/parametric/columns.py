@@ -1,6 +1,6 @@
 """One linear predictor's columns: orthonormal for the solver, and as written for the reader."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,20 +9,29 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.matrix import Matrix, frozen_like, matrix_for
+from evalspec.design.indicators import FactoredMatrix, factored_matrix_for
+from evalspec.design.matrix import Matrix, frozen_like
+from evalspec.factored import Factored
+from evalspec.factored.triangles import centred
 from evalspec.learners.linear.sparse_levels import averaging_the_rest, sparse_levels
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import ALIASED, OrthonormalBasis
+from evalspec.solvers.sparse_basis import sparse_basis
 
 _MOVED = 0.05  # A drift moves what it carries off by about 1 a step, and the rest by far less.
 
 
 @dataclass(frozen=True, eq=False)
 class PredictorColumns:
+    """With a category of many levels, its `values` are `Factored`."""
+
     matrix: Matrix
     first: int  # 1 where a baseline, such as cut points, stands in for the intercept.
-    basis: OrthonormalBasis  # Of the columns from the first.
+    kept: Ints  # The columns, from the first, that are not aliased.
+    to_columns: Floats  # Rank × columns.
+    values: Floats  # Rank × all the statement's rows.
+    null_space: Floats  # For each aliased column, a mix of the columns that tells nothing.
     # Of the sample's rows. A level that lacks one of these kinds has an effect without limit.
     outcomes: Sequence[Bools] = ()
 
@@ -32,32 +41,59 @@ class PredictorColumns:
         design: Design,
         sample: Sample,
         has_baseline: bool = False,
-        informative: Callable[[Floats], Floats] | None = None,
+        strata: tuple[Ints, Bools] | None = None,
         outcomes: Sequence[Bools] = (),
     ) -> "PredictorColumns":
-        """`informative` takes from the training values whatever the model cannot learn from."""
+        """With `strata`, only differences within each tell anything, among the rows marked."""
         if has_baseline and not design.intercept:
             design = frozen_like(design, replace(design, intercept=True, frozen=None), sample)
-        matrix, first = matrix_for(design, sample), int(has_baseline)
+        matrix, first = factored_matrix_for(design, sample), int(has_baseline)
+        shares = sample.weights / sample.total_weight
+        if isinstance(matrix, FactoredMatrix):
+            labels, tells = strata or (np.zeros(len(shares), np.intp), shares > 0)
+            baselines = (labels, shares * tells) if has_baseline else None
+            own = sparse_basis(matrix.values, shares, matrix.is_indicator.nonzero()[0], baselines)
+            return cls(matrix, first, *own[:2], own.values.T, own.null_space, outcomes)
         values = matrix.training[:, first:]
-        if informative:
-            values = informative(values)
-            values = values * (np.abs(values).max(axis=0) > ALIASED)
-        shares = sample.pick(sample.weights) / sample.total_weight
-        return cls(matrix, first, OrthonormalBasis.of(values, shares), outcomes)
+        if strata:
+            labels, tells = sample.pick(strata[0]), strata[1][sample.present]
+            values = centred(values, labels, tells.astype(float)) * tells[:, None]
+            values *= np.abs(values).max(axis=0) > ALIASED
+        basis = OrthonormalBasis.of(values, sample.pick(shares))
+        to_columns, null_space = (
+            np.hstack([np.zeros((len(each), first)), each])
+            for each in (basis.to_columns.T, basis.null_space())
+        )
+        values = basis.orthonormal(matrix.values[:, first:]).T
+        return cls(matrix, first, basis.kept + first, to_columns, values, null_space, outcomes)
 
     @property
     def rank(self) -> int:
-        return self.basis.rank
+        return len(self.kept)
 
-    @cached_property
-    def values(self) -> Floats:
-        """Rank × all the statement's rows."""
-        return self.basis.orthonormal(self.matrix.values[:, self.first :]).T
+    @property
+    def is_factored(self) -> bool:
+        return isinstance(self.matrix, FactoredMatrix)
 
     @cached_property
     def extents(self) -> Floats:
-        return np.abs(self.values[:, self.matrix.sample.present]).max(axis=1)
+        own: Any = self.matrix.sample.pick(self.values.T)
+        if isinstance(own, Factored):
+            return np.r_[own.sparse.max(axis=0).toarray().ravel(), np.abs(own.dense).max(axis=0)]
+        return np.asarray(np.abs(own).max(axis=0))
+
+    def lacks_a_level(self, sample: Sample) -> bool:
+        """Of a category of many, which is far quicker seen here than in a singular system."""
+        values: Any = self.values
+        return self.is_factored and not (sample.counts @ values.sparse).all()
+
+    def nearest(self, sample: Sample, wanted: Floats) -> Floats:
+        """The point whose predictor is closest to what is `wanted` of the sample's rows."""
+        (x, offset), shares = self.at(sample.positions), sample.pick(sample.weights)
+        shares = shares / sample.total_weight
+        sums = x @ (shares * (wanted - offset))
+        # The indicators of two categories are not orthogonal.
+        return np.linalg.solve((x * shares) @ x.T, sums) if self.is_factored else sums  # type: ignore[return-value]
 
     def at(self, positions: Ints) -> tuple[Floats, Floats | float]:
         """The `values` of some rows, and their offset."""
@@ -69,13 +105,13 @@ class PredictorColumns:
     def predictor(self, rows: NewRows, point: Floats) -> tuple[Floats, Bools]:
         """The linear predictor of any rows, and which of them have an unseen level."""
         matrix = self._on(rows)
-        eta = matrix.values @ (point @ self._to_columns)
+        eta = matrix.values @ (point @ self.to_columns)
         return eta if matrix.offset is None else eta + matrix.offset, matrix.unseen
 
     def sums(self, rows: NewRows, pulls: Floats, runs: list[slice]) -> Floats:
         """Rank × runs × classes: each run's `values` times its `pulls`, of rows × classes."""
         x = self._on(rows).values
-        return np.stack([self._to_columns @ (x[run].T @ pulls[run]) for run in runs], axis=1)
+        return np.stack([self.to_columns @ (x[run].T @ pulls[run]) for run in runs], axis=1)
 
     def _on(self, rows: NewRows) -> Matrix:
         matrix = self.matrix.on(rows.inputs, rows.n)
@@ -89,20 +125,9 @@ class PredictorColumns:
         return averaging_the_rest(self.matrix, sparse)
 
     @cached_property
-    def _to_columns(self) -> Floats:
-        return self._padded(self.basis.to_columns.T)
-
-    def _padded(self, slopes: Floats) -> Floats:
-        return np.hstack([np.zeros((len(slopes), self.first)), slopes])
-
-    @cached_property
     def to_written(self) -> Floats:
         """Rank × every column as written, the intercept's included."""
-        return self.matrix.unscale(self._to_columns)
-
-    @cached_property
-    def kept(self) -> Ints:
-        return self.basis.kept + self.first
+        return self.matrix.unscale(self.to_columns)
 
     @cached_property
     def names(self) -> list[str]:
@@ -125,8 +150,7 @@ class PredictorColumns:
         """The columns whose coefficients would be others if the aliased ones were kept."""
         if not self.is_aliased.any():
             return self.is_aliased
-        directions = self._padded(self.basis.null_space())
-        directions[np.abs(directions) < 1e-6] = 0
+        directions = np.where(np.abs(self.null_space) < 1e-6, 0, self.null_space)
         entangled = np.count_nonzero(directions, axis=0) > 0
         if self.matrix.encoding.design.intercept:
             entangled[0] = (np.abs(self.matrix.unscale(directions)[:, 0]) > 1e-6).any()
@@ -134,11 +158,11 @@ class PredictorColumns:
 
     def is_moved_by(self, drift: Floats) -> bool:
         """Whether a drift moves the predictor, if only by its intercept."""
-        return bool(np.abs(drift @ self.values[:, self.matrix.sample.present]).max() > _MOVED)
+        return bool(np.abs(self.matrix.sample.pick(drift @ self.values)).max() > _MOVED)
 
     def running_off(self, drift: Floats) -> list[str]:
         """The names of the columns along which a drift moves the predictor."""
-        moves = np.abs(drift @ self._to_columns) * np.ptp(self.matrix.training, axis=0)
+        moves = np.abs(drift @ self.to_columns) * self.matrix.ranges
         return [self.names[each] for each in np.flatnonzero(moves > _MOVED * moves.max(initial=1))]
 
     def as_written(self) -> Any:

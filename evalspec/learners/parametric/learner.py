@@ -10,8 +10,10 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats
 from evalspec.design.encoding import Design
+from evalspec.design.indicators import unbuilt_terms
 from evalspec.errors import FitError
 from evalspec.expressions import tree
+from evalspec.factored import built, selected, summed
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Account, Coefficients, Fit, Likelihood, Remark
 from evalspec.learners.inference import Inference
@@ -47,7 +49,9 @@ class ParametricLearner(Learner):
         return self._fit_anew(sample)
 
     def least_cells(self, rows: int, width: int) -> int:
-        return newton_cells(rows, width) + 2 * rows * width  # Its rows, and those weighted.
+        unbuilt = sum(unbuilt_terms(self.design).values())
+        # Beside what Newton's method holds: its rows, and those weighted.
+        return newton_cells(rows, width) + 2 * rows * (width - 2 * unbuilt)
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return _FromAllRows(fit, units, self._replicates)
@@ -100,9 +104,9 @@ class _FromAllRows(Shortcuts):
         if inference is None or inference.influence is None or coefficients is None:
             return None
         found = np.tile(coefficients.values, (pieces.count, 1))
-        found[:, ~np.isnan(coefficients.values)] -= pieces.sum(
-            self.units.sum(inference.influence.T)
-        ).T
+        labels = pieces.of(self.units.of(np.arange(self.units.rows)))
+        moves = summed(inference.influence, labels, pieces.count)
+        found[:, ~np.isnan(coefficients.values)] -= built(moves)
         return found
 
 
@@ -169,7 +173,7 @@ class ParametricFit(Fit):
 
     def score_series(self) -> Iterator[Floats]:
         if self.inference and (influence := self.inference.influence) is not None:
-            yield from influence.T[:_MOST_SERIES]
+            yield from built(selected(influence, slice(_MOST_SERIES))).T
 
     def remarks(self) -> Iterator[Remark]:
         written, columns = self.model.written, self.model.columns

@@ -14,6 +14,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.factored import fourth_powers, mixed
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Remark
 from evalspec.learners.inference import Inference
@@ -159,6 +160,8 @@ class LikelihoodModel(ParametricModel):
         return maximise(self.objective(sample), self.start(sample), self.extents, unit)
 
     def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
+        if self.columns.lacks_a_level(sample):
+            return None
         objective, unit = self.objective(sample), sample.total_weight / sample.n
         peak = maximise(objective, known.point, self.extents, unit, REPLICATE_SETTLED)
         return peak if peak.drift is None and peak.is_unique else None
@@ -218,10 +221,10 @@ class _LikelihoodInference(PointInference):
         sample = self._sample
         if (leverages := self._model.refuted_leverages(sample, self._point, self._inverse)) is None:
             return None
-        moves = self.influence.T / (1 - leverages.clip(0, _MOST_LEVERAGE))
-        squares, covariance = moves**2, moves @ moves.T
+        moves = self.influence * (1 / (1 - leverages.clip(0, _MOST_LEVERAGE)))[:, None]
+        covariance = moves.T @ moves
         # Satterthwaite's: a few large counts may carry most of the variance.
-        each_df = 2 * covariance.diagonal() ** 2 / np.vecdot(squares, squares)
+        each_df = 2 * covariance.diagonal() ** 2 / fourth_powers(moves)
         least = self.covariance.diagonal() * sample.total_weight / sample.n
         covariance += np.diag((least - covariance.diagonal()).clip(min=0))
         description = (
@@ -230,10 +233,11 @@ class _LikelihoodInference(PointInference):
         )
         return Uncertainty(covariance, float(np.median(each_df)), description, each_df=each_df)
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
         return self._to_estimates.T @ self._inverse @ self._to_estimates
 
     @cached_property
     def influence(self) -> Floats:
-        return self._model.scores(self._sample, self._point) @ (self._inverse @ self._to_estimates)
+        scores = self._model.scores(self._sample, self._point)
+        return mixed(scores, self._inverse @ self._to_estimates)

@@ -1,11 +1,13 @@
 """Cox's partial likelihood on one sample: its derivatives, its rows' scores and its check."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, blocks, numbered, sums_by
+from evalspec.arrays import Bools, Floats, Ints, blocks, numbered
+from evalspec.factored import Factored, less, of_operator, summed
 from evalspec.metrics.survival import kaplan_meier
 from evalspec.solvers.maximise import Derivatives, positive_inverse
 
@@ -61,12 +63,22 @@ class PartialLikelihood:
         expected = self._expected(risks, self.sets.weights / totals)
         return self.event_weights * (eta - at_own_time) - expected
 
-    def _tie_means(self, values: Floats) -> Floats:
-        """From any × steps to any × rows: the mean over the steps at each row's own time."""
+    @cached_property
+    def _ties(self) -> tuple[Ints, Ints, Ints]:
+        """The number of each row's time and of each step's, and how many steps each time has."""
         ties = (1 - self.sets.in_tie).cumsum().astype(np.intp) - 1
         of_step = ties[self.sets.lasts]
-        steps = np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
-        return np.array([sums_by(of_step, each, len(steps)) / steps for each in values])[:, ties]
+        return ties, of_step, np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
+
+    def _tie_means(self, values: Floats) -> Floats:
+        """From any × steps to any × rows: the mean over the steps at each row's own time."""
+        ties, of_step, steps = self._ties
+        return (summed(values.T, of_step, len(steps)).T / steps).take(ties, 1)
+
+    def _tie_shares(self, values: Floats) -> Floats:
+        """The transpose of that."""
+        ties, of_step, steps = self._ties
+        return (summed(values.T, ties).T / steps).take(of_step, 1)
 
     def resampler(self, point: Floats, tolerances: Floats) -> Callable[[Floats], Floats]:
         """From the peak of these rows, finds that of each resample; NaN where it is irregular."""
@@ -74,7 +86,7 @@ class PartialLikelihood:
         from evalspec.solvers.risk_sets import resampled_moves
 
         inverse = positive_inverse(self.derivatives(point).information)[0]
-        x, influence = contiguous(self._x), contiguous(inverse @ self.scores(point))
+        x, influence = contiguous(self._x), contiguous(inverse @ self.scores(point).T)
         risks, strata = np.exp(self._risks(point)[0]), contiguous(self._strata, np.intp)
 
         def peaks(drawn: Floats) -> Floats:
@@ -89,25 +101,64 @@ class PartialLikelihood:
         """`scale` multiplies each step's part of the information, and nothing else holds then."""
         (eta, risks, totals), x, weights = self._risks(point), self._x, self.sets.weights * scale
         expected = self._expected(risks, weights / totals)
-        means = self.sets.totals(x * risks)
-        means *= 1 / totals
+        information = (x * expected) @ x.T
+        information -= self._mean_products(risks, weights / totals**2)
         return Derivatives(
             float(self.event_weights @ eta - weights @ np.log(totals)),
             x @ (self.event_weights - expected),
-            (x * expected) @ x.T - (means * weights) @ means.T,
+            information,
         )
 
-    def scores(self, point: Floats, scale: Floats | None = None) -> Floats:
-        """Columns × rows: the weighted score residuals, each time's part multiplied by `scale`."""
+    def _mean_products(self, risks: Floats, factors: Floats) -> Floats:
+        """The sum over the steps of each one's factor, times the products of its totals."""
+        x: Any = self._x * risks
+        if not isinstance(x, Factored):
+            totals = self.sets.totals(x)
+            return (totals * factors) @ totals.T
+        split, found = x.sparse.shape[1], np.empty((len(x), len(x)))
+        found[:split, :split] = self.sets.sparse_products(x.sparse, factors)
+        found[:, split:] = x @ self.sets.exposures(self.sets.totals(x.dense.T) * factors).T
+        found[split:] = found[:, split:].T
+        return found
+
+    def scores(
+        self, point: Floats, scale: Floats | None = None, rows: Ints | None = None
+    ) -> Floats:
+        """Rows × columns: the weighted score residuals, each time's part multiplied by `scale`.
+
+        They are of the `rows`, which are all of them in another order.
+        """
         (_, risks, totals), x, sets = self._risks(point), self._x, self.sets
         scale = np.ones(len(risks)) if scale is None else scale
-        hazards, scores = sets.weights / totals * scale[sets.lasts], np.empty(x.shape)
-        expected = self._expected(risks, hazards)
-        for some in blocks(len(x), 1 + _CELLS // len(risks)):
-            means = sets.totals(x[some] * risks) / totals
-            observed = self.event_weights * scale * (x[some] - self._tie_means(means))
-            scores[some] = observed - x[some] * expected + risks * sets.exposures(means * hazards)
-        return scores
+        hazards, observed = sets.weights / totals * scale[sets.lasts], self.event_weights * scale
+        residuals = observed - self._expected(risks, hazards)
+        rows = np.arange(len(risks)) if rows is None else rows
+        back = np.argsort(rows)
+
+        def of(some: Floats) -> Floats:
+            means = sets.totals(some * risks) / totals
+            found = some * residuals - observed * self._tie_means(means)
+            return (found + risks * sets.exposures(means * hazards)).take(rows, 1)
+
+        def transposed(pulls: Floats) -> Floats:
+            pulls = pulls.take(back, 1)
+            steps = sets.totals(pulls * risks) * hazards - self._tie_shares(pulls * observed)
+            return x @ (pulls * residuals + risks * sets.exposures(steps / totals)).T
+
+        if not isinstance(x, Factored):
+            scores = np.empty(x.shape)
+            for some in blocks(len(x), 1 + _CELLS // len(risks)):
+                scores[some] = of(x[some])
+            return scores.T
+        from scipy.sparse.linalg import LinearOperator
+
+        def forth(mix: Floats) -> Floats:
+            return of(np.atleast_2d(mix.T @ x)).T
+
+        def backward(pulls: Floats) -> Floats:
+            return transposed(np.atleast_2d(pulls.T))
+
+        return of_operator(LinearOperator(x.shape[::-1], forth, backward, forth, float, backward))
 
     def trend_test(self, point: Floats, units: Ints | None) -> Callable[[Floats], dict[str, Any]]:
         """Grambsch and Therneau's (1994) score test that coefficients change with time.
@@ -125,17 +176,19 @@ class PartialLikelihood:
             for power in range(3)
         )
         explained = crossed @ positive_inverse(own)[0]
-        scores = self.scores(point, clock) - explained @ self.scores(point)
+        scores = less(self.scores(point, clock), self.scores(point), explained.T)
         variance, is_usable = squared - explained @ crossed, np.ptp(clock[self.sets.lasts]) > 0
         if units is not None:
-            scores = np.array([sums_by(units, each) for each in scores])
-            variance = scores @ scores.T
-        total, count = scores.sum(axis=1), scores.shape[1]
+            scores = summed(scores, units)
+            variance = scores.T @ scores
+        total, count = np.ones(len(scores)) @ scores, len(scores)
 
         def test(directions: Floats) -> dict[str, Any]:
             score, df = total @ directions, directions.shape[1]
-            statistic = score @ np.linalg.pinv(directions.T @ variance @ directions) @ score
-            statistic = statistic if is_usable and count > df else np.nan
+            statistic = np.nan
+            if is_usable and count > df:
+                own = directions.T @ variance @ directions
+                statistic = score @ np.linalg.pinv(own, hermitian=True) @ score
             return {"statistic": float(statistic), "df": df, "p": float(chdtrc(df, statistic))}
 
         return test

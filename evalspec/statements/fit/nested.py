@@ -8,8 +8,10 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.matrix import matrix_for
+from evalspec.design.indicators import factored_matrix_for
 from evalspec.design.terms import Special
+from evalspec.factored import Factored, beside
+from evalspec.factored.triangles import compact
 from evalspec.learners.fit import Fit
 from evalspec.learners.mixed.nesting import adds_variances, ratio_p
 from evalspec.learners.table import SPECIALS
@@ -110,7 +112,7 @@ def _positions(fitted: Fit, design: Design, prefix: str) -> Ints:
     assert fitted.coefficients is not None
     labels = {prefix + term.label for term in design.terms}
     own = np.flatnonzero([each in labels for each in fitted.coefficients.terms])
-    width = matrix_for(design, fitted.sample).values.shape[1] - design.intercept
+    width = len(design.learn(fitted.sample).term_of_column) - design.intercept
     return own.reshape(-1, width) if width else own.reshape(1, 0)
 
 
@@ -123,14 +125,17 @@ def _complement(
     part: Design, in_part: Bools, whole: Design, in_whole: Bools, larger: Fit
 ) -> Floats | None:
     """Judged from the columns themselves, so that `x` is seen to lie within `ns(x, 3)`."""
-    small, large = (matrix_for(each, larger.sample) for each in (part, whole))
+    small, large = (factored_matrix_for(each, larger.sample) for each in (part, whole))
     own = np.r_[np.ones(int(part.intercept), bool), in_part]
     kept = np.r_[np.ones(int(whole.intercept), bool), in_whole]
-    wanted, columns = small.training[:, own], large.training[:, kept]
+    wanted, columns, n = small.training, large.training, len(large.training)
+    if isinstance(wanted, Factored) or isinstance(columns, Factored):
+        wanted, columns = np.hsplit(compact(beside([wanted, columns]), np.ones(n)), [len(own)])
+    wanted, columns = wanted[:, own], columns[:, kept]
     slopes = np.zeros((wanted.shape[1], len(kept)))
     if wanted.size:
         slopes[:, kept] = np.linalg.lstsq(columns, wanted)[0].T
-        if np.sqrt(((wanted - columns @ slopes[:, kept].T) ** 2).mean(axis=0)).max() > _SPANNED:
+        if np.sqrt(((wanted - columns @ slopes[:, kept].T) ** 2).sum(axis=0) / n).max() > _SPANNED:
             return None
     if whole.intercept:
         if len(wanted.T) and np.linalg.matrix_rank(slopes[:, 1:], _SPANNED) == len(slopes):

@@ -61,7 +61,7 @@ def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
 def _learner_of(model: Candidates) -> Learner:
     plain = make_learner(model.entries[0], model)
     if (learner := listing_levels(plain, model.frame.rows)) is plain:
-        check_cells(model.entries[0], model)
+        check_cells(model.entries[0], model, plain)
     check_memory(learner, model.entries[0], model, copies=int(learner is plain))
     return learner
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, blocks
+from evalspec.factored import gathered, mixed, row_squares, selected
+from evalspec.factored.triangles import orthonormalised
 from evalspec.learners.fit import Fit
 from evalspec.learners.inference import Inference
 from evalspec.resampling.samples import RowSets
@@ -82,14 +84,15 @@ class Wald:
         most = np.inf if groups is None else float(groups.max())
         if working := inference.working_regression:
             directions = np.linalg.qr(working.to_estimates[:, used] @ contrasts.T).Q
-            loadings = working.basis @ directions
+            loadings, kurtosis = mixed(working.basis, directions), 1
         elif groups is None and (influence := inference.influence) is not None:
             # These hold the errors too, whose fourth powers average three.
-            loadings = np.linalg.qr(influence[:, used] @ contrasts.T).Q / 3**0.25
+            loadings = orthonormalised(mixed(selected(influence, used), contrasts.T))[0]
+            kurtosis = 3
         else:
             return most
         if groups is None:
-            variance = 2 * (np.vecdot(loadings, loadings) ** 2).sum()
+            variance = 2 * (row_squares(loadings) ** 2).sum() / kurtosis
         else:
             variance = _variance_over(groups, loadings)
         return min(most, float(_SLACK * inference.telling_share * df * (df + 1) / variance))
@@ -118,7 +121,9 @@ def _variance_over(groups: Ints, loadings: Floats) -> float:
     for size in np.unique(sizes).tolist():
         alike = np.flatnonzero(sizes == size)
         for some in blocks(len(alike), max(1, _CELLS // max(1, size * width))):
-            own = loadings[sets.positions[sets.bounds[alike[some], None] + np.arange(size)]]
+            own = gathered(
+                loadings, sets.positions[sets.bounds[alike[some], None] + np.arange(size)]
+            )
             products = own @ own.mT if size < width else own.mT @ own
             total += (products**2).sum() + (np.trace(products, axis1=1, axis2=2) ** 2).sum()
     return total

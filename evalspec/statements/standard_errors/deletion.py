@@ -1,13 +1,20 @@
 """How far sets of rows move the estimates, without a refit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, binomial_series, blocks
-from evalspec.learners.inference import WHOLE, Inference, WorkingRegression
-from evalspec.resampling.samples import RowSets
+from evalspec.factored import (
+    Factored,
+    column_squares,
+    gathered,
+    mixed,
+    summed,
+)
+from evalspec.factored.triangles import orthonormalised
+from evalspec.learners.inference import WHOLE, Inference, LevelBasis, WorkingRegression
 from evalspec.statements.standard_errors.levels import alike_sets, enlarged_residuals
 
 CACHED_ROWS = 4096
@@ -24,12 +31,12 @@ class Moves:
 
     @cached_property
     def of_estimates(self) -> Floats:
-        return self.steps @ self.to_estimates
+        return mixed(self.steps, self.to_estimates)
 
     @cached_property
     def variances(self) -> Floats:
         """Of the estimates, and then of any levels."""
-        own = np.einsum("ij,ij->j", self.of_estimates, self.of_estimates)
+        own = column_squares(self.of_estimates)
         return own if self.of_levels is None else np.r_[own, self.of_levels]
 
 
@@ -47,19 +54,19 @@ class Deletions:
         """
         if working := self.inference.working_regression:
             return (_with_levels if working.levels else _with_leverage)(working, labels, power)
-        sets = RowSets.by_label(np.arange(len(labels)), labels, int(labels.max()) + 1)
-        scores, to_estimates = self._scores
+        (scores, to_estimates), count = self._scores, int(labels.max()) + 1
         lost = np.zeros(to_estimates.shape[1], dtype=bool)
-        enlarged = (len(sets) / max(1, len(sets) - 1)) ** power
-        return Moves(sets.sums(scores[sets.positions].T).T * enlarged, to_estimates, lost)
+        enlarged = np.full(len(labels), (count / max(1, count - 1)) ** power)
+        return Moves(summed(scores, labels, count, enlarged), to_estimates, lost)
 
     def of_rows(self, count: int) -> Moves:
         """Each row as a set, at a power of ½. A regression keeps just the steps' Gram matrix."""
         if not (working := self.inference.working_regression) or working.levels:
             return self.of(np.arange(count), power=0.5)
         slack = np.where(working.leverages > WHOLE, np.inf, 1 - working.leverages)
-        columns, errors = working.basis.T, working.residuals / np.sqrt(slack)
-        steps = (columns[:, rows] * errors[rows] for rows in blocks(count, CACHED_ROWS))
+        basis, errors = working.basis, working.residuals / np.sqrt(slack)
+        step = count if isinstance(basis, Factored) else CACHED_ROWS
+        steps = (basis[rows].T * errors[rows] for rows in blocks(count, step))
         sizes, axes = np.linalg.eigh(sum(each @ each.T for each in steps))
         lost = np.zeros(working.to_estimates.shape[1], dtype=bool)
         return Moves((axes * np.sqrt(sizes.clip(min=0))).T, working.to_estimates, lost)
@@ -68,17 +75,36 @@ class Deletions:
     def _scores(self) -> tuple[Floats, Floats]:
         influence = self.inference.influence
         assert influence is not None
-        found = np.linalg.qr(influence)
-        return found.Q, found.R
+        return orthonormalised(influence)
 
 
 def _with_leverage(working: WorkingRegression, labels: Ints, power: float) -> Moves:
     basis, residuals, to_estimates = working.basis, working.residuals, working.to_estimates
+    if isinstance(basis, Factored) and basis.is_of_levels:
+        return _with_indicators(working, basis, labels, power)
     steps, lost = np.zeros((labels.max() + 1, basis.shape[1])), np.zeros(to_estimates.shape[1])
     for rows in alike_sets(labels, basis.shape[1]):
-        steps[labels[rows[:, 0]]], directions = _steps(basis[rows], residuals[rows], power)
+        steps[labels[rows[:, 0]]], directions = _steps(
+            gathered(basis, rows), residuals[rows], power
+        )
         lost += ((directions @ to_estimates) ** 2).sum(axis=0)
     return Moves(steps, to_estimates, lost > _INVOLVED**2 * (to_estimates**2).sum(axis=0))
+
+
+def _with_indicators(
+    working: WorkingRegression, basis: Factored, labels: Ints, power: float
+) -> Moves:
+    """A category's sparse columns pull on the rows just as absorbed levels do."""
+    sparse, to_estimates = basis.sparse, working.to_estimates
+    count = sparse.shape[1]
+    codes = (sparse.sign() @ np.arange(1, count + 1)).astype(np.intp)  # 0 for the reference level.
+    levels = LevelBasis(codes, sparse @ np.ones(count), np.ones(count + 1), np.empty(0), 1, 0)
+    apart = replace(working, basis=basis.dense, levels=levels)
+    errors, direction, is_lone = enlarged_residuals(apart, labels, power)
+    lost = column_squares(mixed(working.steps(labels, direction), to_estimates))
+    lost = lost + is_lone[1:] @ to_estimates[:count] ** 2
+    is_lost = lost > _INVOLVED**2 * (to_estimates**2).sum(axis=0)
+    return Moves(working.steps(labels, errors), to_estimates, is_lost)
 
 
 def _with_levels(working: WorkingRegression, labels: Ints, power: float) -> Moves:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints
+from evalspec.arrays import Floats, Ints, mask_of
+from evalspec.factored import row_squares
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
 from evalspec.resampling.samples import RowSets, Sample, Samples
@@ -28,18 +29,21 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
     inference, groups = fitted.inference, fitted.sample.rows.declared_groups
     assert inference is not None and groups is not None
     count, width = int(groups.max()) + 1, len(inference.estimates)
-    moves, refitted = np.empty((count, width)), np.arange(count)
+    products, refitted = np.zeros((width, width)), np.arange(count)
     most, levels = _most_refits(fitted, count), None
     if most < count and inference.has_influence:
         found = Deletions(inference).of(groups, power=1)
-        moves = np.where(found.lost, np.nan, -found.of_estimates)
-        refitted = np.sort(np.argsort(-np.vecdot(found.steps, found.steps), kind="stable")[:most])
+        refitted = np.sort(np.argsort(-row_squares(found.steps), kind="stable")[:most])
+        others = found.steps * np.where(mask_of(refitted, count), 0.0, 1.0)[:, None]
+        to_estimates = np.where(found.lost, np.nan, found.to_estimates)
+        products = to_estimates.T @ (others.T @ others) @ to_estimates
         if (squares := found.of_levels) is not None:
             levels = squares * (count - 1) / count, np.full(len(squares), count - 1.0)
     if len(refitted):
-        moves[refitted] = _refitted_moves(frozen(), fitted, refitted, workers)
+        moves = _refitted_moves(frozen(), fitted, refitted, workers)
+        products += moves.T @ moves
     description = f"jackknife standard errors over {count:,} groups"
-    return Uncertainty(moves.T @ moves * (count - 1) / count, count - 1, description, levels=levels)
+    return Uncertainty(products * (count - 1) / count, count - 1, description, levels=levels)
 
 
 def _most_refits(fitted: Fit, groups: int) -> int:

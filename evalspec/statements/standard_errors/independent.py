@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, blocks
+from evalspec.factored import Factored, built, fourth_powers, mixed
 from evalspec.learners.inference import DF_BY_CARRIER, WHOLE, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 
@@ -50,8 +51,9 @@ def _hc3(inference: Inference) -> Uncertainty:
     slack = 1 if leverages is None else np.where(leverages > WHOLE, np.inf, 1 - leverages)
     if working is None:
         assert inference.influence is not None
-        moves = inference.influence.T / slack
-        return Uncertainty(moves @ moves.T, df, description)
+        moves = inference.influence
+        moves = moves if leverages is None else moves * (1 / np.reshape(slack, (-1, 1)))
+        return Uncertainty(moves.T @ moves, df, description)
     covariance, carriers = _sandwich(working, working.residuals / slack)
     # Satterthwaite's: a robust variance is the noisier, the fewer rows carry the estimate.
     each_df = np.minimum(DF_BY_CARRIER * carriers, df)
@@ -66,6 +68,9 @@ def _sandwich(working: WorkingRegression, errors: Floats) -> tuple[Floats, Float
     """The covariance, and how many rows' worth carry each estimate. Blocks stay in the cache."""
     lengths = np.linalg.norm(working.to_estimates, axis=0)
     to_loadings = np.ascontiguousarray((working.to_estimates / lengths).T)
+    if isinstance(working.basis, Factored):
+        moves = working.loadings * errors[:, None]
+        return moves.T @ moves, 1 / fourth_powers(mixed(working.basis, to_loadings.T))
     products, fourths = np.zeros((len(lengths), len(lengths))), np.zeros(len(lengths))
     for rows in blocks(len(errors), max(2048, _CACHED_CELLS // max(1, len(lengths)))):
         loadings = to_loadings @ working.basis[rows].T
@@ -83,7 +88,7 @@ def _with_own(
 
     Also returns which estimates move with such a row.
     """
-    loadings = working.basis[alone] @ working.to_estimates
+    loadings = built(working.basis[alone.nonzero()[0]]) @ working.to_estimates
     unscaled = (working.to_estimates**2).sum(axis=0)
     is_lone = (loadings**2).sum(axis=0) > 1e-12 * unscaled
     whole = covariance + np.nanmax(np.diag(own) / unscaled, initial=0) * loadings.T @ loadings

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, blocks, numbered
+from evalspec.arrays import Floats, Ints, blocks, numbered, sums_by
+from evalspec.factored import built, column_blocks, summed
 from evalspec.learners.inference import DF_BY_CARRIER, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import CACHED_ROWS, Deletions, Moves
@@ -93,9 +94,9 @@ def _of_errors(working: WorkingRegression, times: Ints, fewest: int) -> _Persist
     to_estimates, loadings, series = working.to_estimates, working.basis, working.residuals
     n, count, roots = int(times[-1]) + 1, to_estimates.shape[1], np.sqrt(np.bincount(times))
     if n < len(times):
-        firsts = np.flatnonzero(np.diff(times, prepend=-1))
-        loadings = np.add.reduceat(loadings, firsts) / roots[:, None]
-        series = np.add.reduceat(series, firsts) / roots
+        loadings = summed(loadings, times, n, 1 / roots[times])
+        series = sums_by(times, series) / roots
+    loadings = built(loadings)
     within = working.residuals @ working.residuals - series @ series
     unscaled = (to_estimates**2).sum(axis=0)
     if working.levels:
@@ -150,7 +151,8 @@ def _of_moves(by_time: Moves, fewest: int) -> _Persistence:
     count, width = by_time.of_estimates.shape
     found = _none(np.full(width, max(1.0, count - 1)), width)
     ones = np.full((count, 1), count**-0.5)
-    for index, moves in enumerate(by_time.of_estimates.T if count > fewest else ()):
+    columns = (each for some in column_blocks(by_time.of_estimates) for each in some.T)
+    for index, moves in enumerate(columns if count > fewest else ()):
         if np.ptp(moves) > 0:
             bins, (series, constant) = cosines(moves[:, None] - moves.mean(), ones)
             own = serial_excess(bins, series[:, 0], constant, constant, 0)
