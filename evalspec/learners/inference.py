@@ -230,11 +230,11 @@ class Inference(ABC):
         """
         return None
 
-    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints] | None:
-        """Where `working_regression` has `levels`: each row's gradient, in three parts.
+    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Floats, Ints] | None:
+        """Where `working_regression` has `levels`: each row's gradient, in parts.
 
-        They are its mean's rate, its columns as written with the intercept's last, and its level
-        (-1 if unseen).
+        They are its mean's rate, its columns, what takes those to the columns as written with the
+        intercept's last, and its level (-1 if unseen).
         """
         return None
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.changes import moved
 from evalspec.design.encoding import Design
+from evalspec.design.matrix import Matrix
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values
+from evalspec.resampling.cache import Cache
 from evalspec.resampling.calendar import Clock
 
 
@@ -24,7 +28,7 @@ class When(NamedTuple):
     def of(cls, clock: Clock, horizon: int | Ints) -> "When":
         return cls(clock.series, clock.steps - horizon, clock.steps)
 
-    def take(self, rows: Ints) -> "When":
+    def take(self, rows: Ints | slice) -> "When":
         return When(self.series[rows], self.origins[rows], self.steps[rows])
 
 
@@ -44,9 +48,23 @@ class NewRows:
     when: When | None = None  # Of forecasts. Only a model of a series reads it.
     altered: Altered | None = None  # A fit may then redo only the terms that have changed.
 
-    def take(self, rows: Ints) -> "NewRows":
+    def take(self, rows: Ints | slice) -> "NewRows":
         inputs = {key: column.take(rows) for key, column in self.inputs.items()}
-        return NewRows(inputs, len(rows), self.when and self.when.take(rows))
+        count = len(range(self.n)[rows] if isinstance(rows, slice) else rows)
+        return NewRows(inputs, count, self.when and self.when.take(rows))
+
+    def columns_of(self, matrix: Matrix) -> Matrix:
+        """The matrix on these rows, built once. For `altered` rows its values may be `Moved`."""
+
+        def build() -> Matrix:
+            found = self.altered and moved(matrix, *self.altered, self.inputs)
+            return found or matrix.on(self.inputs, self.n)
+
+        return self._built.get(matrix, build)
+
+    @cached_property
+    def _built(self) -> Cache:
+        return Cache(budget=0)  # It keeps the newest few.
 
     @classmethod
     def of(cls, design: Design, positions: Ints) -> "NewRows":

@@ -7,7 +7,8 @@ from itertools import compress
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, is_nested
+from evalspec.arrays import Bools, Floats, Ints, is_nested, sums_by
+from evalspec.design.changes import run_sums
 from evalspec.learners.absorbed.categories import Categories
 from evalspec.learners.absorbed.solution import LEAST_INFORMATION, AbsorbedSolution, Within
 from evalspec.learners.fit import Coefficients, Fit, Remark
@@ -39,16 +40,17 @@ class AbsorbedFit(ExtendedFit):
         return np.split(effects, np.cumsum(self.categories.sizes)[:-1])
 
     def shifts(self, effects: Floats, codes: tuple[Ints, ...]) -> Floats:
-        """Each row's sum of effects. A level that the sample lacks has the rows' average."""
-        found = np.zeros(len(codes[0]))
+        """Each row's sum of effects."""
+        pairs = zip(self.by_code(effects), codes, strict=True)
+        return sum((own.take(at) for own, at in pairs), np.zeros(len(codes[0])))
+
+    def by_code(self, effects: Floats) -> Iterator[Floats]:
+        """Each category's. A level that the sample lacks has the rows' average, as has code -1."""
         empty = self.split(self.solution.is_empty.astype(float))
-        for own, counts, is_empty, at in zip(
-            self.split(effects), self.counts, empty, codes, strict=True
-        ):
+        for own, counts, is_empty in zip(self.split(effects), self.counts, empty, strict=True):
             finite = counts * (1 - is_empty)
             average = np.average(own, weights=finite if finite.any() else counts)
-            found += np.append(np.where(counts > 0, own, average), average).take(at)
-        return found
+            yield np.append(np.where(counts > 0, own, average), average)
 
     def seen(self, codes: tuple[Ints, ...]) -> tuple[Ints, ...]:
         """The codes, with -1 for every level that the sample lacks."""
@@ -71,7 +73,7 @@ class AbsorbedFit(ExtendedFit):
         return self.predict_by(self.solution.slopes, self.solution.effects, rows)
 
     def predict_by(self, slopes: Floats, effects: Floats, rows: NewRows) -> Prediction:
-        matrix, (codes, gaps) = self.predicting.on(rows.inputs, rows.n), self.categories.of(rows)
+        matrix, (codes, gaps) = rows.columns_of(self.predicting), self.categories.of(rows)
         linear = matrix.values @ np.r_[0, slopes] + self.shifts(effects, codes) + gaps
         linear += 0 if matrix.offset is None else matrix.offset
         unseen = (matrix.unseen | self._unseen(codes)) & ~np.isnan(linear)
@@ -191,25 +193,42 @@ class AbsorbedInference(ExtendedInference):
         )
         return self.dispersion * variances * ((above - below) / (2 * step)) ** 2
 
-    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
-        fit, kept = self._fit, np.roll(self._fit.kept, -1)
-        matrix, (codes, gaps) = fit.matrix.on(rows.inputs, rows.n), fit.categories.of(rows)
+    def _rates(self, rows: NewRows) -> tuple[Floats, Floats, tuple[Ints, ...]]:
+        """How fast each mean moves with its linear predictor; and the rows' columns and codes."""
+        fit = self._fit
+        matrix, (codes, gaps) = rows.columns_of(fit.matrix), fit.categories.of(rows)
         linear = matrix.values @ fit.slopes[0] + fit.shifts(fit.solution.effects, codes) + gaps
-        to_written = matrix.unscale(np.eye(len(matrix.scales))[kept])[:, kept]
-        columns = matrix.values[:, kept] @ np.linalg.inv(to_written).T
-        return fit.rates(linear, matrix.offset), columns, codes[0]
+        return fit.rates(linear, matrix.offset), matrix.values, codes
+
+    def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Floats, Ints]:
+        rates, values, codes = self._rates(rows)
+        return rates, values, self._as_written, codes[0]
+
+    @cached_property
+    def _as_written(self) -> Floats:
+        """Takes the matrix's columns to the kept ones as written, with the intercept's last."""
+        matrix, kept = self._fit.matrix, np.r_[self._fit.solution.kept + 1, 0]
+        every = np.eye(len(matrix.scales))[kept]
+        return every.T @ np.linalg.inv(matrix.unscale(every)[:, kept]).T
 
     def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
-        fit, solution = self._fit, self._fit.solution
-        if not fit.has_rates:
+        if not self._fit.has_rates:
             return None
-        matrix, (codes, gaps) = fit.matrix.on(rows.inputs, rows.n), fit.categories.of(rows)
-        linear = matrix.values[:, 1:] @ solution.slopes + fit.shifts(solution.effects, codes) + gaps
-        pulls = fit.rates(linear, matrix.offset) * weights
-        for column, between in zip(solution.kept + 1, self.within.between, strict=True):
-            matrix.values[:, column] -= fit.shifts(between, codes)
-        sums = np.array([pulls[run] @ matrix.values[run] for run in runs])[:, solution.kept + 1]
-        return np.asarray(np.linalg.solve(self._to_written, sums.T))[..., None]
+        (rates, values, codes), kept = self._rates(rows), self._fit.solution.kept + 1
+        pulls = rates * weights
+        sums = run_sums(values, pulls[:, None], runs)[:, 0, kept]
+        for at, followed in zip(codes, self._followed, strict=True):
+            count = len(followed)
+            sums -= (
+                np.array([sums_by(at[run] % count, pulls[run], count) for run in runs]) @ followed
+            )
+        return (sums @ self._as_written[kept, :-1]).T[..., None]
+
+    @cached_property
+    def _followed(self) -> list[Floats]:
+        """For each category, codes × slopes: how far its effects give way to each."""
+        each = map(self._fit.by_code, self.within.between)
+        return [np.column_stack(own) for own in zip(*each, strict=True)]
 
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         solution = self._fit.solution

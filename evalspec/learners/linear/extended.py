@@ -27,9 +27,6 @@ class ExtendedFit(LinearFit):
     def _infinite(self) -> Bools:
         return self.infinite[None]
 
-    def columns_rebuilt(self, changed: frozenset[str]) -> None:
-        return None
-
     def finished(self) -> LinearFit:
         return self
 

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, numbered, sums_by, take_rows
+from evalspec.arrays import Bools, Floats
+from evalspec.design.changes import run_sums
 from evalspec.expressions import tree
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.filled import fill_errors
@@ -51,6 +52,10 @@ class LinearInference(Inference):
         scores = (self.score_residuals[:, :, None] * q[:, None]).reshape(len(q), -1)
         return scores @ (self._inverse_information @ self._to_written)
 
+    @property
+    def has_influence(self) -> bool:
+        return True  # Known without making it.
+
     @cached_property
     def score_residuals(self) -> Floats:
         return self._fit.scores().T
@@ -95,11 +100,11 @@ class LinearInference(Inference):
 
     def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
         fit = self._fit
-        if fit.target.transform or fit.separated:
+        if fit.target.transform or fit.separated or rows.altered:
             return super().predict_each(rows, estimates)
         steps = np.linalg.solve(self._to_written.T, (estimates - self.estimates).T).T
         moves = steps.reshape(len(steps), len(fit.slopes), -1) @ self._space.basis.to_columns.T
-        matrix = fit.matrix.on(rows.inputs, rows.n)
+        matrix = rows.columns_of(fit.matrix)
         eta = np.tensordot(fit.slopes + moves, matrix.values.T, 1)
         return fit.target.family.mean(eta if matrix.offset is None else eta + matrix.offset)
 
@@ -107,12 +112,13 @@ class LinearInference(Inference):
         fit, family = self._fit, self._fit.target.family
         if not fit.has_rates:
             return None
+        matrix = rows.columns_of(fit.matrix)
+        eta = matrix.values @ fit.slopes.T
         if family.predictors > 1:
-            matrix = fit.matrix.on(rows.inputs, rows.n)
-            x, means = matrix.values, family.mean(fit.slopes @ matrix.values.T)
-            sums = np.array([_of_classes(x[run], means[run], weights[run]) for run in runs])
+            sums = _of_classes(matrix.values, family.mean(eta.T), weights, runs)
         else:
-            sums = _of_means(fit, rows, weights, runs)[:, None, None]
+            pulls = fit.rates(eta[:, 0], matrix.offset) * weights
+            sums = run_sums(matrix.values, pulls[:, None], runs)[:, None]
         written = sums @ self._from_columns  # Runs × classes × predictors × estimates of each.
         return written.reshape(*sums.shape[:2], -1).transpose(2, 0, 1)
 
@@ -123,28 +129,12 @@ class LinearInference(Inference):
         return basis.to_columns @ np.linalg.inv(self._to_written[: basis.rank, : basis.rank]).T
 
 
-def _of_means(fit: LinearPredictor, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats:
-    """Runs × columns: the gradient of each weighted sum of means."""
-    if not (rows.altered and (moves := fit.moves(rows))):
-        matrix = fit.matrix.on(rows.inputs, rows.n)
-        pulls = fit.rates(matrix.values @ fit.slopes[0], matrix.offset) * weights
-        return np.array([pulls[run] @ matrix.values[run] for run in runs])
-    pulls = fit.rates(fit.moved(rows, moves)[0]) * weights
-    # The runs are copies of the same rows, so their own columns are read once for all.
-    own, places = numbered(rows.altered.positions)
-    by_row = np.array([sums_by(places[run], pulls[run], len(own)) for run in runs])
-    x = fit.matrix.values
-    sums = by_row @ (x if len(own) == len(x) else take_rows(x, own))
-    sums[:, moves.columns] += [pulls[run] @ moves.values[run] for run in runs]
-    return sums
-
-
-def _of_classes(x: Floats, chances: Floats, weights: Floats) -> Floats:
-    """Classes × predictors × columns: the gradient of each class's weighted sum of chances."""
-    weighted, each = chances.T * weights, np.arange(chances.shape[1])
-    sums = np.array([(weighted * -own) @ x for own in chances.T])
-    sums[each, each] = (weighted * (1 - chances.T)) @ x
-    return sums[:, 1:]
+def _of_classes(x: Floats, chances: Floats, weights: Floats, runs: list[slice]) -> Floats:
+    """Runs × classes × predictors × columns: the gradient of each weighted sum of chances."""
+    weighted, each = chances * weights[:, None], np.arange(chances.shape[1])
+    sums = np.stack([run_sums(x, weighted * -own[:, None], runs) for own in chances.T], axis=1)
+    sums[:, each, each] = run_sums(x, weighted * (1 - chances), runs)
+    return sums[:, :, 1:]
 
 
 def has_shares(fit: LinearPredictor) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, take_rows
-from evalspec.design.changes import Movement, moves_of, touched
+from evalspec.design.changes import columns_touched
 from evalspec.design.encoding import Design
 from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix
@@ -64,8 +64,6 @@ class LinearPredictor(Fit):
         return self.prediction(self._mean(self.linear(positions)), self.matrix.unseen[positions])
 
     def predict(self, rows: NewRows) -> Prediction:
-        if moves := self.moves(rows):
-            return self.prediction(self._mean(self.moved(rows, moves)), moves.unseen)
         return self.predict_with(self.slopes, rows)
 
     @property
@@ -79,28 +77,14 @@ class LinearPredictor(Fit):
         return family.link.slope(linear, family.mean(linear[None]))
 
     def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
-        if not self.has_rates or self.target.family.predictors > 1:
-            return None
-        found = touched(self.matrix, changed)
-        return found and len(found[0])
-
-    def moves(self, rows: NewRows) -> Movement | None:
-        return rows.altered and moves_of(self.matrix, *rows.altered, rows.inputs)
-
-    def moved(self, rows: NewRows, moves: Movement) -> Floats:
-        """The linear predictors of altered rows."""
-        assert rows.altered is not None
-        eta = self._without_offset.take(rows.altered.positions, axis=1)
-        eta += self.slopes[:, moves.columns] @ moves.values.T
-        return eta if moves.offset is None else eta + moves.offset
-
-    @cached_property
-    def _without_offset(self) -> Floats:
-        return self.slopes @ self.matrix.values.T
+        return columns_touched(changed, self.matrix) if self.has_rates else None
 
     def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
-        matrix = self.predicting.on(rows.inputs, rows.n)
-        return self.prediction(self._mean(_linear(slopes, matrix, slice(None))), matrix.unseen)
+        matrix = rows.columns_of(self.predicting)
+        eta = (matrix.values @ slopes.T).T
+        return self.prediction(
+            self._mean(eta if matrix.offset is None else eta + matrix.offset), matrix.unseen
+        )
 
     def prediction(self, means: Floats, unseen: Bools) -> Prediction:
         theta = None if self.theta is None else np.full(len(means), self.theta)
@@ -217,8 +201,12 @@ class LinearPredictor(Fit):
 
 
 def _linear(slopes: Floats, matrix: Matrix, rows: Ints | slice) -> Floats:
-    values = matrix.values[rows] if isinstance(rows, slice) else take_rows(matrix.values, rows)
-    eta = slopes @ values.T
+    if isinstance(rows, slice):
+        eta = slopes @ matrix.values[rows].T
+    elif 2 * len(rows) > len(matrix.values):  # Picking so many costs more than it saves.
+        eta = (slopes @ matrix.values.T).take(rows, axis=1)
+    else:
+        eta = slopes @ take_rows(matrix.values, rows).T
     return eta if matrix.offset is None else eta + matrix.offset[rows]
 
 

@@ -77,6 +77,8 @@ class Space:
 
 def space_for(design: Design, sample: Sample) -> Space:
     """All the columns that this sample learns. Raises `FitError` where it cannot."""
+    if design.frozen and design.is_shared and sample.parent is None:
+        design = design.frozen.design  # It was frozen from these rows, whose fit may be at hand.
     return space_of(matrix_for(design, sample))
 
 

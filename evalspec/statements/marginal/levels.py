@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.design.changes import run_sums
 from evalspec.learners.inference import WHOLE, Inference
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
@@ -73,18 +74,18 @@ class LevelDelta(DeltaMethod):
         assert working and working.levels
         return sums_by(working.levels.codes, self.sample.counts) / self.sample.n
 
-    def _gradients(self, rows: NewRows) -> tuple[Floats, Floats, Ints]:
+    def _gradients(self, rows: NewRows) -> tuple[Floats, Floats, Floats, Ints]:
         found = self.inference.level_gradients(rows)
         assert found
         return found
 
     def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
-        rates, columns, codes = self._gradients(rows)
-        pulls, sums = rates * weights, []
-        for run in runs_from(starts, rows.n):
+        rates, values, to_written, codes = self._gradients(rows)
+        pulls, runs, sums = rates * weights, runs_from(starts, rows.n), []
+        for run, own in zip(runs, run_sums(values, pulls[:, None], runs)[:, 0], strict=True):
             of_levels = sums_by(codes[run] + 1, pulls[run], len(self._shares) + 1)
             of_levels = of_levels[1:] + of_levels[0] * self._shares
-            sums.append(np.r_[pulls[run] @ columns[run], of_levels[1:]])
+            sums.append(np.r_[own @ to_written, of_levels[1:]])
         return np.asarray(np.array(sums) * self._errors).T[..., None]
 
     @cached_property
@@ -102,7 +103,8 @@ class LevelDelta(DeltaMethod):
         return found[:few, :few], crossed, np.r_[0, errors[few:] ** 2, unseen[-1]]
 
     def variances(self, rows: NewRows) -> Floats:
-        (rates, columns, codes), (among, crossed, own) = self._gradients(rows), self._covariances
+        rates, values, to_written, codes = self._gradients(rows)
+        columns, (among, crossed, own) = values @ to_written, self._covariances
         of_linear = np.vecdot(columns @ among + 2 * crossed[codes], columns) + own[codes]
         return rates**2 * of_linear.clip(min=0)
 
@@ -123,7 +125,7 @@ class SlopeDelta(DeltaMethod):
     def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
         found = self.inference.level_gradients(rows)
         assert found
-        rates, _, codes = found
+        rates, *_, codes = found
         moves = rates * weights * np.sqrt(codes + 2) * self.step
         of_levels = np.add.reduceat(moves, starts)[None, :, None]
         return np.concatenate([super().summed_shifts(rows, weights, starts), of_levels])

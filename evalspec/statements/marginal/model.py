@@ -120,7 +120,8 @@ class Questioned:
     def altered_at_once(self, changed: frozenset[str]) -> int:
         """How many of its own rows to predict together, with other values for these keys."""
         columns = self.fit.columns_rebuilt(changed)
-        return max(self.rows_at_once, _CELLS // max(_FEW_COLUMNS, columns) if columns else 0)
+        width = max(_FEW_COLUMNS, columns or 0) * max(1, len(self.classes))
+        return max(self.rows_at_once, _CELLS // width if columns else 0)
 
     def predict(self, rows: NewRows) -> Floats:
         chances = None if self.at is None else self.fit.survival(rows, self.at)

@@ -25,7 +25,7 @@ def run_predict(plan: PredictPlan, workers: Workers) -> PredictResult:
     with failing_as(model.entry):
         scatter = scatter_of(model, level)
         for part in blocks(rows.n, model.rows_at_once):
-            some = rows.take(np.arange(*part.indices(rows.n)))
+            some = rows.take(part)
             figures[:, part], chances[part] = _predicted(model, some, scatter, level)
     figures[~np.isfinite(figures)] = np.nan
     new, mean = Bounded(*figures[:3]), Bounded(figures[0], *figures[3:])

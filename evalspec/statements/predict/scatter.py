@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Floats, numbered
 from evalspec.errors import FitError
 from evalspec.learners.absorbed.many_levels import absorbing
 from evalspec.learners.learner import numerical_failures
@@ -63,11 +63,11 @@ class _Sizes:
         """There is one bin, unless the sizes differ by more than chance (Levene's test)."""
         from scipy.special import fdtrc
 
-        count, order = min(_MOST_BINS, len(errors) // _ROWS_PER_BIN), np.argsort(predicted)
+        count = min(_MOST_BINS, len(errors) // _ROWS_PER_BIN)
         if count > 1 and np.ptp(predicted) > 0:
             # Equal predictions share a bin.
-            edges = np.unique(predicted[order[np.arange(1, count) * len(order) // count]])
-            bins = np.unique(edges.searchsorted(predicted, "right"), return_inverse=True)[1]
+            edges = np.unique(np.sort(predicted)[np.arange(1, count) * len(errors) // count])
+            bins = numbered(edges.searchsorted(predicted, "right"))[1]
             rows, sizes = np.bincount(bins), np.abs(errors)
             means, df = np.bincount(bins, sizes) / rows, (len(rows) - 1, len(errors) - len(rows))
             between, within = rows @ (means - sizes.mean()) ** 2, ((sizes - means[bins]) ** 2).sum()
@@ -99,7 +99,7 @@ def _of_normal(model: Questioned, sigma: float, level: float) -> Scatter:
     own, of_mean = critical(df / len(sizes.shares), level), critical(delta.uncertainty.df, level)
 
     def ends(found: Prediction, variances: Floats) -> tuple[Floats, Floats]:
-        half = np.hypot(own * sigma * sizes.at(found.centre), of_mean * np.sqrt(variances))
+        half = np.sqrt((own * sigma * sizes.at(found.centre)) ** 2 + of_mean**2 * variances)
         return found.centre - half, found.centre + half
 
     varies = ", which varies with the prediction," * sizes.vary

@@ -46,7 +46,7 @@ def uncertainty_of(
         message = f"`se = {requested}` needs a model whose likelihood is a sum over its rows"
         raise EvalspecError(message, hint="remove `se`")
     if requested:
-        found = with_levels(_BY_NAME[requested](inference), inference, requested)
+        found = with_levels(_BY_NAME[requested](inference), fitted, requested)
     else:
         found = _by_default(fitted, frozen, workers)
     if not found.is_classical and (bias := inference.bias_covariance) is not None:
@@ -68,7 +68,7 @@ def _by_default(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) ->
         groups = None  # One series of a panel, as `where` may leave.
     if groups is None:
         found = independent.by_default(inference, rows.weights is not None)
-        found = with_levels(found, inference, None)
+        found = with_levels(found, fitted, None)
         if (added := inference.filling_covariance) is not None:
             description = f"{found.description}, plus the error of the imputed values"
             found = replace(found, covariance=found.covariance + added, description=description)

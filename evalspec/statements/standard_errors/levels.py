@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, blocks, numbered, sums_by
-from evalspec.learners.inference import DF_BY_CARRIER, WHOLE, Inference, WorkingRegression
+from evalspec.learners.fit import Fit
+from evalspec.learners.inference import DF_BY_CARRIER, WHOLE, WorkingRegression
 from evalspec.resampling.samples import RowSets
 from evalspec.results.common import Uncertainty
 
@@ -15,8 +16,10 @@ _FEW_ROWS = 12  # So small a set's hat matrix is quicker to build.
 _SHIFTS = 24  # They give an inverse square root to eight digits.
 
 
-def with_levels(found: Uncertainty, inference: Inference, requested: str | None) -> Uncertainty:
+def with_levels(found: Uncertainty, fitted: Fit, requested: str | None) -> Uncertainty:
     """Adds the levels' errors, of the kind that `found` has for independent rows."""
+    if not fitted.listed_levels or not (inference := fitted.inference):
+        return found
     if not (working := inference.working_regression) or not (levels := working.levels):
         return found
     rows, residuals = np.arange(len(levels.codes)), working.residuals
