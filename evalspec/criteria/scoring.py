@@ -53,11 +53,18 @@ Task: TypeAlias = Callable[[ScoringJob, Chunk], list[Any]]
 
 class Map(Protocol):
     def __call__(
-        self, task: Task, job: ScoringJob, chunks: list[Chunk], /, *, is_light: bool
+        self,
+        task: Task,
+        job: ScoringJob,
+        chunks: list[Chunk],
+        /,
+        *,
+        is_light: bool,
+        python_seconds: float,
     ) -> Iterable[Any]: ...
 
 
-def in_turn(task: Task, job: ScoringJob, chunks: list[Chunk], *, is_light: bool) -> Iterable[Any]:
+def in_turn(task: Task, job: ScoringJob, chunks: list[Chunk], **_: object) -> Iterable[Any]:
     return (task(job, chunk) for chunk in chunks)
 
 
@@ -76,7 +83,8 @@ def score(
     chunks = [Chunk(block, *work) for block in blocks for work in [(None, None), *pieces]]
     records = [Scorecard() for _ in job.learners]
     # A lone piece mostly waits for the fits to all rows.
-    results = run(work_on, job, chunks, is_light=len(chunks) <= 2 or _are_small(job, len(pieces)))
+    is_light = len(chunks) <= 2 or _are_small(job, len(pieces))
+    results = run(work_on, job, chunks, is_light=is_light, python_seconds=_python_seconds(job))
     for chunk, findings in zip(chunks, results, strict=True):
         own = records[chunk.learners], job.learners[chunk.learners], findings
         for record, learner, finding in zip(*own, strict=True):
@@ -109,6 +117,11 @@ def _are_small(job: ScoringJob, pieces: int) -> bool:
     refitting = (each for each in job.criteria if not (are_plain and each.has_formula(sample)))
     fits = sum(each.fits(sample) for each in refitting) / max(1, pieces)
     return max(1, fits) * rows * job.width < _SMALL_CELLS
+
+
+def _python_seconds(job: ScoringJob) -> float:
+    each_fit = sum(learner.python_seconds for learner in job.learners)
+    return each_fit and each_fit * sum(each.fits(job.sample) for each in job.criteria)
 
 
 def work_on(job: ScoringJob, chunk: Chunk) -> list[Any]:

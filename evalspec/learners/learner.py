@@ -42,6 +42,11 @@ class Learner(ABC):
         """Whether a fit is worth a core of its own, however few its design's columns."""
         return False
 
+    @property
+    def python_seconds(self) -> float:
+        """About how long one fit holds Python's lock, where that is known to stall threads."""
+        return 0
+
     def shares_work(self, rows: int) -> bool:
         """Whether a batch of samples costs little more than one, and so should not be split up."""
         return False

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from evalspec.errors import EvalspecError
 from evalspec.spreading import HELPERS
 from evalspec.workers.blas import one_blas_thread
-from evalspec.workers.cores import TRIAL_SECONDS, WORTH_STARTING_SECONDS, Cores
+from evalspec.workers.cores import WORTH_STARTING_SECONDS, Cores
+from evalspec.workers.pace import TRIAL_SECONDS
 from evalspec.workers.progress import showing_progress
 from evalspec.workers.work import Work
 
@@ -42,13 +43,15 @@ class Workers:
         chunks: Sequence[C],
         label: str,
         is_light: bool = False,
+        python_seconds: float = 0,
     ) -> Iterator[R]:
         """Yield `task(shared, chunk)` for each chunk, in order, computing only a few ahead.
 
         `task` is a module-level function whose result depends on its arguments alone. Threads use
         `shared` at the same time; a process or a cluster gets a pickled copy, once. `label` names
         the work in the progress bar. Work that `is_light` on NumPy would only wait for itself in
-        threads, so it runs here, unless it turns out to be enough to repay a process.
+        threads, so it runs here, unless it turns out to be enough to repay a process. Work
+        that is known to hold Python's lock for enough `python_seconds` has no such trial.
         """
         work, started = Work(task, shared), time.monotonic()
         with showing_progress(label, len(chunks)) as advance:
@@ -61,7 +64,9 @@ class Workers:
                 )
                 is_shared = is_long or not is_light or self._has_cluster
                 if left > 1 and is_shared and (pool := self._started_pool()):
-                    yield from pool.map(work, chunks[done:], partial(_after, advance, done))
+                    holds_lock = bool(is_long) or python_seconds > WORTH_STARTING_SECONDS
+                    rest, moved = chunks[done:], partial(_after, advance, done)
+                    yield from pool.map(work, rest, moved, holds_lock)
                     return
                 advance(done)
                 yield work.run(chunk)

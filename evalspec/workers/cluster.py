@@ -45,7 +45,7 @@ class Cluster:
             ) from error
 
     def map(
-        self, work: Work, chunks: Sequence[Any], advance: Callable[[int], None]
+        self, work: Work, chunks: Sequence[Any], advance: Callable[[int], None], holds_lock: bool
     ) -> Iterator[Any]:
         waiting = iter(chunks)
         running: deque[Future] = deque()

@@ -4,7 +4,8 @@ There is a thread for each core. Threads start at once and share the table, whic
 spend their time inside NumPy. Chunks of plain Python wait for each other's interpreter lock, and
 are slower on two threads than on one. So when cores stand idle, and enough work remains to repay
 their start-up, processes for all cores but one start in the background. A thread passes its chunk
-to a process if one is ready, and otherwise runs the chunk itself.
+to a process if one is ready, and otherwise runs the chunk itself. Work that is known to hold the
+lock gets its processes at once, and runs only one chunk at a time here.
 """
 
 from __future__ import annotations
@@ -12,24 +13,22 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from itertools import islice
 from operator import call
-from threading import Thread
-from typing import TYPE_CHECKING, Any
+from threading import Condition, Event, Thread
+from typing import Any
 
 from evalspec.spreading import HELPERS
-from evalspec.workers.work import Work
+from evalspec.workers.pace import GLANCE_SECONDS, Pace
+from evalspec.workers.processes import Process, are_waiting, topped_up
+from evalspec.workers.work import Copy, Work
 
-if TYPE_CHECKING:
-    from evalspec.workers.processes import Process
-
-TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
-_SETTLING_SECONDS = 2.0  # The most that they run before that trial begins.
 WORTH_STARTING_SECONDS = 0.3  # Of time that would be saved, were all the cores at work.
+_WORTH_LOADING_SECONDS = 0.04  # The same, where a process is already running.
 _START_SECONDS = 0.7  # About when a process is ready.
-_BUSY_ENOUGH = 0.85  # Threads that keep this share of the cores busy gain nothing from processes.
+_LOCKED_CORES = 1.3  # Threads that keep fewer busy are no faster than one of them.
 _REHEARSAL_SECONDS = 0.5  # A chunk this quick costs less to run twice than imports to wait for.
 _AHEAD_PER_CORE = 6  # Enough to cover a slow chunk, and few enough that results do not pile up.
 
@@ -46,27 +45,27 @@ class Cores:
         self.seconds_lost = 0.0  # Many short jobs repay the start-up as one long one does.
 
     def map(
-        self, work: Work, chunks: Sequence[Any], advance: Callable[[int], None]
+        self, work: Work, chunks: Sequence[Any], advance: Callable[[int], None], holds_lock: bool
     ) -> Iterator[Any]:
-        return _Dispatch(self, work, chunks).results(advance)
+        return _Dispatch(self, work, chunks).results(advance, holds_lock)
 
     def share(self, work: Callable[[slice], Any], parts: list[slice]) -> Iterator[Any]:
         return self._helpers.map(Work(call, work).run, parts)
 
+    @property
+    def has_process(self) -> bool:
+        return bool(self._processes) or are_waiting()
+
     def processes(self, wanted: int) -> list[Process]:
         """So many live processes, or as many as the system allows."""
-        from evalspec.workers.processes import Process
-
-        self._processes = [process for process in self._processes if not process.is_closed]
-        with suppress(OSError):
-            self._processes.extend(Process() for _ in range(wanted - len(self._processes)))
+        self._processes = topped_up(self._processes, wanted)
         return self._processes[:wanted]
 
     def close(self) -> None:
         for threads in (self.threads, self._helpers):
             threads.shutdown(wait=False, cancel_futures=True)
         while self._processes:
-            self._processes.pop().close()
+            self._processes.pop().release()
 
 
 class _Dispatch:
@@ -74,87 +73,150 @@ class _Dispatch:
 
     def __init__(self, cores: Cores, work: Work, chunks: Sequence[Any]) -> None:
         self._cores, self._work, self._chunks = cores, work, chunks
-        self._ready: deque[Process] = deque()  # Those that hold this work and have no chunk.
-        self._done = 0
+        self._turn = Condition()  # Guards the next four.
+        self._ready: list[Process] = []  # Those that hold this work and have no chunk.
+        self._next = 0  # The chunk whose turn it is.
+        self._running_here, self._most_here = 0, cores.count
+        self._rehearsals: dict[int, Future[Any]] = {}
+        self._processes: list[Process] = []
+        self._is_over = Event()
+        self._pace = Pace(cores.count)
         self._may_start_processes = True
-        self._begin_trial()
-        self._is_settled = False
 
-    def _begin_trial(self) -> None:
-        self._started, self._cpu_at_start = time.monotonic(), time.process_time()
-        self._done_at_start = self._done
-
-    def results(self, advance: Callable[[int], None]) -> Iterator[Any]:
-        waiting, running = iter(self._chunks), deque[Future[Any]]()
+    def results(self, advance: Callable[[int], None], holds_lock: bool) -> Iterator[Any]:
+        waiting, running = iter(range(len(self._chunks))), deque[Future[Any]]()
         ahead = _AHEAD_PER_CORE * self._cores.count
         try:
-            while self._done < len(self._chunks):
-                for chunk in islice(waiting, ahead - len(running)):
-                    running.append(self._cores.threads.submit(self._run, chunk))
-                if wait([running[0]], TRIAL_SECONDS).done:
-                    yield running.popleft().result()
-                    self._done += 1
-                advance(self._done)
-                if not self._is_settled:
-                    self._settle()
-                elif self._may_start_processes:
-                    self._start_processes_if_they_repay()
-            self._cores.seconds_lost += self._idle_share() * self._elapsed()
+            if holds_lock:
+                self._start_processes(min(self._cores.count, len(self._chunks)) - 1, holds_lock)
+            while self._pace.done < len(self._chunks):
+                for index in islice(waiting, ahead - len(running)):
+                    running.append(self._cores.threads.submit(self._run, index))
+                if wait([running[0]], GLANCE_SECONDS).done:
+                    result = running.popleft().result()
+                    self._pace.done += 1
+                    yield result
+                advance(self._pace.done)
+                self._review()
+            self._cores.seconds_lost += self._pace.idle_share * self._pace.seconds
         finally:
             for future in running:
                 future.cancel()
+            with self._turn:
+                self._is_over.set()
+                self._turn.notify_all()
+            if self._pace.done < len(self._chunks):  # They may be in the middle of long chunks.
+                for process in self._processes:
+                    process.close()
 
-    def _run(self, chunk: Any) -> Any:
-        # If no process is ready, or one fails, the thread runs the chunk. Where the task is at
-        # fault it raises the same error here, with its traceback.
-        with suppress(IndexError, ChildProcessError):
-            process = self._ready.pop()
-            result = process.run(self._work, chunk)
-            self._ready.append(process)
-            return result
-        return self._work.run(chunk)
+    def _run(self, index: int) -> Any:
+        # If a process fails, the thread runs the chunk. Where the task is at fault it raises the
+        # same error here, with its traceback.
+        with self._taking_turn(index) as process, suppress(ChildProcessError):
+            rehearsal = self._rehearsals.get(index)
+            if rehearsal and (rehearsal.done() or self._pace.of_a_chunk > _REHEARSAL_SECONDS):
+                return rehearsal.result()
+            if process:
+                return process.run(self._work, self._chunks[index])
+            return self._run_here(index)
+        return self._work.run(self._chunks[index])
 
-    def _settle(self) -> None:
-        """The first chunks wait for imports and shared work, which a process would only repeat."""
-        if self._done > self._cores.count or self._elapsed() > _SETTLING_SECONDS:
-            self._is_settled = True
-            self._begin_trial()
+    def _run_here(self, index: int) -> Any:
+        times = self._pace.alone if self._most_here == 1 else self._pace.together
+        started, result = time.monotonic(), self._work.run(self._chunks[index])
+        if index:  # The first is often of another kind, or waits for imports.
+            times.append(time.monotonic() - started)
+        return result
 
-    def _elapsed(self) -> float:
-        return time.monotonic() - self._started
+    @contextmanager
+    def _taking_turn(self, index: int) -> Iterator[Process | None]:
+        """Waits for a process that is ready, or for room to run the chunk here."""
 
-    def _pace(self) -> float:
-        """Seconds for each chunk. Until each thread has finished one, it is a lower bound."""
-        return self._elapsed() / max(self._done - self._done_at_start, self._cores.count)
+        def may_go() -> bool:
+            has_room = bool(self._ready) or self._running_here < self._most_here
+            return (has_room and index == self._next) or self._is_over.is_set()
 
-    def _idle_share(self) -> float:
-        """The share of the cores that our threads have left unused, if it is enough to matter."""
-        if not self._is_settled or (elapsed := self._elapsed()) < TRIAL_SECONDS:
-            return 0.0
-        busy = (time.process_time() - self._cpu_at_start) / (self._cores.count * elapsed)
-        return 1 - busy if busy < _BUSY_ENOUGH else 0.0
+        with self._turn:
+            self._turn.wait_for(may_go)
+            if self._is_over.is_set():
+                raise CancelledError
+            process = self._ready.pop() if self._ready else None
+            self._next += 1
+            self._running_here += not process
+            self._turn.notify_all()
+        try:
+            yield process
+        finally:
+            self._make_room(process)
+
+    def _make_room(self, process: Process | None) -> None:
+        with self._turn:
+            if not process:
+                self._running_here -= 1
+            elif process.holds(self._work):
+                self._ready.append(process)
+            else:
+                self._most_here += 1
+            self._turn.notify_all()
+
+    def _review(self) -> None:
+        was_jammed = self._pace.is_jammed
+        self._pace.review(len(self._chunks) - self._pace.done)
+        if was_jammed != self._pace.is_jammed:
+            self._allow_here(self._cores.count if was_jammed else 1)
+        if self._may_start_processes:
+            self._start_processes_if_they_repay()
+
+    def _allow_here(self, chunks: int) -> None:
+        with self._turn:
+            self._most_here = chunks
+            self._turn.notify_all()
 
     def _start_processes_if_they_repay(self) -> None:
-        cores, left = self._cores, len(self._chunks) - self._done
-        idle, remaining = self._idle_share(), self._pace() * left
-        at_stake = idle * max(0, remaining - _START_SECONDS) + cores.seconds_lost
+        cores, left = self._cores, len(self._chunks) - self._pace.done
+        idle, remaining = self._pace.idle_share, self._pace.of_a_chunk * left
+        # If the threads are no faster than one, the others' cores are free for the start-up.
+        holds_lock = (1 - idle) * cores.count < _LOCKED_CORES
+        start = 0 if holds_lock else _START_SECONDS
+        at_stake = idle * max(0, remaining - start) + cores.seconds_lost
         wanted = min(cores.count - 1, left - cores.count)  # Each thread has begun a chunk.
-        if wanted < 1 or not idle or at_stake < WORTH_STARTING_SECONDS:
-            return
+        is_cheap = holds_lock and cores.has_process
+        worth = _WORTH_LOADING_SECONDS if is_cheap else WORTH_STARTING_SECONDS
+        if wanted > 0 and idle and at_stake >= worth:
+            self._start_processes(wanted, holds_lock)
+
+    def _start_processes(self, wanted: int, holds_lock: bool) -> None:
         try:
-            pickled = self._work.pickled()
+            copy = self._work.copy()
         except RuntimeError:  # A thread filled a cache meanwhile; the next turn tries again.
             return
         self._may_start_processes = False
-        if pickled is None:
+        if copy is None:
             return
-        for process in cores.processes(wanted):
-            Thread(target=self._prepare, args=(process, pickled), daemon=True).start()
+        self._processes = self._cores.processes(wanted)
+        if holds_lock and self._processes:
+            self._allow_here(1)
+        for place, process in enumerate(self._processes, 1):
+            process.expect(copy)
+            last = len(self._chunks) - place
+            Thread(target=self._attend, args=(process, copy, last), daemon=True).start()
 
-    def _prepare(self, process: Process, pickled: bytes) -> None:
-        """No result waits for a process to start. Quick ones do not wait for its imports either."""
+    def _attend(self, process: Process, copy: Copy, last: int) -> None:
+        """Makes a process ready, and takes the data back from it when the work is over."""
         with suppress(ChildProcessError):
-            process.load(self._work, pickled)
-            if self._pace() < _REHEARSAL_SECONDS:
-                process.run(self._work, self._chunks[0])
-            self._ready.append(process)
+            process.load(self._work, copy)
+            if copy.modules not in process.rehearsed:
+                self._rehearse(process, last)
+                process.rehearsed.add(copy.modules)
+        self._make_room(process)
+        self._is_over.wait()
+        with suppress(ChildProcessError):
+            process.unload(self._work)
+
+    def _rehearse(self, process: Process, index: int) -> None:
+        """Its first chunk waits for imports, so it is one of the last, which nothing waits for."""
+        self._rehearsals[index] = rehearsal = Future[Any]()
+        try:
+            rehearsal.set_result(process.run(self._work, self._chunks[index]))
+        except ChildProcessError as error:
+            rehearsal.set_exception(error)

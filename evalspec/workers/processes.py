@@ -2,27 +2,41 @@
 
 It is a new interpreter at the end of two pipes. `multiprocessing` would fork a threaded process or
 run the user's script a second time, and loky warns of leaked semaphores when it is stopped early.
-This one ends when its input does, so it does not outlive its parent.
+
+Its imports take a second, so it is kept for later sessions, without its data. It ends with its
+parent, or after `IDLE_SECONDS` without work.
 """
 
+import atexit
+import gc
+import importlib
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
+from io import BufferedReader, BufferedWriter
+from pathlib import Path
 from typing import IO, Any, cast
-from weakref import ref
+from weakref import WeakSet, ref
 
-import cloudpickle
+from evalspec.workers.work import Copy, Work
 
-from evalspec.workers.work import Work
-
+IDLE_SECONDS = 60.0
+_WATCH_SECONDS = 0.5
+# A process that has run any other code is not kept: the user may edit that code, and reload it.
+_LIBRARIES = sys.stdlib_module_names | {
+    *("cloudpickle", "evalspec", "numpy", "pandas", "patsy", "pyarrow", "scipy", "sklearn")
+}
+_SET_BY_SKLEARN = ("KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK")  # On import, in the worker too.
 _PROGRAM = f"""
+import sys
 from evalspec.startup import prepare_process
 prepare_process()
 from {__name__} import serve
-serve()
+serve(int(sys.argv[1]), float(sys.argv[2]))
 """
 
 
@@ -30,8 +44,9 @@ class Process:
     """Runs chunks of the work that it last loaded. Any error ends it, with `ChildProcessError`."""
 
     def __init__(self) -> None:
+        self._surroundings = _surroundings()
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM],
+            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), str(IDLE_SECONDS)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -39,26 +54,63 @@ class Process:
         )
         self._pipes = threading.RLock()  # Held from a request to its reply.
         self._loaded: ref[Work] | None = None
-        self.is_closed = False
+        self._may_be_kept = True
+        self.rehearsed = set[frozenset[str]]()  # The modules of each kind of work that it has run.
+        _started.add(self)
 
-    def load(self, work: Work, pickled: bytes) -> None:
+    @property
+    def is_usable(self) -> bool:
+        """Whether it is alive, and as one that started now would be."""
+        return self._child.poll() is None and self._surroundings == _surroundings()
+
+    def holds(self, work: Work) -> bool:
+        return self._loaded is not None and self._loaded() is work
+
+    def expect(self, copy: Copy) -> None:
+        """Takes note of work that it is about to load."""
+        self._may_be_kept &= all(each.partition(".")[0] in _LIBRARIES for each in copy.modules)
+
+    def load(self, work: Work, copy: Copy) -> None:
         with self._pipes:
-            self._ask(pickled)
+            self._ask(copy.pickled)
             self._loaded = ref(work)
 
     def run(self, work: Work, chunk: Any) -> Any:
+        import cloudpickle
+
         with self._pipes:
             # Loads queue up while the process starts, and need not get their turns in order.
-            if self._loaded is None or self._loaded() is not work:
+            if not self.holds(work):
                 raise ChildProcessError
-            return self._ask(cloudpickle.dumps(chunk))
+            return self._ask(cloudpickle.dumps([chunk]))
+
+    def unload(self, work: Work) -> None:
+        with self._pipes:
+            if self.holds(work):
+                self._loaded = None
+                self._ask(pickle.dumps(None))
+
+    def release(self) -> None:
+        """Leaves it for another session, or else ends it."""
+        if self._may_be_kept:
+            _kept.append(self)
+        else:
+            self.close()
 
     def close(self) -> None:
-        self.is_closed = True
+        self._loaded = None
         self._child.kill()
         with self._pipes, suppress(OSError), self._child:  # Leaving it closes the pipes.
             pass
         self._child.wait()
+
+    def disown(self) -> None:
+        """For a fork of the parent, which must neither use the pipes nor hold them open."""
+        for pipe in (self._child.stdin, self._child.stdout):
+            cast(BufferedReader | BufferedWriter, pipe).raw.close()  # With no flush, and no lock.
+        self._child.stdin = self._child.stdout = None
+        self._child.returncode = 0  # So nothing here signals it, or waits for it.
+        self._pipes = threading.RLock()
 
     def _ask(self, request: bytes) -> Any:
         try:
@@ -70,17 +122,80 @@ class Process:
             raise ChildProcessError from error
 
 
-def serve() -> None:
-    """The worker's whole life."""
+_started = WeakSet[Process]()
+_kept: list[Process] = []  # Those that no session holds. Popping one is atomic.
+
+
+def topped_up(held: list[Process], wanted: int) -> list[Process]:
+    """Those of `held` that are usable, then kept ones and new ones, as far as the system allows."""
+    usable: list[Process] = []
+    with suppress(IndexError):
+        while held or len(usable) < wanted:
+            if (process := (held or _kept).pop()).is_usable:
+                usable.append(process)
+            else:
+                process.close()
+    with suppress(OSError):
+        usable.extend(Process() for _ in range(wanted - len(usable)))
+    return usable
+
+
+def are_waiting() -> bool:
+    return any(process.is_usable for process in _kept[-1:])
+
+
+def _surroundings() -> tuple[object, ...]:
+    """What a process takes from its parent as it starts."""
+    variables = {name: value for name, value in os.environ.items() if name not in _SET_BY_SKLEARN}
+    with suppress(OSError):  # The directory may have been deleted.
+        variables[""] = str(Path.cwd())
+    return variables, *sys.path
+
+
+@atexit.register
+def _close_all() -> None:
+    for process in list(_started):
+        process.close()
+
+
+def _disown_all() -> None:
+    while _started:
+        _started.pop().disown()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown_all)
+
+
+def serve(parent: int, idle_seconds: float) -> None:
+    """The worker's whole life. A request is new work, a chunk in a list, or None to unload."""
+    import cloudpickle
+
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not reach the pipe.
+    work: Any = None
+    last_asked = time.monotonic()
+
+    def watch() -> None:
+        """The end of its input would not be seen during a chunk."""
+        while work or time.monotonic() - last_asked < idle_seconds:
+            if sys.platform != "win32" and os.getppid() != parent:
+                break
+            time.sleep(_WATCH_SECONDS)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
     while True:
-        request = pickle.load(sys.stdin.buffer)
-        if isinstance(request, Work):
-            work, reply = request, None
-        else:
-            reply = work.run(request)
-        _send(replies, cloudpickle.dumps(reply))
+        request, last_asked = pickle.load(sys.stdin.buffer), time.monotonic()
+        if isinstance(request, list):
+            _send(replies, cloudpickle.dumps(work.run(*request)))
+            continue
+        work = request
+        _send(replies, pickle.dumps(None))
+        if work is None:
+            gc.collect()  # Samples and their caches refer to each other.
+            gc.freeze()  # What is left was imported, and need not be searched again.
+            importlib.invalidate_caches()  # The next work may be in a file that is new.
 
 
 def _send(pipe: IO[bytes], message: bytes) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,11 @@ from evalspec.host import room_to_recurse
 from evalspec.workers.blas import one_blas_thread
 
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
+
+
+class Copy(NamedTuple):
+    pickled: bytes
+    modules: frozenset[str]  # Those of its classes and functions.
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,22 @@ class Work:
         with room_to_recurse(), one_blas_thread(), np.errstate(**self.float_errors):
             return self.task(self.shared, chunk)
 
-    def pickled(self) -> bytes | None:
-        """A copy for a process of this machine, unless it is too large for each to hold one."""
+    def copy(self) -> Copy | None:
+        """For a process of this machine, unless it is too large for each to hold one."""
         import cloudpickle
 
-        cloudpickle.dump(self, copy := _BoundedCopy())
-        return copy.getvalue() if copy.size <= _LARGEST_COPY else None
+        modules: set[object] = set()
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def reducer_override(self, value: Any) -> Any:
+                named = value if callable(value) else type(value)
+                modules.add(getattr(named, "__module__", None))
+                return super().reducer_override(value)
+
+        Pickler(file := _BoundedCopy()).dump(self)
+        if file.size > _LARGEST_COPY:
+            return None
+        return Copy(file.getvalue(), frozenset(map(str, modules - {None})))
 
 
 class _BoundedCopy(BytesIO):

@@ -43,6 +43,12 @@ def die_once(shared, seed):
     return noisy_product(matrix, seed)
 
 
+def timed_nap(seconds, chunk):
+    started = time.monotonic()
+    time.sleep(seconds)
+    return os.getpid(), started, time.monotonic()
+
+
 def nap(seconds, chunk):
     time.sleep(seconds)
     return chunk

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -107,11 +108,35 @@ def test_a_process_serves_later_work_with_that_works_own_data(two, tmp_path):
     assert second[1].exists()
 
 
+def test_work_that_holds_the_lock_runs_one_chunk_at_a_time_here(two):
+    found = list(two.map(tasks.timed_nap, 0.01, range(12), "", python_seconds=60))
+
+    here = [span for process, *span in found if process == os.getpid()]
+    assert here and all(end <= start for (_, end), (start, _) in pairwise(here))
+
+
+@pytest.mark.parametrize("penalty", [0, 0.1])
+def test_threads_that_switch_often_go_on_together_only_if_they_gain(two, monkeypatch, penalty):
+    monkeypatch.setattr(workers.Cores, "processes", lambda *_: [])
+    monkeypatch.setattr(workers.pace, "_switches", lambda: 1e6 * time.monotonic())
+    running = set()
+
+    def jostle(_, chunk):
+        running.add(chunk)
+        time.sleep(0.02)
+        time.sleep(penalty * (others := len(running) - 1))
+        running.remove(chunk)
+        return others
+
+    beside = list(two.map(jostle, None, range(24), ""))
+    assert any(beside[12:]) == (not penalty)
+
+
 def test_a_process_refuses_a_chunk_of_work_that_it_no_longer_holds():
     first, second = Work(tasks.nap, 0), Work(tasks.fail_at, None)
     with closing(Process()) as process:
         for work in (first, second):
-            process.load(work, work.pickled())
+            process.load(work, work.copy())
 
         with pytest.raises(ChildProcessError):
             process.run(first, 1)

@@ -66,6 +66,7 @@ class Method:
     # The settings that a fitted estimator used, in the language's words.
     settings: Callable[[Any], Mapping[str, float | None]] | None = None
     exhibits: Callable[["EstimatorFit"], Iterator[Exhibit]] = _nothing
+    python_seconds: Callable[[Mapping[str, Any]], float] | None = None  # Of a fit, by its settings.
 
     def __call__(self, task: LearningTask) -> Learner:
         return Estimator(task, task.target, self)
@@ -79,6 +80,11 @@ class Estimator(Learner):
 
     def is_slow(self, rows: int) -> bool:
         return True
+
+    @property
+    def python_seconds(self) -> float:
+        seconds = self.method.python_seconds
+        return seconds(self.task.arguments) if seconds else 0
 
     def fit(self, sample: Sample) -> "EstimatorFit":
         features = FeatureCoder.learn(self.task.design, sample, self.method.as_in_regression)

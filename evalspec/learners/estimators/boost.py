@@ -1,6 +1,6 @@
 """Histogram gradient boosting, stopped on a split that respects groups and time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ _RATE = 0.1
 _DEPTH = 4
 _LEAF = 20
 _MOST_TREES = 2000
+_USUAL_TREES = 150  # Those that are grown to find their best number, and then again.
+_TREE_SECONDS = 0.0005
 _HELD_OUT = 0.2
 _PATIENCE = 1.5  # Over the rate: the trees that may pass without a gain before it stops.
 _MOST_LEVELS = 255  # All that scikit-learn's histograms hold.
@@ -101,11 +103,16 @@ def _settings(booster: Any) -> dict[str, float | None]:
     }
 
 
+def _python_seconds(settings: Mapping[str, Any]) -> float:
+    """scikit-learn grows each tree in Python, node by node."""
+    return float(settings.get("trees") or _USUAL_TREES) * _TREE_SECONDS
+
+
 BOOST = LearnerKind(
     "boost",
     "`boost(terms)` is gradient boosting, with `trees`, `rate`, `depth` and `leaf`",
     "boosted model",
-    Method(_train, _layout, settings=_settings),
+    Method(_train, _layout, settings=_settings, python_seconds=_python_seconds),
     (
         Argument("trees", "whole number", most=100_000),
         Argument("rate", "positive number", "by name", most=1),
