@@ -4,7 +4,7 @@ A category of many levels has a column for each, and so do the scores and the in
 rows. The functions here take an array or a `Factored` alike, so no caller has two paths.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,13 +73,17 @@ class Factored:
             other = other if self.right is None else self.right @ other
             split = self.sparse.shape[1]
             found = self.sparse @ other[:split]
-            return found + self.dense @ other[split:] if self.dense.size else found
+            if self.dense.size:
+                found += self.dense @ other[split:]
+            return found
         if isinstance(other, Factored):
             found = self._inner(other)
             found = found if other.right is None else found @ other.right
         else:
             found = np.concatenate([self.sparse.T @ other, self.dense.T @ other])
         return found if self.right is None else self.right.T @ found
+
+    dot = __matmul__
 
     def __rmatmul__(self, other: Floats) -> Any:
         return (self.T @ other.T).T
@@ -100,8 +104,17 @@ class Factored:
         return found
 
 
-def of_operator(operator: Any) -> Any:
-    return Factored(operator, np.empty((operator.shape[0], 0)))
+def of_products(
+    shape: tuple[int, int],
+    times: Callable[[Floats], Floats],
+    transposed: Callable[[Floats], Floats],
+) -> Any:
+    """A matrix of which all that is known is how it, and its transpose, multiply another."""
+    from scipy.sparse.linalg import LinearOperator
+
+    of_vectors = (lambda v, f=each: f(v.reshape(-1, 1)) for each in (times, transposed))
+    operator = LinearOperator(shape, *of_vectors, matmat=times, rmatmat=transposed, dtype=float)
+    return Factored(operator, np.empty((shape[0], 0)))
 
 
 def less(values: Floats, others: Floats, mix: Floats) -> Any:
@@ -110,7 +123,7 @@ def less(values: Floats, others: Floats, mix: Floats) -> Any:
         return values - others @ mix
     from scipy.sparse.linalg import aslinearoperator
 
-    return of_operator(values.sparse - others.sparse @ aslinearoperator(mix))
+    return replace(values, sparse=values.sparse - others.sparse @ aslinearoperator(mix))
 
 
 def _is_operator(values: Any) -> bool:
@@ -123,8 +136,13 @@ def _product(sparse: Any, other: Any) -> Any:
     return (aslinearoperator(sparse) if _is_operator(other) else sparse) @ other
 
 
+def _at_once(rows: int) -> int:
+    """How many columns to build. Fewer than eight would waste the CPU's vector instructions."""
+    return 8 * (1 + _CELLS // (8 * rows))
+
+
 def _columns_of(values: Any, mix: Floats) -> Iterator[tuple[slice, Floats]]:
-    for some in blocks(mix.shape[1], 1 + _CELLS // values.shape[0]):
+    for some in blocks(mix.shape[1], _at_once(values.shape[0])):
         yield some, values @ mix[:, some]
 
 
@@ -201,7 +219,7 @@ def summed(values: Floats, labels: Ints, count: int = 0, weights: Floats | None 
     if not _is_operator(values.sparse) or count * values.shape[1] > _SMALL:
         return replace(values, sparse=_product(sets, values.sparse), dense=sets @ values.dense)
     if count < values.shape[1]:
-        step = 1 + _CELLS // len(rows)
+        step = _at_once(len(rows))
         return np.vstack([sets[some].toarray() @ values for some in blocks(count, step)])
     return np.hstack([sets @ each for each in column_blocks(values)])
 

@@ -87,7 +87,8 @@ class CoxModel(LikelihoodModel):
         return sample.cache.get((self, PartialLikelihood), resampler)(drawn)
 
     def scores(self, sample: Sample, point: Floats) -> Floats:
-        return self._likelihood(sample).scores(point, rows=np.argsort(self._rows(sample)))
+        places = np.searchsorted(sample.positions, self._rows(sample))
+        return self._likelihood(sample).scores(point, rows=places)
 
     def log_densities(self, sample: Sample, point: Floats) -> Floats:
         return self._likelihood(sample).log_densities(point)[np.argsort(self._rows(sample))]

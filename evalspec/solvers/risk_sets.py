@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, sums_by
+from evalspec.arrays import Floats, Ints
 from evalspec.solvers.compiled import compiled, contiguous
 
 _SINGULAR = 1e-6  # Of a resample's information, as a share of the squares that it is left from.
@@ -47,15 +47,6 @@ class RiskSets(NamedTuple):
     def exposures(self, values: Floats) -> Floats:
         """From any × steps to any × rows: the sum over the steps at which each row is at risk."""
         return _exposures(contiguous(values), *self[:5])
-
-    def sparse_products(self, x: Any, factors: Floats) -> Floats:
-        """`totals(x.T) * factors @ totals(x.T).T` for sparse rows × columns, without the totals."""
-        own = [factors * self.fractions**power for power in (1, 2)]
-        once, twice = (sums_by(self.lasts, each, len(self.events)) for each in own)
-        rows = (contiguous(x.indptr, np.intp), contiguous(x.indices, np.intp), contiguous(x.data))
-        exposures = self.exposures(factors[None])[0]
-        half = _paired(*rows, x.shape[1], exposures, once, twice, *self[:3])
-        return half + half.T
 
 
 @compiled
@@ -133,51 +124,6 @@ def _exposures(
             found[index, row] = total - events[row] * of_tie
             same_stratum, same_time = in_stratum[row], in_tie[row]
     return found
-
-
-@compiled
-def _paired(
-    starts: Ints,
-    columns: Ints,
-    entries: Floats,
-    width: int,
-    exposures: Floats,
-    once: Floats,
-    twice: Floats,
-    events: Floats,
-    in_stratum: Floats,
-    in_tie: Floats,
-) -> Floats:
-    """Pairs each row with those before it, which are at risk whenever it is, and half itself.
-
-    Efron's fractions spare the events of its own time: `once` and `twice`, at that time's last row.
-    """
-    found, at_risk, tied = np.zeros((width, width)), np.zeros(width), np.zeros(width)
-    last = 0
-    for row in range(len(events)):
-        if not in_stratum[row]:
-            at_risk[:] = 0
-        if not in_tie[row]:
-            last = row
-            while last + 1 < len(events) and in_tie[last + 1]:
-                last += 1
-            if once[last]:
-                tied[:] = 0
-        spared = once[last] - events[row] * twice[last]
-        for half in range(2):
-            for place in range(starts[row], starts[row + 1]):
-                at_risk[columns[place]] += entries[place] / 2
-                tied[columns[place]] += events[row] * entries[place] / 2
-            for place in range(starts[row], starts[row + 1] if half == 0 else 0):
-                _add(found[columns[place]], at_risk, entries[place] * exposures[row])
-                _add(found[columns[place]], tied, -entries[place] * spared)
-    return found
-
-
-@compiled
-def _add(total: Floats, values: Floats, times: float) -> None:
-    for place in range(len(total) if times else 0):
-        total[place] += times * values[place]
 
 
 @compiled

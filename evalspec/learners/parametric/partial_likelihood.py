@@ -1,18 +1,16 @@
 """Cox's partial likelihood on one sample: its derivatives, its rows' scores and its check."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, blocks, numbered
-from evalspec.factored import Factored, less, of_operator, summed
+from evalspec.arrays import Bools, Floats, Ints, numbered, sums_by
+from evalspec.factored import Factored, less, of_products, summed
 from evalspec.metrics.survival import kaplan_meier
 from evalspec.solvers.maximise import Derivatives, positive_inverse
 
 _FAR = 300.0  # Of a linear predictor. A ratio of two such risks is still finite.
-_CELLS = 2**20  # Of the columns that are taken at once: each needs several copies.
 
 
 class PartialLikelihood:
@@ -59,26 +57,16 @@ class PartialLikelihood:
     def log_densities(self, point: Floats) -> Floats:
         """Each row's part of the full likelihood, with the baseline hazard at its best."""
         eta, risks, totals = self._risks(point)
-        at_own_time = self._tie_means(np.log(totals)[None])[0]
+        at_own_time = self._tie_means(np.log(totals))
         expected = self._expected(risks, self.sets.weights / totals)
         return self.event_weights * (eta - at_own_time) - expected
 
-    @cached_property
-    def _ties(self) -> tuple[Ints, Ints, Ints]:
-        """The number of each row's time and of each step's, and how many steps each time has."""
+    def _tie_means(self, values: Floats) -> Floats:
+        """From the steps to the rows: the mean over the steps at each row's own time."""
         ties = (1 - self.sets.in_tie).cumsum().astype(np.intp) - 1
         of_step = ties[self.sets.lasts]
-        return ties, of_step, np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
-
-    def _tie_means(self, values: Floats) -> Floats:
-        """From any × steps to any × rows: the mean over the steps at each row's own time."""
-        ties, of_step, steps = self._ties
-        return (summed(values.T, of_step, len(steps)).T / steps).take(ties, 1)
-
-    def _tie_shares(self, values: Floats) -> Floats:
-        """The transpose of that."""
-        ties, of_step, steps = self._ties
-        return (summed(values.T, ties).T / steps).take(of_step, 1)
+        steps = np.bincount(of_step, minlength=ties[-1] + 1).clip(min=1)
+        return (sums_by(of_step, values, len(steps)) / steps)[ties]
 
     def resampler(self, point: Floats, tolerances: Floats) -> Callable[[Floats], Floats]:
         """From the peak of these rows, finds that of each resample; NaN where it is irregular."""
@@ -115,8 +103,10 @@ class PartialLikelihood:
         if not isinstance(x, Factored):
             totals = self.sets.totals(x)
             return (totals * factors) @ totals.T
+        from evalspec.solvers.risk_products import sparse_products
+
         split, found = x.sparse.shape[1], np.empty((len(x), len(x)))
-        found[:split, :split] = self.sets.sparse_products(x.sparse, factors)
+        found[:split, :split] = sparse_products(self.sets, x.sparse, factors)
         found[:, split:] = x @ self.sets.exposures(self.sets.totals(x.dense.T) * factors).T
         found[split:] = found[:, split:].T
         return found
@@ -126,39 +116,29 @@ class PartialLikelihood:
     ) -> Floats:
         """Rows × columns: the weighted score residuals, each time's part multiplied by `scale`.
 
-        They are of the `rows`, which are all of them in another order.
+        `rows` says where each row is to stand.
         """
-        (_, risks, totals), x, sets = self._risks(point), self._x, self.sets
+        from evalspec.solvers.compiled import contiguous
+        from evalspec.solvers.risk_products import by_time, score_residuals
+
+        (_, risks, totals), x, sets = self._risks(point), self._x.T, self.sets
         scale = np.ones(len(risks)) if scale is None else scale
         hazards, observed = sets.weights / totals * scale[sets.lasts], self.event_weights * scale
-        residuals = observed - self._expected(risks, hazards)
-        rows = np.arange(len(risks)) if rows is None else rows
-        back = np.argsort(rows)
-
-        def of(some: Floats) -> Floats:
-            means = sets.totals(some * risks) / totals
-            found = some * residuals - observed * self._tie_means(means)
-            return (found + risks * sets.exposures(means * hazards)).take(rows, 1)
-
-        def transposed(pulls: Floats) -> Floats:
-            pulls = pulls.take(back, 1)
-            steps = sets.totals(pulls * risks) * hazards - self._tie_shares(pulls * observed)
-            return x @ (pulls * residuals + risks * sets.exposures(steps / totals)).T
-
+        by_row = np.array([risks, observed - self._expected(risks, hazards), observed, 0 * risks])
+        shares = 1 / (totals * np.bincount(sets.lasts)[sets.lasts])
+        rest = by_time(sets, hazards / totals, 3), by_time(sets, shares, 2), *sets[:3]
+        order = np.arange(len(risks))
+        rows, swapped = order if rows is None else rows, by_row[[0, 1, 3, 2]]
         if not isinstance(x, Factored):
-            scores = np.empty(x.shape)
-            for some in blocks(len(x), 1 + _CELLS // len(risks)):
-                scores[some] = of(x[some])
-            return scores.T
-        from scipy.sparse.linalg import LinearOperator
+            return score_residuals(contiguous(x), order, rows, by_row, *rest)
 
         def forth(mix: Floats) -> Floats:
-            return of(np.atleast_2d(mix.T @ x)).T
+            return score_residuals(contiguous(x @ mix), order, rows, by_row, *rest)
 
-        def backward(pulls: Floats) -> Floats:
-            return transposed(np.atleast_2d(pulls.T))
+        def back(pulls: Floats) -> Floats:
+            return x.T @ score_residuals(contiguous(pulls), rows, order, swapped, *rest)
 
-        return of_operator(LinearOperator(x.shape[::-1], forth, backward, forth, float, backward))
+        return of_products(x.shape, forth, back)
 
     def trend_test(self, point: Floats, units: Ints | None) -> Callable[[Floats], dict[str, Any]]:
         """Grambsch and Therneau's (1994) score test that coefficients change with time.
