@@ -66,6 +66,7 @@ class Method:
     # The settings that a fitted estimator used, in the language's words.
     settings: Callable[[Any], Mapping[str, float | None]] | None = None
     exhibits: Callable[["EstimatorFit"], Iterator[Exhibit]] = _nothing
+    library: Callable[[Any], Any] | None = None  # scikit-learn's own, from one that wraps it.
     python_seconds: Callable[[Mapping[str, Any]], float] | None = None  # Of a fit, by its settings.
 
     def __call__(self, task: LearningTask) -> Learner:
@@ -195,7 +196,8 @@ class EstimatorFit(Fit):
         yield from method.exhibits(self)
 
     def library_model(self, account: Account) -> Any:
-        return self.estimator
+        library = self.learner.method.library
+        return library(self.estimator) if library else self.estimator
 
 
 @contextmanager
