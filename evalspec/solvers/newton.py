@@ -57,9 +57,12 @@ class Newton:
         start = self._first_step()
         thetas = ThetaSteps(self.y, self.weights[None]) if self.family.has_theta else None
         current, cleared = Solution(start.coefficients[None], start.theta), False
+        step_length, information = np.inf, None
         for count in range(1, _MOST_STEPS):
-            score, information = self.derivatives(current, self.weights[None])
+            score, fresh = self.derivatives(current, self.weights[None], information is None)
+            information = fresh if information is None else information
             step = _solve(information, score).reshape(current.coefficients.shape)
+            earlier = step_length
             step_length = np.linalg.norm(step) / self._unit
             is_long = step_length > _NEAR**2
             current = self._descend(current, step) if is_long else _moved(current, step)
@@ -75,6 +78,9 @@ class Newton:
                 cleared = True
             if settled:
                 return Solution(current.coefficients[0], current.theta)
+            # Steps that are short, and shrink this fast, leave the information all but unchanged.
+            if not step_length < min(_NEAR, earlier * _BRISK**2):
+                information = None
         raise FitError(f"the fit did not converge in {_MOST_STEPS} steps")
 
     def refit(

@@ -212,6 +212,10 @@ def test_refusals(spec, said):
         "label ~ x + z + kind + factor(fold)",
         "event ~ x + z + impute(gappy) + kind + factor(g)",
         "y ~ lasso(x * z + kind + factor(g), 0.01)",
+        "count ~ x * z + kind + w + factor(fold) + absorb(g + t) as poisson",
+        "fold ~ x * z + kind + w + factor(g) as ordinal",
+        "count ~ x + z + kind + factor(fold) + zero(x + w + kind) as zip",
+        "Surv(amount, event) ~ x + z + w + factor(fold) + strata(kind)",
     ],
 )
 def test_building_only_the_changed_terms_gives_what_building_all_does(model, monkeypatch):

@@ -111,6 +111,22 @@ def test_one_newton_step_is_near_the_refit_of_a_small_group(response, monkeypatc
     assert_allclose(stepped, refitted, rtol=0.01)
 
 
+def test_groups_that_carry_next_to_nothing_are_not_refitted(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.uniform(size=20_000), "g": np.arange(20_000) // 2})
+    table = table.assign(y=rng.random(20_000) < table.x, rare=table.g < 8)
+    monkeypatch.setattr(grouped, "_REFITTED_ROWS", 20_000)
+    refit, calls = grouped._refitted_moves, []
+    monkeypatch.setattr(grouped, "_refitted_moves", lambda *e: calls.append(1) or refit(*e))
+
+    stepped = result("fit y ~ x with group = g", table).table.se
+    assert not calls
+    result("fit y ~ x + rare with group = g", table)
+    assert calls
+    monkeypatch.setattr(grouped, "_SLIGHT_SHARE", 1e-9)
+    assert_allclose(stepped, result("fit y ~ x with group = g", table).table.se, rtol=1e-6)
+
+
 def test_the_series_for_slight_leverages_gives_the_variances_of_whole_matrices(monkeypatch):
     table = panel(60, 4)
     found = deletion.Deletions(result("fit y ~ x", table).final.fit.inference)

@@ -46,16 +46,17 @@ class Log(links.Log):  # type: ignore[misc]
 class _KeptInformation:
     """Newton's `fit` asks for the Hessian, which is most of its cost, thrice at one optimum."""
 
+    unit = 1.0  # Of the parameters.
     _known: tuple[Floats, Floats] | None = None
 
     def information_at(self, params: Floats, compute: Callable[[Floats], Floats]) -> Floats:
-        if self._known is None or np.abs(params - self._known[0]).max() > _UNMOVED:
+        if self._known is None or np.abs(params - self._known[0]).max() > _UNMOVED * self.unit:
             self._known = params.copy(), compute(params)
         return self._known[1]
 
 
 class FullRankGLM(_KeptInformation, GLM):  # type: ignore[misc]
-    """For independent columns of mean square 1, so that it need take no SVD of all the rows.
+    """For orthonormal columns, so that it need take no SVD of all the rows.
 
     Its Newton steps are Fisher scoring, and its covariance is from the expected information, as
     R's is.

@@ -15,7 +15,7 @@ from evalspec.host import ignoring_warnings
 from evalspec.learners.linear.glm import Glm
 
 # The default tolerance leaves a probit 2e-7 from its optimum.
-_IRLS = {"tol_criterion": "params", "atol": 1e-11, "rtol": 1e-11, "maxiter": 300}
+_IRLS = {"tol_criterion": "params", "rtol": 1e-11, "maxiter": 300}
 _NEWTON = {"method": "newton", "maxiter": 25, "ridge_factor": 0, "disp": False}
 _QUICK_SVD = 2_000_000  # Rows × columns². `WLS.fit` then takes about 10 ms.
 _ROUNDING = 1e-6  # On a nearly flat likelihood, rounding alone moves the estimates this far.
@@ -33,7 +33,7 @@ class Problem(NamedTuple):
 
     @property
     def unit(self) -> float:
-        """Columns of this length have coefficients near 1, for which its tolerances are meant."""
+        """About the size of the coefficients, and so the unit of every tolerance."""
         size, link = np.sqrt(self.weights.sum()), self.family.link.name
         if link == "identity":
             return float(size * (np.abs(self.y).max() or 1))
@@ -64,18 +64,16 @@ def from_start(problem: Problem, start: Floats) -> Estimates:
 
 
 def _fit(problem: Problem, start: Floats | None) -> Estimates:
-    unit = problem.unit
-    first = None if start is None else start.ravel() / unit
     try:
-        results, iterations = _results(problem._replace(columns=problem.columns * unit), first)
+        results, iterations = _results(problem, None if start is None else start.ravel())
     except (ValueError, ArithmeticError, RuntimeError) as error:
         raise FitError(f"statsmodels failed ({error})") from None
     inverse = results.normalized_cov_params
     if inverse is None or not np.isfinite(results.params).all():
         raise FitError("statsmodels found no finite estimates")
-    found = np.atleast_2d(results.params.T) * unit
+    found = np.atleast_2d(results.params.T)
     steps = found if start is None else found - start
-    return Estimates(steps, inverse * unit**2, float(results.scale), iterations)
+    return Estimates(steps, inverse, float(results.scale), iterations)
 
 
 def _results(problem: Problem, start: Floats | None) -> tuple[Any, int]:
@@ -84,6 +82,8 @@ def _results(problem: Problem, start: Floats | None) -> tuple[Any, int]:
     from evalspec.learners.linear.statsmodels_classes import FullRankGLM, WeightedMNLogit
 
     family, columns, y, offset, weights, theta = problem
+    unit = problem.unit
+    newton = _NEWTON | {"tol": 1e-8 * unit}
     is_small = columns.size * max(10, columns.shape[1]) <= _QUICK_SVD
     # statsmodels warns of separation and aliasing, which the caller has looked for itself.
     with ignoring_warnings():
@@ -94,23 +94,25 @@ def _results(problem: Problem, start: Floats | None) -> tuple[Any, int]:
             return WLS(y, columns, weights, hasconst=False).fit(), 1
         if family.response == "classes":
             model = WeightedMNLogit(y, columns, weights, hasconst=False, check_rank=False)
-            options = _NEWTON if start is not None else _NEWTON | {"maxiter": 300, "tol": 1e-11}
-            return _settled(model.fit(start, **options), start)
+            model.unit, cold = unit, _NEWTON | {"maxiter": 300, "tol": 1e-11 * unit}
+            return _settled(model.fit(start, **(cold if start is None else newton)), start, unit)
         errors = statsmodels_family(family, theta)
         model = FullRankGLM(
             y, columns, errors, distribution=family, offset=offset, var_weights=weights
         )
+        model.unit = unit
         if start is not None:
-            return _settled(model.fit(start, **_NEWTON), start)
-        results = model.fit(**_IRLS)
+            return _settled(model.fit(start, **newton), start, unit)
+        results = model.fit(atol=1e-11 * unit, **_IRLS)
         is_negative = family.response == "positive" and results.mu.min() <= 0
         if not results.converged or is_negative or len(model.far_rows(results.params)):
             raise FitError("statsmodels did not converge")
         return results, results.fit_history["iteration"]
 
 
-def _settled(results: Any, start: Floats | None) -> tuple[Any, int]:
-    stayed = start is not None and np.abs(results.params.T.ravel() - start).max() < _ROUNDING
+def _settled(results: Any, start: Floats | None, unit: float) -> tuple[Any, int]:
+    found = results.params.T.ravel()
+    stayed = start is not None and np.abs(found - start).max() < _ROUNDING * unit
     if not (results.mle_retvals["converged"] or stayed):
         raise FitError("statsmodels did not converge")
     return results, results.mle_retvals["iterations"]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.changes import run_sums
 from evalspec.design.encoding import Design
 from evalspec.design.indicators import FactoredMatrix, factored_matrix_for
 from evalspec.design.matrix import Matrix, frozen_like
@@ -110,13 +111,13 @@ class PredictorColumns:
 
     def sums(self, rows: NewRows, pulls: Floats, runs: list[slice]) -> Floats:
         """Rank × runs × classes: each run's `values` times its `pulls`, of rows × classes."""
-        x = self._on(rows).values
-        return np.stack([self.to_columns @ (x[run].T @ pulls[run]) for run in runs], axis=1)
+        sums = run_sums(self._on(rows).values, pulls, runs)
+        return np.tensordot(self.to_columns, sums, (1, 2))
 
     def _on(self, rows: NewRows) -> Matrix:
-        matrix = self.matrix.on(rows.inputs, rows.n)
+        matrix = rows.columns_of(self.matrix)
         if self.outcomes and matrix.unseen.any() and self._finite is not self.matrix:
-            return self._finite.on(rows.inputs, rows.n)
+            return rows.columns_of(self._finite)
         return matrix
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
+from evalspec.design.changes import columns_touched
 from evalspec.design.encoding import Design
 from evalspec.design.indicators import unbuilt_terms
 from evalspec.errors import FitError
@@ -121,6 +122,9 @@ class ParametricFit(Fit):
 
     def predict(self, rows: NewRows) -> Prediction:
         return self.model.predict(rows, self.peak.point)
+
+    def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
+        return columns_touched(changed, self.model.columns.matrix)
 
     def survival(self, rows: NewRows, time: float) -> Floats | None:
         return self.model.survival(self.sample, self.peak.point, rows, time)

@@ -17,6 +17,7 @@ _MOST_CHUNKS = 48
 _REFITTED_ROWS = 2**22  # Over all the refits of a narrow model: a fraction of a second.
 _NARROW = 16  # Coefficients. Beyond so many, a refit's time grows as their square.
 _MANY_GROUPS = 200
+_SLIGHT_SHARE = 0.01  # Groups that carry less of a variance are too small for a step to miss.
 _FEWEST_REFITS = 50  # Without a hat matrix, a step is near a refit only for a small share of rows.
 
 
@@ -33,7 +34,7 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
     most, levels = _most_refits(fitted, count), None
     if most < count and inference.has_influence:
         found = Deletions(inference).of(groups, power=1)
-        refitted = np.sort(np.argsort(-row_squares(found.steps), kind="stable")[:most])
+        refitted = _farthest(found.steps, most)
         others = found.steps * np.where(mask_of(refitted, count), 0.0, 1.0)[:, None]
         to_estimates = np.where(found.lost, np.nan, found.to_estimates)
         products = to_estimates.T @ (others.T @ others) @ to_estimates
@@ -44,6 +45,17 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
         products += moves.T @ moves
     description = f"jackknife standard errors over {count:,} groups"
     return Uncertainty(products * (count - 1) / count, count - 1, description, levels=levels)
+
+
+def _farthest(steps: Floats, most: int) -> Ints:
+    """The groups that move the estimates most, unless they carry next to none of any variance."""
+    sizes = row_squares(steps)
+    enough = most * sizes.max() / _SLIGHT_SHARE
+    # No eigenvalue need be found unless their mean is enough.
+    is_slight = enough < sizes.sum() / steps.shape[1]
+    if not most or (is_slight and enough < np.linalg.eigvalsh(steps.T @ steps)[0]):
+        return np.arange(0)
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
 
 def _most_refits(fitted: Fit, groups: int) -> int:
