@@ -9,6 +9,7 @@ from evalspec.resampling.units import Units
 
 class Shortcuts:
     is_quick = False  # Whether a sample needs only a few totals, and no pass over its rows.
+    is_light = False  # Whether it is mostly Python, at which threads only take turns.
 
     @property
     def shares_work(self) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, blocks, product, take_rows
+from evalspec.factored import Factored
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.resampling.units import Features, Products, Units, pairwise_products
@@ -140,6 +141,8 @@ def pair_numbers(width: int) -> np.ndarray:
 
 def weighted_gram(values: Floats, weights: Floats) -> Floats:
     """Returns A′WA, where W is the diagonal matrix of the weights."""
+    if isinstance(values, Factored):
+        return np.asarray((values.T * weights) @ values)
     cost = values.shape[1] ** 2
     first, *others = in_parts(lambda rows: _blocked(values[rows], weights[rows]), len(values), cost)
     return sum(others, first)

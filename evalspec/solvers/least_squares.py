@@ -30,7 +30,7 @@ class LeastSquares:
         self._values, self._basis, self._y, self._weights = values, basis, y, weights
         solution, self._residuals = np.zeros(basis.rank), y
         for _ in range(2):  # The second pass removes what rounding left in the columns' span.
-            step = (weights * self._residuals).dot(values) @ basis.to_columns
+            step = values.T.dot(weights * self._residuals) @ basis.to_columns
             self._residuals = self._residuals - values.dot(basis.to_columns @ step)
             solution += step
         self._slopes = basis.to_columns @ solution

@@ -14,8 +14,10 @@ import numpy as np
 
 from evalspec.arrays import Floats, numbered, sums_by
 from evalspec.errors import FitError
+from evalspec.factored import row_forms
 from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.gram import weighted_gram
+from evalspec.solvers.inverse import inverse_of, inverse_root
 from evalspec.solvers.links import special_functions
 from evalspec.solvers.theta import MOST_THETA
 
@@ -75,7 +77,7 @@ class _Point(NamedTuple):
 def least_squares(x: Floats, y: Floats, weights: Floats, n: float, by: Penalties) -> Smoothed:
     """`y` should be free of what the unpenalised columns explain, or its squares lose digits."""
     gram, weighted = weighted_gram(x, weights), weights * y
-    crossed, squares = weighted.dot(x), float(weighted.dot(y))  # `@` would stop other threads.
+    crossed, squares = x.T.dot(weighted), float(weighted.dot(y))  # `@` would stop other threads.
     df, least = n - by.unpenalised, max(_ROUNDING * squares, float(np.finfo(float).tiny))
 
     def at(logs: Floats, _: _Point | None) -> _Point:
@@ -146,7 +148,7 @@ class GeneralisedReml:
         for _ in range(_MOST_STEPS):
             score, information = self._by_row(eta, theta)
             inverse, volume = _inverted(weighted_gram(self.x, information), penalty)
-            step = inverse @ (gradient := score.dot(self.x) - penalty * coefficients)
+            step = inverse @ (gradient := self.x.T.dot(score) - penalty * coefficients)
             if (fall := float(step @ gradient)) <= _SETTLED**1.5 * abs(deviance):
                 return coefficients + step, deviance - fall, inverse, volume
             for _ in range(3 * _MOST_HALVINGS):
@@ -167,10 +169,7 @@ class GeneralisedReml:
         gradient, hessian = _derivatives(by, logs, inverse, coefficients, dispersion, df)
 
         # The information moves with the coefficients, and so does the determinant.
-        eta, variances = (
-            self._linear(coefficients),
-            np.einsum("ji,ji->i", inverse @ self.x.T, self.x.T),
-        )
+        eta, variances = self._linear(coefficients), row_forms(self.x, inverse)
         nudge = _NUDGE * (eta if self.family.link.is_power else np.ones((1, 1)))
         above, below = (self._by_row(eta + each, theta)[1] for each in (nudge, -nudge))
         by_scores = inverse @ ((variances * (above - below) / (2 * nudge[0])) @ self.x)
@@ -213,15 +212,11 @@ class GeneralisedReml:
 
 def penalised_root(gram: Floats, penalty: Floats) -> Floats:
     """A matrix whose product with its transpose is the inverse of the penalised Gram matrix."""
-    whole = gram + np.diag(penalty)
-    scales = whole.diagonal() ** -0.5  # Penalties span more digits than a plain inverse keeps.
-    return (np.linalg.inv(np.linalg.cholesky(whole * scales * scales[:, None])) * scales).T
+    return inverse_root(gram + np.diag(penalty))
 
 
 def _inverted(gram: Floats, penalty: Floats) -> tuple[Floats, float]:
-    """The inverse of the penalised Gram matrix, and the logarithm of that matrix's determinant."""
-    root = penalised_root(gram, penalty)
-    return root @ root.T, -2 * float(np.log(root.diagonal()).sum())
+    return inverse_of(gram + np.diag(penalty))
 
 
 def _derivatives(

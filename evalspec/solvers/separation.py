@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.factored import Factored
 from evalspec.solvers.distribution import Distribution
 
 _SLACK = 1e-9  # A loss this small, as a share of the greatest gain, is rounding error.
@@ -17,9 +18,14 @@ _SLACK = 1e-9  # A loss this small, as a share of the greatest gain, is rounding
 
 def is_separated(family: Distribution, q: Floats, y: Floats, guesses: Sequence[Floats]) -> bool:
     """`guesses` are likely directions. One of them usually spares the linear program."""
-    if family.has_dispersion or not q.size:
+    if family.has_dispersion or not q.shape[1]:
         return False
-    gains = _gains(family, q / np.abs(q).max(), y)
+    if isinstance(q, Factored):
+        from scipy.sparse import hstack
+
+        guesses = [each.ravel() if q.right is None else q.right @ each.ravel() for each in guesses]
+        q = hstack([q.sparse, q.dense], "csr")
+    gains = _gains(family, q / abs(q).max(), y)
     if any(_separates(gains @ guess.ravel()) for guess in guesses):
         return True
 
@@ -39,7 +45,8 @@ def _gains(family: Distribution, q: Floats, y: Floats) -> Any:
         return _leads(q, y.astype(np.intp), family.predictors + 1)
     # A row at neither limit of its range is in both lists, so its predictor must stay as it is.
     can_be_higher = y < 1 if family.response == "binary" else np.ones(len(y), dtype=bool)
-    return np.vstack([q[y > 0], -q[can_be_higher]])
+    rows = np.flatnonzero(y > 0), np.flatnonzero(can_be_higher)
+    return q[np.concatenate(rows)] * np.repeat([1, -1], [len(each) for each in rows])[:, None]
 
 
 def _leads(q: Floats, own: Ints, classes: int) -> Any:

@@ -1,4 +1,4 @@
-"""Parametric models that keep a category's indicators sparse, against those that build them."""
+"""Models that keep a category's indicators sparse, against those that build them."""
 
 import json
 
@@ -166,3 +166,69 @@ def test_a_level_that_is_never_at_risk(agree):
     table = TABLE.copy()
     table.loc[table.clinic == "c00", ["t", "e"]] = 0.01, 0
     assert "aliased" in agree("fit Surv(t, e) ~ x + clinic", table).values()
+
+
+GROUPED = TABLE.assign(
+    person=np.arange(len(TABLE)) % 70,
+    ward=TABLE.clinic + TABLE.sex + (TABLE.team % 2).astype(str),
+    shift=np.sin(np.arange(len(TABLE)) % 70),
+).eval("y = y + shift * (1 + x / 2)\nk = k + (shift > 0) * 2\ne = (y > 0) * 1\nspread = spread + k")
+MIXED_AND_ADDITIVE = [
+    "y ~ {} + (1 | person)",
+    "e ~ {} + (1 | person) as binomial",
+    "y ~ {} + s(w)",
+    "k ~ {} + s(w) as poisson",
+]
+
+
+@pytest.mark.parametrize("model", MIXED_AND_ADDITIVE)
+@pytest.mark.parametrize(
+    "spec",
+    [
+        'fit {}\neffects\npredict x = 1, w = 1, person = [3, 99], clinic = ["c03", "new"]',
+        "fit {} with weights = z",
+        "fit {} with group = team",
+        "fit {} with time = year",
+        "compare {} by aic, cv(3) with group = clinic",
+        "bootstrap coef from {} with reps = 10, group = team",
+    ],
+)
+def test_mixed_and_additive_models(agree, model, spec):
+    agree(spec.format(model.format("x + clinic")), GROUPED, rel=2e-5)
+
+
+@pytest.mark.parametrize("model", MIXED_AND_ADDITIVE)
+@pytest.mark.parametrize("terms", ["beds + clinic", "doctor + x + clinic + beds + offset(log(z))"])
+def test_other_terms_in_mixed_and_additive_models(agree, model, terms):
+    agree(f"fit {model.format(terms)}", GROUPED, rel=2e-5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "y ~ x + clinic + (x | person) + (1 | team)",
+        "y ~ x + clinic + (x || ward)",
+        "y ~ x + clinic + (0 + x | clinic)",
+        "k ~ x + clinic + (x | person) + (1 | ward) as poisson",
+        "spread ~ x + clinic + (1 | person) as negbin",
+        "e ~ x + clinic + (1 | person) as binomial(probit)",
+        "z ~ clinic + s(x) + s(w) as gamma",
+    ],
+)
+def test_other_effects_and_families(agree, model):
+    agree(f"fit {model}", GROUPED, rel=2e-5)
+
+
+@pytest.mark.parametrize("level", ["c00", "c05"])
+@pytest.mark.parametrize("term", ["s(w)", "(1 | person)"])
+def test_a_level_without_events_leaves_the_slope_to_the_rest(monkeypatch, term, level):
+    monkeypatch.setattr(indicators, "MANY", 10)
+    spec = f"fit e ~ x + clinic + {term} as binomial with se = classical"
+    tables = (
+        GROUPED.assign(e=GROUPED.e * (GROUPED.clinic != level)),
+        GROUPED.query("clinic != @level"),
+    )
+    whole, rest = (json.loads(evalspec.run(spec, each).to_json())["results"][0] for each in tables)
+    assert "separation" in dict(_leaves(whole)).values()
+    slope, expected = (list(each["coefficients"][1].values())[1:3] for each in (whole, rest))
+    assert slope == pytest.approx(expected, rel=1e-4)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
+from evalspec.factored import built, selected
 from evalspec.learners.counts import count_exhibits
 from evalspec.learners.fit import Account, Fit, Remark
 from evalspec.learners.linear import goodness
@@ -71,10 +72,10 @@ class LinearFit(LinearPredictor):
 
     def score_series(self) -> Iterator[Floats]:
         if not (self.is_perfect or self.separated):
-            scores = self.scores()
+            scores, x = self.scores(), self.matrix.training
             for score in scores:
                 columns = self.kept[: _MOST_SERIES // len(scores) + 1]
-                yield from (score * self.matrix.training[:, column] for column in columns)
+                yield from (score * built(selected(x, slice(at, at + 1)))[:, 0] for at in columns)
 
     def simulate(self, rng: np.random.Generator) -> Floats:
         weights, theta = self.sample.weights, self.theta

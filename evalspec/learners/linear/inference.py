@@ -7,6 +7,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.design.changes import run_sums
 from evalspec.expressions import tree
+from evalspec.factored import Factored
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.filled import fill_errors
 from evalspec.learners.linear.predictor import LinearPredictor
@@ -153,7 +154,7 @@ def least_variances(fit: LinearPredictor, covariance: Floats) -> Floats | None:
 def space_of_kept(fit: LinearPredictor) -> Space:
     """The columns that a fit uses, and no others."""
     matrix, kept = fit.matrix, fit.kept
-    if len(kept) == matrix.values.shape[1]:
+    if len(kept) == matrix.values.shape[1] or isinstance(matrix.values, Factored):
         return space_of(matrix)
     return fit.sample.cache.get(("kept", matrix, kept.tobytes()), lambda: _narrowed(fit))
 

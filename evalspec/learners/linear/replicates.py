@@ -3,6 +3,8 @@
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
+from evalspec.factored import Factored
+from evalspec.factored.triangles import compact
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.solvers.basis import OrthonormalBasis
 
@@ -35,9 +37,11 @@ def _inestimable(fitted: LinearPredictor, always_aliased: set[object]) -> Ints:
         [each not in always_aliased for each in _meanings(fitted, fitted.columns)]
     )
     columns = fitted.columns[places]
-    null = OrthonormalBasis.of(
-        matrix.values[present][:, columns], fitted.sample.weights[present]
-    ).null_space()
+    values, weights = matrix.values[present], fitted.sample.weights[present]
+    if isinstance(values, Factored):
+        values = compact(values, weights)
+        weights = np.ones(len(values))
+    null = OrthonormalBasis.of(values[:, columns], weights).null_space()
     involved = np.abs(null).max(axis=0, initial=0) > _INVOLVED
     if matrix.encoding.design.intercept:
         # A constant column is all zero here, and its tie to the intercept is in its centre.

@@ -7,12 +7,14 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.design.indicators import FactoredMatrix
 from evalspec.design.matrix import Matrix, matrix_for
 from evalspec.learners.linear import with_statsmodels
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.with_statsmodels import Estimates, Problem
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import OrthonormalBasis
+from evalspec.solvers.factored_basis import FactoredBasis, FactoredNewton
 from evalspec.solvers.least_squares import LeastSquares
 from evalspec.solvers.newton import Newton
 
@@ -67,7 +69,8 @@ class Space:
 
     def _newton(self, target: GlmTarget) -> Newton:
         y, weights = self.response(target)
-        return Newton(self.orthonormal(), y, self.offset(), weights, target.family)
+        kind = FactoredNewton if isinstance(self.whole, FactoredBasis) else Newton
+        return kind(self.orthonormal(), y, self.offset(), weights, target.family)
 
     def response(self, target: GlmTarget) -> tuple[Floats, Floats]:
         """y and the weights, on the rows that are present in the sample."""
@@ -87,7 +90,12 @@ def space_of(matrix: Matrix) -> Space:
 
 
 def _space(matrix: Matrix) -> Space:
-    basis = OrthonormalBasis.of(matrix.training, matrix.sample.pick(matrix.sample.weights))
+    values, weights = matrix.training, matrix.sample.pick(matrix.sample.weights)
+    basis = (
+        FactoredBasis.beside(values, weights, matrix.is_indicator, matrix.encoding.term_of_column)
+        if isinstance(matrix, FactoredMatrix)
+        else OrthonormalBasis.of(values, weights)
+    )
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)
 
 

@@ -6,13 +6,15 @@ larger, and so do overdispersion and serial correlation. This is White's (1982) 
 at a time, and where it fails the sandwich over groups (Liang and Zeger 1986) takes over.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, blocks, is_nested, sums_by
+from evalspec.design.indicators import FactoredMatrix
+from evalspec.factored import Factored, summed
 from evalspec.learners.counts import is_overdispersed
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.solvers.links import special_functions
@@ -106,8 +108,14 @@ class Adequacy:
         fit, sizes = self.fit, np.bincount(levels)
         groupings = (each for each in fit.problem.groupings if each.label == label)
         found = ~np.isin(self._names, [name for each in groupings for name in each.inner.names])
-        to_columns = np.linalg.inv(fit.to_written)
-        for some in _in_blocks(np.flatnonzero(found), len(levels)):
+        to_columns, is_built = np.linalg.inv(fit.to_written), np.ones(len(found), dtype=bool)
+        if isinstance(x := fit.problem.x, Factored):
+            is_built = ~cast(FactoredMatrix, fit.fixed.matrix).is_indicator[fit.fixed.kept]
+            counts = summed(replace(x.T, sparse=x.sparse.sign()), levels).sparse
+            totals = counts.sum(axis=0)
+            within = totals - (1 / sizes) @ counts**2
+            found[~is_built] &= within > _WITHIN * totals * (1 - totals / len(levels))
+        for some in _in_blocks(np.flatnonzero(found & is_built), len(levels)):
             found[some] = _varies_within(levels, sizes, to_columns[some] @ fit.problem.x)
         return found
 

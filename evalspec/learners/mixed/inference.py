@@ -77,7 +77,7 @@ class MixedInference(Inference):
         if fit.sample.rows.declared_groups is None and fit.sample.rows.times is None:
             return None
         residuals = fit.scores + solution.information * solution.random_part
-        return (solution.adjusted(fit.to_estimates)[0] * residuals).T
+        return solution.adjusted_columns(fit.to_estimates) * residuals[:, None]
 
     @property
     def score_residuals(self) -> Floats:

@@ -2,16 +2,19 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from evalspec.design.encoding import Design
+from evalspec.design.indicators import factored_matrix_for, unbuilt_terms
 from evalspec.errors import FitError
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import need_more_rows_than
-from evalspec.learners.linear.space import space_for
+from evalspec.learners.linear.space import space_of
 from evalspec.learners.mixed.fit import MixedFit
 from evalspec.learners.mixed.groupings import Grouping
+from evalspec.learners.mixed.neighbours import MixedNeighbours
 from evalspec.learners.mixed.problem import MixedProblem
 from evalspec.learners.mixed.shortcuts import MixedShortcuts
 from evalspec.learners.shortcuts import Shortcuts
@@ -29,19 +32,34 @@ class MixedModel(Learner):
     engine: str = "auto"  # statsmodels has no such fit, so there is only one.
 
     def fit(self, sample: Sample) -> Fit:
-        design, target, family = self.design, self.target, self.target.family
-        space = space_for(replace(design, specials=()), sample)
-        need_more_rows_than(len(space.kept), sample)
-        groupings = tuple(Grouping.learn(design, each, sample) for each in design.specials)
-        problem = MixedProblem.of(space, target, groupings)
-        problem.check()
+        design, family, problem = self.design, self.target.family, self._problem(sample)
         if (plain := problem.separation) and not plain.inference:
             return plain  # Every estimate is infinite, which leaves the groups nothing to explain.
         restricted = family.is_least_squares and design.frozen is not None
         return MixedFit.of(design, problem, restricted, self._start(sample))
 
+    def _problem(self, sample: Sample) -> MixedProblem:
+        space = space_of(factored_matrix_for(replace(self.design, specials=()), sample))
+        need_more_rows_than(len(space.kept), sample)
+        groupings = (Grouping.learn(self.design, each, sample) for each in self.design.specials)
+        problem = MixedProblem.of(space, self.target, tuple(groupings))
+        problem.check()
+        return problem
+
+    def neighbours(self, sample: Sample, labels: list[str]) -> MixedNeighbours | None:
+        """For a search among the terms of these labels."""
+        if self._unbuilt or self.design.frozen is not None:
+            return None
+        problem = self._problem(sample)
+        return MixedNeighbours(problem, labels) if problem.space.basis.is_well_conditioned else None
+
     def least_cells(self, rows: int, width: int) -> int:
-        return 4 * rows * width  # The matrix, its basis, and that with the response and weighted.
+        # The matrix, its basis and their products; and the matrices of levels × levels.
+        return 4 * rows * (width - self._unbuilt) + 12 * self._unbuilt**2
+
+    @cached_property
+    def _unbuilt(self) -> int:
+        return sum(unbuilt_terms(self.design).values())
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return MixedShortcuts(self, fit) if isinstance(fit, MixedFit) else Shortcuts()

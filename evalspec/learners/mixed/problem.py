@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats, Ints, is_nested, numbered, sums_by, take_rows
+from evalspec.arrays import Floats, Ints, is_nested, numbered, take_rows
 from evalspec.errors import FitError, counted
+from evalspec.factored import built, summed
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import fit_space
@@ -16,12 +17,16 @@ from evalspec.learners.linear.space import Space
 from evalspec.learners.mixed.groupings import Grouping
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import OrthonormalBasis
+from evalspec.solvers.factored_basis import FactoredBasis
+from evalspec.solvers.gram import weighted_gram
 from evalspec.solvers.mixed.search import Minimum
 
 if TYPE_CHECKING:
     from evalspec.solvers.mixed.gaussian import PooledFit
     from evalspec.solvers.mixed.solution import MixedSolution
     from evalspec.solvers.mixed.system import System
+
+_DIRECT = 100  # A Gram matrix of no worse a condition loses two digits at most.
 
 
 class RandomBlock(NamedTuple):
@@ -70,7 +75,7 @@ class MixedProblem:
         precision = np.ones(len(rows)) if sample.rows.weights is None else sample.rows.weights[rows]
         blocks = tuple(
             RandomBlock.of(
-                own, take_rows(each.own.columns, rows), each.is_correlated, counts * precision
+                own, _on(rows, sample, each.own.columns), each.is_correlated, counts * precision
             )
             for each, own in zip(groupings, levels, strict=True)
         )
@@ -96,23 +101,43 @@ class MixedProblem:
 
     @cached_property
     def weights(self) -> Floats:
-        return self.counts * self.precision / self.weight_scale
+        is_weighted = self.space.sample.rows.weights is not None
+        return self.counts * self.precision / self.weight_scale if is_weighted else self.counts
+
+    @cached_property
+    def _is_direct(self) -> bool:
+        """Whether the matrix's columns serve as they are, which spares a copy of them."""
+        return self.target.family.is_least_squares and self.space.basis.condition < _DIRECT
 
     @cached_property
     def to_columns(self) -> Floats:
         """Takes coefficients of `x` to those of the space's matrix."""
-        return self.space.basis.to_columns * np.sqrt(self.space.sample.total_weight)
+        basis, scale = self.space.basis, np.sqrt(self.space.sample.total_weight)
+        if isinstance(basis, FactoredBasis):
+            return basis.sparse.to_columns.T * scale
+        return np.eye(basis.rank) if self._is_direct else basis.to_columns * scale
 
     @cached_property
     def x(self) -> Floats:
-        """Columns × rows. They are orthogonal, with a weighted mean square of 1."""
-        matrix, is_plain = self.space.matrix, self.rows is self.space.sample.positions
-        values = matrix.training if is_plain else take_rows(matrix.values, self.rows)
-        return self.to_columns.T @ values.T
+        """Columns × rows. They are well conditioned, with a weighted mean square of 1."""
+        sample, basis = self.space.sample, self.space.basis
+        x = self.space.matrix.training
+        if isinstance(basis, FactoredBasis):
+            x = basis.sparse.values * np.full((len(x), 1), np.sqrt(sample.total_weight))
+        elif not self._is_direct:
+            x = (self.to_columns.T @ x.T).T
+        if self.rows is not sample.positions:
+            x = take_rows(x, np.searchsorted(sample.positions, self.rows))
+        return x.T if isinstance(basis, FactoredBasis) else np.ascontiguousarray(x.T)
+
+    @property
+    def columns(self) -> Floats:
+        """Those of the space's matrix, as columns × rows."""
+        return np.ascontiguousarray(_on(self.rows, self.space.sample, self.space.matrix.values).T)
 
     @cached_property
     def y(self) -> Floats:
-        return self.target.response(self.space.sample)[self.rows]
+        return _on(self.rows, self.space.sample, self.target.response(self.space.sample))
 
     @property
     def offset(self) -> Floats | float:
@@ -148,14 +173,22 @@ class MixedProblem:
         from evalspec.solvers.mixed.gaussian import Profile
         from evalspec.solvers.mixed.laplace import Laplace, Observations
 
-        family = self.target.family
+        family, basis = self.target.family, self.space.basis
+        if family.is_least_squares and isinstance(basis, FactoredBasis):
+            from evalspec.solvers.mixed.many_levels import LevelsProfile
+
+            return LevelsProfile(system, self._pooled, restricted, start, basis.widths)
         if family.is_least_squares:
             return Profile(system, self._pooled, restricted, start)
-        plain = self.space.newton(self.target).solution
+        plain, kind = self.space.newton(self.target).solution, Laplace
         slopes = plain.coefficients[0] / np.sqrt(self.space.sample.total_weight)
+        if isinstance(basis, FactoredBasis):
+            from evalspec.solvers.mixed.many_levels import LevelsLaplace
+
+            kind, slopes = LevelsLaplace, basis.in_sparse(slopes)
         theta = None if plain.theta is None else float(plain.theta[0])
         response = Observations(family, self.y, self.weights, self.offset)
-        return Laplace(system, self.x, response, slopes, theta, start)
+        return kind(system, self.x, response, slopes, theta, start)
 
     def check(self) -> None:
         """Raises `FitError` for a variance that these rows cannot tell from something else."""
@@ -184,8 +217,10 @@ class MixedProblem:
     def _is_spanned(self, block: RandomBlock) -> bool:
         """Whether some column's effects, one for each group, are all combinations of `x`."""
         shares = self.weights / self.weights.sum()
+        gram = weighted_gram(self.x.T, shares)
         for column in block.columns.T:
-            explained = sum((sums_by(block.levels, shares * column * x) ** 2).sum() for x in self.x)
+            sums = built(summed(self.x.T, block.levels, weights=shares * column)).T
+            explained = np.vdot(sums, np.linalg.solve(gram, sums))
             if explained > (1 - 1e-9) * (shares @ column**2) > 0:
                 return True
         return False
@@ -199,6 +234,10 @@ class MixedProblem:
                     f"`{other.special.label}` and `{own.special.label}` both vary `{shared[0]}` "
                     "over the same groups"
                 )
+
+
+def _on(rows: Ints, sample: Sample, values: Floats) -> Floats:
+    return sample.pick(values) if rows is sample.positions else take_rows(values, rows)
 
 
 def _system_of(blocks: Sequence[RandomBlock]) -> "System":

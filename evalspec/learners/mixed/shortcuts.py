@@ -10,6 +10,7 @@ from evalspec.learners.mixed.fit import MixedFit
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.batches import Batch
 
+_FEW_ROWS = 20_000  # With fewer, most of a fit's time goes between its passes over them.
 # So that the values and the errors of a batch come from one round of fits.
 _errors: WeakKeyDictionary[Batch, Floats] = WeakKeyDictionary()
 
@@ -17,6 +18,7 @@ _errors: WeakKeyDictionary[Batch, Floats] = WeakKeyDictionary()
 class MixedShortcuts(Shortcuts):
     def __init__(self, learner: Learner, fit: MixedFit) -> None:
         self._learner, self._fit = learner, fit
+        self.is_light = len(fit.problem.rows) < _FEW_ROWS
 
     def solve(self, batch: Batch, wanted: tuple[str, ...]) -> tuple[Floats, Bools] | None:
         if wanted != ("coef",):

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.factored import Factored, mixed
 from evalspec.learners.fit import Coefficients, Fit, Remark
 from evalspec.learners.inference import WorkingRegression
 from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
@@ -66,11 +67,9 @@ class SmoothFit(ExtendedFit):
         return self.predict_by(self.solution.coefficients, rows)
 
     def predict_by(self, coefficients: Floats, rows: NewRows) -> Prediction:
-        matrix = self.predicting
-        built = matrix.encoding.build(rows.inputs, rows.n)
-        slopes = self.smooths.slopes(coefficients) / matrix.scales
-        linear = (built.values - matrix.centres) @ slopes
-        linear += self._curves(coefficients, [built.values[:, e.line] for e in self.smooths.each])
+        built = self.predicting.on(rows.inputs, rows.n)
+        linear = built.values @ self.smooths.slopes(coefficients)
+        linear += self._curves(coefficients, self.smooths.lines(rows))
         linear += 0 if built.offset is None else built.offset
         return self.prediction(self._mean(linear[None]), built.unseen)
 
@@ -151,7 +150,10 @@ class SmoothInference(ExtendedInference):
 
     @cached_property
     def working_regression(self) -> WorkingRegression:
-        basis = self._fit.root.T @ self._fit.smooths.own_columns()
+        fit = self._fit
+        lines = [fit.sample.pick(each.values) for each in fit.smooths.each]
+        x = fit.smooths.columns(fit.matrix.training, lines)
+        basis = mixed(x, fit.root).T if isinstance(x, Factored) else fit.root.T @ x.T
         return self._regression_on(basis, self._to_estimates)
 
     @cached_property
@@ -194,13 +196,9 @@ class SmoothInference(ExtendedInference):
         fit, link = self._fit, self._fit.target.family.link
         if fit.target.transform:
             return None
-        matrix, smooths = fit.matrix, fit.smooths
-        built = matrix.encoding.build(rows.inputs, rows.n)
-        ordinary = ((built.values - matrix.centres) / matrix.scales).T[smooths.ordinary]
-        x = np.vstack(
-            [ordinary, *(e.spline.columns(built.values[:, e.line]) for e in smooths.each)]
-        )
-        eta = fit.solution.coefficients @ x + (0 if built.offset is None else built.offset)
+        built = fit.matrix.on(rows.inputs, rows.n)
+        x = fit.smooths.columns(built.values, fit.smooths.lines(rows))
+        eta = x @ fit.solution.coefficients + (0 if built.offset is None else built.offset)
         pulls = weights * link.slope(eta, link.inverse(eta))
-        sums = np.column_stack([x[:, run] @ pulls[run] for run in runs])
-        return np.linalg.solve(self._to_written, sums)[..., None]
+        sums = np.column_stack([pulls[run] @ x[run] for run in runs])
+        return np.asarray(np.linalg.solve(self._to_written, sums))[..., None]

@@ -7,16 +7,18 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
 from evalspec.design.encoding import Design
+from evalspec.design.indicators import factored_matrix_for, unbuilt_terms
 from evalspec.design.matrix import frozen_like
 from evalspec.design.terms import Special
 from evalspec.errors import FitError, counted
+from evalspec.factored import Factored, beside, selected
 from evalspec.learners.arguments import Argument
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import fit_space
-from evalspec.learners.linear.space import Space, space_for
+from evalspec.learners.linear.space import Space, space_of
 from evalspec.learners.smooth.fit import SmoothFit
 from evalspec.learners.smooth.smooths import DEFAULT_K, Smooth, Smooths
 from evalspec.learners.smooth.spline import CubicSpline
@@ -38,7 +40,7 @@ class SmoothModel(Learner):
     engine: str = "auto"  # statsmodels has no REML for smooths, so there is only one.
 
     def fit(self, sample: Sample) -> Fit:
-        space = space_for(frozen_like(self.design, self._straight, sample), sample)
+        space = self._space(sample)
         straight = fit_space(space, self.target)
         if straight.separated and not straight.inference:
             return straight  # Every estimate is infinite, which leaves no curve to choose.
@@ -50,10 +52,23 @@ class SmoothModel(Learner):
         return SmoothFit.of(self.design, straight, smooths, found)
 
     def least_cells(self, rows: int, width: int) -> int:
-        return rows * (width + sum(_knots(each) for each in self.design.specials))
+        built = width - self._unbuilt
+        return rows * (built + self._all_knots) + 12 * self._unbuilt**2
+
+    @cached_property
+    def _unbuilt(self) -> int:
+        return sum(unbuilt_terms(self.design).values())
 
     def is_slow(self, rows: int) -> bool:
-        return self.least_cells(rows, 0) > _MANY_CELLS
+        return rows * self._all_knots + self._unbuilt**2 > _MANY_CELLS
+
+    @property
+    def _all_knots(self) -> int:
+        return sum(_knots(each) for each in self.design.specials)
+
+    def _space(self, sample: Sample) -> Space:
+        design = frozen_like(self.design, self._straight, sample)
+        return space_of(factored_matrix_for(design, sample))
 
     @cached_property
     def _straight(self) -> Design:
@@ -75,25 +90,30 @@ class SmoothModel(Learner):
             else self._splines_of(sample.root)
         )
         ordinary: Ints = np.setdiff1d(space.kept, lines)
-        x = np.empty((len(ordinary) + sum(each.width for each in splines), len(sample.positions)))
-        x[: len(ordinary)] = matrix.training.T[ordinary]
+        # Columns that are built share one array with the curves'.
+        is_built = not isinstance(matrix.training, Factored)
+        first = 0 if is_built else len(ordinary)
+        width = len(ordinary) + sum(each.width for each in splines)
+        x = np.empty((width - first, len(sample.positions)))
+        if is_built:
+            x[: len(ordinary)] = matrix.training.T[ordinary]
         found, start, shares = [], len(ordinary), sample.pick(sample.counts) / sample.n
         for special, line, own, spline in zip(specials, lines, values, splines, strict=True):
             if line not in space.kept:
                 raise FitError(f"other terms determine the straight part of `{special.label}`")
             part = slice(start, start := start + spline.width)
-            spline.columns(sample.pick(own), out=x[part])
+            curve = spline.columns(sample.pick(own), out=x[part.start - first : start - first])
             if is_learned:
-                centres = x[part].dot(shares)  # `@` would stop other threads.
-                x[part] -= centres[:, None]
+                centres = curve.dot(shares)  # `@` would stop other threads.
+                curve -= centres[:, None]
                 spline = spline.less(centres)
             found.append(Smooth(special, spline, own, line, part))
-        return Smooths(matrix, ordinary, tuple(found)), x.T
+        columns = x.T if is_built else beside([selected(matrix.training, ordinary), x.T])
+        return Smooths(matrix, ordinary, tuple(found)), columns
 
     def _splines_of(self, root: Sample) -> list[CubicSpline]:
         def learn() -> list[CubicSpline]:
-            space = space_for(frozen_like(self.design, self._straight, root), root)
-            return [each.spline for each in self._columns(space)[0].each]
+            return [each.spline for each in self._columns(self._space(root))[0].each]
 
         return root.cache.get((self, CubicSpline), learn)
 

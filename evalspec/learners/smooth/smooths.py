@@ -7,7 +7,9 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.design.matrix import Matrix
 from evalspec.design.terms import Special
+from evalspec.factored import beside, selected
 from evalspec.learners.linear.fit import LinearFit
+from evalspec.learners.prediction import NewRows
 from evalspec.learners.smooth.spline import CubicSpline
 
 DEFAULT_K = 10
@@ -32,10 +34,15 @@ class Smooths:
     ordinary: Ints
     each: tuple[Smooth, ...]
 
-    def own_columns(self) -> Floats:
-        """Columns × the rows of the sample."""
-        own = (e.spline.columns(self.matrix.sample.pick(e.values)) for e in self.each)
-        return np.vstack([self.matrix.training.T[self.ordinary], *own])
+    def columns(self, values: Floats, lines: list[Floats]) -> Floats:
+        """Rows × columns, from some rows of the matrix and of each smooth's predictor."""
+        curves = (e.spline.columns(x).T for e, x in zip(self.each, lines, strict=True))
+        return beside([selected(values, self.ordinary), *curves])
+
+    def lines(self, rows: NewRows) -> list[Floats]:
+        """Each smooth's predictor."""
+        column = self.matrix.encoding.column
+        return [column(e.special.factors[0], rows.n, rows.inputs).values for e in self.each]
 
     def slopes(self, coefficients: Floats) -> Floats:
         """Along the last axis: the matrix's own, of which the smooths take none."""

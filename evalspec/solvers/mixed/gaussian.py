@@ -3,6 +3,7 @@
 β and the residual variance are profiled out (Bates et al. 2015, equations 34 and 41).
 """
 
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,9 +12,17 @@ from scipy.linalg import lapack
 
 from evalspec.arrays import Floats, sums_by
 from evalspec.errors import FitError
+from evalspec.factored import Factored
+from evalspec.solvers.compiled import contiguous
 from evalspec.solvers.gram import weighted_gram
 from evalspec.solvers.mixed import loops
-from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise
+from evalspec.solvers.mixed.search import (
+    Minimum,
+    Objective,
+    covariance_from,
+    hessian_beside,
+    minimise,
+)
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
 from evalspec.solvers.mixed.system import Cholesky, System
 
@@ -22,7 +31,8 @@ _COSTLY = 100  # Crossed effects. With so many, a good start saves a wait.
 _SWEEPS = 4
 
 
-class _Point(NamedTuple):
+class Point(NamedTuple):
+    parameters: Floats
     deviance: float
     gradient: Floats  # Empty unless it was asked for, since it takes most of the time.
     cholesky: Cholesky
@@ -35,21 +45,24 @@ class PooledFit:
     """Least squares without the random effects. Its residuals lose no digits to a large mean."""
 
     def __init__(self, x: Floats, y: Floats, weights: Floats, n: float) -> None:
-        """The columns of `x` are orthogonal, with a weighted mean square of 1. `n` counts rows."""
+        """The columns of `x` must be well conditioned. `n` counts the rows."""
         self.x, self.weights, self.n = x, weights, n
-        self.slopes = x @ (weights * y) / weights.sum()
-        self.residuals = y - self.slopes @ x
-        weighted = weights * self.residuals
+        self.gram = weighted_gram(x.T, weights)
+        self.slopes = np.linalg.solve(self.gram, x @ (weighted := weights * y))
+        self.residuals, least = y - self.slopes @ x, 1e-26 * (weighted @ y)
+        np.multiply(weights, self.residuals, out=weighted)
         crossed, squares = (x @ weighted)[:, None], weighted @ self.residuals
-        if squares <= 1e-26 * (weights @ y**2):
+        if squares <= least:
             raise FitError("the fixed terms give the response exactly, so no variance is left")
-        self.gram = np.block([[weighted_gram(x.T, weights), crossed], [crossed.T, squares]])
+        self._built = contiguous(x.dense.T) if isinstance(x, Factored) else x
+        own = slice(len(x) - len(self._built), None)
+        self.gram = np.block([[self.gram, crossed], [crossed.T, squares]])[own, own].copy()
         self._products: dict[System, tuple[Floats, Floats]] = {}
 
     def products(self, system: System) -> tuple[Floats, Floats]:
-        """Each cell's Z′WZ and Z′W[X y], which serve both kinds of likelihood."""
+        """Each cell's Z′WZ and Z′W[X y], of the columns that are built, as in `gram`."""
         if system not in self._products:
-            columns = system.z, self.x, self.residuals[None]
+            columns = system.z, self._built, self.residuals[None]
             blocks, *parts = (system.products(self.weights, each) for each in columns)
             self._products[system] = blocks, np.concatenate(parts, axis=2)
         return self._products[system]
@@ -62,8 +75,12 @@ class Profile(MixedSolution):
         self, system: System, plain: PooledFit, restricted: bool, start: Minimum | None = None
     ) -> None:
         self.system, self.x, self.information = system, plain.x, plain.weights
-        self._restricted, self._df = restricted, plain.n - restricted * len(plain.x)
-        (self._blocks, self._mixed), self._gram = plain.products(system), plain.gram
+        self._plain, self._restricted, self._df = (
+            plain,
+            restricted,
+            plain.n - restricted * len(plain.x),
+        )
+        (self._blocks, self._mixed), self._gram = plain.products(self._solved()), plain.gram
         start = start or _by_moments(system, plain.residuals, plain.weights, plain.n)
         self.minimum = minimise(self._objective, *(start[:2] if start else [system.identity]))
         self.factor = without_traces(system.factor(self.minimum.point))
@@ -71,16 +88,27 @@ class Profile(MixedSolution):
         root = 1 / found.inverse[-1, -1]
         if not root**2 > _EXACT * self._gram[-1, -1]:
             raise FitError("the response does not vary within groups, beyond what the terms give")
-        self.cholesky, self.deviance = found.cholesky, found.deviance
-        self.slopes = plain.slopes - root * found.inverse[:-1, -1]
-        self.modes = found.solved @ (root * found.inverse[:, -1])
+        last = root * found.inverse[:, -1]
+        slopes, self.modes, self.cholesky = self._estimates(-last[:-1], found.solved @ last)
+        self.slopes, self.deviance = plain.slopes + slopes, found.deviance
         self.dispersion = root**2 / self._df
 
-    def _objective(self, parameters: Floats) -> tuple[float, Floats]:
-        return self._at(parameters)[:2]
+    def _solved(self) -> System:
+        """The system that the search solves."""
+        return self.system
 
-    def _at(self, parameters: Floats, slopes: bool = True) -> _Point:
-        system, factor = self.system, self.system.factor(parameters)
+    def _estimates(self, slopes: Floats, modes: Floats) -> tuple[Floats, Floats, Cholesky]:
+        """From those of the system that was solved."""
+        return slopes, modes, self._found.cholesky
+
+    def _inverse_blocks(self, cholesky: Cholesky) -> Floats:
+        return cholesky.inverse_blocks()
+
+    def _objective(self, parameters: Floats) -> tuple[float, Floats]:
+        return self._at(parameters)[1:3]
+
+    def _at(self, parameters: Floats, slopes: bool = True) -> Point:
+        factor = (system := self._solved()).factor(parameters)
         cholesky = Cholesky(system, self._blocks, factor)
         right = system.spherical(self._mixed, factor)
         solved = cholesky.solve(right)
@@ -88,14 +116,15 @@ class Profile(MixedSolution):
         inverse, logs = lapack.dtrtri(triangle)[0], 2 * np.log(np.abs(triangle.diagonal()))
         deviance = cholesky.log_determinant + self._restricted * logs[:-1].sum()
         deviance += self._df * (1 + np.log(2 * np.pi / self._df) + logs[-1])
-        found = _Point(np.nan if failed else deviance, np.empty(0), cholesky, inverse, solved)
+        deviance = np.nan if failed else deviance
+        found = Point(parameters, deviance, np.empty(0), cholesky, inverse, solved)
         if not slopes:
             return found
 
         # The deviance changes with [X y]′V⁻¹[X y] at the rate roots × roots′.
         roots = inverse.copy() if self._restricted else inverse[:, -1:].copy()
         roots[:, -1] *= np.sqrt(self._df)
-        modes, squares = solved @ roots, cholesky.inverse_blocks()
+        modes, squares = solved @ roots, self._inverse_blocks(cholesky)
         loops.add_squares(system.effects, modes, squares)
         linear = (self._mixed.reshape(-1, len(roots)) @ -roots).reshape(*system.effects.shape, -1)
         gradient = system.gradient(self._blocks, squares, factor, linear, modes)
@@ -105,12 +134,46 @@ class Profile(MixedSolution):
     def _mode_slopes(self) -> Floats:
         return self._found.solved[:, :-1]
 
-    def inverse_information(self) -> Floats:
-        return self._covariance(self._found) / self.dispersion
+    def widened(self, x: Floats, point: Floats) -> tuple[Objective, Floats]:
+        system, weights, other, count = (
+            self.system,
+            self.information,
+            copy(self),
+            len(point) - len(x),
+        )
+        residuals = self._plain.residuals - (self.slopes - self._plain.slopes) @ self.x
 
-    def _covariance(self, point: _Point) -> Floats:
+        def objective(at: Floats) -> tuple[float, Floats]:
+            left = residuals - at[count:] @ x
+            other._mixed = system.totals(weighted := weights * left)
+            other._gram = (weighted @ left).reshape(1, 1)
+            found = other._at(at[:count])
+            left -= system.predictor(found.solved[:, 0], system.factor(at[:count]))
+            by_slopes = x @ (weights * left) * (-2 * self._df * found.inverse[0, 0] ** 2)
+            return found.deviance, np.concatenate([found.gradient, by_slopes])
+
+        other.x = x
+        information = other._fixed_information(weights, self.factor, self.cholesky)
+        return objective, hessian_beside(objective, point, 2 * information / self.dispersion)
+
+    def inverse_information(self) -> Floats:
+        return self._at_peak
+
+    @cached_property
+    def _at_peak(self) -> Floats:
+        return self._inverse_information(self._found)
+
+    def _inverse_information(self, point: Point) -> Floats:
         own = point.inverse[:-1, :-1]
-        return own @ own.T / (point.inverse[-1, -1] ** 2 * self._df)
+        return own @ own.T
+
+    def _covariance(self, point: Point) -> Floats:
+        own = (
+            self._at_peak
+            if point.inverse is self._found.inverse
+            else self._inverse_information(point)
+        )
+        return own / (point.inverse[-1, -1] ** 2 * self._df)
 
     @cached_property
     def sampling(self) -> Sampling:

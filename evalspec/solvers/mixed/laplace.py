@@ -4,6 +4,7 @@ The deviance is that of the rows at the conditional modes u, plus |u|² + log |A
 information, as in glmmTMB. The parameters are those of Λ, then any 1/√θ, then β.
 """
 
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.links import special_functions
 from evalspec.solvers.mixed.search import (
     Minimum,
+    Objective,
     covariance_from,
+    hessian_beside,
     minimise,
     positive,
-    slopes_of,
 )
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
 from evalspec.solvers.mixed.system import Cholesky, System
@@ -71,14 +73,12 @@ class Laplace(MixedSolution):
         shape = [] if theta is None else [0.1 + 0.7 * theta**-0.5]
         point = np.r_[0.6 * system.identity, shape, slopes]
         self._variances = len(point) - len(x)
-        start = start or Minimum(point, self._first_hessian(point))
+        start = start or Minimum(point, positive(self._first_hessian(point)))
         self.minimum = minimise(self._objective, start.point, start.hessian)
 
         factor, self.theta, self.slopes = self._unpack(self.minimum.point)
         self.factor = without_traces(factor)
-        found = self._modes(self.factor, self.theta, self.slopes)
-        if found is None:
-            raise ArithmeticError("the group effects do not settle")
+        found = self._settled(self.factor, self.theta, self.slopes)
         self.modes, self.information, self.cholesky = found.u, found.information, found.cholesky
         self.deviance = self._deviance(found.eta, self.theta) + self.penalty
 
@@ -111,6 +111,11 @@ class Laplace(MixedSolution):
                     step, move, reach = step / 2, move / 2, reach / 2
             u, eta = u + step, eta + move
         return None
+
+    def _settled(self, factor: Floats, theta: float | None, slopes: Floats) -> _Modes:
+        if (found := self._modes(factor, theta, slopes)) is None:
+            raise ArithmeticError("the group effects do not settle")
+        return found
 
     def _objective(self, point: Floats) -> tuple[float, Floats]:
         system, response = self.system, self._response
@@ -165,16 +170,21 @@ class Laplace(MixedSolution):
     def _fixed_hessian(self, point: Floats) -> Floats:
         """Of the deviance in β, but for the small part that log |A| adds."""
         factor, theta, slopes = self._unpack(point)
-        if (at := self._modes(factor, theta, slopes)) is None:
-            raise ArithmeticError("the group effects do not settle")
+        at = self._settled(factor, theta, slopes)
         return 2 * self._fixed_information(at.information, factor, at.cholesky)
 
     def _first_hessian(self, point: Floats) -> Floats:
-        count, hessian = self._variances, np.empty((len(point), len(point)))
-        hessian[count:, count:] = self._fixed_hessian(point)
-        hessian[:count] = slopes_of(self._objective, point, self._objective(point)[1], count)
-        hessian[:, :count] = hessian[:count].T.copy()
-        return positive(hessian)
+        return hessian_beside(self._objective, point, self._fixed_hessian(point))
+
+    def widened(self, x: Floats, point: Floats) -> tuple[Objective, Floats]:
+        other, offset = copy(self), self._response.offset + self.slopes @ self.x
+        other.x, other._response = x, self._response._replace(offset=offset)
+        return other._objective, other._first_hessian(point)
+
+    def _hessian(self, point: Floats, steps: Floats) -> Floats:
+        """A row for each of the steps."""
+        changes = [self._objective(point + h)[1] - self._objective(point - h)[1] for h in steps]
+        return np.array(changes) / (2 * steps.diagonal()[:, None])
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -182,8 +192,7 @@ class Laplace(MixedSolution):
         point, count = self.minimum.point, self._variances
         steps, self._last = central_steps(point), self.modes
         widths = 2 * steps.diagonal()
-        changes = [self._objective(point + h)[1] - self._objective(point - h)[1] for h in steps]
-        joint = covariance_from(np.array(changes) / widths[:, None])
+        joint = covariance_from(self._hessian(point, steps))
         slopes = [
             covariance_from(self._fixed_hessian(point + h))
             - covariance_from(self._fixed_hessian(point - h))

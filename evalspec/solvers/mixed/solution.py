@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalspec.arrays import Floats
-from evalspec.solvers.mixed.search import Minimum, covariance_from
+from evalspec.arrays import Array, Floats
+from evalspec.solvers.mixed.search import Minimum, Objective, covariance_from
 from evalspec.solvers.mixed.system import Cholesky, System
 
 _SINGULAR = 1e-5  # A smaller entry of Λ is what the search left of a zero.
@@ -49,6 +49,13 @@ class MixedSolution(ABC):
     @abstractmethod
     def sampling(self) -> Sampling: ...
 
+    @abstractmethod
+    def widened(self, x: Floats, point: Floats) -> tuple[Objective, Floats]:
+        """The deviance with further multiples of these columns, and its Hessian at the point.
+
+        A point has the parameters of the variances, and then the multiples.
+        """
+
     @property
     def penalty(self) -> float:
         """|u|² + log |A|: what Laplace's approximation adds to the deviance of the rows."""
@@ -75,7 +82,7 @@ class MixedSolution(ABC):
         found = zip(self._by_level(blocks), self.system.parts, strict=True)
         return [own[:, :, part] for own, part in found]
 
-    def _by_level(self, of_cells: Floats) -> list[Floats]:
+    def _by_level(self, of_cells: Array) -> list[Array]:
         found = []
         for levels, part in zip(self.system.levels, self.system.parts, strict=True):
             example = np.empty(levels.max() + 1, dtype=np.intp)
@@ -95,14 +102,23 @@ class MixedSolution(ABC):
 
     def adjusted(self, slopes: Floats) -> tuple[Floats, Floats]:
         """For each row β of `slopes`: W⁻¹V⁻¹Xβ, and the modes that take the rest of Xβ."""
-        modes, found = slopes @ self._mode_slopes.T, slopes @ self.x
+        modes, found = self._modes_for(slopes), slopes @ self.x
         for row, own in zip(found, modes, strict=True):
             row -= self.system.predictor(own, self.factor)
         return found, modes
 
+    def adjusted_columns(self, slopes: Floats) -> Floats:
+        """The first of those, as rows × columns."""
+        return self.adjusted(slopes)[0].T
+
     def effect_slopes(self) -> list[Floats]:
         """For each term, how far b falls as β rises, as levels × columns × the columns of X."""
-        return self._by_level(self.factor @ self._mode_slopes[self.system.effects])
+        slopes = self._modes_for(np.eye(len(self.x))).T
+        terms = zip(self._by_level(self.system.effects), self.system.parts, strict=True)
+        return [self.factor[part, part] @ slopes[effects] for effects, part in terms]
+
+    def _modes_for(self, slopes: Floats) -> Floats:
+        return slopes @ self._mode_slopes.T
 
     @cached_property
     def _mode_slopes(self) -> Floats:

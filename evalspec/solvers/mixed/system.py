@@ -8,7 +8,7 @@ in. Eliminating them fills in nothing but the corner of the crossed groupings, w
 densely. So nested models take time in proportion to their groups.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ class RandomTerm(NamedTuple):
     levels: Ints  # Of each row, numbered from 0 without gaps.
     columns: Floats  # The effects of one level × rows.
     is_correlated: bool
+    is_fixed: bool = False  # Then nothing shrinks its effects, and its part of Λ is I.
 
 
 class System:
@@ -39,6 +40,8 @@ class System:
         self.free: Bools = np.eye(len(self.z), dtype=bool)  # The entries of Λ that are parameters.
         for term, part, width in zip(terms, self.parts, self.widths, strict=True):
             self.free[part, part] |= np.tri(width, dtype=bool) & term.is_correlated
+        self._fixed = np.diag(np.repeat([term.is_fixed for term in terms], self.widths))
+        self.free &= ~self._fixed
 
         self.cell = _cells(terms)
         self.cells = int(self.cell.max()) + 1
@@ -48,13 +51,17 @@ class System:
         self._number_effects()
         self._lay_out()
 
+    def terms(self) -> Iterator[RandomTerm]:
+        for levels, part in zip(self.levels, self.parts, strict=True):
+            yield RandomTerm(levels[self.cell], self.z[part], bool(self.free[part, part][-1, 0]))
+
     def _number_effects(self) -> None:
         sizes = [(int(own.max()) + 1) * k for own, k in zip(self.levels, self.widths, strict=True)]
         chain = max(_chains(self.levels), key=lambda chain: sum(sizes[each] for each in chain))
-        self.size = 0
+        self.size, self.sizes, self.firsts = 0, sizes, [0] * len(sizes)
         self.effects = np.empty((self.cells, len(self.z)), dtype=np.intp)  # Those of each cell.
         for each in [*chain, *(each for each in range(len(sizes)) if each not in chain)]:
-            width = self.widths[each]
+            width, self.firsts[each] = self.widths[each], self.size
             first = self.size + self.levels[each] * width
             self.effects[:, self.parts[each]] = first[:, None] + np.arange(width)
             self.size += sizes[each]
@@ -76,9 +83,8 @@ class System:
         self.rows = keys % self.size
         self.slots = len(keys) + (column - self.sparse) * self.corner + row - self.sparse
         self.slots[is_sparse] = places
-        self.diagonal = np.r_[
-            self.starts[:-1], len(keys) + np.arange(self.corner) * (self.corner + 1)
-        ]
+        diagonal = np.r_[self.starts[:-1], len(keys) + np.arange(self.corner) * (self.corner + 1)]
+        self.shrunk = np.delete(diagonal, self.effects[:, self._fixed.diagonal()])
 
     @property
     def identity(self) -> Floats:
@@ -87,7 +93,7 @@ class System:
 
     def factor(self, parameters: Floats) -> Floats:
         """Λ for one cell. No sign matters, so a variance of zero is no edge of the search."""
-        factor = np.zeros(self.free.shape)
+        factor = self._fixed.astype(float)
         factor[self.free] = parameters
         return factor
 
@@ -126,7 +132,7 @@ class Cholesky:
         self.system = system
         self._pattern = system.starts, system.rows
         values = loops.assemble(system.slots, len(system.rows) + system.corner**2, blocks, factor)
-        values[system.diagonal] += 1
+        values[system.shrunk] += 1
         loops.eliminate(*self._pattern, system.corner, values)
         self._values = values
         self.log_determinant = float(np.log(values.take(system.starts[:-1])).sum())

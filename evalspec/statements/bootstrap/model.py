@@ -25,6 +25,7 @@ class ModelStatistics(Subject):
         self.is_hopeless = fit.separated and fit.selected is None and not fit.inference
         self.is_quick = self.is_hopeless or self.shortcuts.is_quick
         self.shares_work = learner.shares_work(units.rows) or self.shortcuts.shares_work
+        self.is_light = self.shortcuts.is_light
         statistics = {name: self._statistic(name, fit) for name in wanted}
         self._widths = {name: len(values) for name, values in statistics.items()}
         self.estimates = np.concatenate(list(statistics.values()))

@@ -45,7 +45,7 @@ def replicate(
     scales = np.empty_like(values) if studentizes else None
     seen = np.zeros(2)
     shared = _ResamplingJob(subject, sampler, seed, studentizes)
-    results = workers.map(_resample, shared, chunks, "resampling")
+    results = workers.map(_resample, shared, chunks, "resampling", subject.is_light)
     for chunk, (chunk_values, chunk_scales, chunk_seen) in zip(chunks, results, strict=True):
         values[chunk.start : chunk.stop] = chunk_values
         if scales is not None:
@@ -100,7 +100,8 @@ def jackknife(subject: Subject, sampler: Sampler, seed: int, workers: Workers) -
         size = 1024 if subject.is_quick else 256 if subject.shares_work else _SLOW_CHUNK
         chunks = [range(at, min(pieces.count, at + size)) for at in range(0, pieces.count, size)]
         shared = (subject, Omitted(units, pieces, np.arange(pieces.count)))
-        values = np.concatenate(list(workers.map(_leave_out, shared, chunks, "jackknife")))
+        found = workers.map(_leave_out, shared, chunks, "jackknife", subject.is_light)
+        values = np.concatenate(list(found))
 
     # A piece's stratum is that of its first unit: few pieces reach into the next.
     within = Units.labelled(numbered(sampler.strata[_firsts(pieces)])[1])

@@ -25,6 +25,7 @@ class Subject(ABC):
     # Whether a sample needs only a few totals, and not a pass over its rows or a fit of its own.
     is_quick: bool
     shares_work = False  # Whether, though not quick, it is much the quicker for large batches.
+    is_light = False  # Whether a sample is mostly Python, at which threads only take turns.
     most_pieces = 500  # Where the jackknife has no formula. It must not depend on the engine.
 
     @abstractmethod

@@ -1,0 +1,72 @@
+"""An orthonormal basis and Newton's method for `Factored` columns, which stay unbuilt."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.factored import mixed
+from evalspec.solvers.basis import OrthonormalBasis
+from evalspec.solvers.distribution import Distribution
+from evalspec.solvers.gram import Grams, weighted_gram
+from evalspec.solvers.inverse import inverse_root
+from evalspec.solvers.newton import Newton, Solution
+from evalspec.solvers.sparse_basis import SparseBasis, sparse_basis
+
+
+@dataclass(frozen=True, eq=False)
+class FactoredBasis(OrthonormalBasis):
+    sparse: SparseBasis
+    widths: list[int]  # How many indicators each category has there.
+    values: Any  # The basis on the rows that it was made from.
+
+    @classmethod
+    def beside(
+        cls, values: Floats, weights: Floats, is_indicator: Bools, terms: Ints
+    ) -> "FactoredBasis":
+        """`terms` has each column's."""
+        places = np.flatnonzero(is_indicator)
+        sparse = sparse_basis(values, weights, places, None)
+        widths = np.unique(terms[np.intersect1d(places, sparse.kept)], return_counts=True)[1]
+        q, to_columns = sparse.values, sparse.to_columns.T
+        if len(widths) > 1:  # The indicators of one category are orthogonal already.
+            root = inverse_root(weighted_gram(q, weights))
+            q, to_columns = mixed(q, root), to_columns @ root
+        triangle = (q.T * weights) @ values
+        return cls(triangle, sparse.kept, to_columns, np.inf, sparse, widths.tolist(), q)
+
+    def orthonormal(self, values: Floats) -> Any:
+        assert len(values) == len(self.values)
+        return self.values
+
+    def in_sparse(self, coordinates: Floats) -> Floats:
+        return coordinates if self.values.right is None else self.values.right @ coordinates
+
+
+class _FactoredGrams(Grams):
+    def weighted(self, weights: Floats, rows: slice = slice(None)) -> Floats:
+        return np.stack([weighted_gram(self._values, each) for each in weights])
+
+
+class FactoredNewton(Newton):
+    """For one sample, and one linear predictor."""
+
+    def __init__(
+        self, q: Floats, y: Floats, offset: Floats | None, weights: Floats, family: Distribution
+    ) -> None:
+        super().__init__(q, y, offset, weights, family)
+        self.grams, self.nbytes = _FactoredGrams(q), q.nbytes
+
+    def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
+        eta = self.q @ coefficients[0, 0]
+        return (eta if self.offset is None else eta + self.offset)[None, None]
+
+    def derivatives(
+        self, at: Solution, weights: Floats, informs: bool = True
+    ) -> tuple[Floats, Floats]:
+        theta = None if at.theta is None else float(at.theta[0])
+        score, information = self.family.derivatives(
+            self.y, self.predictors(at.coefficients)[0], theta
+        )
+        return (score * weights) @ self.q, self.grams.weighted(information * weights)
