@@ -21,11 +21,12 @@ _QUICKLY_FACTORED = 800  # Levels.
 _MOST_ITERATIONS = 3_000  # Levels that need more are barely connected, and are factored.
 _PATIENCE = 10  # Iterations for each level, where they are too many to factor. A chain needs one.
 _SOLVED = 1e-13  # Of the length of a column.
+_PROBES = 32  # The errors of the rows' leverages average out in a standard error.
 _FACTORED = Limit(
     8_000,  # Their factor and its inverse take a gigabyte.
     "levels beside the largest absorbed category for exact leverages",
-    "in `fit`, write `with se = hc1` or declare a `group`; in `compare`, use `cv` in place of "
-    "`loo`; in place of `predict`, use `result.predict` in Python",
+    "in `compare`, use `cv` in place of `loo`; in place of `predict`, use `result.predict` in "
+    "Python",
 )
 
 
@@ -96,6 +97,26 @@ class Effects:
             found[rows] += (means * products).sum(axis=1)[own]
             found[rows] -= 2 * sum(products[own, at[rows]] * known[rows] for at, known in places)
         return found
+
+    def leverages(self, beside: Floats) -> Floats:
+        """With some directions × rows that are orthonormal, and orthogonal to the levels.
+
+        Where the further levels are too many to factor, their part is estimated from how random
+        signs divide between them and the residuals: a random projection.
+        """
+        weights, squares = self.weights, np.square(beside).sum(axis=0)
+        if not self._is_iterated or np.count_nonzero(self._scales) <= _FACTORED.most:
+            return weights * (self.variances(self.codes) + squares)
+        first, rng = self.codes[0], np.random.default_rng(0)
+        roots, (further, left) = np.sqrt(weights), np.zeros((2, len(weights)))
+        for _ in range(_PROBES):
+            probe = rng.choice([-1, 1], len(roots)) / np.where(roots > 0, roots, np.inf)
+            probe -= (sums_by(first, probe * weights, self.sizes[0]) * self._shares)[first]
+            fitted = self.at(self.fit(probe[None])[0])
+            further += fitted**2
+            left += (probe - fitted - beside @ (probe * weights) @ beside) ** 2
+        known = weights * (self._shares[first] + squares)
+        return known + (1 - known) * further / (further + left).clip(min=np.finfo(float).tiny)
 
     def check_variances(self) -> None:
         """Refuses now what `variances` would."""

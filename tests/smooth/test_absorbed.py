@@ -146,9 +146,23 @@ def test_only_leverages_limit_the_further_levels(monkeypatch):
     assert last("fit y ~ x + absorb(firm + sector)", TABLE).table.se.notna().all()
     assert last("compare y ~ x + absorb(firm + year) by loo with group = firm", TABLE).candidates
     monkeypatch.setattr("evalspec.learners.absorbed.model.solve", None)
-    for spec in ("fit {}", "compare {} by aic, loo", "fit {} with se = hc1\npredict using data"):
+    for spec in ("compare {} by aic, loo", "fit {} with se = hc1\npredict using data"):
         with pytest.raises(EvalspecError, match="for exact leverages"):
             last(spec.format("y ~ x + absorb(firm + year)"), TABLE)
+
+
+@pytest.mark.parametrize("model", ["y ~ {}", "y ~ {} with weights = w", "n ~ {} as poisson"])
+def test_levels_too_many_to_factor_get_nearly_the_errors_of_exact_leverages(model, monkeypatch):
+    rng, rows = np.random.default_rng(0), np.arange(3000)
+    x, y = rng.normal(size=(2, 3000))
+    table = pd.DataFrame({"x": x, "y": y * x, "worker": rows // 4, "lone": rows == 5})
+    table = table.assign(firm=rng.integers(600, size=3000), w=1 + rows % 3, n=rng.poisson(9, 3000))
+    spec = "fit " + model.format("x + lone + absorb(worker + firm)")
+    exact = last(spec, table).table
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
+    monkeypatch.setattr(effects, "_FACTORED", replace(effects._FACTORED, most=5))
+
+    assert_allclose(last(spec, table).table.se, exact.se, rtol=0.04)
 
 
 def test_a_chain_of_movers_too_long_to_factor_is_solved_or_refused(monkeypatch):

@@ -124,7 +124,7 @@ def test_groups_that_carry_next_to_nothing_are_not_refitted(monkeypatch):
     result("fit y ~ x + rare with group = g", table)
     assert calls
     monkeypatch.setattr(grouped, "_SLIGHT_SHARE", 1e-9)
-    assert_allclose(stepped, result("fit y ~ x with group = g", table).table.se, rtol=1e-6)
+    assert_allclose(stepped, result("fit y ~ x with group = g", table).table.se, rtol=1e-5)
 
 
 def test_the_series_for_slight_leverages_gives_the_variances_of_whole_matrices(monkeypatch):

@@ -175,9 +175,7 @@ class AbsorbedInference(ExtendedInference):
 
     @cached_property
     def leverages(self) -> Floats:
-        effects = self.within.effects
-        variances = effects.variances(effects.codes) + np.square(self.slope_basis).sum(axis=0)
-        return effects.weights * variances
+        return self.within.effects.leverages(self.slope_basis)
 
     def absorbed_variances(self, rows: NewRows) -> Floats:
         fit = self._fit

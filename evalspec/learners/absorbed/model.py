@@ -34,7 +34,7 @@ class AbsorbedModel(Learner):
         return self._fitted(sample, AbsorbedFit)
 
     def check_leverages(self, sample: Sample, for_loo: bool) -> None:
-        """Raises `LimitError` now, where `loo`, or else standard errors, would after the fit."""
+        """Raises `LimitError` now, where `loo`, or else `predict`, would after the fit."""
         is_needed = self._has_formula(sample) if for_loo else bool(self.design.terms)
         if is_needed and len(self._terms) > 1:
             categories = Categories.learn(self.design, self._terms, sample)
@@ -50,7 +50,9 @@ class AbsorbedModel(Learner):
         if not self._has_formula(sample):
             return None
         fitted = self._fitted(sample, AbsorbedFit)
-        leverages = AbsorbedInference(fitted).leverages
+        inference = AbsorbedInference(fitted)
+        inference.within.effects.check_variances()  # Estimated leverages would bias the loss.
+        leverages = inference.leverages
         return fitted.y - (fitted.y - fitted.means) / np.where(
             leverages > WHOLE, np.nan, 1 - leverages
         )

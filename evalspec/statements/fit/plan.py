@@ -8,7 +8,6 @@ from evalspec.learners.absorbed.many_levels import listing_levels
 from evalspec.learners.learner import Learner
 from evalspec.plan.binding import bind_candidates, check_cells, make_learner
 from evalspec.plan.candidates import Candidates, Entry
-from evalspec.plan.leverages import check_leverages
 from evalspec.plan.memory import check_memory
 from evalspec.plan.rows.setting import bind_setting
 from evalspec.statements.kind import Above
@@ -52,9 +51,6 @@ def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
             raise EvalspecError(message, statement.span, f"remove `{option}`, or use more rows")
     models = tuple(_by_itself(entry, together) for entry in together.entries)
     learners = tuple(map(_learner_of, models))
-    if errors in (None, "hc3") and rows.declared_groups is None:
-        for learner in learners:
-            check_leverages(learner, together.everything, statement.span)
     return FitPlan(together, models, learners, level)
 
 
