@@ -11,6 +11,7 @@ from evalspec.arrays import Bools, Floats, Ints, numbered, sums_by
 from evalspec.design.encoding import Design
 from evalspec.errors import FitError, listed
 from evalspec.learners.family import AnyTarget, Family
+from evalspec.learners.fit import Remark
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import (
@@ -42,6 +43,7 @@ _CHECK_COLUMNS = (
 
 class CoxModel(LikelihoodModel):
     has_steady_curvature = True
+    lack = "There is no event"
 
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.target = target
@@ -115,8 +117,32 @@ class CoxModel(LikelihoodModel):
         """As in R, a row at the mean of each column, but at 0 for an indicator; and its offset."""
         matrix, sample = self.columns.matrix, self.columns.matrix.sample
         row = np.r_[1, np.where(matrix.is_coded, -matrix.centres / matrix.scales, 0)[1:]]
+        for place in self._other_references:
+            row[place] = (1 - matrix.centres[place]) / matrix.scales[place]
         offset = 0.0 if matrix.offset is None else float(sample.pick(matrix.offset).mean())
         return self.columns.to_columns @ row, offset
+
+    @cached_property
+    def _other_references(self) -> list[int]:
+        """The columns of the levels that stand in for reference levels without an event.
+
+        Relative to such a level, every other row's risk would be infinite.
+        """
+        columns = self.columns
+        names = (
+            f"{label}[{levels.seen.spell(levels.seen.values[is_sparse.argmin()])}]"
+            for label, levels, is_sparse in columns.sparse_levels
+            if is_sparse[0]
+        )
+        return [columns.names.index(name) for name in names]
+
+    def remarks(self, sample: Sample, peak: Peak) -> Iterator[Remark]:
+        if names := tuple(self.columns.names[each] for each in self._other_references):
+            message = (
+                "Predicted risks are relative to {names}{where}, since the reference level has no "
+                "event. For finite coefficients too, choose it with `factor(…, ref = …)`."
+            )
+            yield Remark("other-reference", message, names)
 
     def survival(self, sample: Sample, point: Floats, rows: NewRows, time: float) -> Floats:
         """NaN in a stratum that was not followed for so long, or not at all."""

@@ -84,6 +84,8 @@ def _chance_between(latent: _Latent, lower: Floats, upper: Floats) -> Floats:
 class OrdinalModel(LikelihoodModel):
     """A class that the sample lacks has no cut point, and gets no chance."""
 
+    lack = "Only the lowest class, or only the highest, occurs"
+
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.target, self._link = target, cast(_Ordinal, target.family).link
         self._seen = np.unique(sample.pick(target.y)).astype(np.intp)

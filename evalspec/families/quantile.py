@@ -16,7 +16,7 @@ from evalspec.factored.triangles import orthonormalised
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
-from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.inference import WorkingRegression
 from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
@@ -88,7 +88,7 @@ class QuantileModel(ParametricModel):
         found = sample.pick(self.target.y) - offset - point @ x
         return np.where(np.abs(found) > self.rounding, found, 0)
 
-    def inference(self, sample: Sample, peak: Peak) -> Inference | None:
+    def inference(self, sample: Sample, peak: Peak) -> PointInference | None:
         found = _QuantileInference(self, sample, peak.point)
         return found if found.sparsities.any() else None
 

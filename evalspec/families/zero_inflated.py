@@ -84,6 +84,8 @@ def _inflated(count: _ByRow, is_zero: Any, log_odds: Floats) -> _ByRow:
 
 
 class ZeroInflatedModel(LikelihoodModel):
+    lack = "Every count is zero"
+
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         self.design, self.target = design, target
         if not (is_positive := sample.pick(target.y) > 0).any():

@@ -61,8 +61,9 @@ def _paired(
                 at_risk[columns[place]] += entries[place] / 2
                 tied[columns[place]] += events[row] * entries[place] / 2
             for place in range(starts[row], starts[row + 1] if half == 0 else 0):
-                _add(found[columns[place]], at_risk, entries[place] * exposures[row])
-                _add(found[columns[place]], tied, -entries[place] * spared)
+                own, entry, exposure = found[columns[place]], entries[place], exposures[row]
+                for a in range(width):
+                    own[a] += entry * (exposure * at_risk[a] - spared * tied[a])
     return found
 
 

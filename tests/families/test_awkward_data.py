@@ -73,10 +73,34 @@ def test_a_covariate_that_orders_the_deaths_is_named_and_wins_nothing():
     assert rivals.candidates[0].scores[0].value is None
 
 
-def test_a_level_without_events_is_named():
-    table = TABLE.assign(event=TABLE.event * (TABLE.kind != "c"))
-    said = notes(last(f"fit {COX} + kind", table), "separation")
-    assert "from `kind[c]`," in said
+@pytest.mark.parametrize("level", ["a", "c"])
+@pytest.mark.parametrize("options", ["", "with weights = 1 + abs(z)"])
+def test_a_level_without_events_leaves_the_fit_of_the_other_rows(level, options):
+    table = TABLE.assign(event=TABLE.event * (TABLE.kind != level))
+    spec, rest = f"fit {COX} + kind {options}", table[table.kind != level]
+
+    fit, without = last(spec, table), last(spec, rest)
+
+    assert f"no event within `kind[{level}]`" in notes(fit, "sparse-level")
+    assert "`kind[c]`" in notes(fit, "separation") and np.isnan(fit.table.se["kind[c]"])
+    assert bool(notes(fit, "other-reference")) == (level == "a")
+    columns = ["estimate", "se"]
+    assert_allclose(fit.table.loc["x", columns], without.table.loc["x", columns], rtol=1e-5)
+    at_zero = rest.assign(x=0, z=0)
+    assert_allclose(fit.predict(at_zero), without.predict(at_zero), rtol=0.2)  # Means differ.
+
+
+@pytest.mark.parametrize("model", ["grade ~ x + kind as ordinal", "count ~ x + kind as zip"])
+def test_so_does_a_level_of_the_least_outcome(model):
+    rng, is_rest = np.random.default_rng(0), TABLE.kind != "c"
+    counts = rng.poisson(np.exp(1 + TABLE.x / 2)) * (rng.random(len(TABLE)) > 0.3)
+    table = TABLE.assign(grade=np.digitize(TABLE.y, [-1, 0, 1]) * is_rest, count=counts * is_rest)
+
+    fit, without = (last(f"fit {model}", each).table for each in (table, table[is_rest]))
+    drawn = last(f"bootstrap coef from {model} with reps = 20", table).table
+
+    assert_allclose(fit.se.drop("kind[c]"), without.se, rtol=1e-5)
+    assert drawn.se.isna().tolist() == (drawn.index == "kind[c]").tolist()
 
 
 def test_times_that_are_all_tied_say_nothing_but_who_had_the_event():

@@ -8,6 +8,7 @@ import numpy as np
 from evalspec.arrays import Bools
 from evalspec.learners.fit import Remark
 from evalspec.learners.linear.predictor import LinearPredictor
+from evalspec.learners.linear.sparse_levels import sparse_names
 from evalspec.solvers.theta import MOST_THETA
 
 _OVERDISPERSED = 1.2  # A lower ratio changes no interval by as much as a tenth.
@@ -50,7 +51,7 @@ def separation_remarks(
         "level with another, remove the term that does it, or shrink with `ridge(…)`.",
         infinite,
     )
-    if levels := (*_sparse_levels(fit), *unbuilt):
+    if levels := (*sparse_names(fit.sparse_levels()), *unbuilt):
         has_many = fit.target.family.predictors > 1
         lacks = "Some class never occurs" if has_many else "The outcome never varies"
         yield Remark("sparse-level", lacks + " within {names}{where}.", levels)
@@ -61,12 +62,6 @@ def _aliased(fit: LinearPredictor) -> list[str]:
     if len(fit.kept) < len(fit.columns):
         names = [encoding.names[each] for each in np.setdiff1d(fit.columns, fit.kept)]
     return names + encoding.empty_terms if fit.selected is None else names
-
-
-def _sparse_levels(fit: LinearPredictor) -> Iterator[str]:
-    """A reference level is among them, though it has no coefficient to show it."""
-    for label, levels, is_sparse in fit.sparse_levels():
-        yield from (f"{label}[{levels.seen.spell(each)}]" for each in levels.seen.values[is_sparse])
 
 
 def _overdispersion(fit: LinearPredictor) -> float | None:

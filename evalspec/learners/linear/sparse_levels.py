@@ -1,6 +1,6 @@
 """Levels that lack some outcome, and whose effects therefore have no limit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +37,13 @@ def sparse_levels(
             yield term.label, coder, is_present & ~np.all(counts, axis=0)
 
 
-def averaging_the_rest(matrix: Matrix, sparse: Iterator[tuple[str, Levels, Bools]]) -> Matrix:
+def sparse_names(sparse: Iterable[tuple[str, Levels, Bools]]) -> Iterator[str]:
+    """A reference level is among them, though it has no coefficient to show it."""
+    for label, levels, is_sparse in sparse:
+        yield from (f"{label}[{levels.seen.spell(each)}]" for each in levels.seen.values[is_sparse])
+
+
+def averaging_the_rest(matrix: Matrix, sparse: Iterable[tuple[str, Levels, Bools]]) -> Matrix:
     """An unseen level gets the average of the finite effects, where there are any."""
     encoding, changed = matrix.encoding, {}
     if matrix.values.shape[1] < len(encoding.names):  # A search's step predicts only its own rows.

@@ -11,6 +11,7 @@ from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.changes import run_sums
 from evalspec.design.encoding import Design
 from evalspec.design.indicators import FactoredMatrix, factored_matrix_for
+from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix, frozen_like
 from evalspec.factored import Factored
 from evalspec.factored.triangles import centred
@@ -121,9 +122,12 @@ class PredictorColumns:
         return matrix
 
     @cached_property
+    def sparse_levels(self) -> list[tuple[str, Levels, Bools]]:
+        return list(sparse_levels(self.matrix, self.kept, self.matrix.sample, self.outcomes))
+
+    @cached_property
     def _finite(self) -> Matrix:
-        sparse = sparse_levels(self.matrix, self.kept, self.matrix.sample, self.outcomes)
-        return averaging_the_rest(self.matrix, sparse)
+        return averaging_the_rest(self.matrix, self.sparse_levels)
 
     @cached_property
     def to_written(self) -> Floats:

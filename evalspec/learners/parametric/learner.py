@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from evalspec.expressions import tree
 from evalspec.factored import built, selected, summed
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Account, Coefficients, Fit, Likelihood, Remark
-from evalspec.learners.inference import Inference
 from evalspec.learners.learner import Learner, newton_cells
-from evalspec.learners.parametric.model import ParametricModel
+from evalspec.learners.linear.sparse_levels import sparse_names
+from evalspec.learners.parametric.model import ParametricModel, PointInference
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.batches import Batch
@@ -102,7 +103,7 @@ class _FromAllRows(Shortcuts):
     def without(self, pieces: Units) -> Floats | None:
         """From the rows' influence, which is near enough for an interval's skew."""
         inference, coefficients = self.fit.inference, self.fit.coefficients
-        if inference is None or inference.influence is None or coefficients is None:
+        if self.fit.separated or not (inference and coefficients) or inference.influence is None:
             return None
         found = np.tile(coefficients.values, (pieces.count, 1))
         labels = pieces.of(self.units.of(np.arange(self.units.rows)))
@@ -148,7 +149,8 @@ class ParametricFit(Fit):
     def aligned(self, reference: Fit) -> Floats:
         """Where a sample lacks a category's reference level, the others mean something else."""
         written = self.model.written
-        if isinstance(reference, ParametricFit) and reference.model is self.model:
+        is_same = isinstance(reference, ParametricFit) and reference.model is self.model
+        if is_same and not self.separated:
             return self.coefficients.values
         assert reference.coefficients is not None
         names, known, _ = reference.coefficients
@@ -156,13 +158,25 @@ class ParametricFit(Fit):
         own = np.array(written.names)
         if np.isin(own[written.is_aliased], estimated).any():
             values[np.isin(names, own[written.is_entangled])] = np.nan
+        values[np.isin(names, self._infinite)] = np.nan
         return values
 
     @cached_property
-    def inference(self) -> Inference | None:
-        if self.separated or self.model.written.is_aliased.all():
+    def inference(self) -> PointInference | None:
+        if self.model.written.is_aliased.all():
             return None
         return self.model.inference(self.sample, self.peak)
+
+    @property
+    def _infinite(self) -> list[str]:
+        """The names of the estimates that separation leaves without limit."""
+        written, columns, drift = self.model.written, self.model.columns, self.peak.drift
+        if not self.separated or drift is None:
+            return []
+        if self.inference is None:
+            return columns.running_off(drift[: columns.rank]) or columns.names
+        estimated = compress(written.names, ~written.is_aliased)
+        return list(compress(estimated, self.inference.is_infinite))
 
     def explained(self) -> float:
         """McFadden's R²: the share of the log-likelihood of no predictors that the fit gains."""
@@ -176,7 +190,11 @@ class ParametricFit(Fit):
         return self.model.statistics(self.sample, self.peak)
 
     def score_series(self) -> Iterator[Floats]:
-        if self.inference and (influence := self.inference.influence) is not None:
+        if (
+            not self.separated
+            and self.inference
+            and (influence := self.inference.influence) is not None
+        ):
             yield from built(selected(influence, slice(_MOST_SERIES))).T
 
     def remarks(self) -> Iterator[Remark]:
@@ -185,14 +203,16 @@ class ParametricFit(Fit):
         if aliased := aliased + columns.matrix.encoding.empty_terms:
             message = "Dropped{where}, as constant or determined by earlier columns: {names}."
             yield Remark("aliased", message, tuple(aliased))
-        if self.separated and self.peak.drift is not None:
+        if self.separated:
             yield Remark(
                 "separation",
-                "Separation{where}: some rows' outcomes follow exactly from {names}, so the "
-                "estimates run to infinity and there are no intervals or likelihood criteria. "
-                "Remove the term that does it, or join its rare levels.",
-                tuple(columns.running_off(self.peak.drift[: columns.rank]) or columns.names),
+                "Separation{where}: the predictors give some rows' outcomes exactly. There is no "
+                "likelihood criterion, and no finite estimate or interval for {names}. Merge a "
+                "sparse level with another, or remove the term that does it.",
+                tuple(self._infinite),
             )
+            if levels := tuple(sparse_names(columns.sparse_levels)):
+                yield Remark("sparse-level", self.model.lack + " within {names}{where}.", levels)
         yield from self.model.remarks(self.sample, self.peak)
 
     def exhibits(self, level: float) -> Iterator[Exhibit]:

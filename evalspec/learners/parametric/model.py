@@ -26,6 +26,7 @@ from evalspec.resampling.samples import Sample
 from evalspec.results.common import Uncertainty
 from evalspec.results.exhibits import Exhibit
 from evalspec.solvers.maximise import Objective, Peak, maximise, positive_inverse
+from evalspec.solvers.remainder import remainder
 
 REPLICATE_SETTLED = 3e-3  # Its square is far below the noise of any number of resamples.
 _MOST_LEVERAGE = 0.99
@@ -71,6 +72,8 @@ class LibraryResults:
 class ParametricModel(ABC):
     """Methods that take a sample get this model's own, or a resample of it."""
 
+    # What is said of a level that lacks one of its columns' `outcomes`.
+    lack = "The outcome never varies"
     solves_batches = False  # Whether it has a way with resamples that beats a loop.
     design: Design
     target: AnyTarget
@@ -92,7 +95,7 @@ class ParametricModel(ABC):
     def predict(self, rows: NewRows, point: Floats) -> Prediction: ...
 
     @abstractmethod
-    def inference(self, sample: Sample, peak: Peak) -> Inference | None: ...
+    def inference(self, sample: Sample, peak: Peak) -> "PointInference | None": ...
 
     @abstractmethod
     def as_statsmodels(
@@ -166,8 +169,9 @@ class LikelihoodModel(ParametricModel):
         peak = maximise(objective, known.point, self.extents, unit, REPLICATE_SETTLED)
         return peak if peak.drift is None and peak.is_unique else None
 
-    def inference(self, sample: Sample, peak: Peak) -> Inference:
-        return _LikelihoodInference(self, sample, peak.point)
+    def inference(self, sample: Sample, peak: Peak) -> "PointInference | None":
+        found = _LikelihoodInference(self, sample, peak)
+        return None if found.is_infinite.all() else found
 
     def refuted_leverages(self, sample: Sample, point: Floats, inverse: Floats) -> Floats | None:
         """Where the rows clearly vary more than the model allows: each one's, for the sandwich."""
@@ -192,6 +196,7 @@ class PointInference(Inference):
         self._model, self._point = model, point
         self._to_estimates = model.written.from_point[:, ~model.written.is_aliased]
         self.estimates = point @ self._to_estimates
+        self.is_infinite: Bools = np.zeros(len(self.estimates), bool)  # Through separation.
 
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         # Parameters that are no coefficients, such as θ, come last and stay as they are.
@@ -211,10 +216,17 @@ class PointInference(Inference):
 class _LikelihoodInference(PointInference):
     _model: LikelihoodModel
 
-    def __init__(self, model: LikelihoodModel, sample: Sample, point: Floats) -> None:
-        super().__init__(model, point)
-        self._sample = sample
-        self._inverse = positive_inverse(model.objective(sample)(point).information)[0]
+    def __init__(self, model: LikelihoodModel, sample: Sample, peak: Peak) -> None:
+        super().__init__(model, peak.point)
+        self._sample, (_, gradient, information) = sample, model.objective(sample)(peak.point)
+        if model.is_separated(peak):
+            # `remainder` takes columns of length 1, where these have a mean square of 1.
+            total = sample.total_weight
+            scaled = gradient / np.sqrt(total), information / total
+            inverse, self.is_infinite = remainder(*scaled, self._to_estimates, total / sample.n)
+            self._inverse = inverse / total
+        else:
+            self._inverse = positive_inverse(information)[0]
 
     @cached_property
     def widened_errors(self) -> Uncertainty | None:
@@ -231,11 +243,14 @@ class _LikelihoodInference(PointInference):
             "HC3 robust standard errors, never below the model's own "
             "(`with se = classical` gives R's)"
         )
-        return Uncertainty(covariance, float(np.median(each_df)), description, each_df=each_df)
+        return Uncertainty(
+            covariance, float(np.median(each_df[~self.is_infinite])), description, each_df=each_df
+        )
 
     @cached_property
     def covariance(self) -> Floats:
-        return self._to_estimates.T @ self._inverse @ self._to_estimates
+        to_finite = np.where(self.is_infinite, np.nan, self._to_estimates)
+        return to_finite.T @ self._inverse @ to_finite
 
     @cached_property
     def influence(self) -> Floats:
