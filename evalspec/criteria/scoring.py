@@ -14,6 +14,7 @@ from evalspec.resampling.samples import Sample
 
 _GRAM_CELLS = 2**22  # Of a batch's Gram matrices.
 _SMALL_CELLS = 2**16  # On fewer, the time goes in Python rather than in NumPy.
+_MANY_PREDICTIONS = 2**20  # To score so many on two threads repays reading the table twice.
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,10 @@ class ScoringJob:
     @property
     def batch(self) -> int:
         """How many folds are fitted at once. It depends on the spec and the data alone."""
-        wanted = (each.batch_size(len(self.sample.rows), self.width) for each in self.learners)
+        rows = len(self.sample.rows)
+        wanted = [each.batch_size(rows, self.width) for each in self.learners]
+        if rows >= _SMALL_CELLS and rows * len(self.learners) >= _MANY_PREDICTIONS:
+            wanted.append(max((each.fits(self.sample) + 1) // 2 for each in self.criteria) or 1)
         coefficients = self.width * max(each.target.width for each in self.learners)
         return min(*wanted, max(1, _GRAM_CELLS // coefficients**2))
 
