@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from operator import call
 from typing import Any, TypeAlias, TypeVar
 
 from evalspec.arrays import blocks
@@ -10,6 +11,8 @@ Result = TypeVar("Result")
 Map: TypeAlias = Callable[[Callable[[slice], Any], list[slice]], Iterable[Any]]
 
 HELPERS: ContextVar[Map] = ContextVar("helpers", default=map)  # A session's workers set it.
+# Calls a function with arguments. A command may have that done by a process that has statsmodels.
+ASIDE: ContextVar[Callable[..., Any]] = ContextVar("aside", default=call)
 PASS = 20  # About how many flops take as long as reading and writing one number.
 _LEAST_FLOPS, _MOST_PARTS = 2**28, 16
 

@@ -1,9 +1,12 @@
-"""Settings for a process that runs evalspec and nothing else. They must precede its imports."""
+"""Starts a process that runs evalspec and nothing else. Its settings must precede its imports."""
 
 import atexit
 import gc
 import os
+import subprocess
 import sys
+
+IDLE_SECONDS = 60.0  # A worker process ends after so long without work.
 
 
 class _Unneeded:
@@ -25,6 +28,27 @@ def prepare_command() -> None:
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     sys.meta_path.insert(0, _Unneeded)
     prepare_process()
+
+
+def is_command() -> bool:
+    return _Unneeded in sys.meta_path
+
+
+def start_worker(library: str = "sys") -> subprocess.Popen[bytes]:
+    """The interpreter of a `workers.processes.Process`, which imports `library` at once."""
+    prepare = prepare_command if is_command() else prepare_process
+    program = (
+        f"from evalspec import startup; startup.{prepare.__name__}()\n"
+        f"import {library}\n"
+        f"from evalspec.workers.processes import serve; serve({os.getpid()}, {IDLE_SECONDS})"
+    )
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", program],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+    )
 
 
 def prepare_process() -> None:

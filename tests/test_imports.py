@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from joblib import cpu_count
 
 AUTOS = Path(__file__).parents[1] / "examples" / "autos.eval"
 HEAVY = {"numba", "sklearn", "matplotlib", "docx", "distributed", "statsmodels.api"}
@@ -40,3 +41,29 @@ def test_what_a_command_hides_from_statsmodels_does_not_break_scikit_learn():
 
     assert done.returncode == 0, done.stderr[-500:]
     assert " polars." not in done.stderr and " formulaic." not in done.stderr
+
+
+@pytest.mark.skipif(cpu_count() < 2, reason="the other process needs a core")
+def test_a_second_process_fits_a_small_table_and_changes_no_byte():
+    spec = "data rows(90); let x = normal(0, 1); let y = normal(x, 1); let w = uniform(1, 2)"
+    spec += "; compare y ~ {1, x}; fit y ~ x with weights = w; fit (y > 0) ~ x"
+    words = ["run", "-e", spec, "--format", "json"]
+    dying = (
+        "import subprocess, sys; from evalspec import cli, startup; pipe = subprocess.PIPE\n"
+        "child = subprocess.Popen([sys.executable, '-V'], stdin=pipe, stdout=pipe)\n"
+        "startup.start_worker = lambda _: child\n"
+        "cli.main()"
+    )
+
+    shared, alone, bereft = (
+        subprocess.run([sys.executable, "-X", "importtime", *each], capture_output=True, check=True)
+        for each in (
+            ["-m", "evalspec", *words],
+            ["-m", "evalspec", *words, "--jobs", "1"],
+            ["-c", dying, *words],
+        )
+    )
+
+    assert shared.stdout == alone.stdout == bereft.stdout
+    imports = [b" statsmodels.regression" in each.stderr for each in (shared, alone, bereft)]
+    assert imports == [False, True, True]

@@ -1,8 +1,10 @@
 """`evalspec render`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from evalspec.cli.ahead import start_ahead
 from evalspec.cli.specs import FORMATS, given_table
 from evalspec.cli.status import MISTAKE, OK, STALE, UNMET, worst
 from evalspec.cli.streams import complain, emit, tell
@@ -40,6 +42,8 @@ def render(
                 _check_copy(document, output, [path for _, path in tables])
             elif in_place and document.page.places:
                 check_output(file)
+            with suppress(EvalspecError):  # The run reports it.
+                start_ahead(document.specs, [*document.inputs(), *(p for _, p in tables)], jobs)
             run = document.run(root, jobs, tables, seed)
             failures = run.failures
             if check:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
 
+from evalspec.cli.ahead import start_ahead
 from evalspec.cli.status import MISTAKE, OK, UNMET
 from evalspec.cli.streams import complain, emit_text, tell, wants_color
 from evalspec.embed.figures import FigureFiles
@@ -111,6 +112,8 @@ def run(
     for path in inputs:
         before_reading(path)
     destination.check([file, *inputs] if file else inputs)
+    if engine == "auto" and not scheduler:
+        start_ahead([spec], inputs, jobs)
 
     from evalspec.report import Report
     from evalspec.session import Session

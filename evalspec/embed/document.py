@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from evalspec.embed.scan import Fence, Page, scan
 from evalspec.errors import EvalspecError, visible
 from evalspec.outputs import write_files
 from evalspec.syntax import decode
+from evalspec.syntax.nodes import Spec
 from evalspec.syntax.parser import with_broken_statements
 
 _DIFF_LINES = 24
@@ -38,11 +40,14 @@ class Document:
     def blocks(self) -> list[Block]:
         return [place.part for place in self.page.places if isinstance(place, Fence)]
 
+    @cached_property
+    def specs(self) -> list[Spec]:
+        return [with_broken_statements(b.source) for b in self.blocks if b.mode != "norun"]
+
     def inputs(self) -> list[Path]:
         """The page, and the tables that it names."""
-        specs = [with_broken_statements(b.source) for b in self.blocks if b.mode != "norun"]
         folder = page_folder(self.path)
-        return [self.path, *(folder / file for spec in specs for file in spec.files)]
+        return [self.path, *(folder / file for spec in self.specs for file in spec.files)]
 
     def run(
         self,

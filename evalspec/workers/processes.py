@@ -4,7 +4,7 @@ It is a new interpreter at the end of two pipes. `multiprocessing` would fork a 
 run the user's script a second time, and loky warns of leaked semaphores when it is stopped early.
 
 Its imports take a second, so it is kept for later sessions, without its data. It ends with its
-parent, or after `IDLE_SECONDS` without work.
+parent, or after `startup.IDLE_SECONDS` without work.
 """
 
 import atexit
@@ -16,42 +16,30 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
 from typing import IO, Any, cast
 from weakref import WeakSet, ref
 
+from evalspec.startup import start_worker
 from evalspec.workers.work import Copy, Work
 
-IDLE_SECONDS = 60.0
 _WATCH_SECONDS = 0.5
 # A process that has run any other code is not kept: the user may edit that code, and reload it.
 _LIBRARIES = sys.stdlib_module_names | {
     *("cloudpickle", "evalspec", "numpy", "pandas", "patsy", "pyarrow", "scipy", "sklearn")
 }
 _SET_BY_SKLEARN = ("KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK")  # On import, in the worker too.
-_PROGRAM = f"""
-import sys
-from evalspec.startup import prepare_process
-prepare_process()
-from {__name__} import serve
-serve(int(sys.argv[1]), float(sys.argv[2]))
-"""
 
 
 class Process:
     """Runs chunks of the work that it last loaded. Any error ends it, with `ChildProcessError`."""
 
-    def __init__(self) -> None:
+    def __init__(self, child: subprocess.Popen[bytes] | None = None) -> None:
         self._surroundings = _surroundings()
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), str(IDLE_SECONDS)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        )
+        self._child = child or start_worker()
         self._pipes = threading.RLock()  # Held from a request to its reply.
         self._loaded: ref[Work] | None = None
         self._may_be_kept = True
@@ -83,6 +71,15 @@ class Process:
             if not self.holds(work):
                 raise ChildProcessError
             return self._ask(cloudpickle.dumps([chunk]))
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """If the process fails, the function runs here, where any error of its own is raised."""
+        work = Work(_called, function)
+        with suppress(ChildProcessError):
+            if copy := work.copy():
+                self.load(work, copy)
+                return self.run(work, arguments)
+        return function(*arguments)
 
     def unload(self, work: Work) -> None:
         with self._pipes:
@@ -120,6 +117,10 @@ class Process:
         except Exception as error:
             self.close()
             raise ChildProcessError from error
+
+
+def _called(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    return function(*arguments)
 
 
 _started = WeakSet[Process]()

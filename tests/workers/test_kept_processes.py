@@ -90,7 +90,7 @@ def test_a_process_that_has_run_a_users_code_ends_with_its_session(tmp_path):
 
 
 def test_a_process_lets_go_of_the_data_and_then_ends_by_itself(monkeypatch, tmp_path):
-    monkeypatch.setattr(processes, "IDLE_SECONDS", 3)
+    monkeypatch.setattr("evalspec.startup.IDLE_SECONDS", 3)
     marker = tmp_path / "freed"
     # The chunk leaves an object in the shared list, which makes a file when it is freed.
     freed = f"type('Freed', (), {{'__del__': lambda _: open({str(marker)!r}, 'w').close()}})()"
