@@ -2,10 +2,10 @@
 
 There is a thread for each core. Threads start at once and share the table, which suits chunks that
 spend their time inside NumPy. Chunks of plain Python wait for each other's interpreter lock, and
-are slower on two threads than on one. So when cores stand idle, and enough work remains to repay
-their start-up, processes for all cores but one start in the background. A thread passes its chunk
-to a process if one is ready, and otherwise runs the chunk itself. Work that is known to hold the
-lock gets its processes at once, and runs only one chunk at a time here.
+are slower on two threads than on one, so only one of them runs here at a time. When cores stand
+idle, and enough work remains to repay their start-up, processes for all cores but one start in the
+background. A thread passes its chunk to a process if one is ready, and otherwise runs the chunk
+itself. Work that is known to hold the lock gets its processes at once.
 """
 
 from __future__ import annotations
@@ -17,16 +17,16 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
 from operator import call
+from pickle import PicklingError
 from threading import Condition, Event, Thread
 from typing import Any
 
 from evalspec.spreading import HELPERS
 from evalspec.workers.pace import GLANCE_SECONDS, Pace
-from evalspec.workers.processes import Process, are_waiting, topped_up
+from evalspec.workers.processes import Process, topped_up
 from evalspec.workers.work import Copy, Work
 
 WORTH_STARTING_SECONDS = 0.3  # Of time that would be saved, were all the cores at work.
-_WORTH_LOADING_SECONDS = 0.04  # The same, where a process is already running.
 _START_SECONDS = 0.7  # About when a process is ready.
 _LOCKED_CORES = 1.3  # Threads that keep fewer busy are no faster than one of them.
 _REHEARSAL_SECONDS = 0.5  # A chunk this quick costs less to run twice than imports to wait for.
@@ -51,10 +51,6 @@ class Cores:
 
     def share(self, work: Callable[[slice], Any], parts: list[slice]) -> Iterator[Any]:
         return self._helpers.map(Work(call, work).run, parts)
-
-    @property
-    def has_process(self) -> bool:
-        return bool(self._processes) or are_waiting()
 
     def processes(self, wanted: int) -> list[Process]:
         """So many live processes, or as many as the system allows."""
@@ -177,12 +173,10 @@ class _Dispatch:
         idle, remaining = self._pace.idle_share, self._pace.of_a_chunk * left
         # If the threads are no faster than one, the others' cores are free for the start-up.
         holds_lock = (1 - idle) * cores.count < _LOCKED_CORES
-        start = 0 if holds_lock else _START_SECONDS
+        start = 0 if holds_lock and not self._pace.is_in_doubt else _START_SECONDS
         at_stake = idle * max(0, remaining - start) + cores.seconds_lost
         wanted = min(cores.count - 1, left - cores.count)  # Each thread has begun a chunk.
-        is_cheap = holds_lock and cores.has_process
-        worth = _WORTH_LOADING_SECONDS if is_cheap else WORTH_STARTING_SECONDS
-        if wanted > 0 and idle and at_stake >= worth:
+        if wanted > 0 and idle and at_stake >= WORTH_STARTING_SECONDS:
             self._start_processes(wanted, holds_lock)
 
     def _start_processes(self, wanted: int, holds_lock: bool) -> None:
@@ -190,6 +184,8 @@ class _Dispatch:
             copy = self._work.copy()
         except RuntimeError:  # A thread filled a cache meanwhile; the next turn tries again.
             return
+        except (PicklingError, TypeError):  # A user's estimator may hold a lock or a connection.
+            copy = None
         self._may_start_processes = False
         if copy is None:
             return
@@ -205,7 +201,8 @@ class _Dispatch:
         """Makes a process ready, and takes the data back from it when the work is over."""
         with suppress(ChildProcessError):
             process.load(self._work, copy)
-            if copy.modules not in process.rehearsed:
+            is_wasted = last < self._next and self._pace.of_a_chunk > _REHEARSAL_SECONDS
+            if copy.modules not in process.rehearsed and not is_wasted:
                 self._rehearse(process, last)
                 process.rehearsed.add(copy.modules)
         self._make_room(process)

@@ -32,7 +32,7 @@ class Pace:
         self._begin_trial()
 
     def review(self, left: int) -> None:
-        if self.is_jammed and not self._is_judged:
+        if self.is_in_doubt:
             self._confirm_jam()
         elif not self._is_judged and left > 2 * self._cores:
             self._look_for_jam()
@@ -40,6 +40,11 @@ class Pace:
         if not self._is_settled and (self.done > self._cores or self.seconds > _SETTLING_SECONDS):
             self._is_settled = True
             self._begin_trial()
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a jam is suspected, and not yet confirmed."""
+        return self.is_jammed and not self._is_judged
 
     @property
     def seconds(self) -> float:

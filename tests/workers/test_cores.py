@@ -96,6 +96,12 @@ def test_work_too_large_to_copy_stays_on_threads(two, monkeypatch):
     assert list(two.map(tasks.nap, 0.02, range(20), "")) == list(range(20))
 
 
+def test_work_that_cannot_be_copied_stays_on_threads(two):
+    found = two.map(tasks.fail_at, threading.Lock(), range(9), "", python_seconds=60)
+
+    assert list(found) == list(range(9))
+
+
 def test_a_process_serves_later_work_with_that_works_own_data(two, tmp_path):
     first, second = ((os.getpid(), tmp_path / name, False) for name in "ab")
 
