@@ -7,6 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered, sums_by, take_rows
 from evalspec.design.encoding import Design, Encoding
+from evalspec.design.indicators import FactoredMatrix
 from evalspec.design.matrix import Matrix
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values
@@ -31,11 +32,6 @@ class Moved:
         found = unmoved.take(self.positions, axis=-1)
         found += slopes[self.columns].T @ self.moves.T
         return found.T
-
-    def __getitem__(self, place: tuple[slice, int]) -> Floats:
-        """One column."""
-        found = self.matrix.values[:, place[1]].take(self.positions)
-        return (found + self.moves @ (self.columns == place[1]))[place[0]]
 
     def run_sums(self, pulls: Floats, runs: list[slice]) -> Floats:
         # The runs are copies of the same rows, so their own columns are read once for all.
@@ -69,7 +65,9 @@ def moved(
     columns, own = found
     new = own.on(inputs, len(positions))
     for index, column in enumerate(columns):
-        new.values[:, index] -= matrix.values[:, column].take(positions)
+        new.values[:, index] -= own.values[:, column].take(positions)
+    if isinstance(matrix, FactoredMatrix):
+        columns = np.flatnonzero(~matrix.is_indicator)[columns]
     values: Any = Moved(matrix, positions, columns, new.values)
     unseen = new.unseen | matrix.unseen[positions]
     return replace(matrix, values=values, offset=new.offset, unseen=unseen)
@@ -82,16 +80,22 @@ def columns_touched(changed: frozenset[str], *matrices: Matrix) -> int | None:
 
 
 def touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | None:
-    """The columns of the terms that change and of their margins, and how to build just them."""
+    """The columns of the terms that change and of their margins, and how to build just them.
+
+    Beside unbuilt categories, they are numbered among the other columns.
+    """
     return matrix.sample.cache.get((matrix, changed), lambda: _touched(matrix, changed))
 
 
 def _touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | None:
     encoding, design = matrix.encoding, matrix.encoding.design
-    if not design.has_all_margins or not isinstance(matrix.values, np.ndarray):
+    if not design.has_all_margins:
         return None
     made_from = matrix.sample.cache.get((matrix, "made from"), lambda: _made_from(design))
     moving = {key for key, own in made_from.items() if not own.isdisjoint(changed)}
+    if isinstance(matrix, FactoredMatrix):
+        is_moved = any(each.factors[0].key in moving for each in matrix.terms)
+        return None if is_moved else touched(matrix.others, changed)
     factors = {
         f.key for t in design.terms if any(f.key in moving for f in t.factors) for f in t.factors
     }

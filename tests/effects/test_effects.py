@@ -215,6 +215,8 @@ def test_refusals(spec, said):
         "count ~ x * z + kind + w + factor(fold) + absorb(g + t) as poisson",
         "fold ~ x * z + kind + w + factor(g) as ordinal",
         "count ~ x + z + kind + factor(fold) + zero(x + w + kind) as zip",
+        "event ~ x * z + kind + w + factor(fold) + (1 + x | g)",
+        "count ~ s(x) + z + kind + w + factor(fold) as poisson",
         "Surv(amount, event) ~ x + z + w + factor(fold) + strata(kind)",
     ],
 )
@@ -229,6 +231,24 @@ def test_building_only_the_changed_terms_gives_what_building_all_does(model, mon
     pd.testing.assert_frame_equal(quick.table, plain.table, rtol=1e-6)
     for name, curve in plain.curves.items():
         pd.testing.assert_frame_equal(quick.curves[name], curve, rtol=1e-6)
+
+
+@pytest.mark.parametrize("rest", ["as ordinal", "+ (1 | g)", "+ s(u)"])
+def test_so_it_does_beside_a_category_whose_columns_are_not_built(rest, monkeypatch):
+    rng, rows = np.random.default_rng(0), np.arange(1500)
+    table = pd.DataFrame(rng.normal(size=(1500, 5)), columns=list("abcdu"))
+    table = table.assign(y=rng.integers(3, size=1500), site=rows % 101, g=rows % 7)
+    spec, moved, found = (
+        f"fit y ~ factor(site) + a + b + c + d {rest}; effects b",
+        changes.Moved,
+        [],
+    )
+    monkeypatch.setattr(moved, "nbytes", property(lambda own: found.append(own) or 0))
+    quick = last(spec, table)
+    monkeypatch.setattr(changes, "_touched", lambda *given: None)
+
+    assert found and quick.table.se.notna().all()
+    pd.testing.assert_frame_equal(quick.table, last(spec, table).table, rtol=1e-6)
 
 
 def firms(count):

@@ -120,7 +120,8 @@ class LinearInference(Inference):
         else:
             pulls = fit.rates(eta[:, 0], matrix.offset) * weights
             sums = run_sums(matrix.values, pulls[:, None], runs)[:, None]
-        written = sums @ self._from_columns  # Runs × classes × predictors × estimates of each.
+        # Runs × classes × predictors × estimates of each.
+        written = np.tensordot(sums, self._from_columns, 1)
         return written.reshape(*sums.shape[:2], -1).transpose(2, 0, 1)
 
     @cached_property

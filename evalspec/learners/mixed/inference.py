@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, is_nested
+from evalspec.design.changes import run_sums
 from evalspec.errors import listed
 from evalspec.learners.inference import GroupVariances, Inference
 from evalspec.learners.mixed.adequacy import Adequacy
@@ -93,9 +94,13 @@ class MixedInference(Inference):
         if fit.target.transform or fit.target.family.link.is_power:
             return None
         x, rates = fit.rates(rows)
-        sums = np.array([(weights[run] * rates[run]) @ x[run] for run in runs])
-        in_basis = sums @ fit.problem.to_columns
-        return np.asarray(np.linalg.solve(self._to_written, in_basis.T))[..., None]
+        sums = run_sums(x, (weights * rates)[:, None], runs)[:, 0]
+        return (self._from_columns @ sums.T)[..., None]
+
+    @cached_property
+    def _from_columns(self) -> Floats:
+        """Takes a gradient in the matrix's columns to one in the estimates."""
+        return np.asarray(np.linalg.solve(self._to_written, self._fit.problem.to_columns.T))
 
     @cached_property
     def _errors(self) -> PredictionErrors:

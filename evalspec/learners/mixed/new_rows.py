@@ -29,7 +29,7 @@ class PredictionErrors:
 
     def variances(self, rows: NewRows) -> GroupVariances:
         fit, link = self.fit, self.fit.target.family.link
-        matrix = fit.fixed.matrix.on(rows.inputs, rows.n)
+        matrix = rows.columns_of(fit.fixed.matrix)
         linear = matrix.values @ fit.fixed.slopes[0] + (
             0 if matrix.offset is None else matrix.offset
         )

@@ -112,15 +112,18 @@ class MixedPredictor(Fit):
     def predict(self, rows: NewRows) -> Prediction:
         return self.predict_with(self.fixed.slopes[0], rows)
 
+    def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
+        return None if self.target.family.link.is_power else self.fixed.columns_rebuilt(changed)
+
     def predict_with(self, slopes: Floats, rows: NewRows) -> Prediction:
-        matrix = self._predictor.predicting.on(rows.inputs, rows.n)
+        matrix = rows.columns_of(self._predictor.predicting)
         linear = matrix.values @ slopes + (0 if matrix.offset is None else matrix.offset)
         placed = [each.place(rows) for each in self.problem.groupings]
         return self._prediction(linear, placed, matrix.unseen)
 
     def rates(self, rows: NewRows) -> tuple[Floats, Floats]:
         """The rows' fixed columns, and how fast each one's prediction rises with its predictor."""
-        matrix = self.fixed.matrix.on(rows.inputs, rows.n)
+        matrix = rows.columns_of(self.fixed.matrix)
         linear = matrix.values @ self.fixed.slopes[0]
         linear += 0 if matrix.offset is None else matrix.offset
         placed = [each.place(rows) for each in self.problem.groupings]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.design.changes import run_sums
 from evalspec.design.encoding import Design
 from evalspec.factored import Factored, mixed
 from evalspec.learners.fit import Coefficients, Fit, Remark
@@ -67,11 +68,18 @@ class SmoothFit(ExtendedFit):
         return self.predict_by(self.solution.coefficients, rows)
 
     def predict_by(self, coefficients: Floats, rows: NewRows) -> Prediction:
-        built = self.predicting.on(rows.inputs, rows.n)
+        linear = self.linear_by(coefficients, rows)
+        return self.prediction(self._mean(linear[None]), rows.columns_of(self.predicting).unseen)
+
+    def linear_by(self, coefficients: Floats, rows: NewRows) -> Floats:
+        built = rows.columns_of(self.predicting)
         linear = built.values @ self.smooths.slopes(coefficients)
         linear += self._curves(coefficients, self.smooths.lines(rows))
-        linear += 0 if built.offset is None else built.offset
-        return self.prediction(self._mean(linear[None]), built.unseen)
+        return linear if built.offset is None else linear + built.offset
+
+    def columns_rebuilt(self, changed: frozenset[str]) -> int | None:
+        straight = super().columns_rebuilt(changed)
+        return straight and straight + max(each.spline.width for each in self.smooths.each)
 
     def _curves(self, coefficients: Floats, values: list[Floats]) -> Floats:
         pairs = zip(self.smooths.each, values, strict=True)
@@ -196,9 +204,15 @@ class SmoothInference(ExtendedInference):
         fit, link = self._fit, self._fit.target.family.link
         if fit.target.transform:
             return None
-        built = fit.matrix.on(rows.inputs, rows.n)
-        x = fit.smooths.columns(built.values, fit.smooths.lines(rows))
-        eta = x @ fit.solution.coefficients + (0 if built.offset is None else built.offset)
-        pulls = weights * link.slope(eta, link.inverse(eta))
-        sums = np.column_stack([pulls[run] @ x[run] for run in runs])
-        return np.asarray(np.linalg.solve(self._to_written, sums))[..., None]
+        eta, smooths = fit.linear_by(fit.solution.coefficients, rows), fit.smooths
+        pulls = (weights * link.slope(eta, link.inverse(eta)))[:, None]
+        sums = [
+            run_sums(rows.columns_of(fit.predicting).values, pulls, runs)[..., smooths.ordinary]
+        ]
+        for each, x in zip(smooths.each, smooths.lines(rows), strict=True):
+            sums.append(run_sums(each.spline.columns(x).T, pulls, runs))
+        return (self._from_written @ np.concatenate(sums, axis=-1)[:, 0].T)[..., None]
+
+    @cached_property
+    def _from_written(self) -> Floats:
+        return np.linalg.inv(self._to_written).astype(float, copy=False)
