@@ -27,7 +27,8 @@ def start_ahead(specs: Sequence[nodes.Spec], tables: Sequence[Path], jobs: int |
     calls = (node for each in statements for node in each.walk() if isinstance(node, nodes.Call))
     boosts = any(call.name.text == "boost" for call in calls)
     with suppress(OSError):
-        if not has_model or sum(path.stat().st_size for path in tables) > _SMALL_BYTES:
+        size = sum(path.stat().st_size for path in tables)
+        if not has_model or (size > _SMALL_BYTES and not boosts):
             return
         library = "sklearn.ensemble" if boosts else "statsmodels.regression.linear_model"
         child, _has_started = startup.start_worker(library), True

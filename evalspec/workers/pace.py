@@ -9,7 +9,9 @@ TRIAL_SECONDS = 0.06  # How long the threads run before their pace is judged.
 _SETTLING_SECONDS = 2.0  # The most that they run before that trial begins.
 _BUSY_ENOUGH = 0.85  # Threads that keep this share of the cores busy gain nothing from processes.
 GLANCE_SECONDS = 0.015  # Long enough to count their switches.
-_JAMMED_SWITCHES = 12_000  # In a second. Each costs tens of microseconds.
+# In a second. A false alarm costs a short job a tenth of its time, so that needs a clearer sign.
+_MANY_SWITCHES, _VERY_MANY_SWITCHES = 12_000, 32_000
+_SHORT_SECONDS = 0.7
 _LEAST_GAIN = 1.15  # Of all the threads over one.
 
 
@@ -35,7 +37,7 @@ class Pace:
         if self.is_in_doubt:
             self._confirm_jam()
         elif not self._is_judged and left > 2 * self._cores:
-            self._look_for_jam()
+            self._look_for_jam(left)
         # The first chunks wait for imports and shared work, which a process would only repeat.
         if not self._is_settled and (self.done > self._cores or self.seconds > _SETTLING_SECONDS):
             self._is_settled = True
@@ -71,9 +73,11 @@ class Pace:
         self._started, self._cpu_at_start = time.monotonic(), time.process_time()
         self._done_at_start = self.done
 
-    def _look_for_jam(self) -> None:
+    def _look_for_jam(self, left: int) -> None:
         if (seconds := time.monotonic() - self._glanced) > GLANCE_SECONDS:
-            self.is_jammed = _switches() - self._switches > _JAMMED_SWITCHES * seconds
+            is_short = self.of_a_chunk * left < _SHORT_SECONDS
+            most = _VERY_MANY_SWITCHES if is_short else _MANY_SWITCHES
+            self.is_jammed = _switches() - self._switches > most * seconds
             self._glanced, self._switches = time.monotonic(), _switches()
 
     def _confirm_jam(self) -> None:

@@ -141,10 +141,6 @@ def topped_up(held: list[Process], wanted: int) -> list[Process]:
     return usable
 
 
-def are_waiting() -> bool:
-    return any(process.is_usable for process in _kept[-1:])
-
-
 def _surroundings() -> tuple[object, ...]:
     """What a process takes from its parent as it starts."""
     variables = {name: value for name, value in os.environ.items() if name not in _SET_BY_SKLEARN}

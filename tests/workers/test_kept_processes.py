@@ -72,7 +72,7 @@ def test_the_next_session_has_the_same_process_and_one_beside_it_another(tmp_pat
 def test_a_process_is_ended_when_its_surroundings_have_changed(tmp_path, monkeypatch, change):
     [first] = processes.topped_up([], 1)
     first.release()
-    assert processes.are_waiting()
+    assert first.is_usable
     match change:
         case "directory":
             monkeypatch.chdir(tmp_path)
@@ -116,9 +116,9 @@ def test_a_process_lets_go_of_the_data_and_then_ends_by_itself(monkeypatch, tmp_
         "os._exit(0)",
         """
 if not (fork := os.fork()):
-    assert not processes.are_waiting()
+    assert not kept.is_usable
     sys.exit()
-assert os.waitpid(fork, 0)[1] == 0 and processes.are_waiting()
+assert os.waitpid(fork, 0)[1] == 0 and kept.is_usable
 """,
     ],
 )
