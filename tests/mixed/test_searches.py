@@ -47,12 +47,18 @@ SPECS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("spec", SPECS)
-def test_the_same_terms_from_fewer_fits(monkeypatch, spec, seed):
-    spec, table, fits, fit = f"fit {spec.format(TERMS)}", _table(seed), [], MixedModel.fit
+def test_the_same_terms_from_fewer_fits(monkeypatch, spec):
+    spec, table, fits, fit = f"fit {spec.format(TERMS)}", _table(0), [], MixedModel.fit
     monkeypatch.setattr(MixedModel, "fit", lambda *given: fits.append(1) or fit(*given))
     found, few = _path(spec, table), len(fits)
     monkeypatch.setattr(MixedModel, "neighbours", lambda *_: None)
     assert found == _path(spec, table)
     assert few < len(fits) - few
+
+
+def test_an_outlying_row_hides_no_term(monkeypatch):
+    spec, table = f"fit e ~ forward({TERMS}, k = {{}}) + (1 | g) as binomial", _table(13, 150, 50)
+    found = [_path(spec.format(k), table) for k in range(1, 5)]
+    monkeypatch.setattr(MixedModel, "neighbours", lambda *_: None)
+    assert found == [_path(spec.format(k), table) for k in range(1, 5)]

@@ -15,6 +15,8 @@ from evalspec.solvers.mixed.search import Objective
 _MARGIN = 4  # Times the promise, which is twice the fall that a parabola would give.
 _SHORT = 0.3  # Of a standard deviation. After a longer step, the deviance is no parabola.
 _STEADY = 0.75  # Where the curvature has fallen below this share, the promise is no guide.
+# Of a linear predictor. One outlying row can hold a longer step back, and then cease to matter.
+_NEAR = 0.5
 _EDGE = 1e-3  # The slope at so small a standard deviation says whether it would leave zero.
 _SAME = 1e-4  # Deviances so close may be in either order.
 
@@ -56,6 +58,7 @@ class _Moves:
         is_root = np.r_[solution.system.identity, np.ones(count - free.sum())] > 0
         self._edges = np.flatnonzero(is_root & (np.abs(own) < _EDGE))
         own[self._edges] = _EDGE
+        self._x = None if fit.target.family.is_least_squares else x
         self._point = np.r_[own, np.zeros(len(x))]
         self._objective, self._hessian = solution.widened(x, self._point)
         self._gradient = self._objective(self._point)[1]
@@ -79,6 +82,8 @@ class _Moves:
         following[free] = np.linalg.solve(inner, gradient[free])
         is_steady = (gradient - self._gradient) @ step > _STEADY * step @ self._hessian @ step
         is_short = (np.abs(step[:count]) + np.abs(following[:count]) <= _SHORT * self._scales).all()
+        if size > 0 and self._x is not None:
+            is_short &= np.abs(step[count:] @ self._x).max() < _NEAR
         if not (is_steady and is_short and (gradient[self._edges] >= 0).all()):
             return size, -np.inf, most
         slack = _MARGIN * abs(following @ gradient) + _EDGE * gradient[self._edges].sum()
