@@ -16,6 +16,7 @@ from speed.job import Check, Job, Peer, RPeer, Spec, Stopwatch
 FIXED = "x1 + x2 + x3 + x4"
 INTERCEPT, SLOPE = f"{FIXED} + (1 | g)", f"{FIXED} + (x1 | g)"
 CROSSED = f"{INTERCEPT} + (1 | h)"
+LEVELS = f"{FIXED} + factor(h) + (1 | g)"
 TOLERANCE = 2e-3  # lme4's and mixedlm's searches stop at about three digits.
 
 
@@ -130,6 +131,14 @@ JOBS = (
     _fit("mixed-fit-logistic", f"event ~ {INTERCEPT}"),
     _fit("mixed-fit-negbin", f"count ~ {INTERCEPT}"),
     _fit("mixed-fit-wide", f"y ~ {CROSSED}", (70_000, 3_000, 1_000)),
+    Job(
+        "mixed-fit-levels",
+        "20,000 rows, 1,000 groups, 300 levels",
+        partial(grouped, 20_000, 1_000, 300),
+        Spec(f"fit y ~ {LEVELS}"),
+        (RPeer("lme4", f"fixef(lmer(y ~ {LEVELS}, d))", ("lme4",)),),
+        TOLERANCE,
+    ),
     *(
         Check(name, words, partial(_memory, formula, size), " GB", most=2)
         for name, words, formula, size in [
