@@ -101,6 +101,13 @@ JOBS = (
         most=1,
     ),
     _time(
+        "effects-wide-mixed",
+        "5,000 rows, 100 predictors",
+        partial(data.survey, 5000, 100),
+        "fit y ~ x1..x100 + (1 | clinic); effects",
+        most=1.5,
+    ),
+    _time(
         "per-forecast",
         "200 series of 1,000 times",
         lambda: data.regression(200_000, 1).eval("shop = index % 200").eval("t = index // 200"),
