@@ -13,6 +13,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints, blocks, sums_by, take_rows
 
 _CELLS = 2**20  # Of a part that is built.
+_CROWDED = 0.05  # A share of cells. With more in use, to pair each row's own is the slower way.
 _SMALL = 2**23  # Cells. An operator's sums that are no more are quicker built once.
 
 
@@ -190,6 +191,8 @@ def selected(values: Floats, columns: Ints | slice) -> Any:
 
 def beside(parts: Sequence[Floats]) -> Any:
     """The columns of them all."""
+    if len(parts) == 1:
+        return parts[0]
     if not any(isinstance(each, Factored) for each in parts):
         return np.vstack([each.T for each in parts]).T
     from scipy.sparse import block_diag, csr_array, eye_array, hstack
@@ -228,7 +231,7 @@ def row_squares(values: Floats) -> Floats:
     """Each row's sum of squares."""
     if not isinstance(values, Factored):
         return np.asarray(np.einsum("ij,ij->i", values, values))
-    if _is_operator(values.sparse):
+    if _is_operator(values.sparse) or values.sparse.nnz > _CROWDED * np.prod(values.shape):
         return np.sum([row_squares(each) for each in column_blocks(values)], axis=0)
     right = np.eye(values.shape[1]) if values.right is None else values.right
     return row_forms(replace(values, right=None), right @ right.T)

@@ -59,9 +59,9 @@ class Newton:
         current, cleared = Solution(start.coefficients[None], start.theta), False
         step_length, information = np.inf, None
         for count in range(1, _MOST_STEPS):
-            score, fresh = self.derivatives(current, self.weights[None], information is None)
+            score, fresh = self._system(current, self.weights[None], information is None)
             information = fresh if information is None else information
-            step = _solve(information, score).reshape(current.coefficients.shape)
+            step = self._steps(information, score).reshape(current.coefficients.shape)
             earlier = step_length
             step_length = np.linalg.norm(step) / self._unit
             is_long = step_length > _NEAR**2
@@ -71,7 +71,9 @@ class Newton:
                 theta, change = thetas.step(current.theta, mu, slice(None))
                 current, step_length = replace(current, theta=theta), max(step_length, change[0])
             settled = step_length < _SETTLED or (count > _PATIENCE and step_length < 1e3 * _SETTLED)
-            suspect = count == _PATIENCE or (settled and not is_regular(information, _FLAT)[0])
+            suspect = count == _PATIENCE or (
+                settled and not self._is_regular(information, _FLAT)[0]
+            )
             if suspect and not cleared:
                 if is_separated(self.family, self.q, self.y, (step[0], current.coefficients[0])):
                     return Solution(current.coefficients[0], current.theta, separated=True)
@@ -108,11 +110,11 @@ class Newton:
         is_exact = self.family.observes_information and thetas is None
         for done in range(0 if start.separated else 2 * _PATIENCE):
             if information is None or is_stale:
-                score, information = self.derivatives(at, weights)
+                score, information = self._system(at, weights)
             else:
                 is_exact &= not done
-                score = self.derivatives(at, weights, informs=False)[0]
-            step = _solve(information, score)
+                score = self._system(at, weights, informs=False)[0]
+            step = self._steps(information, score)
             coefficients[active] += step.reshape(len(active), *start.coefficients.shape)
             earlier, lengths = lengths, np.linalg.norm(step, axis=1) / self._unit
             if thetas is not None and theta is not None:
@@ -123,7 +125,7 @@ class Newton:
             rate = np.minimum(1, lengths / earlier) if done or approaches else 1
             settled = lengths * rate ** (1 + is_exact) < _SETTLED_REFIT
             ended = active[settled]
-            solved[ended] = is_regular(information[settled], 1e3 * _FLAT)
+            solved[ended] = self._is_regular(information[settled], 1e3 * _FLAT)
             if self.family.link.is_power:  # The score may have roots at negative means too.
                 is_negative = self.predictors(coefficients[ended])[:, 0] <= 0
                 solved[ended] &= ~(is_negative & (weights[settled] > 0)).any(axis=1)
@@ -179,6 +181,16 @@ class Newton:
     def _in_single_precision(self) -> "Newton":
         offset = None if self.offset is None else _single(self.offset)
         return Newton(_single(self.q), _single(self.y), offset, self.weights, self.family)
+
+    def _system(self, at: Solution, weights: Floats, informs: bool = True) -> tuple[Floats, Floats]:
+        """The `derivatives`, with each information in whatever form the next two methods take."""
+        return self.derivatives(at, weights, informs)
+
+    def _steps(self, information: Floats, score: Floats) -> Floats:
+        return _solve(information, score)
+
+    def _is_regular(self, information: Floats, least: float) -> Bools:
+        return is_regular(information, least)
 
     def _is_stale(self, lengths: Floats, earlier: Floats) -> bool:
         """Whether new information matrices would repay their cost, after steps of these lengths."""

@@ -23,7 +23,7 @@ def is_separated(family: Distribution, q: Floats, y: Floats, guesses: Sequence[F
     if isinstance(q, Factored):
         from scipy.sparse import hstack
 
-        guesses = [each.ravel() if q.right is None else q.right @ each.ravel() for each in guesses]
+        guesses = [each if q.right is None else each @ q.right.T for each in guesses]
         q = hstack([q.sparse, q.dense], "csr")
     gains = _gains(family, q / abs(q).max(), y)
     if any(_separates(gains @ guess.ravel()) for guess in guesses):
@@ -54,6 +54,10 @@ def _leads(q: Floats, own: Ints, classes: int) -> Any:
     from scipy import sparse
 
     rows, others = np.nonzero(own[:, None] != np.arange(classes))
+    if sparse.issparse(q):
+        signs = ((own[rows] == each) * 1.0 - (others == each) for each in range(1, classes))
+        picked = q[rows]
+        return sparse.hstack([sparse.diags_array(each) @ picked for each in signs], "csr")
     rank = q.shape[1]
     places = np.stack([own[rows], others], axis=1)[..., None] * rank + np.arange(rank)
     values, starts = np.hstack([q, -q])[rows], 2 * rank * np.arange(len(rows) + 1)

@@ -51,6 +51,7 @@ MODELS = [
     "Surv(t, e) ~ {}",
     "grade ~ {} as ordinal",
     "k ~ {} as zip",
+    "grade ~ {} as multinomial",
     "spread ~ {} as zinb",
     "y ~ {} as quantile(0.4137)",
 ]
@@ -116,7 +117,7 @@ def test_a_fit_and_its_errors(agree, model, rest):
     [
         "beds + x + clinic",
         "clinic + beds + x",
-        "doctor + x + clinic + offset(log(z))",
+        "doctor + x + clinic",
         "clinic",
         "{x, x + clinic, clinic + x + z}",
     ],
@@ -133,7 +134,9 @@ def test_other_terms_beside_it(agree, model, terms):
         "Surv(t, e) ~ x + clinic + strata(clinic)",
         "Surv(t, e) ~ 0 + x + clinic + strata(team) with weights = w",
         'Surv(t, e) ~ x + clinic\npredict x = 1, clinic = "c02" with at = 1',
-        "spread ~ x + clinic as zip",
+        "Surv(t, e) ~ x + clinic + offset(log(z))",
+        "spread ~ x + clinic + offset(log(z)) as zip",
+        "grade ~ doctor + x + clinic as multinomial with group = team",
         "k ~ x + zero(x + clinic) as zip",
         "grade ~ x + clinic as ordinal(cloglog)",
     ],
@@ -153,7 +156,7 @@ def test_resamples(agree, model):
     agree(f"bootstrap coef from {model.format('x + clinic')} with reps = 30", rel=2e-3)
 
 
-@pytest.mark.parametrize("model", MODELS[:3])
+@pytest.mark.parametrize("model", MODELS[:4])
 @pytest.mark.parametrize("level", ["c00", "c05"])
 def test_a_level_without_events(agree, model, level):
     table = TABLE.copy()

@@ -7,7 +7,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.design.changes import run_sums
 from evalspec.expressions import tree
-from evalspec.factored import Factored
+from evalspec.factored import Factored, beside, mixed
 from evalspec.learners.inference import Inference, WorkingRegression
 from evalspec.learners.linear.filled import fill_errors
 from evalspec.learners.linear.predictor import LinearPredictor
@@ -50,8 +50,8 @@ class LinearInference(Inference):
     @cached_property
     def influence(self) -> Floats:
         q = self._space.orthonormal()
-        scores = (self.score_residuals[:, :, None] * q[:, None]).reshape(len(q), -1)
-        return scores @ (self._inverse_information @ self._to_written)
+        scores = beside([q * each[:, None] for each in self.score_residuals.T])
+        return mixed(scores, self._inverse_information @ self._to_written)
 
     @property
     def has_influence(self) -> bool:
@@ -106,7 +106,8 @@ class LinearInference(Inference):
         steps = np.linalg.solve(self._to_written.T, (estimates - self.estimates).T).T
         moves = steps.reshape(len(steps), len(fit.slopes), -1) @ self._space.basis.to_columns.T
         matrix = rows.columns_of(fit.matrix)
-        eta = np.tensordot(fit.slopes + moves, matrix.values.T, 1)
+        slopes = (fit.slopes + moves).reshape(-1, moves.shape[-1])
+        eta = (slopes @ matrix.values.T).reshape(*moves.shape[:2], rows.n)
         return fit.target.family.mean(eta if matrix.offset is None else eta + matrix.offset)
 
     def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.factored import built
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.space import Space
 from evalspec.resampling.batches import Batch
@@ -83,7 +84,7 @@ class Linearised:
         if batch.has_single_rows and self.family.predictors == 1:
             squares = self.newton.grams.weighted(counts * scores[:, 0] ** 2)
         else:
-            by_column = scores[:, :, None] * self.q.T
+            by_column = scores[:, :, None] * built(self.q).T
             squares = batch.squares(by_column.reshape(len(batch), -1, len(self.q)))
         sides = np.linalg.pinv(np.nan_to_num(information), hermitian=True) @ self.to_reported
         return np.sqrt((sides * (squares @ sides)).sum(axis=1))

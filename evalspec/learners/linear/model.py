@@ -8,6 +8,7 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
+from evalspec.design.indicators import unbuilt_terms
 from evalspec.design.terms import Factor
 from evalspec.errors import FitError, counted
 from evalspec.learners.fit import Fit
@@ -41,6 +42,12 @@ class Model(Learner):
     @property
     def is_by_moments(self) -> bool:
         return self.is_batched and self.target.family.is_least_squares
+
+    @cached_property
+    def unbuilt(self) -> int:
+        """The columns that stay sparse. With one predictor, they would be absorbed instead."""
+        suits = self.engine == "auto" and self.target.family.predictors > 1
+        return sum(unbuilt_terms(self.design).values()) if suits else 0
 
     def fit(self, sample: Sample) -> Fit:
         space = self._shared_space(sample) if sample.parent is None else None
@@ -80,13 +87,13 @@ class Model(Learner):
         assert isinstance(fit, LinearFit)
         if fit.separated or not len(fit.kept):
             return Shortcuts()
-        space = space_for(self.design, fit.sample)
+        space = space_for(self.design, fit.sample, bool(self.unbuilt))
         has_one_matrix = self.design.is_shared and self.is_by_moments
         solver = space.least_squares(self.target) if has_one_matrix else None
         return LinearShortcuts(Linearised(space, fit), units, solver)
 
     def shares_work(self, rows: int) -> bool:
-        return self.is_batched
+        return self.is_batched and not self.unbuilt
 
     @property
     def shared_moments(self) -> Design | None:
@@ -94,7 +101,7 @@ class Model(Learner):
         return self.pool if self.is_by_moments else None
 
     def batch_size(self, rows: int, width: int) -> int:
-        if self.engine != "auto":
+        if self.engine != "auto" or self.unbuilt:
             return 1
         if self.is_by_moments:
             return moments_batch_size(rows, width)
@@ -106,14 +113,16 @@ class Model(Learner):
         return batch_size(4 * rows)
 
     def least_cells(self, rows: int, width: int) -> int:
-        cells = newton_cells(rows, width, self.target.family.predictors)
+        cells = newton_cells(rows, width, self.target.family.predictors) - 2 * rows * self.unbuilt
         if self.target.family.is_least_squares:  # It does without the basis, but has more squares.
             cells += 5 * min(rows, width) ** 2 - rows * width
         return cells
 
     def fit_alone(self, sample: Sample) -> LinearFit:
         """The plain path: every term is learned from the sample, and no work is shared."""
-        return fit_space(space_for(self.design, sample), self.target, self.engine)
+        return fit_space(
+            space_for(self.design, sample, bool(self.unbuilt)), self.target, self.engine
+        )
 
     def _shared_space(self, sample: Sample) -> Space | None:
         """The space built once from all rows, where that changes no sample's fit."""
@@ -121,7 +130,7 @@ class Model(Learner):
             return None
         root = sample.root
         part = root.cache.get(self, lambda: self._within_pool(root))
-        return part or space_if_any(self.design, root)
+        return part or space_if_any(self.design, root, bool(self.unbuilt))
 
     def _within_pool(self, root: Sample) -> Space | None:
         pool = space_if_any(self.pool, root) if self.pool else None
@@ -130,13 +139,14 @@ class Model(Learner):
         return pool.within(pool.matrix.encoding.columns_of(self.design.terms))
 
 
-def space_if_any(design: Design, root: Sample) -> Space | None:
+def space_if_any(design: Design, root: Sample, is_factored: bool = False) -> Space | None:
     def attempt() -> bool:
         with suppress(FitError):
-            return bool(space_for(design, root))
+            return bool(space_for(design, root, is_factored))
         return False
 
-    return space_for(design, root) if root.cache.get(("usable", design.key), attempt) else None
+    is_usable = root.cache.get(("usable", design.key), attempt)
+    return space_for(design, root, is_factored) if is_usable else None
 
 
 def fit_space(space: Space, target: GlmTarget, engine: str = "auto") -> LinearFit:

@@ -33,4 +33,4 @@ def _can_pool(model: Model) -> bool:
     design = model.design
     families = {factor.family for factor in design.factors}
     is_tidy = design.has_all_margins and len(families) == len(design.factors)
-    return is_tidy and design.is_shared and not design.frozen
+    return is_tidy and design.is_shared and not (design.frozen or model.unbuilt)

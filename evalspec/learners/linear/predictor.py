@@ -11,6 +11,7 @@ from evalspec.design.changes import columns_touched
 from evalspec.design.encoding import Design
 from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix
+from evalspec.factored import Factored
 from evalspec.learners.fit import Coefficients, Fit, Likelihood
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.sparse_levels import (
@@ -220,6 +221,8 @@ def predictions(matrix: Matrix, target: GlmTarget, slopes: Floats, rows: RowSets
 
 def _products(slopes: Floats, values: Floats, rows: RowSets) -> Floats:
     """Returns each fit's linear predictors on its set of rows, as predictors × rows."""
+    if isinstance(values, Factored):
+        return np.hstack([each @ values[rows[index]].T for index, each in enumerate(slopes)])
     if len(rows.positions) * 4 > len(rows) * len(values):
         # The sets cover so much of the table that picking rows costs more than it saves.
         every = slopes.transpose(1, 0, 2) @ values.T

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.indicators import FactoredMatrix
+from evalspec.design.indicators import FactoredMatrix, factored_matrix_for
 from evalspec.design.matrix import Matrix, matrix_for
 from evalspec.learners.linear import with_statsmodels
 from evalspec.learners.linear.glm import GlmTarget
@@ -16,7 +16,9 @@ from evalspec.resampling.samples import Sample
 from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.factored_basis import FactoredBasis, FactoredNewton
 from evalspec.solvers.least_squares import LeastSquares
-from evalspec.solvers.newton import Newton
+from evalspec.solvers.maximise import positive_inverse
+from evalspec.solvers.newton import Newton, Solution
+from evalspec.solvers.sparse_classes import SparseClassesNewton
 
 _MANY_ROWS = 20_000  # With more, a user would wait for statsmodels to pass over them all.
 
@@ -69,7 +71,8 @@ class Space:
 
     def _newton(self, target: GlmTarget) -> Newton:
         y, weights = self.response(target)
-        kind = FactoredNewton if isinstance(self.whole, FactoredBasis) else Newton
+        factored = FactoredNewton if target.family.predictors == 1 else SparseClassesNewton
+        kind = factored if isinstance(self.whole, FactoredBasis) else Newton
         return kind(self.orthonormal(), y, self.offset(), weights, target.family)
 
     def response(self, target: GlmTarget) -> tuple[Floats, Floats]:
@@ -78,11 +81,11 @@ class Space:
         return sample.pick(target.response(sample)), sample.pick(sample.weights)
 
 
-def space_for(design: Design, sample: Sample) -> Space:
+def space_for(design: Design, sample: Sample, is_factored: bool = False) -> Space:
     """All the columns that this sample learns. Raises `FitError` where it cannot."""
     if design.frozen and design.is_shared and sample.parent is None:
         design = design.frozen.design  # It was frozen from these rows, whose fit may be at hand.
-    return space_of(matrix_for(design, sample))
+    return space_of((factored_matrix_for if is_factored else matrix_for)(design, sample))
 
 
 def space_of(matrix: Matrix) -> Space:
@@ -107,6 +110,13 @@ def statsmodels_fit(
     It starts at `slopes`, unless `cold`. Raises `FitError` where it fails.
     """
     (y, weights), offset, basis = space.response(target), space.offset(), space.basis
+
+    if isinstance(basis, FactoredBasis):  # statsmodels would need the columns.
+        at = Solution(basis.coordinates(slopes)[None])
+        information = space.newton(target).derivatives(at, weights[None])[1][0]
+        return slopes, Estimates(
+            np.zeros(at.coefficients.shape[1:]), positive_inverse(information)[0], 1, 1
+        )
 
     def problem(y: Floats, offset: Floats | None) -> Problem:
         return Problem(target.family, space.orthonormal(), y, offset, weights, theta)

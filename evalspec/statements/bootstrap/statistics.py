@@ -128,7 +128,7 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
     # Studentized intervals need each resample's standard errors, and so the columns.
     is_studentized = "ci" in setting.options and written(setting.options["ci"]) == "studentized"
     if is_studentized or (learner := drawing_levels(plain)) is plain:
-        check_cells(entry, candidates, plain)
+        check_cells(entry, candidates, None if is_studentized else plain)
         check_memory(plain, entry, candidates)
         return OfModel(
             candidates, entry, make_learner(entry, candidates, frozen=True), tuple(wanted)
