@@ -21,7 +21,9 @@ def term_variances(fit: MixedPredictor) -> list[float]:
 def shares(fit: MixedPredictor) -> dict[str, float]:
     """The intraclass correlation and R², as Nakagawa, Johnson and Schielzeth (2017) define them."""
     fixed_part = fit.solution.slopes @ fit.solution.x
-    fixed = float(np.cov(fixed_part, aweights=fit.problem.counts, ddof=0))
+    counts = fit.problem.counts
+    fixed_part -= counts @ fixed_part / counts.sum()
+    fixed = float(np.einsum("i,i,i", fixed_part, fixed_part, counts) / counts.sum())
     random, residual = sum(term_variances(fit)), _residual_variance(fit)
     return {
         "icc": random / (random + residual),

@@ -43,7 +43,7 @@ class RandomBlock(NamedTuple):
     ) -> "RandomBlock":
         """Correlated effects may be those of any basis, and an orthonormal one is the quickest."""
         shares = weights / weights.sum()
-        scales = np.sqrt(shares @ columns**2)
+        scales = np.sqrt(np.einsum("ij,ij,i->j", columns, columns, shares))
         to_columns = np.diag(1 / np.where(scales > 0, scales, np.inf))
         if is_correlated and scales.any():
             to_columns = to_columns[:, scales > 0]

@@ -33,7 +33,9 @@ class System:
     """What depends on the random terms alone, and not on weights or parameters."""
 
     def __init__(self, terms: Sequence[RandomTerm]) -> None:
-        self.z = contiguous(np.vstack([term.columns for term in terms]))
+        self.z = contiguous(
+            np.vstack([each.columns for each in terms]) if terms[1:] else terms[0].columns
+        )
         self.widths = [len(term.columns) for term in terms]
         ends = np.cumsum(self.widths).tolist()
         self.parts = [slice(end - k, end) for end, k in zip(ends, self.widths, strict=True)]
@@ -111,7 +113,7 @@ class System:
 
     def predictor(self, modes: Floats, factor: Floats) -> Floats:
         """ZΛu."""
-        return loops.row_products(self.cell, self.z, modes.take(self.effects) @ factor.T)
+        return loops.row_products(self.cell, self.z, modes.take(self.effects).dot(factor.T))
 
     def forms(self, blocks: Floats, factor: Floats) -> Floats:
         """Each row's z′Λ × its cell's block × Λ′z."""
