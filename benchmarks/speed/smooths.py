@@ -67,6 +67,14 @@ JOBS = (
         for name, words, spec, rows, n, most in [
             ("levels-logistic", "5,000 levels", "fit event ~ x1 + factor(worker)", 10**5, 5_000, 1),
             (
+                "levels-cox",
+                "1,000 levels",
+                "fit Surv(exp(y), event) ~ x1 + factor(worker)",
+                10**5,
+                1_000,
+                4,
+            ),
+            (
                 "levels-absorbed",
                 "20,000 × 5,000 × 10 levels",
                 "fit y ~ x1 + absorb(worker + firm + year) with se = hc1",

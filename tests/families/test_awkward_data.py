@@ -13,6 +13,7 @@ from scipy.optimize import linprog
 
 from evalspec import metrics
 from evalspec.learners.linear.predictor import LinearPredictor
+from evalspec.statements.standard_errors import grouped
 
 TABLE = pd.read_csv(Path(__file__).parent / "sample.csv")
 COX = "Surv(time, event) ~ x"
@@ -101,6 +102,20 @@ def test_so_does_a_level_of_the_least_outcome(model):
 
     assert_allclose(fit.se.drop("kind[c]"), without.se, rtol=1e-5)
     assert drawn.se.isna().tolist() == (drawn.index == "kind[c]").tolist()
+
+
+@pytest.mark.parametrize("model", ["Surv(time, event) ~ {}", "grade ~ {} as multinomial"])
+@pytest.mark.parametrize("lone", ["a", "c"])
+def test_a_level_within_one_group_has_no_error_though_it_is_not_refitted(model, lone, monkeypatch):
+    teams = np.where(TABLE.kind == lone, -1, np.arange(len(TABLE)) % 12)
+    table = TABLE.assign(team=teams, grade=np.digitize(TABLE.y, [-1, 1]))
+    spec = f"fit {model.format('x + kind')} with group = team"
+    refitted = last(spec, table).table.se
+    monkeypatch.setattr(grouped, "_most_refits", lambda *_: 0)
+
+    stepped = last(spec, table).table.se
+
+    assert stepped.isna().tolist() == refitted.isna().tolist() and stepped.isna().any()
 
 
 def test_times_that_are_all_tied_say_nothing_but_who_had_the_event():

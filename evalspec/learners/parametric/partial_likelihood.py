@@ -8,7 +8,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints, numbered, sums_by
 from evalspec.factored import Factored, less, of_products, summed
 from evalspec.metrics.survival import kaplan_meier
-from evalspec.solvers.maximise import Derivatives, positive_inverse
+from evalspec.solvers.maximise import Derivatives, positive_inverse, positive_solution
 
 _FAR = 300.0  # Of a linear predictor. A ratio of two such risks is still finite.
 
@@ -168,7 +168,9 @@ class PartialLikelihood:
             statistic = np.nan
             if is_usable and count > df:
                 own = directions.T @ variance @ directions
-                statistic = score @ np.linalg.pinv(own, hermitian=True) @ score
+                solved, is_regular = positive_solution(own, score)
+                solved = solved if is_regular else np.linalg.pinv(own, hermitian=True) @ score
+                statistic = score @ solved
             return {"statistic": float(statistic), "df": df, "p": float(chdtrc(df, statistic))}
 
         return test
