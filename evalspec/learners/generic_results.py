@@ -23,7 +23,8 @@ class GenericResults(Reported, LikelihoodModelResults):  # type: ignore[misc]
         model = LikelihoodModel(y, columns, hasconst=False)
         if columns is None:
             model.data.xnames = np.array(coefficients.names)[is_known].tolist()
-        self.dfs, errors = pd.Series(np.inf, model.data.xnames), None
+        self.dfs = pd.Series(np.inf, model.data.xnames)
+        errors = np.full((len(self.dfs), len(self.dfs)), np.nan)  # A perfect fit has none.
         if found := account.uncertainty:
             errors, self.dfs[:] = found.covariance, found.dfs
         super().__init__(model, coefficients.values[is_known], errors, use_t=True)
