@@ -76,3 +76,17 @@ def test_counts_show_the_zeros_that_the_model_does_not_expect():
 
     assert zeros["observed"] == pytest.approx((data["count"] == 0).mean())
     assert zeros["expected"] == pytest.approx(np.exp(-report.results[0].predict(data)).mean(), 1e-3)
+
+
+@pytest.mark.parametrize("empty", ["a", "d"])
+def test_a_level_without_counts_leaves_the_others_errors_widened(empty):
+    data = table(0).assign(site="c")
+    zeros = data.assign(site=empty, count=0)
+    whole = last("fit count ~ x + site + (1 | g) as poisson", pd.concat([data, zeros, zeros]))
+    rest, own = both("count ~ x + (1 | g) as poisson", data)
+
+    assert whole.table.se["x"] > 1.5 * own.table.se["x"]
+    assert_allclose(whole.table.se["x"], rest.table.se["x"], rtol=0.05)
+    assert all("vary 5.3 times" in notes(each, "overdispersed-mixed") for each in (whole, rest))
+    assert f"site[{empty}]" in notes(whole, "sparse-level")
+    assert whole.statistics["marginal_r2"] is None

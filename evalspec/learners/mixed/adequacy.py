@@ -24,6 +24,7 @@ _DISCRETE_LEVEL = 0.025  # For classes and counts, whose pulls are only roughly 
 _MATTERS = 1.2  # A lower ratio of variances changes no interval by as much as a tenth.
 _WITHIN = 1e-6  # A smaller share of a column's variance within groups is rounding.
 _MOST_LEVERAGE = 0.99
+_CERTAIN = 1e-8  # A row of so small a variance is one that separation gives exactly.
 _BLOCK_CELLS = 2**17  # Estimates × rows, taken at once. Fits the CPU's cache.
 
 
@@ -46,9 +47,11 @@ class Adequacy:
         fit, family, problem = self.fit, self.fit.target.family, self.fit.problem
         if not (family.is_equidispersed or problem.has_trials):
             return None
-        # The groups' effects take up degrees of freedom too.
+        variances = family.variance(fit.means, None)
+        # The groups' effects take up degrees of freedom too, and separated rows have none to give.
         used = len(problem.x) + fit.solution.fitted_effects
-        df, variances = max(fit.sample.n - used, 1), family.variance(fit.means, None)
+        used += problem.counts[variances < _CERTAIN].sum() if fit.separated else 0
+        df = max(fit.sample.n - used, 1)
         squares = (problem.y - fit.means) ** 2 / variances.clip(min=1e-12)
         ratio = float(problem.weights @ squares / df)
         mean = float((fit.means * problem.precision / problem.weight_scale).mean())
@@ -57,11 +60,11 @@ class Adequacy:
     @cached_property
     def _doubted(self) -> list[tuple["_Pulls", Bools]]:
         """Each grouping that the model fails on, with the estimates at fault."""
-        if self.fit.separated or not len(self.fit.problem.x):
+        if self.fit.is_infinite.all():
             return []
         every = self._pulls()
         if self.overdispersion:
-            return [(each, np.ones(len(self._names), dtype=bool)) for each in every]
+            return [(each, ~self.fit.is_infinite) for each in every]
         # Bonferroni's rule decides whether anything is amiss.
         tested = np.concatenate([np.ones(0), *(each.p[each.is_tested] for each in every)])
         level = _LEVEL if self.fit.target.family.is_least_squares else _DISCRETE_LEVEL
@@ -104,10 +107,11 @@ class Adequacy:
         ]
 
     def _tested(self, label: str, levels: Ints) -> Bools:
-        """The estimates whose columns vary within groups, and have no random effect there."""
+        """The finite estimates whose columns vary within groups, and have no random effect."""
         fit, sizes = self.fit, np.bincount(levels)
         groupings = (each for each in fit.problem.groupings if each.label == label)
         found = ~np.isin(self._names, [name for each in groupings for name in each.inner.names])
+        found &= ~fit.is_infinite
         to_columns, is_built = np.linalg.inv(fit.to_written), np.ones(len(found), dtype=bool)
         if isinstance(x := fit.problem.x, Factored):
             is_built = ~cast(FactoredMatrix, fit.fixed.matrix).is_indicator[fit.fixed.kept]
@@ -147,7 +151,7 @@ class _Pulls:
 
         It is over these groups, with the model's own covariance for effects that reach across them.
         """
-        self._measure(np.isnan(self._df))
+        self._measure(np.isnan(self._df) & ~self._fit.is_infinite)
         roots = np.array([self._roots[each] for each in np.flatnonzero(own).tolist()])
         return roots @ roots.T, self._df
 

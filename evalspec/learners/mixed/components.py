@@ -24,6 +24,8 @@ def shares(fit: MixedPredictor) -> dict[str, float]:
     counts = fit.problem.counts
     fixed_part -= counts @ fixed_part / counts.sum()
     fixed = float(np.einsum("i,i,i", fixed_part, fixed_part, counts) / counts.sum())
+    if fit.separated:
+        fixed = np.nan  # It would only say where the search stopped, on its way to infinity.
     random, residual = sum(term_variances(fit)), _residual_variance(fit)
     return {
         "icc": random / (random + residual),

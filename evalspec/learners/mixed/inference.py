@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, is_nested
+from evalspec.arrays import Floats, is_nested
 from evalspec.design.changes import run_sums
 from evalspec.errors import listed
 from evalspec.learners.inference import GroupVariances, Inference
@@ -34,20 +34,13 @@ class MixedInference(Inference):
     @cached_property
     def covariance(self) -> Floats:
         found = self._to_written.T @ self._fit.solution.sampling.covariance @ self._to_written
-        return np.where(self._is_infinite | self._is_infinite[:, None], np.nan, found)
-
-    @property
-    def _is_infinite(self) -> Bools:
-        """The estimates that separation leaves without limit."""
-        plain = self._fit.problem.separation
-        if plain is None or plain.inference is None:
-            return np.zeros(len(self.estimates), dtype=bool)
-        return plain.inference.is_infinite
+        is_infinite = self._fit.is_infinite
+        return np.where(is_infinite | is_infinite[:, None], np.nan, found)
 
     @cached_property
     def each_df(self) -> Floats:
         found = self._fit.solution.sampling.satterthwaite(self._to_written.T)
-        return np.where(self._is_infinite, np.inf, found)
+        return np.where(self._fit.is_infinite, np.inf, found)
 
     def df_of_sums(self, contrasts: Floats) -> Floats:
         return self._fit.solution.sampling.satterthwaite(contrasts @ self._to_written.T)
@@ -63,7 +56,7 @@ class MixedInference(Inference):
         covariance, each_df = self.covariance + sum(e.covariance for e in excesses), self.each_df
         for each in excesses:
             share = np.where(each.estimates, 1, each.covariance.diagonal() / covariance.diagonal())
-            each_df = np.minimum(each_df, each.df / share.clip(min=1e-9) ** 2)
+            each_df = np.fmin(each_df, each.df / share.clip(min=1e-9) ** 2)
         description = (
             "the model's own standard errors, widened to the sandwich over "
             f"{listed([f'`{each.label}`' for each in excesses])} where the groups disagree more "

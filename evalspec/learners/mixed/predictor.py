@@ -49,6 +49,14 @@ class MixedPredictor(Fit):
         values, plain = self.fixed.aligned(linear), self.problem.separation
         return np.where(np.isnan(plain.aligned(linear)), np.nan, values) if plain else values
 
+    @property
+    def is_infinite(self) -> Bools:
+        """Of the coefficients that are not aliased: those that separation leaves without limit."""
+        plain = self.problem.separation
+        if plain is None or plain.inference is None:
+            return np.zeros(len(self.fixed.kept), dtype=bool)
+        return plain.inference.is_infinite
+
     @cached_property
     def to_written(self) -> Floats:
         """The solver's coordinates × the coefficients that are not aliased."""

@@ -8,7 +8,8 @@ from evalspec.learners.mixed.components import term_variances
 from evalspec.learners.mixed.predictor import MixedPredictor
 from evalspec.solvers.theta import MOST_THETA
 
-_OF_FIXED = ("aliased", "separation", "no-jacobian")  # The remarks that fixed terms settle alone.
+# The remarks that fixed terms settle alone.
+_OF_FIXED = ("aliased", "separation", "sparse-level", "no-jacobian")
 _FEW_GROUPS = 5  # The usual advice: with fewer, a variance is little more than a guess.
 _HUGE_VARIANCE = 100  # On the scale of a link. Then nearly every group has one outcome only.
 
