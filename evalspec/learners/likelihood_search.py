@@ -18,9 +18,7 @@ from evalspec.learners.linear.routes import Method, Route, Searching, StopRule
 from evalspec.learners.linear.scope import Scope
 from evalspec.learners.linear.screening import passed
 from evalspec.learners.linear.submodels import FittedInFull, Stop
-from evalspec.learners.mixed.model import MixedModel
-from evalspec.learners.mixed.neighbours import MixedNeighbours
-from evalspec.learners.parametric.learner import ParametricLearner
+from evalspec.learners.parametric.learner import ParametricFit, ParametricLearner
 from evalspec.learners.parametric.model import LikelihoodModel
 from evalspec.learners.parametric.neighbours import Neighbours
 from evalspec.resampling.cache import Cache
@@ -137,24 +135,21 @@ class _Submodels(FittedInFull):
             return movable
         with self._passing() as sample, numerical_failures(), suppress(np.linalg.LinAlgError):
             fitted = self._search.part(self._current, self._sample).fit(sample)
+            assert isinstance(fitted, ParametricFit)
             return self._neighbours.contending(fitted, movable)
         return movable
 
     @cached_property
-    def _neighbours(self) -> Neighbours | MixedNeighbours | None:
+    def _neighbours(self) -> Neighbours | None:
         scope, sample = self._search.scope, self._sample
         with suppress(FitError):  # Some term may have no columns in this sample.
             whole = self._search.part(np.ones(len(self._fewest), dtype=bool), sample)
-            is_narrow = self.widths().sum() < min(sample.n / 2, _MOST_COLUMNS)
-            if not (scope.keeps_its_coding and is_narrow):
-                return None
-            labels = [each.label for each in scope.design.terms]
-            if isinstance(whole, MixedModel):
-                return whole.neighbours(sample, labels)
-            if isinstance(whole, ParametricLearner):
+            is_plain = isinstance(whole, ParametricLearner) and scope.keeps_its_coding
+            if is_plain and self.widths().sum() < min(sample.n / 2, _MOST_COLUMNS):
+                assert isinstance(whole, ParametricLearner)
                 model = whole.kind(whole.design, whole.target, sample)
                 if isinstance(model, LikelihoodModel) and model.has_steady_curvature:
-                    return Neighbours(model, sample, labels)
+                    return Neighbours(model, sample, [each.label for each in scope.design.terms])
         return None
 
     @contextmanager
