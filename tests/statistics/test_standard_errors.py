@@ -192,7 +192,20 @@ def test_a_very_long_series_has_the_errors_of_its_whole_spectrum(rows, scale, mo
     found = result(spec, table).table.se
     monkeypatch.setattr(spectrum, "_LONG", rows)
 
-    assert_allclose(found, result(spec, table).table.se, rtol=1e-5 if rows % 1000 == 0 else 5e-3)
+    assert_allclose(found, result(spec, table).table.se, rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_quicker_length_keeps_the_errors_of_terms_at_the_end_of_a_series(seed, monkeypatch):
+    table = series(seed, 100_003, 0.999).assign(y=lambda own: own.y.cumsum() if seed else own.y)
+    spec = "fit y ~ t + (t > 99000) + (t > 99970) with time = t"
+    exact = result(spec, table).table.se
+    monkeypatch.setattr(spectrum, "_VERY_LONG", 100_000)
+
+    found = result(spec, table).table.se
+
+    assert (found != exact).any()
+    assert_allclose(found, exact, rtol=0.06)
 
 
 def test_a_trend_in_persistent_noise_is_seldom_significant():

@@ -9,7 +9,7 @@ posterior chance, and their disagreement gives the degrees of freedom.
 
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from evalspec.arrays import Floats, Ints
 from evalspec.spreading import PASS, in_parts
 
 _MOST_BINS = 512  # Of neighbouring frequencies, which share a value of the spectrum.
-_LONG = 100_000  # Times. A longer series is padded to a quick length, and its bins are condensed.
+_LONG = 100_000  # Times. A longer series is taken in single precision, and its bins are condensed.
+_VERY_LONG = 500_000  # A user would wait for a longer one whose length has a large prime factor.
 _MOST_REGRESSORS = 24  # The smoothest ones. The rest hide little of a correlation.
 _BAND = 200  # Frequencies. So many measure the spectrum well enough to overrule the processes.
 _PERIODS = (4, 5, 6, 7, 12, 24, 52)
@@ -52,11 +53,11 @@ def cosines(*matrices: Floats) -> tuple[Bins, list[Floats]]:
 
     Only those sums within each bin are ever needed, so a long series keeps no more than gives them.
     """
-    from scipy.fft import dct, next_fast_len
+    from scipy.fft import dct
 
     n, columns = len(matrices[0]), [column for each in matrices for column in each.T]
-    # A length with a large prime factor takes ten times as long.
-    length = next_fast_len(n, real=True) if n > _LONG else n
+    length = _quick_length(n)
+    stays, crosses = _fold(length - n)
     # Single precision halves the time and memory, and moves no error before its sixth digit.
     found = np.zeros((len(columns), length), np.float32 if n > _LONG else np.float64)
     scales = np.array([np.sqrt(each @ each) or 1 for each in columns])
@@ -64,19 +65,40 @@ def cosines(*matrices: Floats) -> tuple[Bins, list[Floats]]:
     def fill(some: slice) -> None:
         for own, column, scale in zip(found[some], columns[some], scales[some], strict=True):
             np.multiply(column, 1 / scale, out=own[:n])
+            last = own[2 * n - length : n][::-1]
+            own[n:] = last * crosses
+            last *= stays
             own[:] = dct(own, norm="ortho", overwrite_x=True)
 
     in_parts(fill, len(columns), 20 * PASS * length)
     starts, rows = _bins(n) * length // n, found.T
     sizes = counts = np.diff(starts, append=length)
     if n > _LONG:
-        parts = np.split(rows, starts[1:])
-        parts = [np.linalg.qr(each, "r") if len(each) > len(columns) else each for each in parts]
+        whole = np.split(rows, starts[1:])
+        parts: list[Any] = [np.linalg.qr(e, "r") if len(e) > len(columns) else e for e in whole]
         rows, counts = np.vstack(parts, dtype=float), np.minimum(sizes, len(columns))
     np.multiply(rows, scales, out=rows)
     steps = np.repeat(sizes / counts, counts)
     bins = Bins(n, counts.cumsum() - counts, sizes * n / length, steps.cumsum() - (steps + 1) / 2)
     return bins, np.split(rows, np.cumsum([each.shape[1] for each in matrices[:-1]]), axis=1)
+
+
+def _quick_length(n: int) -> int:
+    """A large prime factor makes the transform ten times as slow. A `_fold` needs some room."""
+    from scipy.fft import next_fast_len
+
+    is_kept = n <= _VERY_LONG or next_fast_len(n, real=True) == n
+    return n if is_kept else int(next_fast_len(n + n // 20, real=True))
+
+
+def _fold(count: int) -> tuple[Floats, Floats]:
+    """Shares a series' last values with as many beyond its end, as a local cosine basis does.
+
+    That keeps all sums of squares and of products. Zeros would too, but the jump down to them would
+    pass for a part of the spectrum.
+    """
+    angles = np.pi / 4 * (1 - np.sin(np.pi / 2 * (np.arange(count) + 0.5) / max(1, count)))
+    return np.cos(angles), np.sin(angles)
 
 
 def serial_excess(
