@@ -185,6 +185,17 @@ def test_the_components_of_long_folds_are_those_of_all_their_rows(name, estimato
     assert report.results[0].winner.scores[0].value == pytest.approx(np.mean(np.square(errors)))
 
 
+def test_pls_components_past_the_rank_of_the_columns_give_least_squares():
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 300))
+    table = pd.DataFrame({"x": x, "z": z, "y": x + noise, "rare": 2.5 * (np.arange(300) == 7)})
+
+    for terms in ("x + z + rare", "x + z + I(2 * x - z)"):
+        found = last(f"compare y ~ {{pls({terms}, 3), {terms}}} by cv(3)", table)
+
+        own, plain = (each.scores[0].value for each in found.candidates)
+        assert own == pytest.approx(plain)
+
+
 def test_no_vote_gives_a_class_no_chance():
     found = last("fit event ~ knn(x, 1)", TABLE).predict(TABLE)
 

@@ -14,6 +14,7 @@ from evalspec.results.exhibits import Exhibit, Listing, ListingColumn
 from evalspec.solvers.basis import householder
 
 _LONG = 1000  # Rows for each column.
+_ROUNDING = 1e-8  # Of the largest component.
 
 
 def _components(training: TrainingSet) -> int:
@@ -52,7 +53,12 @@ def _principal(training: TrainingSet) -> Any:
 def _partial(training: TrainingSet) -> Any:
     from sklearn.cross_decomposition import PLSRegression
 
-    return PLSRegression(_components(training)).fit(*_rows(training))
+    rows = _rows(training)
+    fitted = PLSRegression(k := _components(training)).fit(*rows)
+    # Past the columns' rank a component is rounding error, and scikit-learn gives it a vast slope.
+    sizes = np.linalg.norm(fitted.x_scores_, axis=0)
+    real = int(np.count_nonzero(sizes > _ROUNDING * sizes.max()))
+    return PLSRegression(real).fit(*rows) if 0 < real < k else fitted
 
 
 def _slopes(fit: EstimatorFit) -> Iterator[Exhibit]:
