@@ -165,6 +165,17 @@ def test_levels_too_many_to_factor_get_nearly_the_errors_of_exact_leverages(mode
     assert_allclose(last(spec, table).table.se, exact.se, rtol=0.04)
 
 
+def test_nearly_collinear_columns_are_no_separation():
+    rng = np.random.default_rng(6)
+    table = pd.DataFrame({"year": rng.integers(2005, 2025, 3000), "g": np.arange(3000) % 30})
+    table["n"] = rng.poisson(np.exp(1 + rng.normal(size=3000)))
+    spec = "fit n ~ year + I(year^2) + I(year^3) + {}(g) as poisson with se = classical"
+
+    found, built = (last(spec.format(each), table).table for each in ("absorb", "factor"))
+
+    assert_allclose(found.se, built.se[found.index], rtol=1e-4)
+
+
 def test_a_chain_of_movers_too_long_to_factor_is_solved_or_refused(monkeypatch):
     rows, (x, y) = np.arange(600), np.random.default_rng(0).normal(size=(2, 600))
     table = pd.DataFrame({"x": x, "y": y, "worker": rows // 3, "firm": (rows + 1) // 6})

@@ -145,5 +145,7 @@ def _iterated(
             deviance = float(weights @ family.objective(y, eta[None], theta))
         if fall <= _SETTLED * (weights.mean() + deviance) and not change:
             is_running = np.abs(by_slopes) * np.abs(x).max(axis=1, initial=0) > RUNNING
+            # The slopes of nearly collinear columns may swing far and move no row.
+            is_running &= np.abs(move[is_used]).max() > RUNNING
             return _Settled(slopes, effects, is_lost | is_running, theta, by_slopes, by_effects)
     raise FitError("the estimates did not converge")
