@@ -30,6 +30,7 @@ from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics.quantiles import check_loss
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.maximise import Peak, positive_inverse
+from evalspec.solvers.remainder import remainder
 
 _NORMAL = NormalDist()
 _ON_THE_FIT = 1e-10  # A residual this small, as a share of the response's spread, is rounding.
@@ -177,9 +178,16 @@ class _QuantileInference(PointInference):
         """R's `se = "nid"`, which gives a row no density where the two fits have crossed."""
         tau, x, weights = self._model.tau, self._x, self._weights
         densities = np.where(self.sparsities > 0, 1 / self.sparsities, 0)
-        inverse, is_regular = positive_inverse((x * (weights * densities)) @ x.T)
-        loadings = mixed((x * weights).T, inverse @ self._to_estimates)
-        return tau * (1 - tau) * (loadings.T @ loadings) * (1 if is_regular else np.nan)
+        information, to_estimates = (x * (weights * densities)) @ x.T, self._to_estimates
+        inverse, is_regular = positive_inverse(information)
+        if not is_regular:  # No row of some rare level has a density. Only its estimate is lost.
+            size = information.diagonal().max() or 1
+            inverse, is_lost = remainder(
+                np.zeros(len(inverse)), information / size, to_estimates, 1
+            )
+            inverse, to_estimates = inverse / size, np.where(is_lost, np.nan, to_estimates)
+        loadings = mixed((x * weights).T, inverse @ to_estimates)
+        return tau * (1 - tau) * (loadings.T @ loadings)
 
     @property
     def least_variances(self) -> Floats:

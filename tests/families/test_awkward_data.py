@@ -292,3 +292,18 @@ def test_an_unseen_level_gets_no_part_of_an_infinite_effect(model):
     )
 
     assert found[1] / found[0] == pytest.approx(without[1] / without[0], rel=0.01)
+
+
+@pytest.mark.parametrize("levels", [3, 120])
+@pytest.mark.parametrize("options", ["", "with se = classical", "with group = g"])
+def test_a_level_of_one_row_leaves_a_quantile_its_other_errors(levels, options):
+    rows, (x, noise) = np.arange(4000), np.random.default_rng(0).normal(size=(2, 4000))
+    site = np.where(rows == 7, levels, rows % levels)
+    table = pd.DataFrame({"x": x, "y": x + noise, "site": site, "g": rows // 50})
+    spec = f"fit y ~ x + factor(site) as quantile(0.5) {options}"
+
+    found, without = (last(spec, each).table.se for each in (table, table.drop(7)))
+
+    assert found.iloc[:-1].to_numpy() == pytest.approx(without.to_numpy(), rel=0.05)
+    assert np.isnan(found.iloc[-1])
+    assert last(f"{spec}; effects x", table).table.se.item() == pytest.approx(found["x"])

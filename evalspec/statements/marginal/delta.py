@@ -58,7 +58,9 @@ class DeltaMethod:
         return ~np.isfinite(self.uncertainty.every[0])
 
     def _own_variances(self) -> Floats:
-        return self.inference.covariance.diagonal()
+        own, estimates = self.inference.covariance.diagonal(), self.inference.estimates
+        # Where it has none either, any step serves that is long enough to show what moves.
+        return np.where(np.isnan(own), np.maximum(estimates**2, np.nanmax(own)), own)
 
     @cached_property
     def _from_axes(self) -> Floats:
