@@ -43,8 +43,9 @@ class Matrix:
     @property
     def is_coded(self) -> Bools:
         """The columns that, before their standardising, held only 0 and ±1."""
-        written = self.training * np.nan_to_num(self.scales, posinf=0) + self.centres
-        return np.asarray(np.isin(written.round(9), (-1, 0, 1)).all(axis=0))
+        each = zip(self.training.T, np.nan_to_num(self.scales, posinf=0), self.centres, strict=True)
+        written = (column * scale + centre for column, scale, centre in each)
+        return np.array([np.isin(column.round(9), (-1, 0, 1)).all() for column in written], bool)
 
     def on(self, inputs: Values, n: int) -> "Matrix":
         """The same columns for other rows."""

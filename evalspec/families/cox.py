@@ -43,6 +43,7 @@ _CHECK_COLUMNS = (
 
 class CoxModel(LikelihoodModel):
     has_steady_curvature = True
+    copies_to_report = 7  # The check of proportional hazards takes several.
     lack = "There is no event"
 
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:

@@ -40,6 +40,8 @@ _MANY_TIES = 0.1  # The share of rows on the fit, beyond those that any solution
 
 
 class QuantileModel(ParametricModel):
+    copies_to_report = 6
+
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         from evalspec.solvers.quantile_simplex import jitter_for
 

@@ -60,6 +60,11 @@ class Learner(ABC):
         return rows * width
 
     @property
+    def copies_to_report(self) -> int:
+        """Of the design, for a fit with its standard errors and checks: itself, and its basis."""
+        return 2
+
+    @property
     def shared_moments(self) -> object | None:
         """Equal for rivals that need only one set of moments between them."""
         return None

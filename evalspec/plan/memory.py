@@ -12,7 +12,7 @@ _CELL_BYTES = 8
 
 
 def check_memory(learner: Learner, entry: Entry, candidates: Candidates, copies: int = 0) -> None:
-    """The statement needs `copies` of the design beside what the learner does."""
+    """The statement needs at least `copies` of the design, if the learner builds all of it."""
     rows, classes = len(candidates.frame.rows), len(learner.target.classes)
 
     def size() -> str:
@@ -23,7 +23,8 @@ def check_memory(learner: Learner, entry: Entry, candidates: Candidates, copies:
         )
 
     cells = learner.least_cells(rows, entry.width)
-    cells += copies * min(cells, rows * entry.width)  # The learner may not build every column.
+    if cells >= rows * entry.width:
+        cells = max(cells, copies * rows * entry.width)
     hint = "use fewer rows or terms; for a category of many levels, try `absorb(…)` or `(1 | …)`"
     check_room(cells, candidates, size, hint)
 

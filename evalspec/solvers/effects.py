@@ -104,7 +104,7 @@ class Effects:
         Where the further levels are too many to factor, their part is estimated from how random
         signs divide between them and the residuals: a random projection.
         """
-        weights, squares = self.weights, np.square(beside).sum(axis=0)
+        weights, squares = self.weights, np.einsum("ij,ij->j", beside, beside)
         if not self._is_iterated or np.count_nonzero(self._scales) <= _FACTORED.most:
             return weights * (self.variances(self.codes) + squares)
         first, rng = self.codes[0], np.random.default_rng(0)

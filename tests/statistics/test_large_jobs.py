@@ -244,3 +244,20 @@ def test_the_winner_of_many_levels_is_drawn_and_predicts_without_their_columns(m
     assert "<svg" in report.to_html()
     assert_allclose(report.results[0].predict(table), table.y - residuals, atol=1e-9)
     assert "too many cells" in advice("compare y ~ x + factor(firm) by cp", table)
+
+
+@pytest.mark.parametrize(
+    ("statement", "gigabytes"),
+    [
+        ("fit y ~ {}", 2),
+        ("fit y > 0 ~ {}", 2),
+        ("fit y ~ {} with weights = w", 3),
+        ("bootstrap coef from y ~ {}", 3),
+        ("fit Surv(w, y > 0) ~ {}", 7),
+    ],
+)
+def test_the_memory_of_a_long_design_counts_its_copies(statement, gigabytes, monkeypatch):
+    table = random_table([*TERMS, "y"], 488_281).eval("w = exp(y)")  # With 256 columns, 1 GB.
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1.5e9))
+
+    assert f"at least {gigabytes}." in advice(statement.format(" * ".join(TERMS)), table)

@@ -57,6 +57,10 @@ class AbsorbedModel(Learner):
             leverages > WHOLE, np.nan, 1 - leverages
         )
 
+    @property
+    def copies_to_report(self) -> int:
+        return 4
+
     def least_cells(self, rows: int, width: int) -> int:
         return (3 if self.target.family.is_least_squares else 5) * rows * width
 

@@ -54,8 +54,9 @@ class MixedModel(Learner):
         return MixedNeighbours(problem, labels) if problem.space.basis.is_well_conditioned else None
 
     def least_cells(self, rows: int, width: int) -> int:
-        # The matrix, its basis and their products; and the matrices of levels × levels.
-        return 4 * rows * (width - self._unbuilt) + 12 * self._unbuilt**2
+        # Beside the matrix, a GLM has its basis and their products. Levels × levels come on top.
+        copies = 1 if self.target.family.is_least_squares else 4
+        return copies * rows * (width - self._unbuilt) + 12 * self._unbuilt**2
 
     @cached_property
     def _unbuilt(self) -> int:

@@ -72,6 +72,7 @@ class LibraryResults:
 class ParametricModel(ABC):
     """Methods that take a sample get this model's own, or a resample of it."""
 
+    copies_to_report = 4  # As `Learner.copies_to_report`.
     # What is said of a level that lacks one of its columns' `outcomes`.
     lack = "The outcome never varies"
     solves_batches = False  # Whether it has a way with resamples that beats a loop.

@@ -129,7 +129,7 @@ def _of_model(setting: Setting, catalog: Catalog, needed: Sequence[Expr]) -> OfM
     is_studentized = "ci" in setting.options and written(setting.options["ci"]) == "studentized"
     if is_studentized or (learner := drawing_levels(plain)) is plain:
         check_cells(entry, candidates, None if is_studentized else plain)
-        check_memory(plain, entry, candidates)
+        check_memory(plain, entry, candidates, copies=3 * ("coef" in wanted))
         return OfModel(
             candidates, entry, make_learner(entry, candidates, frozen=True), tuple(wanted)
         )
