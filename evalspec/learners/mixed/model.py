@@ -14,7 +14,6 @@ from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.linear.space import space_of
 from evalspec.learners.mixed.fit import MixedFit
 from evalspec.learners.mixed.groupings import Grouping
-from evalspec.learners.mixed.neighbours import MixedNeighbours
 from evalspec.learners.mixed.problem import MixedProblem
 from evalspec.learners.mixed.shortcuts import MixedShortcuts
 from evalspec.learners.shortcuts import Shortcuts
@@ -45,13 +44,6 @@ class MixedModel(Learner):
         problem = MixedProblem.of(space, self.target, tuple(groupings))
         problem.check()
         return problem
-
-    def neighbours(self, sample: Sample, labels: list[str]) -> MixedNeighbours | None:
-        """For a search among the terms of these labels."""
-        if self._unbuilt or self.design.frozen is not None:
-            return None
-        problem = self._problem(sample)
-        return MixedNeighbours(problem, labels) if problem.space.basis.is_well_conditioned else None
 
     def least_cells(self, rows: int, width: int) -> int:
         # Beside the matrix, a GLM has its basis and their products. Levels × levels come on top.

@@ -130,11 +130,6 @@ class MixedProblem:
             x = take_rows(x, np.searchsorted(sample.positions, self.rows))
         return x.T if isinstance(basis, FactoredBasis) else np.ascontiguousarray(x.T)
 
-    @property
-    def columns(self) -> Floats:
-        """Those of the space's matrix, as columns × rows."""
-        return np.ascontiguousarray(_on(self.rows, self.space.sample, self.space.matrix.values).T)
-
     @cached_property
     def y(self) -> Floats:
         return _on(self.rows, self.space.sample, self.target.response(self.space.sample))

@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.learners.fit import Fit
 from evalspec.learners.parametric.learner import ParametricFit
 from evalspec.learners.parametric.model import LikelihoodModel
 from evalspec.resampling.samples import Sample
@@ -42,9 +41,8 @@ class Neighbours:
         found[:count, :count] = np.linalg.inv(written[:count])
         return found
 
-    def contending(self, fit: Fit, movable: Bools) -> Bools:
+    def contending(self, fit: ParametricFit, movable: Bools) -> Bools:
         """The `movable` terms, less those that another of the same size is sure to beat."""
-        assert isinstance(fit, ParametricFit)
         names, values, _ = fit.coefficients
         is_known = all(name in self._places for name in names) and np.isfinite(values).all()
         if fit.separated or not is_known or self._whole.written.is_aliased.any():

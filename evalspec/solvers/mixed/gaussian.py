@@ -3,7 +3,6 @@
 β and the residual variance are profiled out (Bates et al. 2015, equations 34 and 41).
 """
 
-from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,13 +15,7 @@ from evalspec.factored import Factored
 from evalspec.solvers.compiled import contiguous
 from evalspec.solvers.gram import weighted_gram
 from evalspec.solvers.mixed import loops
-from evalspec.solvers.mixed.search import (
-    Minimum,
-    Objective,
-    covariance_from,
-    hessian_beside,
-    minimise,
-)
+from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
 from evalspec.solvers.mixed.system import Cholesky, System
 
@@ -75,11 +68,7 @@ class Profile(MixedSolution):
         self, system: System, plain: PooledFit, restricted: bool, start: Minimum | None = None
     ) -> None:
         self.system, self.x, self.information = system, plain.x, plain.weights
-        self._plain, self._restricted, self._df = (
-            plain,
-            restricted,
-            plain.n - restricted * len(plain.x),
-        )
+        self._restricted, self._df = restricted, plain.n - restricted * len(plain.x)
         (self._blocks, self._mixed), self._gram = plain.products(self._solved()), plain.gram
         start = start or _by_moments(system, plain.residuals, plain.weights, plain.n)
         self.minimum = minimise(self._objective, *(start[:2] if start else [system.identity]))
@@ -133,28 +122,6 @@ class Profile(MixedSolution):
     @cached_property
     def _mode_slopes(self) -> Floats:
         return self._found.solved[:, :-1]
-
-    def widened(self, x: Floats, point: Floats) -> tuple[Objective, Floats]:
-        system, weights, other, count = (
-            self.system,
-            self.information,
-            copy(self),
-            len(point) - len(x),
-        )
-        residuals = self._plain.residuals - (self.slopes - self._plain.slopes) @ self.x
-
-        def objective(at: Floats) -> tuple[float, Floats]:
-            left = residuals - at[count:] @ x
-            other._mixed = system.totals(weighted := weights * left)
-            other._gram = (weighted @ left).reshape(1, 1)
-            found = other._at(at[:count])
-            left -= system.predictor(found.solved[:, 0], system.factor(at[:count]))
-            by_slopes = x @ (weights * left) * (-2 * self._df * found.inverse[0, 0] ** 2)
-            return found.deviance, np.concatenate([found.gradient, by_slopes])
-
-        other.x = x
-        information = other._fixed_information(weights, self.factor, self.cholesky)
-        return objective, hessian_beside(objective, point, 2 * information / self.dispersion)
 
     def inverse_information(self) -> Floats:
         return self._at_peak

@@ -4,7 +4,6 @@ The deviance is that of the rows at the conditional modes u, plus |u|² + log |A
 information, as in glmmTMB. The parameters are those of Λ, then any 1/√θ, then β.
 """
 
-from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,14 +12,7 @@ import numpy as np
 from evalspec.arrays import Floats, sums_by
 from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.links import special_functions
-from evalspec.solvers.mixed.search import (
-    Minimum,
-    Objective,
-    covariance_from,
-    hessian_beside,
-    minimise,
-    positive,
-)
+from evalspec.solvers.mixed.search import Minimum, covariance_from, minimise, positive, slopes_of
 from evalspec.solvers.mixed.solution import MixedSolution, Sampling, central_steps, without_traces
 from evalspec.solvers.mixed.system import Cholesky, System
 from evalspec.solvers.theta import MOST_THETA
@@ -73,7 +65,7 @@ class Laplace(MixedSolution):
         shape = [] if theta is None else [0.1 + 0.7 * theta**-0.5]
         point = np.r_[0.6 * system.identity, shape, slopes]
         self._variances = len(point) - len(x)
-        start = start or Minimum(point, positive(self._first_hessian(point)))
+        start = start or Minimum(point, self._first_hessian(point))
         self.minimum = minimise(self._objective, start.point, start.hessian)
 
         factor, self.theta, self.slopes = self._unpack(self.minimum.point)
@@ -174,12 +166,11 @@ class Laplace(MixedSolution):
         return 2 * self._fixed_information(at.information, factor, at.cholesky)
 
     def _first_hessian(self, point: Floats) -> Floats:
-        return hessian_beside(self._objective, point, self._fixed_hessian(point))
-
-    def widened(self, x: Floats, point: Floats) -> tuple[Objective, Floats]:
-        other, offset = copy(self), self._response.offset + self.slopes @ self.x
-        other.x, other._response = x, self._response._replace(offset=offset)
-        return other._objective, other._first_hessian(point)
+        count, hessian = self._variances, np.empty((len(point), len(point)))
+        hessian[count:, count:] = self._fixed_hessian(point)
+        hessian[:count] = slopes_of(self._objective, point, self._objective(point)[1], count)
+        hessian[:, :count] = hessian[:count].T.copy()
+        return positive(hessian)
 
     def _hessian(self, point: Floats, steps: Floats) -> Floats:
         """A row for each of the steps."""

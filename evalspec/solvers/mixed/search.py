@@ -79,15 +79,6 @@ def slopes_of(
     return np.array([objective(point + step)[1] - gradient for step in steps]) / sizes[:count, None]
 
 
-def hessian_beside(objective: Objective, point: Floats, known: Floats) -> Floats:
-    """The Hessian, whose last rows and columns are `known`."""
-    count, hessian = len(point) - len(known), np.empty((len(point), len(point)))
-    hessian[count:, count:] = known
-    hessian[:count] = slopes_of(objective, point, objective(point)[1], count)
-    hessian[:, :count] = hessian[:count].T.copy()
-    return hessian
-
-
 def positive(hessian: Floats) -> Floats:
     """The nearest thing to a Hessian that leads downhill everywhere, even off a saddle."""
     values, vectors, outer = _scaled_axes(hessian)

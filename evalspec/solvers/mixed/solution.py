@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Array, Floats
-from evalspec.solvers.mixed.search import Minimum, Objective, covariance_from
+from evalspec.solvers.mixed.search import Minimum, covariance_from
 from evalspec.solvers.mixed.system import Cholesky, System
 
 _SINGULAR = 1e-5  # A smaller entry of Λ is what the search left of a zero.
@@ -48,13 +48,6 @@ class MixedSolution(ABC):
     @property
     @abstractmethod
     def sampling(self) -> Sampling: ...
-
-    @abstractmethod
-    def widened(self, x: Floats, point: Floats) -> tuple[Objective, Floats]:
-        """The deviance with further multiples of these columns, and its Hessian at the point.
-
-        A point has the parameters of the variances, and then the multiples.
-        """
 
     @property
     def penalty(self) -> float:
