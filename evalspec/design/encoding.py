@@ -33,6 +33,7 @@ class Design:
     specials: tuple[Special, ...] = ()
     # The terms as first written. `impute` predicts from them all, whichever a search then keeps.
     formula: tuple[Term, ...] = field(default=(), repr=False)
+    standardised: bool = False  # Its coefficients are those of its matrix's columns, as they are.
 
     def __post_init__(self) -> None:
         vars(self)["formula"] = self.formula or self.terms
@@ -44,10 +45,9 @@ class Design:
         offsets = tuple(offset.key for offset in self.offsets)
         specials = tuple(special.label for special in self.specials)
         filling = self.filling and (self.filling.others.key, tuple(self.filling.keys))
+        kind = self.intercept, self.frozen is not None, self.standardised
         # A frozenset remembers its hash, which matters with thousands of terms.
-        return frozenset(
-            [(terms, self.intercept, offsets, specials, self.frozen is not None, filling)]
-        )
+        return frozenset([(terms, offsets, specials, filling, kind)])
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
@@ -77,7 +77,8 @@ class Design:
 
     def inside(self, special: Special) -> "Design":
         """The design of a special term's own terms."""
-        return Design(special.terms, special.intercept, special.offsets, self.inputs)
+        own = special.terms, special.intercept, special.offsets
+        return Design(*own, self.inputs, standardised=self.standardised)
 
     @cached_property
     def has_all_margins(self) -> bool:

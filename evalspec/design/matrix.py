@@ -60,6 +60,8 @@ class Matrix:
 
     def unscale(self, slopes: Floats) -> Floats:
         """Coefficients of these columns, along the last axis, as those of the terms as written."""
+        if self.encoding.design.standardised:
+            return slopes * np.isfinite(self.scales)
         found = slopes / self.scales
         if self.encoding.design.intercept:
             found[..., 0] -= found @ self.centres

@@ -168,7 +168,9 @@ def only_entry(candidates: Candidates, word: str) -> Entry:
     return candidates.entries[0]
 
 
-def make_learner(entry: Entry, candidates: Candidates, frozen: bool = False) -> Learner:
+def make_learner(
+    entry: Entry, candidates: Candidates, frozen: bool = False, standardised: bool = False
+) -> Learner:
     """With `frozen`, it keeps the bases, knots and scales of all the rows, for replicates."""
 
     def scorer(criterion: Node, recipes: Sequence[Recipe]) -> Scorer:
@@ -188,6 +190,7 @@ def make_learner(entry: Entry, candidates: Candidates, frozen: bool = False) -> 
             candidates.everything,
             scorer,
             frozen,
+            standardised,
         )
         return entry.recipe.learner(context)
     except FitError as error:

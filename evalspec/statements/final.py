@@ -41,6 +41,7 @@ from evalspec.workers import Workers, one_blas_thread
 _GRID_POINTS = 200
 _QUICK_ROWS = 20_000  # Of a larger table, the winner is fitted when it is asked for.
 _QUICK_PRODUCTS = 1e9  # Rows × parameters². So is one with hundreds of levels, which were absorbed.
+_LEAST_SHARE = 1e-11  # Rounding leaves such a variance about four digits.
 _AFTER_A_SEARCH = (
     "These rows chose this model. Its standard errors, intervals and p-values",
     "ignore the search, and so overstate the evidence.",
@@ -56,11 +57,12 @@ class Finalist:
     entry: Entry
     known: Fit | None = None
     is_full: bool = False  # Whether it builds the columns even of a category of many levels.
+    standardised: bool = False  # Whether its coefficients are those of standardised columns.
 
     @cached_property
     def learner(self) -> Learner:
         """Made afresh, so that it has its own columns under their own names, not a pool's."""
-        return make_learner(self.entry, self.candidates)
+        return make_learner(self.entry, self.candidates, standardised=self.standardised)
 
     @cached_property
     def fitted(self) -> Fit:
@@ -128,8 +130,8 @@ class Final:
         return self._uncertainty
 
     def _frozen(self) -> Learner:
-        candidates = self.finalist.candidates
-        learner = make_learner(self.finalist.entry, candidates, frozen=True)
+        finalist, candidates = self.finalist, self.finalist.candidates
+        learner = make_learner(finalist.entry, candidates, True, finalist.standardised)
         return learner.settle(candidates.everything) if self._was_searched else learner
 
     @cached_property
@@ -139,6 +141,19 @@ class Final:
             return self
         check_cells(self.finalist.entry, self.finalist.candidates)
         return replace(self, finalist=replace(self.finalist, known=None, is_full=True))
+
+    @cached_property
+    def well_conditioned(self) -> "Final":
+        """The same model, in coefficients whose covariance keeps the digits that a sum needs.
+
+        Those of a timestamp and the intercept, or of a year's powers, all but cancel each other.
+        """
+        inference, uncertainty = self.fit.inference, self.uncertainty()
+        if self.finalist.standardised or not inference or not uncertainty:
+            return self
+        if not _cancel(inference.covariance) and not _dwarfs_levels(uncertainty):
+            return self
+        return replace(self, finalist=replace(self.finalist, known=None, standardised=True))
 
     def library_model(self) -> Any:
         if self.in_full is not self:
@@ -263,6 +278,24 @@ def failing_as(entry: Entry) -> Iterator[None]:
         message = f"`{entry.formula[:200]}` cannot be fitted: {error}"
         hint = "simplify the formula, or leave the rows at fault out with `where`"
         raise EvalspecError(message, hint=hint) from None
+
+
+def _cancel(covariance: Floats) -> bool:
+    """Whether some sum of the estimates has next to none of their variance."""
+    known = covariance.diagonal() > 0
+    own = covariance[np.ix_(known, known)]
+    np.fill_diagonal(own, own.diagonal() * (1 - _LEAST_SHARE))
+    try:
+        np.linalg.cholesky(own)
+    except np.linalg.LinAlgError:
+        return True
+    return False
+
+
+def _dwarfs_levels(uncertainty: Uncertainty) -> bool:
+    """Whether the intercept does, which comes first among any that are listed."""
+    variances = uncertainty.levels[0] if uncertainty.levels else np.zeros(1)
+    return bool((variances < _LEAST_SHARE * variances[0]).any())
 
 
 def _only_column(predictors: list[Expr]) -> tree.Source | tree.Defined | None:

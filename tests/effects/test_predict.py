@@ -180,3 +180,31 @@ def test_the_report_shows_the_first_rows_and_claims_name_any():
 )
 def test_refusals(spec, said):
     assert said in advice(f'data old = "old.csv"; {spec}', {"old": TABLE, "new": NEW[["x"]]})
+
+
+@pytest.mark.parametrize("terms", ["second", "year + I(year^2) + I(year^3)"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "n ~ x + {}",
+        "n ~ x + {} as poisson with group = g",
+        "grade ~ x + {} as ordinal",
+        "n ~ x + {0} + zero({0}) as zip",
+        "n ~ x + {} + factor(firm) as poisson",
+    ],
+)
+def test_intervals_do_not_depend_on_where_a_clock_starts(model, terms):
+    rng, rows = np.random.default_rng(0), np.arange(3000)
+    table = pd.DataFrame({"x": rng.normal(size=3000), "g": rows % 30, "firm": rows % 500})
+    table["n"] = rng.poisson(np.exp(2 + table.x / 2)) * (rng.random(3000) < 0.95)
+    table = table.assign(
+        grade=table.n.clip(5, 7), second=rows / 100, year=rng.integers(-9, 9, 3000)
+    )
+    late = table.assign(second=table.second + 1.7e9, year=table.year + 2015)
+    spec = f"fit {model.format(terms)}; predict using data; effects x"
+
+    def widths(rows):
+        _, predicted, effects = evalspec.run(spec, rows).results
+        return np.r_[predicted.table.eval("mean_upper - mean_lower"), effects.table.se]
+
+    np.testing.assert_allclose(widths(late), widths(table), rtol=0.03, equal_nan=False)

@@ -35,10 +35,19 @@ class FitContext:
     scorer: Callable[[Node, Sequence["Recipe"]], Scorer]
     # For replicates of coefficients: designs keep the bases, knots and scales of all the rows.
     frozen: bool = False
+    standardised: bool = False
 
     def design(self, side: RightSide) -> Design:
         """Raises `FitError` if it is to be frozen and all the rows cannot teach it."""
-        design = Design(side.terms, side.intercept, side.offsets, self.inputs, None, side.specials)
+        design = Design(
+            side.terms,
+            side.intercept,
+            side.offsets,
+            self.inputs,
+            None,
+            side.specials,
+            standardised=self.standardised,
+        )
         return replace(design, frozen=design.learn(self.everything)) if self.frozen else design
 
 

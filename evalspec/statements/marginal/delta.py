@@ -14,7 +14,7 @@ from evalspec.results.common import Uncertainty
 from evalspec.statements.predictions import Bounded
 
 _NUDGE = 1e-4  # Of a standard error, for a numerical derivative.
-_LEAST_VARIANCE = 1e-12  # Of a direction, on the scale of correlations.
+_LEAST_VARIANCE = 1e-15  # Of a direction, on the scale of correlations.
 _NEGLIGIBLE = 1e-3  # A coefficient that adds less than this share of an error lends it no df.
 _ROUNDING = 1e-5  # Of an error: what numerical derivatives leave of a coefficient that has no part.
 

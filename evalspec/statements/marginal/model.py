@@ -46,6 +46,8 @@ class Questioned:
         if final.finalist.entry.recipe.procedure:
             return cls(final, None, "they would ignore the selection or shrinkage")
         fit, uncertainty = final.fit, final.uncertainty(workers)
+        if final.well_conditioned is not final:
+            return cls.of(final.well_conditioned, workers, in_part=in_part)
         inference, has_levels = fit.inference, bool(uncertainty and uncertainty.levels)
         is_within = bool(fit.listed_levels) and not has_levels and not fit.is_perfect  # Groups.
         is_known = np.isfinite(uncertainty.every[0] if uncertainty else [])
