@@ -211,6 +211,11 @@ class Inference(ABC):
         return None if working is None else working.leverages
 
     @property
+    def estimates_leverages(self) -> bool:
+        """Whether those come from random projections, which a report must then say."""
+        return False
+
+    @property
     def score_residuals(self) -> Floats | None:
         """Rows × any: the rows' errors, from which their serial correlation is judged."""
         return self.influence

@@ -21,6 +21,8 @@ _QUICKLY_FACTORED = 800  # Levels.
 _MOST_ITERATIONS = 3_000  # Levels that need more are barely connected, and are factored.
 _PATIENCE = 10  # Iterations for each level, where they are too many to factor. A chain needs one.
 _SOLVED = 1e-13  # Of the length of a column.
+_QUICKLY_INVERTED = 4_000  # Levels. The exact leverages of so many take about two seconds.
+_FEW_ITERATIONS = 300  # Where a solution needs more, the probes may take longer than the inverse.
 _PROBES = 32  # The errors of the rows' leverages average out in a standard error.
 _FACTORED = Limit(
     8_000,  # Their factor and its inverse take a gigabyte.
@@ -99,14 +101,26 @@ class Effects:
         return found
 
     def leverages(self, beside: Floats) -> Floats:
-        """With some directions × rows that are orthonormal, and orthogonal to the levels.
+        """With some directions × rows that are orthonormal, and orthogonal to the levels."""
+        return self.weights * (self.variances(self.codes) + np.einsum("ij,ij->j", beside, beside))
 
-        Where the further levels are too many to factor, their part is estimated from how random
-        signs divide between them and the residuals: a random projection.
+    @cached_property
+    def estimates_leverages(self) -> bool:
+        """Whether the exact ones are out of reach, or much the slower."""
+        levels = int(np.count_nonzero(self._scales)) if self._is_iterated else 0
+        if levels > _FACTORED.most or levels <= _QUICKLY_INVERTED:
+            return levels > _FACTORED.most
+        from scipy.sparse.linalg import cg
+
+        right = self._scaled @ np.random.default_rng(0).normal(size=len(self._scales))
+        return not cg(self._scaled, right, rtol=_SOLVED, maxiter=_FEW_ITERATIONS)[1]
+
+    def estimated_leverages(self, beside: Floats) -> Floats:
+        """The further levels' part is from how random signs divide between them and the residuals.
+
+        It is meant for 1 / (1 − leverage), which the noise of a divisor would make too large.
         """
         weights, squares = self.weights, np.einsum("ij,ij->j", beside, beside)
-        if not self._is_iterated or np.count_nonzero(self._scales) <= _FACTORED.most:
-            return weights * (self.variances(self.codes) + squares)
         first, rng = self.codes[0], np.random.default_rng(0)
         roots, (further, left) = np.sqrt(weights), np.zeros((2, len(weights)))
         for _ in range(_PROBES):
@@ -115,6 +129,7 @@ class Effects:
             fitted = self.at(self.fit(probe[None])[0])
             further += fitted**2
             left += (probe - fitted - beside @ (probe * weights) @ beside) ** 2
+        further *= 1 - 2 / _PROBES  # The inverse of the mean of an F ratio.
         known = weights * (self._shares[first] + squares)
         return known + (1 - known) * further / (further + left).clip(min=np.finfo(float).tiny)
 

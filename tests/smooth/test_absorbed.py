@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from panels import ERRORS, NEW, TABLE
 from running import last
 
+import evalspec
 from evalspec import EvalspecError
 from evalspec.learners.absorbed import fit as absorbed_fit
 from evalspec.learners.absorbed import many_levels
@@ -162,7 +163,28 @@ def test_levels_too_many_to_factor_get_nearly_the_errors_of_exact_leverages(mode
     monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
     monkeypatch.setattr(effects, "_FACTORED", replace(effects._FACTORED, most=5))
 
-    assert_allclose(last(spec, table).table.se, exact.se, rtol=0.04)
+    assert_allclose(last(spec, table).table.se, exact.se, rtol=0.012)
+
+
+def test_estimated_leverages_are_named_and_serve_only_where_they_are_quick(monkeypatch):
+    rng, rows = np.random.default_rng(0), np.arange(3000)
+    x, y = rng.normal(size=(2, 3000))
+    table = pd.DataFrame({"x": x, "y": y, "t": rows, "worker": rows // 3, "chain": (rows + 1) // 6})
+    table["firm"] = rng.integers(500, size=3000)
+    loo = "compare y ~ x + absorb(worker + firm) by loo"
+    exact = last(loo, table).winner.scores[0].value
+
+    def says_so(terms, options=""):
+        text = evalspec.run(f"fit y ~ x + absorb(worker + {terms}) {options}", table).to_text()
+        return "random projections" in " ".join(text.split())
+
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
+    assert not says_so("firm")
+    monkeypatch.setattr(effects, "_QUICKLY_INVERTED", 100)
+
+    assert says_so("firm") and says_so("firm", "with time = t")
+    assert not says_so("chain") and not says_so("firm", "with se = hc1")
+    assert last(loo, table).winner.scores[0].value == pytest.approx(exact)
 
 
 def test_nearly_collinear_columns_are_no_separation():

@@ -175,7 +175,13 @@ class AbsorbedInference(ExtendedInference):
 
     @cached_property
     def leverages(self) -> Floats:
-        return self.within.effects.leverages(self.slope_basis)
+        effects = self.within.effects
+        find = effects.estimated_leverages if self.estimates_leverages else effects.leverages
+        return find(self.slope_basis)
+
+    @property
+    def estimates_leverages(self) -> bool:
+        return self.within.effects.estimates_leverages
 
     def absorbed_variances(self, rows: NewRows) -> Floats:
         fit = self._fit

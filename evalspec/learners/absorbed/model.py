@@ -51,8 +51,8 @@ class AbsorbedModel(Learner):
             return None
         fitted = self._fitted(sample, AbsorbedFit)
         inference = AbsorbedInference(fitted)
-        inference.within.effects.check_variances()  # Estimated leverages would bias the loss.
-        leverages = inference.leverages
+        # Always the exact ones, since the noise of estimates would bias the loss.
+        leverages = inference.within.effects.leverages(inference.slope_basis)
         return fitted.y - (fitted.y - fitted.means) / np.where(
             leverages > WHOLE, np.nan, 1 - leverages
         )

@@ -9,6 +9,7 @@ from evalspec.factored import Factored, built, fourth_powers, mixed
 from evalspec.learners.inference import DF_BY_CARRIER, WHOLE, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 
+ESTIMATED = ", with leverages estimated by random projections"
 _CACHED_CELLS = 2**15
 
 
@@ -48,6 +49,7 @@ def _hc3(inference: Inference) -> Uncertainty:
     """MacKinnon and White (1985). A model with no hat matrix gets the plain sandwich."""
     leverages, working, df = inference.leverages, inference.working_regression, inference.df
     description = "robust standard errors" if leverages is None else "HC3 robust standard errors"
+    description += ESTIMATED * inference.estimates_leverages
     slack = 1 if leverages is None else np.where(leverages > WHOLE, np.inf, 1 - leverages)
     if working is None:
         assert inference.influence is not None

@@ -9,7 +9,7 @@ from evalspec.factored import built, column_blocks, summed
 from evalspec.learners.inference import DF_BY_CARRIER, Inference, WorkingRegression
 from evalspec.results.common import Uncertainty
 from evalspec.statements.standard_errors.deletion import CACHED_ROWS, Deletions, Moves
-from evalspec.statements.standard_errors.independent import rescaled, with_each_df
+from evalspec.statements.standard_errors.independent import ESTIMATED, rescaled, with_each_df
 from evalspec.statements.standard_errors.spectrum import cosines, serial_excess
 
 _FEWEST_TIMES = 6  # Beyond the terms that follow time. Fewer show nothing of a correlation.
@@ -40,6 +40,7 @@ def in_time(inference: Inference, times: Ints, independent: Uncertainty) -> Unce
         df = np.where(serial > 0, lasting.df, df)
     shape = independent.covariance + _shared_shape(by_time, by_row) + lasting.shape
     description = "standard errors that allow for serial correlation and unequal variances"
+    description += ESTIMATED * (ESTIMATED in independent.description)
     return _shaped(shape, variances, df, description)
 
 
