@@ -14,8 +14,6 @@ from evalspec.learners.table import SPECIALS
 from evalspec.statements.fit.result import FittedTerm, JointTest, TermForm
 from evalspec.statements.fit.wald import Wald, whiten
 
-_FIRST_ROWS = 16  # Mostly enough to show that a number has more than two values.
-
 
 def linear_predictors(design: Design) -> Iterator[tuple[str, Design]]:
     """Each linear predictor's terms, and what stands before their labels in the coefficients."""
@@ -102,9 +100,5 @@ def _span(factor: Factor, fitted: Fit) -> float:
         values = encoding.column(factor, len(fitted.sample.rows)).values
     else:
         values = evaluate(factor.value, fitted.design.inputs).values
-    if len(np.unique(values[:_FIRST_ROWS])) <= 2:
-        low, high = values.min(), values.max()
-        if ((values == low) | (values == high)).all():
-            return float(high - low)
-    centred = values - values.mean()
-    return float(2 * np.sqrt(centred @ centred / len(values)))
+    low, high = values.min(), values.max()
+    return float(high - low if ((values == low) | (values == high)).all() else 2 * values.std())
