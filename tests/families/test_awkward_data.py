@@ -104,12 +104,18 @@ def test_so_does_a_level_of_the_least_outcome(model):
     assert drawn.se.isna().tolist() == (drawn.index == "kind[c]").tolist()
 
 
-@pytest.mark.parametrize("model", ["Surv(time, event) ~ {}", "grade ~ {} as multinomial"])
-@pytest.mark.parametrize("lone", ["a", "c"])
-def test_a_level_within_one_group_has_no_error_though_it_is_not_refitted(model, lone, monkeypatch):
+@pytest.mark.parametrize(
+    "model", ["Surv(time, event) ~ {}", "grade ~ {} as multinomial", "y ~ {} + (1 | team)"]
+)
+@pytest.mark.parametrize(
+    "terms, lone", [("x + kind", "a"), ("x * kind", "c"), ("x + treated + x:treated", "c")]
+)
+def test_what_one_group_determines_has_no_error_though_it_is_not_refitted(
+    model, terms, lone, monkeypatch
+):
     teams = np.where(TABLE.kind == lone, -1, np.arange(len(TABLE)) % 12)
-    table = TABLE.assign(team=teams, grade=np.digitize(TABLE.y, [-1, 1]))
-    spec = f"fit {model.format('x + kind')} with group = team"
+    table = TABLE.assign(team=teams, grade=np.digitize(TABLE.y, [-1, 1]), treated=(teams < 0) * 1)
+    spec = f"fit {model.format(terms)} with group = team"
     refitted = last(spec, table).table.se
     monkeypatch.setattr(grouped, "_most_refits", lambda *_: 0)
 

@@ -53,7 +53,7 @@ class Deletions:
         one Newton step. At ½ the squares are unbiased (Bell and McCaffrey 2002).
         """
         if working := self.inference.working_regression:
-            return (_with_levels if working.levels else _with_leverage)(working, labels, power)
+            return (_with_levels if working.levels else with_leverage)(working, labels, power)
         (scores, to_estimates), count = self._scores, int(labels.max()) + 1
         lost = np.zeros(to_estimates.shape[1], dtype=bool)
         enlarged = np.full(len(labels), (count / max(1, count - 1)) ** power)
@@ -78,7 +78,7 @@ class Deletions:
         return orthonormalised(influence)
 
 
-def _with_leverage(working: WorkingRegression, labels: Ints, power: float) -> Moves:
+def with_leverage(working: WorkingRegression, labels: Ints, power: float) -> Moves:
     basis, residuals, to_estimates = working.basis, working.residuals, working.to_estimates
     if isinstance(basis, Factored) and basis.is_of_levels:
         return _with_indicators(working, basis, labels, power)

@@ -1,18 +1,19 @@
 """Standard errors of rows in groups: the jackknife."""
 
 from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, mask_of, numbered
-from evalspec.design.levels import Levels
+from evalspec.arrays import Bools, Floats, Ints, mask_of
 from evalspec.factored import row_squares
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner
+from evalspec.learners.plain_regression import plain_regression
 from evalspec.learners.table import SPECIALS
 from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.results.common import Uncertainty
-from evalspec.statements.standard_errors.deletion import Deletions
+from evalspec.statements.standard_errors.deletion import Deletions, with_leverage
 from evalspec.workers import Workers
 
 _MOST_CHUNKS = 48
@@ -38,7 +39,7 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
         found = Deletions(inference).of(groups, power=1)
         refitted = _farthest(found.steps, most)
         others = found.steps * np.where(mask_of(refitted, count), 0.0, 1.0)[:, None]
-        lost = found.lost if inference.working_regression else _of_lone_levels(fitted, groups)
+        lost = found.lost if inference.working_regression else _of_one_group(fitted, groups)
         to_estimates = np.where(lost, np.nan, found.to_estimates)
         products = to_estimates.T @ (others.T @ others) @ to_estimates
         if (squares := found.of_levels) is not None:
@@ -50,33 +51,30 @@ def jackknife(fitted: Fit, frozen: Callable[[], Learner], workers: Workers) -> U
     return Uncertainty(products * (count - 1) / count, count - 1, description, levels=levels)
 
 
-def _of_lone_levels(fitted: Fit, groups: Ints) -> Bools:
-    """The estimates that need a level whose rows are all in one group.
+def _of_one_group(fitted: Fit, groups: Ints) -> Bools:
+    """The estimates that one group alone determines, as those of a level that lies within it.
 
-    Its scores add up to zero there, so without a hat matrix it would seem to have no error.
+    Their scores add up to zero there, so without a hat matrix they would seem to have no error.
     """
     assert fitted.coefficients is not None
     (names, values, owners), design = fitted.coefficients, fitted.design
-    lost = np.zeros(len(names), bool)
     inner = {
         f"{e.name}: ": design.inside(e) for e in design.specials if SPECIALS[e.name].is_predictor
     }
+    lone: set[str] = set()
     for prefix, own in ({"": design} | inner).items():
-        encoding = own.learn(fitted.sample)
-        for factor, coder in zip(own.factors, encoding.coders, strict=True):
-            if not isinstance(coder, Levels) or (label := prefix + factor.label) not in owners:
-                continue
-            codes, count = coder.codes(encoding.column(factor, len(groups))), groups.max() + 1
-            cells = numbered(codes * count + groups)[0]
-            is_lone = np.bincount(cells // count) == 1
-            lone = tuple(
-                f"{factor.label}[{coder.seen.spell(e)}]" for e in coder.seen.values[is_lone]
-            )
-            for place, (name, owner) in enumerate(zip(names, owners, strict=True)):
-                is_baseline = owner is None and name.startswith(tuple(inner)) == bool(prefix)
-                lost[place] |= is_baseline and is_lone[0]
-                lost[place] |= owner == label and (is_lone[0] or name.endswith(lone))
-    return lost[~np.isnan(values)]
+        if own.terms:
+            regression, columns = plain_regression(own, fitted.sample)
+            is_lost = with_leverage(regression, groups, power=1).lost
+            lone |= {prefix + each for each in compress(columns, is_lost)}
+    of_classes = tuple(f": {each}" for each in lone if fitted.target.width > 1)
+    # Cut points belong to no term, and stand in for the intercept.
+    columns = [
+        name if owner or name.endswith("Intercept") else "Intercept"
+        for name, owner in zip(names, owners, strict=True)
+    ]
+    lost = [each in lone or each.endswith(of_classes) for each in columns]
+    return np.array(lost)[~np.isnan(values)]
 
 
 def _farthest(steps: Floats, most: int) -> Ints:
