@@ -175,8 +175,9 @@ class Effects:
         found, scales = np.zeros(sums.shape), self._scales
         can_factor = (levels := np.count_nonzero(scales)) <= _FACTORED.most
         most = _MOST_ITERATIONS if can_factor else _PATIENCE * levels
+        share = max(_SOLVED, self._rounding)
         for own, right, length in zip(found, sums * scales, lengths, strict=True):
-            own[:], failed = cg(self._scaled, right, rtol=0, atol=_SOLVED * length, maxiter=most)
+            own[:], failed = cg(self._scaled, right, rtol=0, atol=share * length, maxiter=most)
             if failed and can_factor:
                 return None
             if failed:
@@ -209,6 +210,11 @@ class Effects:
                 return None
             unfelt = np.vstack([unfelt, (probes - found)[:, later] / self._scales[later]])
         return rank - (int(np.linalg.matrix_rank(unfelt, tol=1e-5)) if len(later) else 0)
+
+    @cached_property
+    def _rounding(self) -> float:
+        """Of a sum over the largest level. No solution gets nearer, and one that tries diverges."""
+        return float(np.finfo(float).eps * max(np.bincount(each).max() for each in self.codes))
 
     @cached_property
     def _shares(self) -> Floats:

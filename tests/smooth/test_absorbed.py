@@ -198,6 +198,21 @@ def test_nearly_collinear_columns_are_no_separation():
     assert_allclose(found.se, built.se[found.index], rtol=1e-4)
 
 
+def test_a_dummy_beside_levels_of_very_many_rows_converges(monkeypatch):
+    rng, rows = np.random.default_rng(0), np.arange(200_000)
+    table = pd.DataFrame({"worker": rows // 2, "year": rows % 2, "y": rng.normal(size=len(rows))})
+    table["firm"] = rng.integers(900, size=len(rows))[np.where(rows % 10 == 1, rows, rows // 2 * 2)]
+    table["treated"] = table.year * (table.firm % 10 == 0)
+    spec = "fit y ~ treated + absorb(worker + firm + year) with se = hc1"
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 1000)
+    factored = last(spec, table).table
+    monkeypatch.setattr(effects, "_QUICKLY_FACTORED", 0)
+    monkeypatch.setattr(effects, "_FACTORED", replace(effects._FACTORED, most=5))
+    monkeypatch.setattr(effects, "_PATIENCE", 1)
+
+    pd.testing.assert_frame_equal(last(spec, table).table, factored, rtol=1e-8)
+
+
 def test_a_chain_of_movers_too_long_to_factor_is_solved_or_refused(monkeypatch):
     rows, (x, y) = np.arange(600), np.random.default_rng(0).normal(size=(2, 600))
     table = pd.DataFrame({"x": x, "y": y, "worker": rows // 3, "firm": (rows + 1) // 6})
@@ -210,5 +225,6 @@ def test_a_chain_of_movers_too_long_to_factor_is_solved_or_refused(monkeypatch):
     assert_allclose(last(spec, table).table, factored.table, rtol=1e-9)
     monkeypatch.setattr(effects, "_PATIENCE", 1)
     monkeypatch.setattr(effects, "_SOLVED", 1e-300)
+    monkeypatch.setattr(effects.Effects, "_rounding", 0)
     with pytest.raises(EvalspecError, match="did not converge, since few rows link"):
         last(spec, table)
