@@ -60,7 +60,7 @@ class DeltaMethod:
     def _own_variances(self) -> Floats:
         own, estimates = self.inference.covariance.diagonal(), self.inference.estimates
         # Where it has none either, any step serves that is long enough to show what moves.
-        return np.where(np.isnan(own), np.maximum(estimates**2, np.nanmax(own)), own)
+        return np.where(np.isnan(own), np.maximum(estimates**2, np.nanmax(own, initial=0)), own)
 
     @cached_property
     def _from_axes(self) -> Floats:
