@@ -20,10 +20,11 @@ from operator import call
 from pickle import PicklingError
 from threading import Condition, Event, Thread
 from typing import Any
+from weakref import WeakSet
 
 from evalspec.spreading import HELPERS
 from evalspec.workers.pace import GLANCE_SECONDS, Pace
-from evalspec.workers.processes import Process, topped_up
+from evalspec.workers.processes import Process, has_edited_modules, topped_up
 from evalspec.workers.work import Copy, Work
 
 WORTH_STARTING_SECONDS = 0.3  # Of time that would be saved, were all the cores at work.
@@ -42,12 +43,14 @@ class Cores:
         # A chunk waits for its parts, so they cannot queue for the threads that run chunks.
         self._helpers = ThreadPoolExecutor(count, "evalspec-helper")
         self._processes: list[Process] = []
+        self._dispatches = WeakSet[_Dispatch]()
         self.seconds_lost = 0.0  # Many short jobs repay the start-up as one long one does.
 
     def map(
         self, work: Work, chunks: Sequence[Any], advance: Callable[[int], None], holds_lock: bool
     ) -> Iterator[Any]:
-        return _Dispatch(self, work, chunks).results(advance, holds_lock)
+        self._dispatches.add(dispatch := _Dispatch(self, work, chunks))
+        return dispatch.results(advance, holds_lock)
 
     def share(self, work: Callable[[slice], Any], parts: list[slice]) -> Iterator[Any]:
         return self._helpers.map(Work(call, work).run, parts)
@@ -58,6 +61,9 @@ class Cores:
         return self._processes[:wanted]
 
     def close(self) -> None:
+        # An error where the results are read leaves them open for as long as its traceback lives.
+        for dispatch in list(self._dispatches):
+            dispatch.end()
         for threads in (self.threads, self._helpers):
             threads.shutdown(wait=False, cancel_futures=True)
         while self._processes:
@@ -98,12 +104,15 @@ class _Dispatch:
         finally:
             for future in running:
                 future.cancel()
-            with self._turn:
-                self._is_over.set()
-                self._turn.notify_all()
-            if self._pace.done < len(self._chunks):  # They may be in the middle of long chunks.
-                for process in self._processes:
-                    process.close()
+            self.end()
+
+    def end(self) -> None:
+        with self._turn:
+            self._is_over.set()
+            self._turn.notify_all()
+        if self._pace.done < len(self._chunks):  # They may be in the middle of long chunks.
+            for process in self._processes:
+                process.close()
 
     def _run(self, index: int) -> Any:
         # If a process fails, the thread runs the chunk. Where the task is at fault it raises the
@@ -187,7 +196,7 @@ class _Dispatch:
         except (PicklingError, TypeError):  # A user's estimator may hold a lock or a connection.
             copy = None
         self._may_start_processes = False
-        if copy is None:
+        if copy is None or (copy.has_own_code and has_edited_modules()):
             return
         self._processes = self._cores.processes(wanted)
         if holds_lock and self._processes:

@@ -18,6 +18,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from inspect import getattr_static
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
 from typing import IO, Any, cast
@@ -27,10 +28,6 @@ from evalspec.startup import start_worker
 from evalspec.workers.work import Copy, Work
 
 _WATCH_SECONDS = 0.5
-# A process that has run any other code is not kept: the user may edit that code, and reload it.
-_LIBRARIES = sys.stdlib_module_names | {
-    *("cloudpickle", "evalspec", "numpy", "pandas", "patsy", "pyarrow", "scipy", "sklearn")
-}
 _SET_BY_SKLEARN = ("KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK")  # On import, in the worker too.
 
 
@@ -55,8 +52,8 @@ class Process:
         return self._loaded is not None and self._loaded() is work
 
     def expect(self, copy: Copy) -> None:
-        """Takes note of work that it is about to load."""
-        self._may_be_kept &= all(each.partition(".")[0] in _LIBRARIES for each in copy.modules)
+        """A process that has run a user's code is not kept: they may edit it, and reload it."""
+        self._may_be_kept &= not copy.has_own_code
 
     def load(self, work: Work, copy: Copy) -> None:
         with self._pipes:
@@ -139,6 +136,20 @@ def topped_up(held: list[Process], wanted: int) -> list[Process]:
     with suppress(OSError):
         usable.extend(Process() for _ in range(wanted - len(usable)))
     return usable
+
+
+def has_edited_modules() -> bool:
+    """Whether a new process might import other code than this one is running."""
+    import psutil
+
+    started = psutil.Process().create_time() + 1  # Linux may give up to a second too early.
+    for module in list(sys.modules.values()):
+        # Plain `getattr` would set a lazy module loading.
+        file = getattr_static(module, "__file__", None)
+        with suppress(OSError):
+            if isinstance(file, str) and Path(file).stat().st_mtime > started:
+                return True
+    return False
 
 
 def _surroundings() -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """A task with the data that all its chunks share: what travels to a worker."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,11 +13,18 @@ from evalspec.host import room_to_recurse
 from evalspec.workers.blas import one_blas_thread
 
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
+_LIBRARIES = sys.stdlib_module_names | {
+    *("cloudpickle", "evalspec", "numpy", "pandas", "patsy", "pyarrow", "scipy", "sklearn")
+}
 
 
 class Copy(NamedTuple):
     pickled: bytes
     modules: frozenset[str]  # Those of its classes and functions.
+
+    @property
+    def has_own_code(self) -> bool:
+        return any(each.partition(".")[0] not in _LIBRARIES for each in self.modules)
 
 
 @dataclass(frozen=True)
