@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
 
 from evalspec.errors import EvalspecError, suggest
+from evalspec.spreading import HELPERS
 from evalspec.tables.arrow import read_arrow, read_parquet
 from evalspec.tables.delimited import read_delimited
 from evalspec.tables.grid import GridTable
@@ -22,6 +23,7 @@ from evalspec.tables.table import Table
 _URL = re.compile(r"(?:^|/)(?:https?|ftps?|s3a?|gs|gcs|az|abfss?|hdfs|sftp|file):/", re.IGNORECASE)
 _WORKBOOK, _PARQUET, _STATA, _TEXT = "a workbook", "a Parquet file", "a Stata file", "a text file"
 _ARROW, _SPSS, _SAS = "an Arrow file", "an SPSS file", "a SAS file"
+_LARGE_BYTES = 20_000_000
 _BY_COLUMN = {_PARQUET: read_parquet, _ARROW: read_arrow}
 _LABELLED = {_STATA: read_stata, _SPSS: read_spss_or_sas, _SAS: read_spss_or_sas}
 _SIGNATURES = {
@@ -67,12 +69,11 @@ def read_table(path: Path, options: ReadOptions, mentioned: frozenset[str] = fro
                 with as_damage(file, form):
                     return _BY_COLUMN[form](pa.OSFile(file), file, options, sha256)
         raw = load(path)
-        with ThreadPoolExecutor(1) as thread:  # Hashing need not hold up the reading.
-            hashed = thread.submit(lambda packed: hashlib.sha256(packed).hexdigest(), raw)
-            if raw.startswith(GZIP):
-                with as_damage(file, "a gzip file"):
-                    raw = unpack(raw, file)
-            return _read(raw, file, hashed, options, frozenset(map(loose, mentioned)) - {""})
+        hashed = _hashed(raw)
+        if raw.startswith(GZIP):
+            with as_damage(file, "a gzip file"):
+                raw = unpack(raw, file)
+        return _read(raw, file, hashed, options, frozenset(map(loose, mentioned)) - {""})
     except OSError as error:
         raise EvalspecError(f"cannot read {path}: {error.strerror}") from None
     except MemoryError:
@@ -111,8 +112,14 @@ def _check_options(form: str, file: str, options: ReadOptions) -> None:
             raise EvalspecError(message, hint="remove the option")
 
 
+def _hashed(raw: bytes) -> Iterator[str]:
+    """Gives their SHA-256 once. A large file's is found on another core, while it is read."""
+    share = HELPERS.get() if len(raw) > _LARGE_BYTES else map
+    return iter(share(lambda _: hashlib.sha256(raw).hexdigest(), [slice(None)]))
+
+
 def _read(
-    raw: bytes, file: str, hashed: Future[str], options: ReadOptions, mentioned: frozenset[str]
+    raw: bytes, file: str, hashed: Iterator[str], options: ReadOptions, mentioned: frozenset[str]
 ) -> Table:
     form = _form(raw)
     if form not in (_TEXT, _WORKBOOK, *_BY_COLUMN, *_LABELLED):
@@ -120,8 +127,8 @@ def _read(
         raise EvalspecError(f"{file} is {form}, which evalspec does not read", hint=hint)
     _check_options(form, file, options)
     if form == _TEXT:
-        return GridTable(read_delimited(raw, file, options, mentioned), options, hashed.result())
-    sha256 = hashed.result()
+        return GridTable(read_delimited(raw, file, options, mentioned), options, next(hashed))
+    sha256 = next(hashed)
     with as_damage(file, form):
         if form in _BY_COLUMN:
             return _BY_COLUMN[form](pa.BufferReader(raw), file, options, sha256)

@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib import import_module
 
 import pytest
 from tables_for_models import simulated
@@ -87,6 +88,43 @@ def test_a_process_is_ended_when_its_surroundings_have_changed(tmp_path, monkeyp
 
 def test_a_process_that_has_run_a_users_code_ends_with_its_session(tmp_path):
     assert has_ended(helper(tmp_path / "a", lambda text, names: eval(text, names)))
+
+
+def test_a_module_that_was_edited_after_its_import_stays_out_of_processes(tmp_path, monkeypatch):
+    file = tmp_path / "edited.py"
+    file.write_text("def task(shared, chunk): return 'imported'")
+    monkeypatch.syspath_prepend(tmp_path)
+    task = import_module("edited").task
+    file.write_text("def task(shared, chunk): return 'saved later'")
+    os.utime(file, (later := time.time() + 2, later))
+    try:
+        with closing(Workers(2)) as pool:
+            assert set(pool.map(task, None, range(9), "", python_seconds=60)) == {"imported"}
+            assert not pool._pool._processes
+    finally:
+        del sys.modules["edited"]
+
+
+def test_a_process_is_ended_with_a_session_that_left_results_unread():
+    with closing(Workers(2)) as pool:
+        results = pool.map(pow, 2, range(99), "", python_seconds=60)
+        next(results)
+        [process] = pool._pool._processes
+
+    assert has_ended(process._child.pid)
+
+
+def test_a_thread_that_outlasts_the_main_one_can_read_a_file(tmp_path):
+    simulated(n=30).to_csv(file := tmp_path / "table.csv", index=False)
+    script = f"""
+import threading, evalspec
+run = lambda: print(evalspec.run("fit y ~ x", {str(file)!r}).to_json())
+run()
+threading.Thread(target=lambda: threading.main_thread().join() or run()).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert done.stderr == "" and done.stdout.count("sha256") == 2
 
 
 def test_a_process_lets_go_of_the_data_and_then_ends_by_itself(monkeypatch, tmp_path):
