@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
 
 import evalspec
@@ -48,6 +49,14 @@ def test_held_out_predictions_are_those_of_scikit_learns_own_fit(formula, digits
     else:
         expected, found = estimator.predict(x[out]), found.predicted
     assert_allclose(found[out], expected, rtol=1e-13, atol=1e-15)
+
+
+def test_neighbours_ignore_the_output_that_a_user_has_asked_of_scikit_learn():
+    spec, rows = "compare y ~ knn(x1..x3, 4) by cv(3)", table(1)
+    with config_context(transform_output="polars"):
+        found = evalspec.run(spec, rows, jobs=1).to_json()
+
+    assert found == evalspec.run(spec, rows, jobs=1).to_json()
 
 
 def test_the_forest_that_is_handed_over_is_scikit_learns_own():

@@ -28,7 +28,8 @@ class _Neighbours:
         from scipy.spatial import KDTree
         from sklearn.preprocessing import StandardScaler
 
-        self.k, self._y, self._scaler = k, training.y, StandardScaler()
+        self.k, self._y = k, training.y
+        self._scaler = StandardScaler().set_output(transform="default")  # Whatever a user has set.
         self._z = self._scaler.fit_transform(training.x)
         self.classes_ = np.unique(training.y) if training.has_classes else None
         rows, columns = self._z.shape
