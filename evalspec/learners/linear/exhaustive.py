@@ -21,7 +21,9 @@ _TIED = 1e-10  # For each row. Deviances this close tie, and the earlier terms w
 _LOOK_AHEAD = 15  # Terms that are ranked beyond the largest size, to make the bounds bite.
 _SURVEYED = 32  # Branches of each level, from which the size of the whole tree is judged.
 _PREVIEWED_ROWS, _PREVIEWED_COLUMNS = 5_000, 200  # The fewest, and the most.
-_DOUBT = 1.5  # An approximate search must be so many times the limit to be refused.
+# An approximate search must be so many times the limit to be refused. With strong effects or
+# skewed predictors it can be several times the size of the real one.
+_DOUBT = 5
 
 
 @dataclass(frozen=True, eq=False)
