@@ -59,8 +59,7 @@ class Learner(ABC):
         """How many numbers one fit is sure to hold at once, for a design of this size."""
         return rows * width
 
-    @property
-    def copies_to_report(self) -> int:
+    def copies_to_report(self, is_weighted: bool) -> int:
         """Of the design, for a fit with its standard errors and checks: itself, and its basis."""
         return 2
 

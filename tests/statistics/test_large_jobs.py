@@ -117,6 +117,17 @@ def test_a_vast_search_of_many_rows_is_refused_after_one_fit(monkeypatch, respon
     assert "use `stepwise`" in advice(f"fit {response} ~ best_subset(x2..x40, 15)", table)
 
 
+def test_a_search_that_only_the_approximation_finds_too_large_is_run(monkeypatch):
+    rng = np.random.default_rng(16)
+    x = np.exp(rng.normal(size=(5000, 36)))
+    effect = x @ (rng.choice([1, -1], 36) * rng.uniform(0.6, 1.4, 36) * (rng.random(36) < 0.55))
+    y = rng.poisson(np.exp(1.5 * ((effect - effect.mean()) / effect.std()).clip(-5, 5)))
+    table = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    monkeypatch.setattr(limits, "SUBSET_FITS", 200)  # It needs 140 fits, and Wald's tree has 340.
+
+    assert len(estimates(last("fit y ~ best_subset(x0..x35, 10) as poisson", table))) == 11
+
+
 def test_a_search_of_more_rows_may_make_fewer_fits(monkeypatch):
     table = random_table([f"x{each}" for each in range(1, 46)], 300)
     table["y"] = np.arange(300) % 2
@@ -252,12 +263,15 @@ def test_the_winner_of_many_levels_is_drawn_and_predicts_without_their_columns(m
         ("fit y ~ {}", 2),
         ("fit y > 0 ~ {}", 2),
         ("fit y ~ {} with weights = w", 3),
+        ("fit y ~ lasso({}) with weights = w", 1),
+        ("fit y ~ {} + (1 | g) with weights = w", 1),
         ("bootstrap coef from y ~ {}", 3),
         ("fit Surv(w, y > 0) ~ {}", 7),
     ],
 )
 def test_the_memory_of_a_long_design_counts_its_copies(statement, gigabytes, monkeypatch):
     table = random_table([*TERMS, "y"], 488_281).eval("w = exp(y)")  # With 256 columns, 1 GB.
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1.5e9))
+    table["g"] = np.arange(len(table)) % 20
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=0.5e9))
 
     assert f"at least {gigabytes}." in advice(statement.format(" * ".join(TERMS)), table)

@@ -57,8 +57,7 @@ class AbsorbedModel(Learner):
             leverages > WHOLE, np.nan, 1 - leverages
         )
 
-    @property
-    def copies_to_report(self) -> int:
+    def copies_to_report(self, is_weighted: bool) -> int:
         return 4
 
     def least_cells(self, rows: int, width: int) -> int:

@@ -112,6 +112,9 @@ class Model(Learner):
         # Samples that learn their own terms share nothing, and are the better spread over cores.
         return batch_size(4 * rows)
 
+    def copies_to_report(self, is_weighted: bool) -> int:
+        return 2 + is_weighted  # The basis is needed weighted too.
+
     def least_cells(self, rows: int, width: int) -> int:
         cells = newton_cells(rows, width, self.target.family.predictors) - 2 * rows * self.unbuilt
         if self.target.family.is_least_squares:  # It does without the basis, but has more squares.

@@ -48,6 +48,9 @@ class Procedure(Learner):
         is_small = len(self.scope.is_inside) <= min(rows, _FEW_TERMS)
         return is_shared and is_small and self.target.family.is_least_squares
 
+    def copies_to_report(self, is_weighted: bool) -> int:
+        return 1 if self.shrinks and self.target.family.is_least_squares else 2
+
     def batch_size(self, rows: int, width: int) -> int:
         return moments_batch_size(rows, width) if self.shares_work(rows) else 1
 

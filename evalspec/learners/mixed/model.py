@@ -45,6 +45,9 @@ class MixedModel(Learner):
         problem.check()
         return problem
 
+    def copies_to_report(self, is_weighted: bool) -> int:
+        return 0  # It needs no more than the fit does.
+
     def least_cells(self, rows: int, width: int) -> int:
         # Beside the matrix, a GLM has its basis and their products. Levels × levels come on top.
         copies = 1 if self.target.family.is_least_squares else 4

@@ -55,8 +55,7 @@ class ParametricLearner(Learner):
         # Beside what Newton's method holds: its rows, and those weighted.
         return newton_cells(rows, width) + 2 * rows * (width - 2 * unbuilt)
 
-    @property
-    def copies_to_report(self) -> int:
+    def copies_to_report(self, is_weighted: bool) -> int:
         return self.kind.copies_to_report
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:

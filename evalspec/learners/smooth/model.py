@@ -51,6 +51,9 @@ class SmoothModel(Learner):
         found = self._solve(straight, smooths, x)
         return SmoothFit.of(self.design, straight, smooths, found)
 
+    def copies_to_report(self, is_weighted: bool) -> int:
+        return 0 if self._unbuilt else 2 + is_weighted
+
     def least_cells(self, rows: int, width: int) -> int:
         built = width - self._unbuilt
         return rows * (built + self._all_knots) + 12 * self._unbuilt**2

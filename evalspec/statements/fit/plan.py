@@ -58,8 +58,8 @@ def _learner_of(model: Candidates) -> Learner:
     plain = make_learner(model.entries[0], model)
     if (learner := listing_levels(plain, model.frame.rows)) is plain:
         check_cells(model.entries[0], model, plain)
-    least = 0 if model.frame.rows.weights is None else 3  # The basis is needed weighted too.
-    check_memory(learner, model.entries[0], model, max(least, learner.copies_to_report))
+    copies = learner.copies_to_report(is_weighted=model.frame.rows.weights is not None)
+    check_memory(learner, model.entries[0], model, copies)
     return learner
 
 
