@@ -24,7 +24,7 @@ from weakref import WeakSet
 
 from evalspec.spreading import HELPERS
 from evalspec.workers.pace import GLANCE_SECONDS, Pace
-from evalspec.workers.processes import Process, has_edited_modules, topped_up
+from evalspec.workers.processes import Process, topped_up
 from evalspec.workers.work import Copy, Work
 
 WORTH_STARTING_SECONDS = 0.3  # Of time that would be saved, were all the cores at work.
@@ -196,13 +196,12 @@ class _Dispatch:
         except (PicklingError, TypeError):  # A user's estimator may hold a lock or a connection.
             copy = None
         self._may_start_processes = False
-        if copy is None or (copy.has_own_code and has_edited_modules()):
+        if copy is None:
             return
         self._processes = self._cores.processes(wanted)
         if holds_lock and self._processes:
             self._allow_here(1)
         for place, process in enumerate(self._processes, 1):
-            process.expect(copy)
             last = len(self._chunks) - place
             Thread(target=self._attend, args=(process, copy, last), daemon=True).start()
 

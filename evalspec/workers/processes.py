@@ -18,7 +18,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from inspect import getattr_static
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
 from typing import IO, Any, cast
@@ -39,7 +38,6 @@ class Process:
         self._child = child or start_worker()
         self._pipes = threading.RLock()  # Held from a request to its reply.
         self._loaded: ref[Work] | None = None
-        self._may_be_kept = True
         self.rehearsed = set[frozenset[str]]()  # The modules of each kind of work that it has run.
         _started.add(self)
 
@@ -50,10 +48,6 @@ class Process:
 
     def holds(self, work: Work) -> bool:
         return self._loaded is not None and self._loaded() is work
-
-    def expect(self, copy: Copy) -> None:
-        """A process that has run a user's code is not kept: they may edit it, and reload it."""
-        self._may_be_kept &= not copy.has_own_code
 
     def load(self, work: Work, copy: Copy) -> None:
         with self._pipes:
@@ -85,11 +79,8 @@ class Process:
                 self._ask(pickle.dumps(None))
 
     def release(self) -> None:
-        """Leaves it for another session, or else ends it."""
-        if self._may_be_kept:
-            _kept.append(self)
-        else:
-            self.close()
+        """Leaves it for another session."""
+        _kept.append(self)
 
     def close(self) -> None:
         self._loaded = None
@@ -136,20 +127,6 @@ def topped_up(held: list[Process], wanted: int) -> list[Process]:
     with suppress(OSError):
         usable.extend(Process() for _ in range(wanted - len(usable)))
     return usable
-
-
-def has_edited_modules() -> bool:
-    """Whether a new process might import other code than this one is running."""
-    import psutil
-
-    started = psutil.Process().create_time() + 1  # Linux may give up to a second too early.
-    for module in list(sys.modules.values()):
-        # Plain `getattr` would set a lazy module loading.
-        file = getattr_static(module, "__file__", None)
-        with suppress(OSError):
-            if isinstance(file, str) and Path(file).stat().st_mtime > started:
-                return True
-    return False
 
 
 def _surroundings() -> tuple[object, ...]:

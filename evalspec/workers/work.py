@@ -13,18 +13,11 @@ from evalspec.host import room_to_recurse
 from evalspec.workers.blas import one_blas_thread
 
 _LARGEST_COPY = 100_000_000  # Bytes. Each process holds a copy, and on more than this NumPy rules.
-_LIBRARIES = sys.stdlib_module_names | {
-    *("cloudpickle", "evalspec", "numpy", "pandas", "patsy", "pyarrow", "scipy", "sklearn")
-}
 
 
 class Copy(NamedTuple):
     pickled: bytes
     modules: frozenset[str]  # Those of its classes and functions.
-
-    @property
-    def has_own_code(self) -> bool:
-        return any(each.partition(".")[0] not in _LIBRARIES for each in self.modules)
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,7 @@ class Work:
             return self.task(self.shared, chunk)
 
     def copy(self) -> Copy | None:
-        """For a process of this machine, unless it is too large for each to hold one."""
+        """For a process of this machine, unless it is too large, or holds a user's own code."""
         import cloudpickle
 
         modules: set[object] = set()
@@ -53,9 +46,20 @@ class Work:
                 return super().reducer_override(value)
 
         Pickler(file := _BoundedCopy()).dump(self)
-        if file.size > _LARGEST_COPY:
+        names = frozenset(map(str, modules - {None}))
+        if file.size > _LARGEST_COPY or any(map(_is_own, names)):
             return None
-        return Copy(file.getvalue(), frozenset(map(str, modules - {None})))
+        return Copy(file.getvalue(), names)
+
+
+def _is_own(module: str) -> bool:
+    """Whether it is not installed. A process would import what its file holds now, and so miss
+    what the user has set since, or run an edit that they have not loaded.
+    """
+    package = module.partition(".")[0]
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    is_installed = "site-packages" in file or "dist-packages" in file
+    return not (is_installed or package == "evalspec" or package in sys.stdlib_module_names)
 
 
 class _BoundedCopy(BytesIO):

@@ -20,6 +20,11 @@ from evalspec.workers.processes import Process
 from evalspec.workers.work import Work
 
 
+@pytest.fixture(autouse=True)
+def tasks_as_if_installed(monkeypatch):
+    monkeypatch.setattr(workers.work, "_is_own", lambda module: False)
+
+
 @pytest.fixture
 def two(monkeypatch):
     monkeypatch.setattr(workers, "_usable_cores", lambda: 2)
@@ -166,6 +171,7 @@ def test_a_script_with_no_main_guard_runs_once_and_quietly(tmp_path):
         "from workers import tasks\n"
         "from evalspec import workers\n"
         "workers._usable_cores = lambda: 2\n"
+        "workers.work._is_own = lambda module: False\n"
         "print('started', flush=True)\n"
         "pool, shared = workers.Workers(2), (os.getpid(), pathlib.Path('joined'), False)\n"
         "found = pool.map(tasks.until_another_process_helps, shared, range(800), 'work')\n"

@@ -6,10 +6,10 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from importlib import import_module
 
 import pytest
 from tables_for_models import simulated
+from workers import tasks
 
 import evalspec
 from evalspec import workers
@@ -17,7 +17,7 @@ from evalspec.workers import Workers, processes
 from evalspec.workers.work import Work
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and fork")
-# `eval` is a task from the standard library, so a process that has run it may be kept.
+# `eval` is a task from the standard library, so a process may run it.
 WHO = "(__import__('time').sleep(0.001 if __import__('os').path.exists(flag) else 0.05), "
 WHO += "(me := __import__('os').getpid()) == parent or open(flag, 'w').close(), me)[-1]"
 SCRIPT = """
@@ -40,12 +40,12 @@ def two_cores(monkeypatch):
     processes._close_all()
 
 
-def helper(flag, task=eval, shared=WHO):
+def helper(flag):
     """The process that helps a new session."""
     chunks = [{"flag": str(flag), "parent": os.getpid()} for _ in range(600)]
     chunks[-1]["flag"] += "-rehearsal"
     with closing(Workers(2)) as pool:
-        [found] = set(pool.map(task, shared, chunks, "", python_seconds=60)) - {os.getpid()}
+        [found] = set(pool.map(eval, WHO, chunks, "", python_seconds=60)) - {os.getpid()}
     return found
 
 
@@ -86,23 +86,10 @@ def test_a_process_is_ended_when_its_surroundings_have_changed(tmp_path, monkeyp
     assert has_ended(first._child.pid)
 
 
-def test_a_process_that_has_run_a_users_code_ends_with_its_session(tmp_path):
-    assert has_ended(helper(tmp_path / "a", lambda text, names: eval(text, names)))
-
-
-def test_a_module_that_was_edited_after_its_import_stays_out_of_processes(tmp_path, monkeypatch):
-    file = tmp_path / "edited.py"
-    file.write_text("def task(shared, chunk): return 'imported'")
-    monkeypatch.syspath_prepend(tmp_path)
-    task = import_module("edited").task
-    file.write_text("def task(shared, chunk): return 'saved later'")
-    os.utime(file, (later := time.time() + 2, later))
-    try:
-        with closing(Workers(2)) as pool:
-            assert set(pool.map(task, None, range(9), "", python_seconds=60)) == {"imported"}
-            assert not pool._pool._processes
-    finally:
-        del sys.modules["edited"]
+def test_a_users_own_code_stays_out_of_processes():
+    with closing(Workers(2)) as pool:
+        assert list(pool.map(tasks.nap, 0, range(9), "", python_seconds=60)) == list(range(9))
+        assert not pool._pool._processes
 
 
 def test_a_process_is_ended_with_a_session_that_left_results_unread():
