@@ -73,11 +73,9 @@ def _fill_by_poisson(counts: NDArray[np.uint8], rng: np.random.Generator) -> Non
 def _poisson(count: int, units: int, rng: np.random.Generator) -> NDArray[np.uint8]:
     """Counts by inversion, with each probability rounded to a multiple of 2⁻¹⁶."""
     bits = random_bytes(2 * count * units, rng).view("<u2")
-    first, *others = _poisson_steps(units)
-    counts, reached = (bits >= first).view(np.uint8), np.empty(len(bits), dtype=bool)
-    for step in others:
-        counts += np.greater_equal(bits, step, out=reached).view(np.uint8)
-    return counts.reshape(count, units)
+    # In few calls, since each hands Python's lock to another thread.
+    reached = (bits >= _poisson_steps(units)[:, None]).view(np.uint8)
+    return reached.sum(axis=0, dtype=np.uint8).reshape(count, units)
 
 
 @lru_cache(maxsize=64)
