@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
@@ -171,6 +172,17 @@ def test_editing_a_frame_after_a_run_does_not_reach_the_result():
     for found, wanted in zip(report.results, expected.results, strict=True):
         assert found.predict(new).equals(wanted.predict(new))
         assert found.model.params.equals(wanted.model.params)
+
+
+@pytest.mark.parametrize("terms", ["x", "s(x)", "x + (1 | kind)", "x + absorb(kind)"])
+def test_a_dropped_fit_does_not_wait_for_the_collector(terms):
+    """Else a loop of large fits would hold all their matrices."""
+    gc.disable()
+    try:
+        fit = weakref.ref(evalspec.run(f"fit y ~ {terms}", simulated()).results[0].final.fit)
+        assert fit() is None
+    finally:
+        gc.enable()
 
 
 def test_parsing_leaves_the_collector_running_even_after_a_mistake():

@@ -6,8 +6,9 @@ one (`aic`, a standard error, a figure) asks for it here and knows nothing of th
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -194,6 +195,10 @@ class Fit(ABC):
     def inference(self) -> Inference | None:
         """It takes the terms as fixed beforehand, and so ignores any search."""
         return None
+
+    def _twin(self) -> Self:
+        """A copy for its cached parts to hold. In a cycle, its matrices would outlast it."""
+        return copy(self)
 
     def explained(self) -> float:
         """R², or the share of the null model's deviance that the fit explains."""

@@ -90,7 +90,7 @@ class AbsorbedFit(ExtendedFit):
     @cached_property
     def inference(self) -> "AbsorbedInference | None":  # type: ignore[override]
         is_finite = ~self.solution.is_infinite[self.solution.kept]
-        return AbsorbedInference(self) if is_finite.any() and not self.is_perfect else None
+        return AbsorbedInference(self._twin()) if is_finite.any() and not self.is_perfect else None
 
     def remarks(self) -> Iterator[Remark]:
         yield from remarks_on(self, self.infinite[1:])

@@ -77,7 +77,7 @@ class LevelsFit(AbsorbedFit):
     @cached_property
     def inference(self) -> AbsorbedInference | None:  # type: ignore[override]
         is_hopeless = self.is_unlimited.all() and super().inference is None
-        return None if self.is_perfect or is_hopeless else _LevelInference(self)
+        return None if self.is_perfect or is_hopeless else _LevelInference(self._twin())
 
     def exhibits(self, level: float) -> Iterator[Exhibit]:
         return super(AbsorbedFit, self).exhibits(level)

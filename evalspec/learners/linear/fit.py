@@ -42,10 +42,10 @@ class LinearFit(LinearPredictor):
     @cached_property
     def inference(self) -> LinearInference | None:
         if self.separated and not self.penalty:
-            limit = LinearInference(self, None)
+            limit = LinearInference(self._twin(), None)
             return None if limit.is_infinite.all() else limit
         fit = self.finished()
-        return LinearInference(fit, fit.by_statsmodels) if fit.by_statsmodels else None
+        return LinearInference(fit._twin(), fit.by_statsmodels) if fit.by_statsmodels else None
 
     @property
     def _infinite(self) -> Bools:

@@ -59,11 +59,11 @@ class MixedFit(MixedPredictor):
 
     @cached_property
     def _adequacy(self) -> Adequacy:
-        return Adequacy(self)
+        return Adequacy(self._twin())
 
     @cached_property
     def inference(self) -> MixedInference | None:
-        return MixedInference(self, self._adequacy) if len(self.fixed.kept) else None
+        return MixedInference(self._twin(), self._adequacy) if len(self.fixed.kept) else None
 
     def explained(self) -> float:
         return components.shares(self)["marginal_r2"]

@@ -104,7 +104,7 @@ class SmoothFit(ExtendedFit):
 
     @cached_property
     def inference(self) -> "SmoothInference | None":  # type: ignore[override]
-        return None if self.is_perfect else SmoothInference(self)
+        return None if self.is_perfect else SmoothInference(self._twin())
 
     @cached_property
     def shrinkage(self) -> Floats:
