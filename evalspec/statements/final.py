@@ -134,11 +134,13 @@ class Final:
         learner = make_learner(finalist.entry, candidates, True, finalist.standardised)
         return learner.settle(candidates.everything) if self._was_searched else learner
 
-    @cached_property
+    @property
     def in_full(self) -> "Final":
         """With the covariance of every coefficient, which a category of many levels puts off."""
-        if not self.fit.listed_levels:
-            return self
+        return self._in_full if self.fit.listed_levels else self
+
+    @cached_property
+    def _in_full(self) -> "Final":
         check_cells(self.finalist.entry, self.finalist.candidates)
         return replace(self, finalist=replace(self.finalist, known=None, is_full=True))
 
@@ -293,7 +295,7 @@ def _cancel(covariance: Floats) -> bool:
 
 
 def _dwarfs_levels(uncertainty: Uncertainty) -> bool:
-    """Whether the intercept does, which comes first among any that are listed."""
+    """Whether the intercept's variance, the first listed, dwarfs some level's."""
     variances = uncertainty.levels[0] if uncertainty.levels else np.zeros(1)
     return bool((variances < _LEAST_SHARE * variances[0]).any())
 
