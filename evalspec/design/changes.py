@@ -11,6 +11,7 @@ from evalspec.design.indicators import FactoredMatrix
 from evalspec.design.matrix import Matrix
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values
+from evalspec.factored import built, selected
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,8 @@ def moved(
     columns, own = found
     new = own.on(inputs, len(positions))
     for index, column in enumerate(columns):
-        new.values[:, index] -= own.values[:, column].take(positions)
-    if isinstance(matrix, FactoredMatrix):
-        columns = np.flatnonzero(~matrix.is_indicator)[columns]
+        old = built(selected(matrix.values, slice(column, column + 1)))
+        new.values[:, index] -= old[:, 0].take(positions)
     values: Any = Moved(matrix, positions, columns, new.values)
     unseen = new.unseen | matrix.unseen[positions]
     return replace(matrix, values=values, offset=new.offset, unseen=unseen)
@@ -80,10 +80,7 @@ def columns_touched(changed: frozenset[str], *matrices: Matrix) -> int | None:
 
 
 def touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | None:
-    """The columns of the terms that change and of their margins, and how to build just them.
-
-    Beside unbuilt categories, they are numbered among the other columns.
-    """
+    """The columns of the terms that change and of their margins, and how to build just them."""
     return matrix.sample.cache.get((matrix, changed), lambda: _touched(matrix, changed))
 
 
@@ -93,9 +90,6 @@ def _touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | N
         return None
     made_from = matrix.sample.cache.get((matrix, "made from"), lambda: _made_from(design))
     moving = {key for key, own in made_from.items() if not own.isdisjoint(changed)}
-    if isinstance(matrix, FactoredMatrix):
-        is_moved = any(each.factors[0].key in moving for each in matrix.terms)
-        return None if is_moved else touched(matrix.others, changed)
     factors = {
         f.key for t in design.terms if any(f.key in moving for f in t.factors) for f in t.factors
     }
@@ -103,13 +97,15 @@ def _touched(matrix: Matrix, changed: frozenset[str]) -> tuple[Ints, Matrix] | N
     columns = np.flatnonzero(np.isin(encoding.term_of_column, [-1, *kept]))
     if 2 * len(columns) > max(2, len(matrix.scales)):
         return None
+    if isinstance(matrix, FactoredMatrix) and matrix.is_sparse[columns].any():
+        return None
     small = replace(design, terms=tuple(design.terms[at] for at in kept))
     if small.filling:  # Its fills would need every other term.
         return None
     coders = dict(zip((each.key for each in design.factors), encoding.coders, strict=True))
     encoding = Encoding(small, encoding.summaries, tuple(coders[f.key] for f in small.factors))
-    centres, scales = matrix.centres[columns], matrix.scales[columns]
-    return columns, replace(matrix, encoding=encoding, centres=centres, scales=scales)
+    rows = matrix.sample, matrix.values, matrix.training, matrix.offset, matrix.unseen
+    return columns, Matrix(encoding, *rows, matrix.centres[columns], matrix.scales[columns])
 
 
 def _made_from(design: Design) -> dict[object, set[str]]:

@@ -28,27 +28,28 @@ class Coding:
     """
 
     def __init__(
-        self, terms: Sequence[tuple[int, ...]], shapes: Sequence[Shape], bare: frozenset[int]
+        self,
+        terms: Sequence[tuple[int, ...]],
+        shapes: Sequence[Shape],
+        bare: frozenset[int],
+        skipped: frozenset[tuple[int, ...]],
     ) -> None:
-        listed = [patsy.Term([patsy.LookupFactor(str(index)) for index in term]) for term in terms]
-        self._all_shapes = shapes
-        self._shapes = {i: shapes[i] for term in terms for i in term if i not in bare}
-        is_coded = [bare.isdisjoint(term) for term in terms]
-        coded = [term for term, own in zip(listed, is_coded, strict=True) if own]
-        examples = {str(index): _example(shape) for index, shape in self._shapes.items()}
+        """A `skipped` term has its say in how the others are coded, but gets no columns."""
+        listed = {term: patsy.Term([patsy.LookupFactor(str(at)) for at in term]) for term in terms}
+        coded = [own for term, own in listed.items() if bare.isdisjoint(term)]
+        examples = {str(i): _example(shapes[i]) for term in terms for i in term if i not in bare}
         (chosen,) = patsy.design_matrix_builders([coded], lambda: iter([examples]), 0)
         # patsy would put the categories first, and a report keeps the order that was written.
-        self._coded = _design_info(chosen.factor_infos, {t: chosen.term_codings[t] for t in coded})
-
         factors, codings = dict(chosen.factor_infos), {}
-        for term, positions, own in zip(listed, terms, is_coded, strict=True):
-            if own:
-                codings[term] = chosen.term_codings[term]
-            else:
-                (factor,), width = term.factors, shapes[positions[0]].width
+        for term, own in listed.items():
+            if not bare.isdisjoint(term):
+                (factor,), width = own.factors, shapes[term[0]].width
                 factors[factor] = patsy.FactorInfo(factor, "numerical", {}, width)
-                codings[term] = [patsy.SubtermInfo([factor], {}, width)]
-        self._info = _design_info(factors, codings)
+                codings[own] = [patsy.SubtermInfo([factor], {}, width)]
+            elif term not in skipped:
+                codings[own] = chosen.term_codings[own]
+        self._shapes, self._info = shapes, _design_info(factors, codings)
+        self._coded = _design_info(factors, {own: codings[own] for own in coded if own in codings})
 
     @property
     def places(self) -> list[slice]:
@@ -58,11 +59,12 @@ class Coding:
     @property
     def columns(self) -> tuple[Parts, ...]:
         pieces = (piece for own in self._info.term_codings.values() for piece in own)
-        return tuple(parts for piece in pieces for parts in _parts(piece, self._all_shapes))
+        return tuple(parts for piece in pieces for parts in _parts(piece, self._shapes))
 
     def build(self, factors: Sequence[Floats | Ints]) -> Floats:
         """The columns of the terms that are not bare."""
-        data = {str(i): _for_patsy(factors[i], shape) for i, shape in self._shapes.items()}
+        used = (int(each.name()) for each in self._coded.factor_infos)
+        data = {str(at): _for_patsy(factors[at], self._shapes[at]) for at in used}
         return np.asarray(patsy.build_design_matrices([self._coded], data, _KEEP_ALL_ROWS)[0])
 
 
@@ -79,7 +81,8 @@ def named_design(names: Sequence[str], terms: Mapping[tuple[str, ...], int]) -> 
 
 def _design_info(factors: dict[Any, Any], codings: dict[Any, list[Any]]) -> Any:
     width = sum(piece.num_columns for pieces in codings.values() for piece in pieces)
-    return patsy.DesignInfo([f"[{each}]" for each in range(width)], factors, OrderedDict(codings))
+    used = {factor: factors[factor] for term in codings for factor in term.factors}
+    return patsy.DesignInfo([f"[{each}]" for each in range(width)], used, OrderedDict(codings))
 
 
 def _parts(piece: Any, shapes: Sequence[Shape]) -> list[Parts]:

@@ -10,6 +10,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.column import Column
 from evalspec.design.bases import BASES, Expansion, Polynomial, Powers, Spline
+from evalspec.design.cells import beside_cells
 from evalspec.design.imputation import Regressions, complete_terms, regressed_in
 from evalspec.design.layout import Layout, lay_out
 from evalspec.design.levels import Levels
@@ -198,8 +199,11 @@ class Encoding:
         lasting = (each for each in tree.summaries_in(self.design.values) if not each.imputes)
         return {e.key: self.summaries[e.key] for e in lasting if e.key in self.summaries}
 
-    def build(self, inputs: Values, n: int) -> Built:
-        """The columns for any n rows. A row whose values are not all finite is NaN."""
+    def build(self, inputs: Values, n: int, sparse: tuple[Term, ...] = ()) -> Built:
+        """The columns for any n rows. A row whose values are not all finite is NaN.
+
+        If some terms are to be `sparse`, the values are `Factored`.
+        """
         known = self._known(inputs, n)
         blocks: list[Floats | Ints] = []
         shapes = list(self._shapes)
@@ -216,8 +220,13 @@ class Encoding:
                     unseen |= novel
             else:
                 blocks.append(column.values)
-        values = self._lay_out(tuple(shapes)).build(partial(self._expanded, blocks), n)
+        values: Any = self._lay_out(tuple(shapes), sparse).build(partial(self._expanded, blocks), n)
         values[broken.nonzero()] = np.nan
+        if sparse:
+            used = {at for term in sparse for at in self._positions(term)}
+            own = {at: _expand(blocks[at], self.coders[at]) for at in used}
+            values = beside_cells(values, self._layout.columns, self.are_of(sparse), own, shapes)
+            values = values * np.where(broken, np.nan, 1)[:, None] if broken.any() else values
         offsets = [_column(offset, known, n).values for offset in self.design.offsets]
         return Built(values, np.sum(offsets, axis=0) if offsets else None, unseen & ~broken)
 
@@ -231,14 +240,7 @@ class Encoding:
 
     def _expanded(self, factors: list[Any], rows: slice) -> list[Any]:
         """Each factor's codes or columns, for a block of rows."""
-        return [
-            values[rows]
-            if isinstance(coder, Levels)
-            else coder.columns(values[rows])
-            if coder
-            else values[rows, None]
-            for values, coder in zip(factors, self.coders, strict=True)
-        ]
+        return [_expand(own[rows], coder) for own, coder in zip(factors, self.coders, strict=True)]
 
     @cached_property
     def _shapes(self) -> tuple[Shape, ...]:
@@ -252,10 +254,22 @@ class Encoding:
         """Not kept, since patsy's part of it could not travel to a worker."""
         return self._lay_out(self._shapes)
 
-    def _lay_out(self, shapes: tuple[Shape, ...]) -> Layout:
-        position = {factor.key: index for index, factor in enumerate(self.design.factors)}
-        terms = tuple(tuple(position[f.key] for f in term.factors) for term in self.design.terms)
-        return lay_out(self.design.intercept, terms, shapes)
+    def _lay_out(self, shapes: tuple[Shape, ...], skipped: tuple[Term, ...] = ()) -> Layout:
+        terms = tuple(map(self._positions, self.design.terms))
+        return lay_out(self.design.intercept, terms, shapes, frozenset(map(self._positions, skipped)))
+
+    def _positions(self, term: Term) -> tuple[int, ...]:
+        return tuple(self._position[factor.key] for factor in term.factors)
+
+    @cached_property
+    def _position(self) -> dict[object, int]:
+        return {factor.key: index for index, factor in enumerate(self.design.factors)}
+
+    def are_of(self, terms: tuple[Term, ...]) -> Bools:
+        """Which of the columns belong to these terms."""
+        keys = {term.key for term in terms}
+        own = [at for at, term in enumerate(self.design.terms) if term.key in keys]
+        return np.isin(self.term_of_column, own)
 
     @cached_property
     def term_of_column(self) -> Ints:
@@ -340,6 +354,12 @@ class Encoding:
                 raised = [position[margin | {(factor, power)}] for power in range(len(powers))]
                 change[column, [position[margin], *raised]] = powers[degree]
         return change
+
+
+def _expand(values: Any, coder: "Levels | Expansion | None") -> Any:
+    if isinstance(coder, Levels):
+        return values
+    return coder.columns(values) if coder else values[:, None]
 
 
 def _joined(summaries: dict[str, Column], inputs: Values) -> Values:

@@ -1,23 +1,23 @@
-"""A design's matrix in which the columns of a category of many levels are never built."""
+"""A design's matrix in which the columns of terms with many levels are never built."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, sums_by
-from evalspec.design.encoding import Design, Encoding
-from evalspec.design.levels import Levels
-from evalspec.design.matrix import Matrix, frozen_like, matrix_for
+from evalspec.arrays import Bools, Floats
+from evalspec.design.encoding import Built, Design
+from evalspec.design.matrix import Matrix, are_codes, check_scales, matrix_for, restate, standardise
 from evalspec.design.terms import Term
 from evalspec.design.widths import Widths
 from evalspec.expressions.evaluate import Values
-from evalspec.factored import Factored
 from evalspec.resampling.samples import Sample
 
 MANY = 100  # With fewer levels, the columns are as quick to build.
+_ROUNDING = 1e-14  # Of a column's squares. One that varies by less is constant.
 
 
 def lone_categories(design: Design) -> Iterator[Term]:
@@ -29,108 +29,112 @@ def lone_categories(design: Design) -> Iterator[Term]:
             yield term
 
 
-def unbuilt_terms(design: Design) -> dict[Term, int]:
+def unbuilt_terms(design: Design, lone_only: bool = False) -> dict[Term, int]:
     """Those whose columns `factored_matrix_for` does without, and how many each has."""
-    widths = Widths(design.inputs)
-    levels = ((term, widths.of([term])) for term in lone_categories(design) if design.intercept)
-    return {term: count - 1 for term, count in levels if count >= MANY}
+    if lone_only and not design.intercept:
+        return {}
+    widths, terms = Widths(design.inputs), design.terms
+    offered = lone_categories(design) if lone_only else (term for term in terms if not term.width)
+    wide = [term for term in offered if widths.cells(term) >= MANY]
+    if not wide:
+        return {}
+    counts = dict(zip(terms, widths.each(terms), strict=True))
+    if any(_categories(term) != term.key for term in wide):
+        # Slopes keep their digits only where each level's can be solved apart from the others'.
+        hosted = ([each for each in wide if _categories(term) <= each.key] for term in wide)
+        wide = max(hosted, key=lambda own: sum(map(counts.__getitem__, own)))
+    return {term: counts[term] for term in wide}
+
+
+def _categories(term: Term) -> frozenset[object]:
+    return frozenset(factor.key for factor in term.factors if factor.form == "category")
 
 
 @dataclass(frozen=True, eq=False)
 class FactoredMatrix(Matrix):
-    """Its `values` are `Factored`, of the categories' indicators and the `others`' columns.
+    """Its `values` are `Factored`, and the sparse part is as written: `right` standardises it."""
 
-    Each category has a further indicator, after all the rest, for a level that was not seen.
-    """
+    terms: tuple[Term, ...]  # Those that are sparse.
+    is_sparse: Bools  # Of each column.
 
-    others: Matrix
-    terms: tuple[Term, ...]
-    is_indicator: Bools  # Of each column.
+    @property
+    def is_in_blocks(self) -> bool:
+        """Whether each of many levels has sparse columns of its own, which no other's rows use."""
+        return any(all(_categories(term) <= each.key for each in self.terms) for term in self.terms)
 
     def on(self, inputs: Values, n: int) -> "FactoredMatrix":
-        return self._beside(self.others.on(inputs, n), inputs)
+        built: Any = self.encoding.build(inputs, n, self.terms)
+        restate(built.values.dense, self.centres[~self.is_sparse], self.scales[~self.is_sparse])
+        return self._with(built)
 
-    def _beside(self, others: Matrix, inputs: Values) -> "FactoredMatrix":
-        from scipy.sparse import csr_array, diags_array, eye_array, hstack, vstack
+    def _with(self, built: Built) -> "FactoredMatrix":
+        """The dense columns are standardised already. The intercept's centres the others."""
+        from scipy.sparse import csr_array, diags_array
 
-        n, places = len(others.values), np.flatnonzero(self.is_indicator)
-        is_novel, is_broken = np.zeros(n, bool), np.zeros(n, bool)
-        indicators, novel, shares = [], [], np.zeros((len(self.terms), len(self.scales)))
-        for index, term in enumerate(self.terms):
-            coder, own = _coder(self.encoding, term)
-            column = self.encoding.column(term.factors[0], n, inputs)
-            is_broken |= ~(is_finite := np.isfinite(column.values))
-            codes = coder.codes(replace(column, values=np.where(is_finite, column.values, 0)))
-            every = csr_array((np.ones(n), codes, np.arange(n + 1)), (n, len(own) + 2))
-            indicators.append(every[:, 1:-1])
-            novel.append(every[:, -1:])
-            shares[index, own] = coder.shares[1:]
-            is_novel |= codes > len(own)
-        # The intercept's column centres the indicators. The others are standardised already.
-        identity, factors = eye_array(len(self.scales), format="csr"), 1 / self.scales
-        centring = csr_array([np.where(self.is_indicator, -self.centres * factors, 0)])
-        rest = identity[np.flatnonzero(~self.is_indicator)]
-        of_levels = vstack([identity[places], csr_array(shares)]) @ diags_array(factors)
-        right = vstack([of_levels, rest[:1] + centring, rest[1:]], "csr")
-        dense = np.where(is_broken[:, None], np.nan, others.values) if is_broken.any() else None
-        sparse = hstack([*indicators, *novel], "csr")
-        values: Any = Factored(sparse, others.values if dense is None else dense, right)
-        unseen = (others.unseen | is_novel) & ~np.isnan(values.dense[:, 0])
-        return replace(self, values=values, offset=others.offset, unseen=unseen)
-
-    def unscale(self, slopes: Floats) -> Floats:
-        found = slopes / self.scales
-        found[..., ~self.is_indicator] = self.others.unscale(slopes[..., ~self.is_indicator])
-        found[..., 0] -= (slopes / self.scales) @ (self.centres * self.is_indicator)
-        return found
+        factors, width = np.where(self.is_sparse, 1 / self.scales, 1), len(self.scales)
+        shifts = np.where(self.is_sparse, -self.centres * factors, 0)
+        centring = csr_array((shifts, (np.zeros(width, np.intp), np.arange(width))), (width, width))
+        values: Any = built.values
+        values = replace(values, right=values.right @ (diags_array(factors) + centring))
+        return replace(self, values=values, offset=built.offset, unseen=built.unseen)
 
     @property
     def ranges(self) -> Floats:
-        found = 1 / self.scales
-        found[~self.is_indicator] = self.others.ranges
-        return found
+        sparse, dense = self._parts
+        spans = (sparse.max(axis=0) - sparse.min(axis=0)).toarray().ravel()
+        return self._joined(spans / self.scales[self.is_sparse], np.ptp(dense, axis=0))
 
     @property
     def is_coded(self) -> Bools:
-        found = self.is_indicator.copy()
-        found[~self.is_indicator] = self.others.is_coded
-        return found
+        (sparse, dense), is_built = self._parts, ~self.is_sparse
+        others = are_codes(dense, self.centres[is_built], self.scales[is_built])
+        return self._joined(abs(sparse - sparse.sign()).sum(axis=0) == 0, others)
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Floats]:
+        training: Any = self.training
+        return training.sparse[:, : self.is_sparse.sum()], training.dense
+
+    def _joined(self, sparse: Any, dense: Any) -> Any:
+        return _in_order(self.is_sparse, sparse, dense)
 
 
-def factored_matrix_for(design: Design, sample: Sample) -> Matrix:
+def factored_matrix_for(design: Design, sample: Sample, lone_only: bool = False) -> Matrix:
     """As `matrix_for`, for a caller whose arithmetic a `Factored` can do."""
 
     def learn() -> Matrix | None:
-        terms = tuple(unbuilt_terms(design))
+        terms = tuple(unbuilt_terms(design, lone_only))
         return _learn(design, terms, sample) if terms else None
 
-    return sample.cache.get(("factored", design.key), learn) or matrix_for(design, sample)
+    key = "factored", design.key, lone_only
+    return sample.cache.get(key, learn) or matrix_for(design, sample)
 
 
-def _learn(design: Design, terms: tuple[Term, ...], sample: Sample) -> FactoredMatrix:
+def _learn(design: Design, terms: tuple[Term, ...], sample: Sample) -> FactoredMatrix | None:
     encoding = design.learn(sample)
-    rest = replace(design, terms=tuple(t for t in design.terms if t not in terms), frozen=None)
-    others = matrix_for(frozen_like(design, rest, sample), sample)
-    is_indicator = np.zeros(len(encoding.term_of_column), bool)
-    centres = np.zeros(len(is_indicator))
-    for term in terms:
-        coder, own = _coder(encoding, term)
-        column = encoding.column(term.factors[0], len(sample.rows)).take(sample.present)
-        totals = sums_by(coder.codes(column), sample.pick(sample.weights), len(own) + 1)
-        is_indicator[own], centres[own] = True, totals[1 : len(own) + 1] / totals.sum()
-    scales = np.sqrt(centres * (1 - centres))
-    scales[scales == 0] = np.inf
-    centres[~is_indicator], scales[~is_indicator] = others.centres, others.scales
-    fields = vars(replace(others, encoding=encoding, centres=centres, scales=scales))
-    found = FactoredMatrix(**fields, others=others, terms=terms, is_indicator=is_indicator)
-    found = found._beside(others, design.inputs)
+    if not (is_sparse := encoding.are_of(terms)).any():  # The sample has but one of the levels.
+        return None
+    built: Any = encoding.build(design.inputs, len(sample.rows), terms)
+    shares = sample.pick(sample.weights) / sample.total_weight
+    sparse = sample.pick(built.values).sparse[:, : is_sparse.sum()]
+    of_sparse = _moments(sparse, shares, design.intercept)
+    of_dense = standardise(built.values.dense, sample, design.intercept)[1:]
+    centres, scales = (_in_order(is_sparse, *each) for each in zip(of_sparse, of_dense, strict=True))
+    check_scales(scales, encoding)
+    given = encoding, sample, built.values, built.values, None, built.unseen, centres, scales
+    found = FactoredMatrix(*given, terms, is_sparse)._with(built)
     return replace(found, training=sample.pick(found.values))
 
 
-def _coder(encoding: Encoding, term: Term) -> tuple[Levels, Ints]:
-    """A lone category's levels, and its columns."""
-    design = encoding.design
-    index = [each.key for each in design.terms].index(term.key)
-    coder = encoding.coders[[each.key for each in design.factors].index(term.factors[0].key)]
-    assert isinstance(coder, Levels)
-    return coder, np.flatnonzero(encoding.term_of_column == index)
+def _moments(sparse: Any, shares: Floats, centred: bool) -> Sequence[Floats]:
+    """The centres and scales of its columns, as `standardise` gives them."""
+    centres, squares = shares @ sparse * centred, shares @ sparse.multiply(sparse)
+    variances = squares - centres**2
+    scales = np.where(variances > _ROUNDING * squares, np.sqrt(np.abs(variances)), np.inf)
+    return centres, np.where(np.isfinite(variances), scales, np.nan)
+
+
+def _in_order(is_sparse: Bools, sparse: Any, dense: Any) -> Any:
+    found = np.empty(len(is_sparse), sparse.dtype)
+    found[is_sparse], found[~is_sparse] = sparse, dense
+    return found

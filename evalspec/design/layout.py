@@ -49,18 +49,21 @@ class Layout:
 
 @lru_cache(maxsize=128)
 def lay_out(
-    intercept: bool, terms: tuple[tuple[int, ...], ...], shapes: tuple[Shape, ...]
+    intercept: bool,
+    terms: tuple[tuple[int, ...], ...],
+    shapes: tuple[Shape, ...],
+    skipped: frozenset[tuple[int, ...]] = frozenset(),
 ) -> Layout:
-    """The columns of terms that are given as positions in `shapes`."""
+    """The columns of terms that are given as positions in `shapes`, but for any `skipped`."""
     # patsy brings pandas, which a spec with no model need not wait for.
     from evalspec.design.coding import Coding
 
     uses = Counter(index for term in terms for index in term)
     alone = (term[0] for term in terms if len(term) == 1 and uses[term[0]] == 1)
     numbers = frozenset(index for index in alone if not shapes[index].is_category)
-    coding = Coding([()] * intercept + list(terms), shapes, numbers)
+    coding = Coding([()] * intercept + list(terms), shapes, numbers, skipped)
 
-    places = coding.places
+    places, terms = coding.places, tuple(term for term in terms if term not in skipped)
     widths = np.array([place.stop - place.start for place in places], np.intp)
     owners = np.repeat(np.arange(-intercept, len(terms)), widths)
     pairs = zip(terms, places[intercept:], strict=True)

@@ -43,14 +43,12 @@ class Matrix:
     @property
     def is_coded(self) -> Bools:
         """The columns that, before their standardising, held only 0 and ±1."""
-        each = zip(self.training.T, np.nan_to_num(self.scales, posinf=0), self.centres, strict=True)
-        written = (column * scale + centre for column, scale, centre in each)
-        return np.array([np.isin(column.round(9), (-1, 0, 1)).all() for column in written], bool)
+        return are_codes(self.training, self.centres, self.scales)
 
     def on(self, inputs: Values, n: int) -> "Matrix":
         """The same columns for other rows."""
         built = self.encoding.build(inputs, n)
-        _restate(built.values, self.centres, self.scales)
+        restate(built.values, self.centres, self.scales)
         return replace(self, values=built.values, offset=built.offset, unseen=built.unseen)
 
     def part(self, columns: Ints, sample: Sample) -> "Matrix":
@@ -77,25 +75,39 @@ def matrix_for(design: Design, sample: Sample) -> Matrix:
 def _learn_matrix(design: Design, sample: Sample) -> Matrix:
     encoding = design.learn(sample)
     built = encoding.build(design.inputs, len(sample.rows))
-    values, training = built.values, sample.pick(built.values)
-    shares = sample.pick(sample.weights) / sample.total_weight
+    training, centres, scales = standardise(values := built.values, sample, design.intercept)
+    check_scales(scales, encoding)
+    return Matrix(encoding, sample, values, training, built.offset, built.unseen, centres, scales)
 
+
+def standardise(values: Floats, sample: Sample, intercept: bool) -> tuple[Floats, Floats, Floats]:
+    """Changes the columns in place. Gives the sample's rows of them, their centres and scales."""
+    training, shares = sample.pick(values), sample.pick(sample.weights) / sample.total_weight
     centres, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
-    own = slice(design.intercept, None)
+    own = slice(intercept, None)
     every = blocks(len(scales[own]), step := max(1, _BLOCK_CELLS // len(shares)))
 
-    def standardise(part: slice) -> None:
+    def of_part(part: slice) -> None:
         for some in every[part]:
-            found = _standardise(training[:, own][:, some], shares, design.intercept)
+            found = _standardise(training[:, own][:, some], shares, intercept)
             centres[own][some], scales[own][some] = found
 
-    in_parts(standardise, len(every), 2 * PASS * step * len(shares))
+    in_parts(of_part, len(every), 2 * PASS * step * len(shares))
+    if training is not values:
+        restate(values, centres, scales)
+    return training, centres, scales
+
+
+def check_scales(scales: Floats, encoding: Encoding) -> None:
     if np.isnan(scales).any():
         name = encoding.names[np.isnan(scales).argmax()]
         raise FitError(f"the values of `{name}` are too large to compute with")
-    if training is not values:
-        _restate(values, centres, scales)
-    return Matrix(encoding, sample, values, training, built.offset, built.unseen, centres, scales)
+
+
+def are_codes(values: Floats, centres: Floats, scales: Floats) -> Bools:
+    each = zip(values.T, np.nan_to_num(scales, posinf=0), centres, strict=True)
+    written = (column * scale + centre for column, scale, centre in each)
+    return np.array([np.isin(column.round(9), (-1, 0, 1)).all() for column in written], bool)
 
 
 def _standardise(values: Floats, shares: Floats, centred: bool) -> tuple[Floats, Floats]:
@@ -113,7 +125,7 @@ def _standardise(values: Floats, shares: Floats, centred: bool) -> tuple[Floats,
     return centres, np.where(np.isfinite(variances), scales, np.nan)
 
 
-def _restate(values: Floats, centres: Floats, scales: Floats) -> None:
+def restate(values: Floats, centres: Floats, scales: Floats) -> None:
     """Gives other rows, in place, the very arithmetic that the training rows had."""
     values -= centres
     values *= 1 / scales

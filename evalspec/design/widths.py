@@ -17,17 +17,21 @@ class Widths:
         self._levels: dict[str, int] = {}
 
     def of(self, terms: Sequence[Term]) -> int:
-        return 1 + sum(self._each(terms))
+        return 1 + sum(self.each(terms))
 
     def widest(self, terms: Sequence[Term]) -> str:
         """A clause that names the widest term; empty if each has one column."""
-        widths = self._each(terms)
+        widths = self.each(terms)
         if max(widths, default=1) < 2:
             return ""
         label = terms[widths.index(max(widths))].label
         return f"; the widest term is `{label[:200]}`, with {max(widths):,} columns"
 
-    def _each(self, terms: Sequence[Term]) -> list[int]:
+    def cells(self, term: Term) -> int:
+        """How many combinations of levels its categories have."""
+        return prod(self._count_levels(f) for f in term.factors if f.form == "category")
+
+    def each(self, terms: Sequence[Term]) -> list[int]:
         keys = {frozenset[object](), *(term.key for term in terms)}
         return [
             term.width or prod(self._factor(f, term.key - {f.key} in keys) for f in term.factors)

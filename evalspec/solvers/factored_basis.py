@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.factored import mixed
+from evalspec.factored import Factored, mixed
 from evalspec.solvers.basis import OrthonormalBasis
 from evalspec.solvers.distribution import Distribution
 from evalspec.solvers.gram import Grams, weighted_gram
@@ -23,20 +23,21 @@ class FactoredBasis(OrthonormalBasis):
 
     @classmethod
     def beside(
-        cls, values: Floats, weights: Floats, is_indicator: Bools, terms: Ints
+        cls, values: Floats, weights: Floats, is_sparse: Bools, in_blocks: bool, terms: Ints
     ) -> "FactoredBasis":
         """`terms` has each column's."""
-        places = np.flatnonzero(is_indicator)
-        sparse = sparse_basis(values, weights, places, None)
-        widths = np.unique(terms[np.intersect1d(places, sparse.kept)], return_counts=True)[1]
+        sparse = sparse_basis(values, weights, is_sparse, in_blocks)
+        widths = np.unique(terms[sparse.kept[is_sparse[sparse.kept]]], return_counts=True)[1]
         q, to_columns = sparse.values, sparse.to_columns.T
-        if len(widths) > 1:  # The indicators of one category are orthogonal already.
+        if not in_blocks:
             root = inverse_root(weighted_gram(q, weights))
             q, to_columns = mixed(q, root), to_columns @ root
         triangle = (q.T * weights) @ values
         return cls(triangle, sparse.kept, to_columns, np.inf, sparse, widths.tolist(), q)
 
     def orthonormal(self, values: Floats) -> Any:
+        if not isinstance(values, Factored):
+            return super().orthonormal(values)
         assert len(values) == len(self.values)
         return self.values
 

@@ -94,11 +94,11 @@ def space_of(matrix: Matrix) -> Space:
 
 def _space(matrix: Matrix) -> Space:
     values, weights = matrix.training, matrix.sample.pick(matrix.sample.weights)
-    basis = (
-        FactoredBasis.beside(values, weights, matrix.is_indicator, matrix.encoding.term_of_column)
-        if isinstance(matrix, FactoredMatrix)
-        else OrthonormalBasis.of(values, weights)
-    )
+    if isinstance(matrix, FactoredMatrix):
+        layout = matrix.is_sparse, matrix.is_in_blocks, matrix.encoding.term_of_column
+        basis: OrthonormalBasis = FactoredBasis.beside(values, weights, *layout)
+    else:
+        basis = OrthonormalBasis.of(values, weights)
     return Space(matrix, basis, np.arange(matrix.values.shape[1]), basis.kept)
 
 

@@ -114,7 +114,7 @@ class Adequacy:
         found &= ~fit.is_infinite
         to_columns, is_built = np.linalg.inv(fit.to_written), np.ones(len(found), dtype=bool)
         if isinstance(x := fit.problem.x, Factored):
-            is_built = ~cast(FactoredMatrix, fit.fixed.matrix).is_indicator[fit.fixed.kept]
+            is_built = ~cast(FactoredMatrix, fit.fixed.matrix).is_sparse[fit.fixed.kept]
             counts = summed(replace(x.T, sparse=x.sparse.sign()), levels).sparse
             totals = counts.sum(axis=0)
             within = totals - (1 / sizes) @ counts**2

@@ -38,7 +38,8 @@ class MixedModel(Learner):
         return MixedFit.of(design, problem, restricted, self._start(sample))
 
     def _problem(self, sample: Sample) -> MixedProblem:
-        space = space_of(factored_matrix_for(replace(self.design, specials=()), sample))
+        fixed = replace(self.design, specials=())
+        space = space_of(factored_matrix_for(fixed, sample, lone_only=True))
         need_more_rows_than(len(space.kept), sample)
         groupings = (Grouping.learn(self.design, each, sample) for each in self.design.specials)
         problem = MixedProblem.of(space, self.target, tuple(groupings))
@@ -55,7 +56,7 @@ class MixedModel(Learner):
 
     @cached_property
     def _unbuilt(self) -> int:
-        return sum(unbuilt_terms(self.design).values())
+        return sum(unbuilt_terms(self.design, lone_only=True).values())
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return MixedShortcuts(self, fit) if isinstance(fit, MixedFit) else Shortcuts()

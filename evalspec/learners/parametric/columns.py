@@ -54,7 +54,9 @@ class PredictorColumns:
         if isinstance(matrix, FactoredMatrix):
             labels, tells = strata or (np.zeros(len(shares), np.intp), shares > 0)
             baselines = (labels, shares * tells) if has_baseline else None
-            own = sparse_basis(matrix.values, shares, matrix.is_indicator.nonzero()[0], baselines)
+            own = sparse_basis(
+                matrix.values, shares, matrix.is_sparse, matrix.is_in_blocks, baselines
+            )
             return cls(matrix, first, *own[:2], own.values.T, own.null_space, outcomes)
         values = matrix.training[:, first:]
         if strata:
@@ -81,13 +83,14 @@ class PredictorColumns:
     def extents(self) -> Floats:
         own: Any = self.matrix.sample.pick(self.values.T)
         if isinstance(own, Factored):
-            return np.r_[own.sparse.max(axis=0).toarray().ravel(), np.abs(own.dense).max(axis=0)]
+            of_sparse = abs(own.sparse).max(axis=0).toarray().ravel()
+            return np.r_[of_sparse, np.abs(own.dense).max(axis=0)]
         return np.asarray(np.abs(own).max(axis=0))
 
     def lacks_a_level(self, sample: Sample) -> bool:
         """Of a category of many, which is far quicker seen here than in a singular system."""
         values: Any = self.values
-        return self.is_factored and not (sample.counts @ values.sparse).all()
+        return self.is_factored and not (sample.counts @ abs(values.sparse)).all()
 
     def nearest(self, sample: Sample, wanted: Floats) -> Floats:
         """The point whose predictor is closest to what is `wanted` of the sample's rows."""
