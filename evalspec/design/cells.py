@@ -63,7 +63,9 @@ def beside_cells(
     used = np.r_[np.flatnonzero(is_column), np.flatnonzero(is_unseen)]
     identity = eye_array(len(columns), format="csr")
     right = vstack([to_columns[used] @ identity[places], identity[np.flatnonzero(~is_sparse)]])
-    return Factored(hstack([each.sparse() for each in pieces], "csr")[:, used], dense, right.tocsr())
+    return Factored(
+        hstack([each.sparse() for each in pieces], "csr")[:, used], dense, right.tocsr()
+    )
 
 
 def _product(first: Parts, factors: dict[int, Floats | Ints], shapes: Sequence[Shape]) -> _Cells:

@@ -256,7 +256,9 @@ class Encoding:
 
     def _lay_out(self, shapes: tuple[Shape, ...], skipped: tuple[Term, ...] = ()) -> Layout:
         terms = tuple(map(self._positions, self.design.terms))
-        return lay_out(self.design.intercept, terms, shapes, frozenset(map(self._positions, skipped)))
+        return lay_out(
+            self.design.intercept, terms, shapes, frozenset(map(self._positions, skipped))
+        )
 
     def _positions(self, term: Term) -> tuple[int, ...]:
         return tuple(self._position[factor.key] for factor in term.factors)

@@ -119,7 +119,9 @@ def _learn(design: Design, terms: tuple[Term, ...], sample: Sample) -> FactoredM
     sparse = sample.pick(built.values).sparse[:, : is_sparse.sum()]
     of_sparse = _moments(sparse, shares, design.intercept)
     of_dense = standardise(built.values.dense, sample, design.intercept)[1:]
-    centres, scales = (_in_order(is_sparse, *each) for each in zip(of_sparse, of_dense, strict=True))
+    centres, scales = (
+        _in_order(is_sparse, *each) for each in zip(of_sparse, of_dense, strict=True)
+    )
     check_scales(scales, encoding)
     given = encoding, sample, built.values, built.values, None, built.unseen, centres, scales
     found = FactoredMatrix(*given, terms, is_sparse)._with(built)

@@ -58,7 +58,9 @@ class Factored:
         return replace(self, sparse=self.sparse[rows], dense=take_rows(self.dense, rows))
 
     def __getitem__(self, rows: slice | Ints) -> Any:
-        return self.take(np.arange(len(self))[rows] if isinstance(rows, slice) else rows)
+        if not isinstance(rows, slice):
+            return self.take(rows)
+        return self if rows == slice(None) else self.take(np.arange(len(self))[rows])
 
     def __mul__(self, weights: Floats) -> Any:
         """Scales the rows."""

@@ -8,8 +8,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.factored import Factored, mixed
 from evalspec.solvers.basis import OrthonormalBasis
-from evalspec.solvers.distribution import Distribution
-from evalspec.solvers.gram import Grams, weighted_gram
+from evalspec.solvers.gram import weighted_gram
 from evalspec.solvers.inverse import inverse_root
 from evalspec.solvers.newton import Newton, Solution
 from evalspec.solvers.sparse_basis import SparseBasis, sparse_basis
@@ -45,29 +44,17 @@ class FactoredBasis(OrthonormalBasis):
         return coordinates if self.values.right is None else self.values.right @ coordinates
 
 
-class _FactoredGrams(Grams):
-    def weighted(self, weights: Floats, rows: slice = slice(None)) -> Floats:
-        return np.stack([weighted_gram(self._values, each) for each in weights])
-
-
 class FactoredNewton(Newton):
-    """For one sample, and one linear predictor."""
-
-    def __init__(
-        self, q: Floats, y: Floats, offset: Floats | None, weights: Floats, family: Distribution
-    ) -> None:
-        super().__init__(q, y, offset, weights, family)
-        self.grams, self.nbytes = _FactoredGrams(q), q.nbytes
-
     def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
-        eta = self.q @ coefficients[0, 0]
-        return (eta if self.offset is None else eta + self.offset)[None, None]
+        eta = np.array([(self.q @ each.T).T for each in coefficients])
+        return eta if self.offset is None else eta + self.offset
 
     def derivatives(
         self, at: Solution, weights: Floats, informs: bool = True
     ) -> tuple[Floats, Floats]:
-        theta = None if at.theta is None else float(at.theta[0])
-        score, information = self.family.derivatives(
-            self.y, self.predictors(at.coefficients)[0], theta
-        )
-        return (score * weights) @ self.q, self.grams.weighted(information * weights)
+        """For one linear predictor."""
+        theta = None if at.theta is None else np.reshape(at.theta, (-1, 1))
+        eta = self.predictors(at.coefficients)[:, 0]
+        score, information = self.family.derivatives(self.y, eta, theta, informs)
+        grams = self.grams.weighted(information * weights) if informs else np.empty(0)
+        return (score * weights) @ self.q, grams

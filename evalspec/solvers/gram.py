@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, blocks, product, take_rows
+from evalspec.arrays import Bools, Floats, Ints, blocks, product, take_rows
 from evalspec.factored import Factored
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import RowSets, Sample, Samples
@@ -33,11 +33,14 @@ class Grams:
         self._width = values.shape[1] + (last is not None)
         products = len(values) * self._width * (self._width + 1) // 2
         self._keeps_products = self._width <= _WIDEST and products <= _PRODUCT_CELLS
-        self.nbytes = 8 * (len(values) * self._width + products * self._keeps_products)
+        self.nbytes = values.nbytes + 8 * len(values) * (last is not None)
+        self.nbytes += 8 * products * self._keeps_products
 
     def weighted(self, weights: Floats, rows: slice = slice(None)) -> Floats:
         """One Gram matrix for each row of `weights`, which are those of these `rows`."""
         count, width = len(weights), self._width
+        if isinstance(self._values, Factored):
+            return np.stack([_gram_with(self._values, self._last, e, rows) for e in weights])
         if count > 3 and self._keeps_products and width < 4 * count:
             return product(weights, self._products[:, rows].T)[:, pair_numbers(width)]
         columns = self.columns[:, rows]
@@ -64,6 +67,9 @@ class Grams:
     def within(self, rows: RowSets, weights: Floats) -> Floats:
         """One Gram matrix for each set of rows."""
         width, count = self._width, self._values.shape[1]
+        if isinstance(self._values, Factored):
+            sets = map(rows.__getitem__, range(len(rows)))
+            return np.stack([_gram_with(self._values, self._last, weights, own) for own in sets])
         if _LONG_SET * len(rows) <= len(rows.positions) <= GATHERED_CELLS // width:
             # The rows that are gathered here serve the folds' predictions too.
             values, own = rows.pick(self._values), rows.pick(weights)
@@ -148,7 +154,7 @@ def weighted_gram(values: Floats, weights: Floats) -> Floats:
     return sum(others, first)
 
 
-def _gram_with(values: Floats, last: Floats | None, weights: Floats, rows: slice) -> Floats:
+def _gram_with(values: Floats, last: Floats | None, weights: Floats, rows: slice | Ints) -> Floats:
     """A′WA on some rows, where A is the values and any `last` column."""
     of_values = weighted_gram(values[rows], weights[rows])
     if last is None:

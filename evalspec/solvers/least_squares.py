@@ -1,10 +1,12 @@
 """Least squares for many samples, and for any subset of the columns, from shared moments."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints, binomial_series, product, sums_by
+from evalspec.factored import Factored, column_blocks, mixed, row_squares
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
@@ -91,8 +93,12 @@ class LeastSquares:
             return None
         turn = self._basis.part(columns).to_columns if self._is_direct else np.eye(len(columns))
         gram = turn.T @ self._equations(sample.alone).grams[0] @ turn
-        white = self._from_z(np.linalg.inv(np.linalg.cholesky(gram)) @ turn.T) @ self._values.T
-        leverages = sample.weights * np.einsum("ji,ji->i", white, white)
+        root = np.linalg.inv(np.linalg.cholesky(gram)) @ turn.T
+        if isinstance(self._values, Factored):
+            white = mixed(self._in_z(self._values), root.T)
+        else:
+            white = (self._from_z(root) @ self._values.T).T
+        leverages = sample.weights * row_squares(white)
         residuals = self._residuals + self._values @ (self._slopes - slopes[0])
         if (groups := sample.rows.groups) is not None:
             whole = sums_by(groups, leverages)[groups]
@@ -148,7 +154,7 @@ def _without_groups(
 
     def hat(errors: Floats) -> Floats:
         pulls, fitted = weights * errors, np.zeros(len(errors))
-        for column in white:
+        for column in chain.from_iterable(each.T for each in column_blocks(white)):
             fitted += column * sums_by(groups, column * pulls)[groups]
         return fitted
 

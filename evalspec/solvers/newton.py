@@ -144,7 +144,8 @@ class Newton:
         rows, rank = self.q.shape
         is_plain = self.family.predictors == 1
         if samples.drawn is not None and is_plain and not self.family.has_theta:
-            return self.refit(samples.weights, approaches=rows >= _ROWS_PER_COLUMN * rank)
+            is_long = rows >= _ROWS_PER_COLUMN * rank and isinstance(self.q, np.ndarray)
+            return self.refit(samples.weights, approaches=is_long)
         if samples.removed is None or rank < _WIDE or not is_plain:
             return self.refit(samples.weights)
         eta = self.predictors(self.solution.coefficients[None])[0, 0]

@@ -93,7 +93,10 @@ def _within_blocks(sparse: Any, weights: Floats, in_blocks: bool) -> tuple[Any, 
     for start, stop in pairwise(np.searchsorted(of_column[order], np.arange(count + 1))):
         stored = slice(*ordered.indptr[[start, stop]])
         used, places = np.unique(ordered.indices[stored], return_inverse=True)
-        block, sizes = np.zeros((len(used), stop - start)), np.diff(ordered.indptr[start : stop + 1])
+        block, sizes = (
+            np.zeros((len(used), stop - start)),
+            np.diff(ordered.indptr[start : stop + 1]),
+        )
         block[places, np.repeat(np.arange(stop - start), sizes)] = ordered.data[stored]
         bases.append(OrthonormalBasis.of(block, weights[used]))
     back = np.argsort(order)

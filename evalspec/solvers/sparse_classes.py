@@ -13,9 +13,6 @@ from evalspec.solvers.newton import Solution
 class SparseClassesNewton(FactoredNewton):
     q: Any
 
-    def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
-        return np.array([(self.q @ each.T).T for each in coefficients])
-
     def derivatives(
         self, at: Solution, weights: Floats, informs: bool = True
     ) -> tuple[Floats, Floats]:

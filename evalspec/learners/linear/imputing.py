@@ -28,12 +28,13 @@ _MOST_MOMENTS = 30_000  # Patterns × columns². With more, a batch takes too mu
 
 def model_of(design: Design, target: GlmTarget, engine: str) -> Model:
     """The plain model, as `Imputing` where filled main effects are all that samples must learn."""
+    model = Model(design, target, engine)
     suits = engine == "auto" and target.family.is_least_squares and not design.is_shared
-    if suits and design.intercept and not target.transform:
+    if suits and design.intercept and not target.transform and not model.unbuilt:
         others = tuple(term for term in design.terms if not _is_filled(term))
         if design.formula is design.terms and replace(design, terms=others).is_shared:
             return Imputing(design, target)
-    return Model(design, target, engine)
+    return model
 
 
 def _is_filled(term: Term) -> bool:

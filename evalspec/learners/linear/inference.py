@@ -74,9 +74,12 @@ class LinearInference(Inference):
         sizes, directions = np.linalg.eigh(self._inverse_information)
         half = directions * np.sqrt(sizes.clip(min=0))
         residuals = np.divide(scores, roots, out=np.zeros(len(roots)), where=roots > 0)
-        basis = half.T @ q.T  # Column by column, as `q` is stored.
-        basis *= roots
-        return WorkingRegression(basis.T, residuals, half.T @ self._to_written)
+        if isinstance(q, Factored):
+            basis = mixed(q * roots[:, None], half)
+        else:
+            basis = (half.T @ q.T).T  # Column by column, as `q` is stored.
+            basis *= roots[:, None]
+        return WorkingRegression(basis, residuals, half.T @ self._to_written)
 
     @cached_property
     def filling_covariance(self) -> Floats | None:

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Floats
-from evalspec.factored import built
+from evalspec.arrays import Floats, blocks
+from evalspec.factored import built, row_forms, summed
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.space import Space
 from evalspec.resampling.batches import Batch
@@ -13,6 +13,8 @@ from evalspec.resampling.samples import refit_size
 from evalspec.resampling.units import Units
 from evalspec.solvers.gram import LEAST_EIGENVALUE
 from evalspec.solvers.newton import Solution
+
+_CACHED_BYTES = 2**20
 
 
 class Linearised:
@@ -44,8 +46,8 @@ class Linearised:
         score, information = self.family.derivatives(self.newton.y, eta, self.fitted.theta)
         information = information * self.weights
         inverse = np.linalg.pinv(self.newton.grams.weighted(information[None])[0], hermitian=True)
-        blocks = np.array_split(self.q, self.q.size // 2**17 + 1)
-        leverages = information * np.concatenate([np.vecdot(q @ inverse, q) for q in blocks])
+        parts = blocks(len(self.q), 1 + _CACHED_BYTES * len(self.q) // self.q.nbytes)
+        leverages = information * np.concatenate([row_forms(self.q[e], inverse) for e in parts])
         return score * self.weights, leverages, inverse
 
     @property
@@ -60,8 +62,8 @@ class Linearised:
         """
         scores, leverages, inverse = self._one_row
         deleted_scores = np.where(1 - leverages > LEAST_EIGENVALUE, scores / (1 - leverages), 0)
-        sums = np.array([pieces.sum(deleted_scores * column) for column in self.q.T])
-        return self.moved(-sums.T @ inverse)
+        sums = summed(self.q, pieces.of(np.arange(pieces.rows)), pieces.count, deleted_scores)
+        return self.moved(sums @ -inverse)
 
     def standard_errors(self, batch: Batch, values: Floats, responses: Floats | None) -> Floats:
         """Sandwich standard errors for the coefficients `values` of each sample."""

@@ -26,6 +26,8 @@ from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, mo
 from evalspec.resampling.units import Units
 from evalspec.solvers.left_out import left_out_means
 
+_QUICK_CELLS = 2**22  # With fewer, built columns are quicker, since their samples step together.
+
 
 @dataclass(frozen=True, eq=False)
 class Model(Learner):
@@ -45,9 +47,10 @@ class Model(Learner):
 
     @cached_property
     def unbuilt(self) -> int:
-        """The columns that stay sparse. With one predictor, they would be absorbed instead."""
-        suits = self.engine == "auto" and self.target.family.predictors > 1
-        return sum(unbuilt_terms(self.design).values()) if suits else 0
+        """How many columns stay sparse."""
+        count = sum(unbuilt_terms(self.design).values()) if self.engine == "auto" else 0
+        is_quick = self.target.family.predictors == 1 and count * len(self.target.y) < _QUICK_CELLS
+        return 0 if is_quick else count
 
     def fit(self, sample: Sample) -> Fit:
         space = self._shared_space(sample) if sample.parent is None else None
@@ -88,7 +91,7 @@ class Model(Learner):
         if fit.separated or not len(fit.kept):
             return Shortcuts()
         space = space_for(self.design, fit.sample, bool(self.unbuilt))
-        has_one_matrix = self.design.is_shared and self.is_by_moments
+        has_one_matrix = self.design.is_shared and self.is_by_moments and not self.unbuilt
         solver = space.least_squares(self.target) if has_one_matrix else None
         return LinearShortcuts(Linearised(space, fit), units, solver)
 
@@ -118,7 +121,7 @@ class Model(Learner):
     def least_cells(self, rows: int, width: int) -> int:
         cells = newton_cells(rows, width, self.target.family.predictors) - 2 * rows * self.unbuilt
         if self.target.family.is_least_squares:  # It does without the basis, but has more squares.
-            cells += 5 * min(rows, width) ** 2 - rows * width
+            cells += 5 * min(rows, width) ** 2 - rows * (width - self.unbuilt)
         return cells
 
     def fit_alone(self, sample: Sample) -> LinearFit:

@@ -75,6 +75,19 @@ class Space:
         kind = factored if isinstance(self.whole, FactoredBasis) else Newton
         return kind(self.orthonormal(), y, self.offset(), weights, target.family)
 
+    def derivatives(
+        self, target: GlmTarget, theta: float | None, slopes: Floats
+    ) -> tuple[Floats, Floats]:
+        """The score and the expected information, in the basis."""
+        newton, family = self.newton(target), target.family
+        thetas = None if theta is None else np.array([theta])
+        at = Solution(self.basis.coordinates(slopes)[None], thetas)
+        score, information = newton.derivatives(at, newton.weights[None], family.predictors > 1)
+        if family.predictors == 1:
+            by_row = family.expected_information(newton.predictors(at.coefficients)[0, 0], theta)
+            information = newton.grams.weighted((by_row * newton.weights)[None])
+        return score[0], information[0]
+
     def response(self, target: GlmTarget) -> tuple[Floats, Floats]:
         """y and the weights, on the rows that are present in the sample."""
         sample = self.sample
@@ -112,11 +125,7 @@ def statsmodels_fit(
     (y, weights), offset, basis = space.response(target), space.offset(), space.basis
 
     if isinstance(basis, FactoredBasis):  # statsmodels would need the columns.
-        at = Solution(basis.coordinates(slopes)[None])
-        information = space.newton(target).derivatives(at, weights[None])[1][0]
-        return slopes, Estimates(
-            np.zeros(at.coefficients.shape[1:]), positive_inverse(information)[0], 1, 1
-        )
+        return slopes, _at_the_peak(space, target, theta, slopes)
 
     def problem(y: Floats, offset: Floats | None) -> Problem:
         return Problem(target.family, space.orthonormal(), y, offset, weights, theta)
@@ -134,6 +143,18 @@ def statsmodels_fit(
     else:
         found = _reduced_fit(space, target, left, weights)
     return slopes + found.steps @ basis.to_columns.T, found
+
+
+def _at_the_peak(space: Space, target: GlmTarget, theta: float | None, slopes: Floats) -> Estimates:
+    family, (y, weights), rank = target.family, space.response(target), space.basis.rank
+    inverse, dispersion = np.eye(rank), 1.0
+    if not family.is_least_squares:
+        inverse = positive_inverse(space.derivatives(target, theta, slopes)[1])[0]
+    if family.has_dispersion:
+        eta, offset = slopes @ space.matrix.training.T, space.offset()
+        means = family.mean(eta if offset is None else eta + offset)
+        dispersion = weights @ ((y - means) ** 2 / family.variance(means, theta)) / (len(y) - rank)
+    return Estimates(np.zeros((len(slopes), rank)), inverse, float(dispersion), 1)
 
 
 def _reduced_fit(space: Space, target: GlmTarget, y: Floats, weights: Floats) -> Estimates:
