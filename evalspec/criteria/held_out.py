@@ -144,14 +144,17 @@ class CrossValidation(Criterion):
                 every = sample.cache.get((learner, "loo"), lambda: learner.leave_one_out(sample))
                 if every is None:
                     return None
-                centre = every[rows.positions]
-                unknown = np.flatnonzero(np.isnan(rows.sums(centre)))
+                found = every.take(rows.positions)
+                totals = rows.sums(found.centre.T).reshape(-1, len(rows))  # One for each class.
+                unknown = np.flatnonzero(np.isnan(totals).any(axis=0))
                 for some in blocks(len(unknown), piece.batch):
                     places = RowSets.of([np.arange(*rows.bounds[e : e + 2]) for e in unknown[some]])
                     each = RowSets(rows.positions[places.positions], places.bounds)
-                    refits = learner.fit_many(Samples(sample, each))
-                    centre[places.positions] = tally.watch(refits, each).centre
-            self._score(tally, sample, learner.target, rows, Prediction(centre))
+                    refitted = tally.watch(learner.fit_many(Samples(sample, each)), each)
+                    found.centre[places.positions] = refitted.centre
+                    if found.theta is not None:
+                        found.theta[places.positions] = refitted.theta
+            self._score(tally, sample, learner.target, rows, found)
         except FitError as error:
             return error
         tally.trainings = len(rows)

@@ -64,10 +64,10 @@ class Given(Learner):
     def shares_work(self, rows: int) -> bool:
         return True
 
-    def leave_one_out(self, sample: Sample) -> Floats | None:
-        if self.design.values[0].learns or self.target.width > 1:
+    def leave_one_out(self, sample: Sample) -> Prediction | None:
+        if self.design.values[0].learns:
             return None
-        return self.fit(sample).predict_at(np.arange(len(sample.rows))).centre
+        return self.fit(sample).predict_at(np.arange(len(sample.rows)))
 
 
 @dataclass(frozen=True, eq=False)

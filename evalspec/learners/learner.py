@@ -30,7 +30,7 @@ class Learner(ABC):
         """The answers of `fit`. A learner that can share work between samples does it here."""
         return Fits(self, samples)
 
-    def leave_one_out(self, sample: Sample) -> Floats | None:
+    def leave_one_out(self, sample: Sample) -> Prediction | None:
         """Each row's prediction without it or its group, by a formula; else NaN, or None."""
         return None
 

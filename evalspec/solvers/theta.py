@@ -18,13 +18,13 @@ class ThetaSteps:
 
     def step(self, theta: Floats, mu: Floats, samples: Ints | slice) -> tuple[Floats, Floats]:
         """The next θ for each of these samples, and how far it is from the last."""
-        from scipy.special import digamma, zeta
+        from scipy.special import zeta
 
         t, weights, frequencies = theta[:, None], self._weights[samples], self._frequencies[samples]
         total = mu + t
         gap = (mu - self._y) / total
-        score = _dot(frequencies, digamma(self._values + t) - digamma(t))
-        score += _dot(weights, gap - np.log1p(mu / t))
+        score = _dot(frequencies, _count_scores(self._values, t))
+        score += _dot(weights, _mean_scores(gap, mu, t))
         curvature = _dot(frequencies, zeta(2, self._values + t) - zeta(2, t))
         curvature += _dot(weights, (mu / t - gap) / total)
 
@@ -34,6 +34,21 @@ class ThetaSteps:
         following = np.minimum(theta * np.exp(move), MOST_THETA)
         change = np.abs(following - theta) / theta / np.maximum(1, theta)
         return following, np.where(change < _SETTLED, 0, change)
+
+
+def log_theta_scores(y: Floats, mu: Floats, theta: Floats) -> Floats:
+    """Each row's score with respect to log θ."""
+    return theta * (_count_scores(y, theta) + _mean_scores((mu - y) / (mu + theta), mu, theta))
+
+
+def _count_scores(y: Floats, theta: Floats) -> Floats:
+    from scipy.special import digamma
+
+    return digamma(y + theta) - digamma(theta)
+
+
+def _mean_scores(gap: Floats, mu: Floats, theta: Floats) -> Floats:
+    return gap - np.log1p(mu / theta)
 
 
 def _dot(left: Floats, right: Floats) -> Floats:

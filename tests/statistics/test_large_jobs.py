@@ -205,7 +205,7 @@ def test_leaving_out_each_of_many_rows_gives_what_refitting_gives(model, monkeyp
     found = last(spec, table).held_out.predicted
     monkeypatch.setattr(linear_model, "left_out_means", lambda *_: None)
 
-    assert np.isnan(expanded[0]).mean() < 0.1
+    assert np.isnan(expanded[0][0]).mean() < 0.1
     assert_allclose(found, last(spec, table).held_out.predicted, rtol=2e-7)
 
 

@@ -5,7 +5,6 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from evalspec.arrays import Floats
 from evalspec.design.encoding import Design
 from evalspec.design.matrix import Matrix, frozen_like, matrix_for
 from evalspec.design.terms import Term
@@ -17,6 +16,7 @@ from evalspec.learners.inference import WHOLE
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.learners.linear.model import need_more_rows_than
+from evalspec.learners.prediction import Prediction
 from evalspec.learners.special import SpecialKind
 from evalspec.resampling.samples import Sample
 
@@ -46,16 +46,15 @@ class AbsorbedModel(Learner):
         is_shared = is_fixed and without(self.design, self._terms).is_shared
         return is_plain and is_shared and sample.rows.groups is None
 
-    def leave_one_out(self, sample: Sample) -> Floats | None:
+    def leave_one_out(self, sample: Sample) -> Prediction | None:
         if not self._has_formula(sample):
             return None
         fitted = self._fitted(sample, AbsorbedFit)
         inference = AbsorbedInference(fitted)
         # Always the exact ones, since the noise of estimates would bias the loss.
         leverages = inference.within.effects.leverages(inference.slope_basis)
-        return fitted.y - (fitted.y - fitted.means) / np.where(
-            leverages > WHOLE, np.nan, 1 - leverages
-        )
+        slack = np.where(leverages > WHOLE, np.nan, 1 - leverages)
+        return Prediction(fitted.y - (fitted.y - fitted.means) / slack)
 
     def copies_to_report(self, is_weighted: bool) -> int:
         return 4

@@ -72,19 +72,20 @@ class Model(Learner):
         is_plain = self.target.family.is_least_squares and not self.target.transform
         return lone_spline(self.design) if is_plain and self.engine == "auto" else None
 
-    def leave_one_out(self, sample: Sample) -> Floats | None:
+    def leave_one_out(self, sample: Sample) -> Prediction | None:
         target = self.target
-        is_plain = not target.transform and sample.response is None
+        is_plain = not (target.transform or self.unbuilt) and sample.response is None
         space = self._shared_space(sample) if is_plain else None
         if space is None or len(sample.positions) <= len(space.kept) + 1:
             return None
         if not target.family.is_least_squares:
             with suppress(FitError):  # All rows may have no fit, though the others have.
                 if sample is space.sample:
-                    return left_out_means(space.newton(target), sample.rows.groups)
+                    found = left_out_means(space.newton(target), sample.rows.groups)
+                    return None if found is None else Prediction(found[0], theta=found[1])
             return None
         residuals = space.least_squares(target).left_out(sample, space.kept)
-        return None if residuals is None else target.y - residuals
+        return None if residuals is None else Prediction(target.y - residuals)
 
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         assert isinstance(fit, LinearFit)
