@@ -1,7 +1,7 @@
 """The columns of terms with many levels as a sparse matrix: a row has entries only in its cell."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ def beside_cells(
     from scipy.sparse import block_diag, eye_array, hstack, vstack
 
     places = np.flatnonzero(is_sparse)
-    runs = groupby((columns[each] for each in places), lambda parts: [at for at, _ in parts])
+    runs = groupby(compress(columns, is_sparse), lambda parts: [at for at, _ in parts])
     pieces = [_product(next(run), factors, shapes) for _, run in runs]
     to_columns = block_diag([each.to_columns for each in pieces], "csr")
     is_column = np.concatenate([each.is_column for each in pieces])

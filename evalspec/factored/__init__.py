@@ -120,6 +120,15 @@ def of_products(
     return Factored(operator, np.empty((shape[0], 0)))
 
 
+def indicators(codes: Ints, count: int) -> Any:
+    """Rows × levels."""
+    from scipy.sparse import csr_array
+
+    rows = len(codes)
+    sparse = csr_array((np.ones(rows), codes, np.arange(rows + 1)), (rows, count))
+    return Factored(sparse, np.empty((rows, 0)))
+
+
 def less(values: Floats, others: Floats, mix: Floats) -> Any:
     """`values - others @ mix`, of arrays or of operators."""
     if not (isinstance(values, Factored) and isinstance(others, Factored)):

@@ -12,6 +12,7 @@ from evalspec.design.encoding import Design
 from evalspec.errors import FitError, listed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
+from evalspec.learners.inference import Gradient
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import (
@@ -106,12 +107,13 @@ class CoxModel(LikelihoodModel):
         strata = self._coding.of(rows).astype(float) if self.design.specials else None
         return Prediction(risks, unseen, strata=strata)
 
-    def summed_gradients(
-        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
-    ) -> Floats:
-        pulls = (weights * self.predict(rows, point).centre)[:, None]
-        totals = np.array([pulls[run].sum(axis=0) for run in runs])
-        return self.columns.sums(rows, pulls, runs) - self._reference[0][:, None, None] * totals
+    def gradients(self, rows: NewRows, point: Floats) -> list[Gradient]:
+        own = self.columns.gradient(rows, self.predict(rows, point).centre)
+        return [own, Gradient(np.ones((rows.n, 1)), own.rates)]
+
+    @property
+    def from_gradients(self) -> Floats:
+        return np.vstack([super().from_gradients, -self._reference[0]])
 
     @cached_property
     def _reference(self) -> tuple[Floats, float]:

@@ -16,6 +16,7 @@ from evalspec.families.binomial import BINOMIAL
 from evalspec.families.multinomial import MULTINOMIAL
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget, Family
+from evalspec.learners.inference import Gradient
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import AsWritten, LibraryResults, LikelihoodModel, optimum
@@ -174,16 +175,20 @@ class OrdinalModel(LikelihoodModel):
         chances = self._chances(eta, point)
         return Prediction(chances[:, 1] if self.target.width == 1 else chances, unseen)
 
-    def summed_gradients(
-        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
-    ) -> Floats:
+    def gradients(self, rows: NewRows, point: Floats) -> list[Gradient]:
         eta = self.columns.predictor(rows, point[: self.columns.rank])[0]
-        at_cuts = self._latent.density(point[self.columns.rank :] - eta[:, None]) * weights[:, None]
+        at_cuts = self._latent.density(point[self.columns.rank :] - eta[:, None])
         # A cut that rises gives to the class below it what it takes from the one above.
         classes = np.eye(len(self.target.classes))[:, int(self.target.width == 1) :]
         gains = classes[self._seen[:-1]] - classes[self._seen[1:]]
-        of_cuts = np.stack([at_cuts[run].sum(axis=0)[:, None] * gains for run in runs], axis=1)
-        return np.concatenate([-self.columns.sums(rows, at_cuts, runs) @ gains, of_cuts])
+        of_cuts = Gradient(at_cuts, np.ones((rows.n, 1)), gains)
+        return [self.columns.gradient(rows, -at_cuts @ gains), of_cuts]
+
+    @property
+    def from_gradients(self) -> Floats:
+        from scipy.linalg import block_diag
+
+        return np.asarray(block_diag(super().from_gradients, np.eye(len(self._seen) - 1)))
 
     def _chances(self, eta: Floats, point: Floats) -> Floats:
         limits = self._limits(point) - eta[:, None]

@@ -16,7 +16,7 @@ from evalspec.factored.triangles import orthonormalised
 from evalspec.learners.arguments import Argument
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
-from evalspec.learners.inference import WorkingRegression
+from evalspec.learners.inference import Gradient, WorkingRegression
 from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
@@ -81,10 +81,8 @@ class QuantileModel(ParametricModel):
         (eta, unseen), transform = self.columns.predictor(rows, point), self.target.transform
         return Prediction(transform.inverse(eta) if transform else eta, unseen)
 
-    def summed_gradients(
-        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
-    ) -> Floats | None:
-        return None if self.target.transform else self.columns.sums(rows, weights[:, None], runs)
+    def gradients(self, rows: NewRows, point: Floats) -> list[Gradient] | None:
+        return None if self.target.transform else [self.columns.gradient(rows, np.ones(rows.n))]
 
     def residuals(self, sample: Sample, point: Floats) -> Floats:
         x, offset = self.columns.at(sample.positions)

@@ -16,6 +16,7 @@ from evalspec.factored import beside, row_forms
 from evalspec.learners.counts import count_exhibits, is_overdispersed
 from evalspec.learners.family import AnyTarget, Family
 from evalspec.learners.fit import Remark
+from evalspec.learners.inference import Gradient
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.parametric.learner import ParametricLearner
 from evalspec.learners.parametric.model import AsWritten, LibraryResults, LikelihoodModel, optimum
@@ -185,14 +186,17 @@ class ZeroInflatedModel(LikelihoodModel):
         mean, extra = np.exp(eta) * LOGIT.inverse(-log_odds), LOGIT.inverse(log_odds)
         return Prediction(mean, unseen | also_unseen, theta=theta, extra_zeros=extra)
 
-    def summed_gradients(
-        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
-    ) -> Floats:
+    def gradients(self, rows: NewRows, point: Floats) -> list[Gradient]:
         found = self.predict(rows, point)
         assert found.extra_zeros is not None
-        pulls = (weights * found.centre)[:, None]
-        of_zeros = self._zeros.sums(rows, -pulls * found.extra_zeros[:, None], runs)
-        return np.concatenate([self.columns.sums(rows, pulls, runs), of_zeros])
+        of_zeros = self._zeros.gradient(rows, -found.centre * found.extra_zeros)
+        return [self.columns.gradient(rows, found.centre), of_zeros]
+
+    @property
+    def from_gradients(self) -> Floats:
+        from scipy.linalg import block_diag
+
+        return np.asarray(block_diag(super().from_gradients, self._zeros.to_columns.T))
 
     def _theta(self, point: Floats) -> float:
         return float(np.exp(min(point[-1], _MOST_LOG_THETA)))

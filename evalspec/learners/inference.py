@@ -1,6 +1,7 @@
 """What standard errors, tests and effects need of a model, so that each is written once."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -101,6 +102,14 @@ class WorkingRegression:
         is_level = np.arange(len(levels.scales)) > 0
         steps = np.column_stack([self.steps(labels, errors), -(own @ ~is_level)])
         return steps, np.vstack([levels.from_basis, is_level]), own.tocoo()
+
+
+class Gradient(NamedTuple):
+    """Of each row's prediction, in the coefficients of some columns: the product of the three."""
+
+    values: Any  # Rows × columns. It need only multiply as an array does.
+    rates: Floats  # Rows × classes, or × 1.
+    gains: Floats | float = 1.0  # Columns × classes.
 
 
 class GroupVariances(NamedTuple):
@@ -224,16 +233,14 @@ class Inference(ABC):
     def predict(self, rows: NewRows, estimates: Floats) -> Prediction:
         """What the fit would predict with other estimates: all that the delta method needs."""
 
-    def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
-        """The centres at each of several sets of estimates. A model may share their work here."""
-        return np.array([self.predict(rows, each).centre for each in estimates])
-
-    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
-        """Estimates × runs × classes: the gradient of each run's weighted sum of predictions.
-
-        A model that has a formula for it spares a prediction of every row for each estimate.
-        """
+    def gradients(self, rows: NewRows) -> Iterable[Gradient] | None:
+        """A model that has a formula for them spares a prediction of each row for each estimate."""
         return None
+
+    @property
+    def from_gradients(self) -> Floats:
+        """The columns of all its `gradients` × estimates: the chain rule."""
+        raise NotImplementedError
 
     def level_gradients(self, rows: NewRows) -> tuple[Floats, Floats, Floats, Ints] | None:
         """Where `working_regression` has `levels`: each row's gradient, in parts.

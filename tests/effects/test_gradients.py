@@ -27,15 +27,25 @@ ROWS = TABLE.assign(
         "event ~ x + kind + (1 | firm) as binomial",
         "y ~ x + kind + (x | firm)",
         "count ~ s(x) + z + kind + offset(log(w)) as poisson",
+        "y ~ s(x) + kind",
+        "y ~ x * kind",
+        "factor(grade) ~ x + kind",
+        "count ~ poly(x, 2) as poisson",
+        "count ~ poly(x, 2) + absorb(firm) as poisson",
+        "y ~ x + kind + absorb(firm + year)",
     ],
 )
-def test_effects_have_the_errors_that_moving_each_estimate_gives(model, monkeypatch):
-    spec = f"fit {model}; effects"
+def test_errors_are_those_that_moving_each_estimate_gives(model, monkeypatch):
+    def errors():
+        effects = last(f"fit {model}; effects", ROWS).table["se"]
+        means = last(f"fit {model}; predict using data", ROWS).table
+        return np.r_[effects, means["mean_upper"] - means["mean_lower"]]
+
     kind = type(last(f"fit {model}", ROWS).final.fit.inference)
     with monkeypatch.context() as patched:
-        patched.setattr(kind, "predict_each", None)
-        found = last(spec, ROWS).table["se"]
-    monkeypatch.setattr(kind, "summed_gradients", Inference.summed_gradients)
+        patched.setattr(kind, "predict", None)
+        found = errors()
+    monkeypatch.setattr(kind, "gradients", Inference.gradients)
 
-    assert found.notna().all()
-    assert_allclose(found, last(spec, ROWS).table["se"], rtol=1e-3)
+    assert (found > 0).all()
+    assert_allclose(found, errors(), rtol=1e-3)

@@ -15,10 +15,8 @@ import evalspec
 from evalspec import limits
 from evalspec.criteria import held_out
 from evalspec.learners import likelihood_search
-from evalspec.learners.inference import Inference
 from evalspec.learners.linear import model as linear_model
 from evalspec.learners.linear import submodels
-from evalspec.learners.linear.inference import LinearInference
 from evalspec.solvers.left_out import left_out_means
 
 TERMS = [f"x{j}" for j in range(1, 9)]
@@ -223,25 +221,6 @@ def test_a_model_too_large_for_the_machine_is_refused_by_its_widest_term(stateme
 
     assert re.search(r"machine has 4.0 GB.*widest term is `.*firm", advice(statement, table))
     assert last("compare y ~ x + factor(firm) by aic", table).candidates[0].parameters == 9001
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        "factor(kind) ~ x + factor(fold)",
-        "kind ~ poly(x, 2) as poisson",
-        "kind ~ poly(x, 2) + absorb(fold) as poisson",
-        "x ~ kind + absorb(fold)",
-    ],
-)
-def test_effects_have_the_errors_that_moving_each_estimate_gives(model, monkeypatch):
-    spec, table = f"fit {model}; effects", with_classes(4)
-    found = last(spec, table).table["se"]
-
-    for each in (Inference, LinearInference):
-        monkeypatch.setattr(each, "summed_gradients", lambda *given: None)
-
-    assert_allclose(found, last(spec, table).table["se"], rtol=1e-3)
 
 
 def test_the_winner_of_many_levels_is_drawn_and_predicts_without_their_columns(monkeypatch):

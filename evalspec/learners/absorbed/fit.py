@@ -7,12 +7,12 @@ from itertools import compress
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, is_nested, sums_by
-from evalspec.design.changes import run_sums
+from evalspec.arrays import Bools, Floats, Ints, is_nested
+from evalspec.factored import indicators
 from evalspec.learners.absorbed.categories import Categories
 from evalspec.learners.absorbed.solution import LEAST_INFORMATION, AbsorbedSolution, Within
 from evalspec.learners.fit import Coefficients, Fit, Remark
-from evalspec.learners.inference import WorkingRegression
+from evalspec.learners.inference import Gradient, WorkingRegression
 from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
 from evalspec.learners.linear.remarks import remarks_on
 from evalspec.learners.prediction import NewRows, Prediction
@@ -215,18 +215,21 @@ class AbsorbedInference(ExtendedInference):
         every = np.eye(len(matrix.scales))[kept]
         return every.T @ np.linalg.inv(matrix.unscale(every)[:, kept]).T
 
-    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+    def gradients(self, rows: NewRows) -> list[Gradient] | None:
         if not self._fit.has_rates:
             return None
-        (rates, values, codes), kept = self._rates(rows), self._fit.solution.kept + 1
-        pulls = rates * weights
-        sums = run_sums(values, pulls[:, None], runs)[:, 0, kept]
-        for at, followed in zip(codes, self._followed, strict=True):
-            count = len(followed)
-            sums -= (
-                np.array([sums_by(at[run] % count, pulls[run], count) for run in runs]) @ followed
-            )
-        return (sums @ self._as_written[kept, :-1]).T[..., None]
+        rates, values, codes = self._rates(rows)
+        counts = map(len, self._followed)
+        levels = (indicators(at % n, n) for at, n in zip(codes, counts, strict=True))
+        return [Gradient(each, rates[:, None]) for each in (values, *levels)]
+
+    @property
+    def from_gradients(self) -> Floats:
+        kept = self._fit.solution.kept + 1
+        columns = np.eye(len(self._fit.matrix.scales))[:, kept]
+        return (
+            np.vstack([columns, *(-each for each in self._followed)]) @ self._as_written[kept, :-1]
+        )
 
     @cached_property
     def _followed(self) -> list[Floats]:

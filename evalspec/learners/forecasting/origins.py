@@ -68,8 +68,9 @@ class Forecaster:
 
 def has_running_moments(learner: Learner) -> TypeGuard[Model]:
     """Whether it is least squares on columns that are the same at every origin."""
-    is_plain = isinstance(learner, Model) and learner.is_by_moments and learner.design.is_shared
-    return is_plain and not (learner.target.transform or learner.unbuilt)
+    if not isinstance(learner, Model) or learner.target.transform or learner.unbuilt:
+        return False
+    return learner.is_by_moments and learner.design.is_shared
 
 
 def fits_together(learner: Learner, sample: Sample) -> bool:

@@ -1,14 +1,14 @@
 """The covariance and the scores of a linear model, from statsmodels in an orthonormal basis."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
-from evalspec.design.changes import run_sums
 from evalspec.expressions import tree
 from evalspec.factored import Factored, beside, mixed
-from evalspec.learners.inference import Inference, WorkingRegression
+from evalspec.learners.inference import Gradient, Inference, WorkingRegression
 from evalspec.learners.linear.filled import fill_errors
 from evalspec.learners.linear.predictor import LinearPredictor
 from evalspec.learners.linear.separated import remainder_of
@@ -102,45 +102,23 @@ class LinearInference(Inference):
         moves = steps.reshape(len(slopes), -1) @ self._space.basis.to_columns.T
         return self._fit.predict_with(slopes + moves, rows)
 
-    def predict_each(self, rows: NewRows, estimates: Floats) -> Floats:
-        fit = self._fit
-        if fit.target.transform or fit.separated or rows.altered:
-            return super().predict_each(rows, estimates)
-        steps = np.linalg.solve(self._to_written.T, (estimates - self.estimates).T).T
-        moves = steps.reshape(len(steps), len(fit.slopes), -1) @ self._space.basis.to_columns.T
-        matrix = rows.columns_of(fit.matrix)
-        slopes = (fit.slopes + moves).reshape(-1, moves.shape[-1])
-        eta = (slopes @ matrix.values.T).reshape(*moves.shape[:2], rows.n)
-        return fit.target.family.mean(eta if matrix.offset is None else eta + matrix.offset)
-
-    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+    def gradients(self, rows: NewRows) -> Iterable[Gradient] | None:
         fit, family = self._fit, self._fit.target.family
         if not fit.has_rates:
             return None
         matrix = rows.columns_of(fit.matrix)
         eta = matrix.values @ fit.slopes.T
-        if family.predictors > 1:
-            sums = _of_classes(matrix.values, family.mean(eta.T), weights, runs)
-        else:
-            pulls = fit.rates(eta[:, 0], matrix.offset) * weights
-            sums = run_sums(matrix.values, pulls[:, None], runs)[:, None]
-        # Runs × classes × predictors × estimates of each.
-        written = np.tensordot(sums, self._from_columns, 1)
-        return written.reshape(*sums.shape[:2], -1).transpose(2, 0, 1)
+        if family.predictors == 1:
+            return [Gradient(matrix.values, fit.rates(eta[:, 0], matrix.offset)[:, None])]
+        chances, classes = family.mean(eta.T), np.arange(family.predictors + 1)
+        rates = (chances * ((classes == each) - chances[:, each, None]) for each in classes[1:])
+        return (Gradient(matrix.values, each) for each in rates)
 
-    @cached_property
-    def _from_columns(self) -> Floats:
-        """Takes a gradient in the matrix's columns to one in a predictor's estimates."""
+    @property
+    def from_gradients(self) -> Floats:
         basis = self._space.basis
-        return basis.to_columns @ np.linalg.inv(self._to_written[: basis.rank, : basis.rank]).T
-
-
-def _of_classes(x: Floats, chances: Floats, weights: Floats, runs: list[slice]) -> Floats:
-    """Runs × classes × predictors × columns: the gradient of each weighted sum of chances."""
-    weighted, each = chances * weights[:, None], np.arange(chances.shape[1])
-    sums = np.stack([run_sums(x, weighted * -own[:, None], runs) for own in chances.T], axis=1)
-    sums[:, each, each] = run_sums(x, weighted * (1 - chances), runs)
-    return sums[:, :, 1:]
+        one = basis.to_columns @ np.linalg.inv(self._to_written[: basis.rank, : basis.rank]).T
+        return np.kron(np.eye(len(self._fit.slopes)), one).astype(float, copy=False)
 
 
 def has_shares(fit: LinearPredictor) -> bool:

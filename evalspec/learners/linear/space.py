@@ -153,8 +153,9 @@ def _at_the_peak(space: Space, target: GlmTarget, theta: float | None, slopes: F
     if family.has_dispersion:
         eta, offset = slopes @ space.matrix.training.T, space.offset()
         means = family.mean(eta if offset is None else eta + offset)
-        dispersion = weights @ ((y - means) ** 2 / family.variance(means, theta)) / (len(y) - rank)
-    return Estimates(np.zeros((len(slopes), rank)), inverse, float(dispersion), 1)
+        pearson = (y - means) ** 2 / family.variance(means, theta)
+        dispersion = float(weights @ pearson) / (len(y) - rank)
+    return Estimates(np.zeros((len(slopes), rank)), inverse, dispersion, 1)
 
 
 def _reduced_fit(space: Space, target: GlmTarget, y: Floats, weights: Floats) -> Estimates:

@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats, is_nested
-from evalspec.design.changes import run_sums
 from evalspec.errors import listed
-from evalspec.learners.inference import GroupVariances, Inference
+from evalspec.learners.inference import Gradient, GroupVariances, Inference
 from evalspec.learners.mixed.adequacy import Adequacy
 from evalspec.learners.mixed.new_rows import PredictionErrors
 from evalspec.learners.mixed.predictor import MixedPredictor
@@ -82,18 +81,16 @@ class MixedInference(Inference):
         slopes = self._fit.fixed.slopes[0] + self._fit.problem.to_columns @ steps
         return self._fit.predict_with(slopes, rows)
 
-    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+    def gradients(self, rows: NewRows) -> list[Gradient] | None:
         fit = self._fit
         if fit.target.transform or fit.target.family.link.is_power:
             return None
         x, rates = fit.rates(rows)
-        sums = run_sums(x, (weights * rates)[:, None], runs)[:, 0]
-        return (self._from_columns @ sums.T)[..., None]
+        return [Gradient(x, rates[:, None])]
 
-    @cached_property
-    def _from_columns(self) -> Floats:
-        """Takes a gradient in the matrix's columns to one in the estimates."""
-        return np.asarray(np.linalg.solve(self._to_written, self._fit.problem.to_columns.T))
+    @property
+    def from_gradients(self) -> Floats:
+        return np.asarray(np.linalg.solve(self._to_written, self._fit.problem.to_columns.T)).T
 
     @cached_property
     def _errors(self) -> PredictionErrors:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
-from evalspec.design.changes import run_sums
 from evalspec.design.encoding import Design
 from evalspec.design.indicators import FactoredMatrix, factored_matrix_for
 from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix, frozen_like
 from evalspec.factored import Factored
 from evalspec.factored.triangles import centred
+from evalspec.learners.inference import Gradient
 from evalspec.learners.linear.sparse_levels import averaging_the_rest, sparse_levels
 from evalspec.learners.prediction import NewRows
 from evalspec.resampling.samples import Sample
@@ -113,10 +113,9 @@ class PredictorColumns:
         eta = matrix.values @ (point @ self.to_columns)
         return eta if matrix.offset is None else eta + matrix.offset, matrix.unseen
 
-    def sums(self, rows: NewRows, pulls: Floats, runs: list[slice]) -> Floats:
-        """Rank × runs × classes: each run's `values` times its `pulls`, of rows × classes."""
-        sums = run_sums(self._on(rows).values, pulls, runs)
-        return np.tensordot(self.to_columns, sums, (1, 2))
+    def gradient(self, rows: NewRows, rates: Floats) -> Gradient:
+        """Of predictions that move at these rates with the predictor, in the matrix's columns."""
+        return Gradient(self._on(rows).values, rates.reshape(rows.n, -1))
 
     def _on(self, rows: NewRows) -> Matrix:
         matrix = rows.columns_of(self.matrix)

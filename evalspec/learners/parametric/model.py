@@ -17,7 +17,7 @@ from evalspec.design.encoding import Design
 from evalspec.factored import fourth_powers, mixed
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.fit import Remark
-from evalspec.learners.inference import Inference
+from evalspec.learners.inference import Gradient, Inference
 from evalspec.learners.linear.model import need_more_rows_than
 from evalspec.learners.parametric.columns import PredictorColumns
 from evalspec.learners.prediction import NewRows, Prediction
@@ -108,11 +108,14 @@ class ParametricModel(ABC):
         """Resamples × parameters, if it `solves_batches`. NaN for one that is irregular."""
         raise NotImplementedError
 
-    def summed_gradients(
-        self, rows: NewRows, point: Floats, weights: Floats, runs: list[slice]
-    ) -> Floats | None:
-        """As `Inference` has them, but in the coordinates of the point."""
+    def gradients(self, rows: NewRows, point: Floats) -> list[Gradient] | None:
+        """As `Inference` has them."""
         return None
+
+    @property
+    def from_gradients(self) -> Floats:
+        """As `Inference` has it, but to the coordinates of the point."""
+        return self.columns.to_columns.T
 
     def is_separated(self, peak: Peak) -> bool:
         return peak.drift is not None
@@ -205,13 +208,13 @@ class PointInference(Inference):
         point[:count] += np.linalg.solve(self._to_estimates[:count].T, estimates - self.estimates)
         return self._model.predict(rows, point)
 
-    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
-        found = self._model.summed_gradients(rows, self._point, weights, runs)
-        return None if found is None else np.tensordot(self._from_estimates, found, 1)
+    def gradients(self, rows: NewRows) -> list[Gradient] | None:
+        return self._model.gradients(rows, self._point)
 
-    @cached_property
-    def _from_estimates(self) -> Floats:
-        return np.linalg.inv(self._to_estimates[: len(self.estimates)]).astype(float, copy=False)
+    @property
+    def from_gradients(self) -> Floats:
+        to_estimates = self._to_estimates[: len(self.estimates)]
+        return np.asarray(np.linalg.solve(to_estimates, self._model.from_gradients.T)).T
 
 
 class _LikelihoodInference(PointInference):

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
-from evalspec.design.changes import run_sums
 from evalspec.design.encoding import Design
 from evalspec.factored import Factored, mixed
 from evalspec.learners.fit import Coefficients, Fit, Remark
-from evalspec.learners.inference import WorkingRegression
+from evalspec.learners.inference import Gradient, WorkingRegression
 from evalspec.learners.linear.extended import ExtendedFit, ExtendedInference
 from evalspec.learners.linear.fit import LinearFit
 from evalspec.learners.prediction import NewRows, Prediction
@@ -200,19 +199,19 @@ class SmoothInference(ExtendedInference):
         steps = np.linalg.solve(self._to_written.T, estimates - self.estimates)
         return self._fit.predict_by(self._fit.solution.coefficients + steps, rows)
 
-    def summed_gradients(self, rows: NewRows, weights: Floats, runs: list[slice]) -> Floats | None:
+    def gradients(self, rows: NewRows) -> list[Gradient] | None:
         fit, link = self._fit, self._fit.target.family.link
         if fit.target.transform:
             return None
         eta, smooths = fit.linear_by(fit.solution.coefficients, rows), fit.smooths
-        pulls = (weights * link.slope(eta, link.inverse(eta)))[:, None]
-        sums = [
-            run_sums(rows.columns_of(fit.predicting).values, pulls, runs)[..., smooths.ordinary]
-        ]
-        for each, x in zip(smooths.each, smooths.lines(rows), strict=True):
-            sums.append(run_sums(each.spline.columns(x).T, pulls, runs))
-        return (self._from_written @ np.concatenate(sums, axis=-1)[:, 0].T)[..., None]
+        rates = link.slope(eta, link.inverse(eta))[:, None]
+        lines = zip(smooths.each, smooths.lines(rows), strict=True)
+        curves = (each.spline.columns(x).T for each, x in lines)
+        return [Gradient(x, rates) for x in (rows.columns_of(fit.predicting).values, *curves)]
 
-    @cached_property
-    def _from_written(self) -> Floats:
-        return np.linalg.inv(self._to_written).astype(float, copy=False)
+    @property
+    def from_gradients(self) -> Floats:
+        inverse, smooths = np.linalg.inv(self._to_written).T, self._fit.smooths
+        of_matrix = np.zeros((len(smooths.matrix.scales), len(inverse)))
+        of_matrix[smooths.ordinary], of_curves = np.vsplit(inverse, [len(smooths.ordinary)])
+        return np.vstack([of_matrix, of_curves])

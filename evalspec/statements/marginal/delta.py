@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.changes import run_sums
 from evalspec.learners.family import AnyTarget
 from evalspec.learners.inference import Inference
 from evalspec.learners.prediction import NewRows
@@ -87,28 +88,42 @@ class DeltaMethod:
             return 0.0
         return np.asarray(np.linalg.norm(self._parts(shifts)[self._is_lost], axis=0))
 
-    def variances(self, rows: NewRows) -> Floats:
-        """Of each row's mean."""
-        shifts, absorbed = self.shifts(rows), self.inference.absorbed_variances(rows)
-        found: Floats = np.einsum("a...,a...->...", shifts, shifts)
-        return found if absorbed is None else found + absorbed
-
-    def shifts(self, rows: NewRows) -> Floats:
-        """Axes × rows, and × classes where there are several."""
-        moves = np.vstack([np.zeros(self.width), _NUDGE * self._steps])
-        found = self.inference.predict_each(rows, self.inference.estimates + moves)
-        found[1:] -= found[0]
-        found /= _NUDGE
-        return found[1:]
+    def variances(self, rows: NewRows, classes: Ints) -> Floats:
+        """Of each row's mean; or, where there are several, of its chance of one of the classes."""
+        every = np.arange(rows.n)
+        if (gradients := self.inference.gradients(rows)) is None:
+            shifts = self._by_differences(rows)[:, every, classes].T
+        else:
+            shifts, start = np.zeros((rows.n, self.width)), 0
+            for values, rates, gains in gradients:
+                own = self._from_gradients[start : (start := start + values.shape[1])]
+                values = values if isinstance(gains, float) else values * gains[:, classes].T
+                shifts += (values @ own) * rates[every, classes % rates.shape[1], None]
+        absorbed = self.inference.absorbed_variances(rows)
+        return np.vecdot(shifts, shifts) + (0 if absorbed is None else absorbed)
 
     def summed_shifts(self, rows: NewRows, weights: Floats, starts: Ints) -> Floats:
         """Axes × runs × classes, of weighted sums over the runs of rows from each of `starts`."""
-        gradients = self.inference.summed_gradients(rows, weights, runs_from(starts, rows.n))
-        if gradients is not None:
-            return np.tensordot(self._steps, gradients, 1)
-        moved = self.shifts(rows).reshape(self.width, rows.n, -1)
-        moved *= weights[:, None]
-        return np.add.reduceat(moved, starts, axis=1)
+        if (gradients := self.inference.gradients(rows)) is None:
+            return np.add.reduceat(self._by_differences(rows) * weights[:, None], starts, axis=1)
+        runs = runs_from(starts, rows.n)
+        sums = [
+            run_sums(values, rates * weights[:, None], runs) * np.transpose(gains)
+            for values, rates, gains in gradients
+        ]
+        return np.tensordot(self._from_gradients, np.concatenate(sums, axis=2), (0, 2))
+
+    @cached_property
+    def _from_gradients(self) -> Floats:
+        return self.inference.from_gradients @ self._steps.T
+
+    def _by_differences(self, rows: NewRows) -> Floats:
+        """Axes × rows × classes."""
+        inference = self.inference
+        moved = (inference.estimates + _NUDGE * step for step in self._steps)
+        found = np.array([inference.predict(rows, each).centre for each in moved])
+        found -= inference.predict(rows, inference.estimates).centre
+        return found.reshape(len(found), rows.n, -1) / _NUDGE
 
     def df(self, shifts: Floats) -> float:
         """Of one quantity: the least among the coefficients on which it rests."""

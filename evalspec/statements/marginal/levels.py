@@ -102,7 +102,7 @@ class LevelDelta(DeltaMethod):
         crossed = np.vstack([np.zeros(few), found[few:, :few], unseen[:few]])
         return found[:few, :few], crossed, np.r_[0, errors[few:] ** 2, unseen[-1]]
 
-    def variances(self, rows: NewRows) -> Floats:
+    def variances(self, rows: NewRows, classes: Ints) -> Floats:
         rates, values, to_written, codes = self._gradients(rows)
         columns, (among, crossed, own) = values @ to_written, self._covariances
         of_linear = np.vecdot(columns @ among + 2 * crossed[codes], columns) + own[codes]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalspec.arrays import Floats, blocks
+from evalspec.arrays import Floats, Ints, blocks
 from evalspec.learners.prediction import NewRows
 from evalspec.results.common import Note
 from evalspec.statements.final import failing_as
@@ -51,11 +51,10 @@ def _predicted(
     """
     found, none = model.fit.predict(rows), np.full(rows.n, np.nan)
     means = found.centre if model.at is None else model.predict(rows)
-    variances, of_new_group = _variances(model, rows, means.shape)
     chances = means if model.classes else np.empty((rows.n, 0))
-    if model.classes:
-        likeliest = np.arange(rows.n), means.argmax(axis=1)
-        means, variances = means[likeliest], variances[likeliest]
+    likeliest = chances.argmax(axis=1) if model.classes else np.zeros(rows.n, np.intp)
+    means = chances[np.arange(rows.n), likeliest] if model.classes else means
+    variances, of_new_group = _variances(model, rows, likeliest)
     df = model.delta.uncertainty.df if model.delta else np.inf
     half = critical(df, level) * np.sqrt(variances)
     if found.unseen is not None:  # Nothing says how far such a level lies from the average.
@@ -65,13 +64,11 @@ def _predicted(
     return np.array([means, lower, upper, mean.lower, mean.upper]), chances
 
 
-def _variances(
-    model: Questioned, rows: NewRows, shape: tuple[int, ...]
-) -> tuple[Floats, Floats | float]:
+def _variances(model: Questioned, rows: NewRows, classes: Ints) -> tuple[Floats, Floats | float]:
     """Those of the estimated means, and what the unknown effect of a new group adds."""
     if model.delta is None:
-        return np.full(shape, np.nan), 0.0
-    variances = model.delta.variances(rows)
+        return np.full(rows.n, np.nan), 0.0
+    variances = model.delta.variances(rows, classes)
     if (groups := model.delta.inference.group_variances(rows)) is None:
         return variances, 0.0
     return np.where(np.isnan(groups.of_mean), variances, groups.of_mean), groups.of_new
