@@ -41,7 +41,17 @@ def compact(values: Any, weights: Floats, strata: Ints | None = None) -> Floats:
     rest = within(dense - own @ solve_triangular(upper, crossed))
     of_rest = np.linalg.qr(rest * np.sqrt(weights)[:, None], mode="r")
     rows = np.block([[of_sparse, crossed], [np.zeros((len(of_rest), len(gram))), of_rest]])
-    return np.asarray(rows @ values.right)
+    return rows if values.right is None else np.asarray(rows @ values.right)
+
+
+def compact_beside(values: Factored, last: Floats) -> tuple[Floats, Floats]:
+    """As `compact`, with one more column. It is quick for rows that use few of the sparse ones."""
+    split, used = values.sparse.shape[1], np.union1d(values.sparse.indices, 0)
+    own = Factored(values.sparse[:, used], np.column_stack([values.dense, last]))
+    found = compact(own, np.ones(len(last)))
+    rows = np.zeros((len(found), split + values.dense.shape[1]))
+    rows[:, used], rows[:, split:] = np.hsplit(found[:, :-1], [len(used)])
+    return rows if values.right is None else rows @ values.right, found[:, -1]
 
 
 def orthonormalised(values: Floats) -> tuple[Floats, Floats]:

@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints
+from evalspec.arrays import Bools, Floats, Ints, blocks
 from evalspec.solvers.gram import weighted_gram
 from evalspec.spreading import in_parts
 
 ALIASED = 1e-7  # R's tolerance: the share of a column that the earlier ones leave unexplained.
 _WELL_CONDITIONED = 1e5  # Then a Gram matrix loses at most five digits.
+_PANEL = 64  # Columns.
+_MOSTLY_GONE = 1e-3  # What is left of a column is then partly the rounding error of earlier panels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,13 +107,21 @@ def independent_columns(values: Floats) -> Ints:
     """The columns that earlier ones do not explain."""
     directions = np.empty((min(values.shape), len(values)))
     keep: Bools = np.zeros(values.shape[1], dtype=bool)
-    rank = 0
-    for index, column in enumerate(values.T):
-        rest = column
-        for _ in range(2):  # Once is not enough to keep the directions orthogonal.
-            rest = rest - (directions[:rank] @ rest) @ directions[:rank]
-        length = np.sqrt(rest @ rest)
-        if rank < len(directions) and length > ALIASED * np.sqrt(column @ column):
-            directions[rank], keep[index] = rest / length, True
-            rank += 1
+    least, rank = ALIASED * np.linalg.norm(values, axis=0), 0
+    for some in blocks(len(keep), _PANEL):  # So that most of the work is products of matrices.
+        first = rank
+        for index, column in enumerate(_less(values.T[some], directions[:rank]), some.start):
+            rest = _less(column, directions[first:rank])
+            length = np.sqrt(rest @ rest)
+            if rank < len(directions) and length > least[index]:
+                if length < _MOSTLY_GONE * np.sqrt(column @ column):
+                    rest = _less(rest, directions[:first])
+                directions[rank], keep[index] = rest / length, True
+                rank += 1
     return np.flatnonzero(keep)
+
+
+def _less(rows: Floats, directions: Floats) -> Floats:
+    for _ in range(2):  # Once is not enough to keep the directions orthogonal.
+        rows = rows - (rows @ directions.T) @ directions
+    return rows

@@ -27,6 +27,7 @@ _VAST = 500  # With more, one fit of those columns takes a noticeable time.
 # Rows × levels². With fewer, a jackknife can afford to refit a model that is not least squares.
 _UNAFFORDABLE = 2**30
 _MOST_MOVES = 2**23  # Times × levels: the errors of levels under `time` need each one's series.
+_CELL_COST = 300  # Of a cell that is built, where a sparse fit costs its columns, cubed.
 _LINKS = ("identity", "log", "logit", "probit", "cloglog")  # Newton's method is quick for these.
 
 
@@ -35,7 +36,9 @@ def absorbing(learner: Learner) -> Learner:
     if not isinstance(learner, Model) or not (largest := _largest_category(learner)):
         return learner
     category, levels = largest
-    if levels < _MANY:
+    # Absorbing builds the columns of every other term, where the plain model may keep them sparse.
+    others = max(0, learner.unbuilt - levels) * len(learner.target.y)
+    if levels < _MANY or _CELL_COST * others > learner.unbuilt**3:
         return learner
     return ManyLevels(learner.design, learner.target, category=category, levels=levels)
 

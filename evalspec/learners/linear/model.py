@@ -74,13 +74,13 @@ class Model(Learner):
 
     def leave_one_out(self, sample: Sample) -> Prediction | None:
         target = self.target
-        is_plain = not (target.transform or self.unbuilt) and sample.response is None
+        is_plain = not target.transform and sample.response is None
         space = self._shared_space(sample) if is_plain else None
         if space is None or len(sample.positions) <= len(space.kept) + 1:
             return None
         if not target.family.is_least_squares:
             with suppress(FitError):  # All rows may have no fit, though the others have.
-                if sample is space.sample:
+                if sample is space.sample and not self.unbuilt:
                     found = left_out_means(space.newton(target), sample.rows.groups)
                     return None if found is None else Prediction(found[0], theta=found[1])
             return None

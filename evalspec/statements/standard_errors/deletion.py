@@ -1,11 +1,13 @@
 """How far sets of rows move the estimates, without a refit."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats, Ints, binomial_series, blocks
+from evalspec.arrays import Bools, Floats, Ints, binomial_series, blocks, solve_each
 from evalspec.factored import (
     Factored,
     column_squares,
@@ -13,11 +15,13 @@ from evalspec.factored import (
     mixed,
     summed,
 )
-from evalspec.factored.triangles import orthonormalised
+from evalspec.factored.triangles import compact_beside, orthonormalised
 from evalspec.learners.inference import WHOLE, Inference, LevelBasis, WorkingRegression
 from evalspec.statements.standard_errors.levels import alike_sets, enlarged_residuals
 
 CACHED_ROWS = 4096
+_LARGE = 200  # Rows. A set of so many is quicker reduced than built.
+_WIDE = 32  # From this size, eigenvalues take several times as long as a solution.
 _INVOLVED = 1e-6  # A smaller part in a direction that is lost is rounding error.
 _SLIGHT = 1e-3  # A set's whole leverage. Below it, a few terms of a series reach the last digit.
 
@@ -83,12 +87,23 @@ def with_leverage(working: WorkingRegression, labels: Ints, power: float) -> Mov
     if isinstance(basis, Factored) and basis.is_of_levels:
         return _with_indicators(working, basis, labels, power)
     steps, lost = np.zeros((labels.max() + 1, basis.shape[1])), np.zeros(to_estimates.shape[1])
-    for rows in alike_sets(labels, basis.shape[1]):
-        steps[labels[rows[:, 0]]], directions = _steps(
-            gathered(basis, rows), residuals[rows], power
-        )
+    for rows, columns, errors in _sets_of(basis, residuals, labels):
+        steps[labels[rows]], directions = _steps(columns, errors, power)
         lost += ((directions @ to_estimates) ** 2).sum(axis=0)
     return Moves(steps, to_estimates, lost > _INVOLVED**2 * (to_estimates**2).sum(axis=0))
+
+
+def _sets_of(
+    basis: Floats, residuals: Floats, labels: Ints
+) -> Iterator[tuple[Ints, Floats, Floats]]:
+    """Some sets at a time: a row of each, and their bases and residuals, or as good as those."""
+    for rows in alike_sets(labels, basis.shape[1]):
+        if isinstance(basis, Factored) and rows.shape[1] >= _LARGE:
+            for own in rows:
+                columns, errors = compact_beside(basis[own], residuals[own])
+                yield own[:1], columns[None], errors[None]
+        else:
+            yield rows[:, 0], gathered(basis, rows), residuals[rows]
 
 
 def _with_indicators(
@@ -126,6 +141,9 @@ def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floa
     size, width = basis.shape[1:]
     if size > 1 and (most := np.einsum("bij,bij->b", basis, basis).max()) < _SLIGHT:
         return _by_series(basis, residuals, power, most), np.empty((0, width))
+    if power == 1 and min(size, width) >= _WIDE:
+        with suppress(np.linalg.LinAlgError):
+            return _by_solving(basis, residuals), np.empty((0, width))
     if size == 1:
         leverages, directions, along = np.vecdot(basis, basis), basis, residuals[:, None]
     elif size < width:  # The smaller of the two products has the same eigenvalues.
@@ -139,8 +157,18 @@ def _steps(basis: Floats, residuals: Floats, power: float) -> tuple[Floats, Floa
     return ((along * enlarged[:, None]) @ directions)[:, 0], directions[is_whole]
 
 
+def _by_solving(basis: Floats, residuals: Floats) -> Floats:
+    """Spares each set its eigenvalues. Raises `LinAlgError` where some leverage is whole."""
+    is_short = basis.shape[1] < basis.shape[2]
+    hats = basis @ basis.mT if is_short else basis.mT @ basis
+    np.linalg.cholesky(WHOLE * (identity := np.eye(hats.shape[1])) - hats)
+    if is_short:
+        return np.einsum("bij,bi->bj", basis, solve_each(identity - hats, residuals))
+    return solve_each(identity - hats, np.einsum("bij,bi->bj", basis, residuals))
+
+
 def _by_series(basis: Floats, residuals: Floats, power: float, leverage: float) -> Floats:
-    """Spares each set its eigenvalues."""
+    """For sets of little leverage."""
 
     def hat(errors: Floats) -> Floats:
         return np.einsum("bij,bj->bi", basis, np.einsum("bij,bi->bj", basis, errors))
