@@ -10,8 +10,9 @@ import evalspec
 from evalspec import factored
 from evalspec.design import indicators
 from evalspec.design.layout import Layout
-from evalspec.solvers import maximise
-from evalspec.statements.standard_errors import grouped
+from evalspec.learners.linear import model as glm
+from evalspec.solvers import basis, maximise
+from evalspec.statements.standard_errors import deletion, grouped
 
 LEVELS = 14
 
@@ -77,8 +78,13 @@ def agree(monkeypatch):
     def check(spec, table=TABLE, rel=1e-6):
         monkeypatch.setattr(grouped, "_REFITTED_ROWS", 0)
         monkeypatch.setattr(grouped, "_FEWEST_REFITS", 3)
+        monkeypatch.setattr(deletion, "_WIDE", np.inf)
         built = report(spec, table)
         monkeypatch.setattr(indicators, "MANY", 10)
+        monkeypatch.setattr(glm, "_QUICK_CELLS", 0)
+        monkeypatch.setattr(basis, "_PANEL", 5)
+        monkeypatch.setattr(deletion, "_LARGE", 40)
+        monkeypatch.setattr(deletion, "_WIDE", 2)
         monkeypatch.setattr(maximise, "_WIDE", 10)
         monkeypatch.setattr(factored, "_SMALL", 1000)
         monkeypatch.setattr(Layout, "build", narrow_only)
@@ -169,6 +175,58 @@ def test_a_level_that_is_never_at_risk(agree):
     table = TABLE.copy()
     table.loc[table.clinic == "c00", ["t", "e"]] = 0.01, 0
     assert "aliased" in agree("fit Surv(t, e) ~ x + clinic", table).values()
+
+
+GLMS = ["y ~ {}", "e ~ {} as binomial", "spread ~ {} as negbin", "z ~ {} as gamma"]
+
+
+@pytest.mark.parametrize("model", GLMS)
+@pytest.mark.parametrize(
+    "spec",
+    [
+        'fit {}\neffects\npredict x = 1, clinic = ["c03", "new"]',
+        "fit {} with weights = w",
+        "fit {} with group = team",
+        "fit {} with group = pair",
+        "fit {} with group = clinic",
+        "fit {} with time = year",
+        "compare {} by aic, cv(3) with group = clinic",
+        "bootstrap coef from {} with reps = 20, ci = percentile",
+    ],
+)
+def test_a_slope_for_each_level_of_a_glm(agree, model, spec):
+    agree(spec.format(model.format("x * clinic")), rel=1e-4)
+
+
+@pytest.mark.parametrize("model", GLMS[:2] + MODELS[:3])
+@pytest.mark.parametrize(
+    "terms",
+    ["x:clinic + w", "clinic * sex + x", "clinic / x + beds", "x + clinic + doctor"],
+)
+def test_interactions_and_a_second_category(agree, model, terms):
+    agree(f"fit {model.format(terms)}", rel=1e-5)
+
+
+@pytest.mark.parametrize("model", [*GLMS, MODELS[2], MODELS[5]])
+def test_levels_in_place_of_an_intercept(agree, model):
+    agree(f"fit {model.format('0 + clinic + x')}\neffects", rel=1e-5)
+
+
+@pytest.mark.parametrize("model", [*GLMS[::2], MODELS[0]])
+def test_empty_cells_are_aliased(agree, model):
+    table = TABLE[~(TABLE.clinic.isin(["c00", "c04"]) & (TABLE.sex == "m"))]
+    assert "aliased" in agree(f"fit {model.format('x + clinic * sex')}", table).values()
+
+
+@pytest.mark.parametrize("model", GLMS[::2])
+def test_a_slope_on_seconds_since_1970_keeps_its_digits(agree, model):
+    table = TABLE.assign(stamp=1.7e9 + 1e6 * TABLE.x)
+    agree(f"fit {model.format('stamp * clinic')}", table, rel=1e-4)
+
+
+@pytest.mark.parametrize("group", ["", "with group = team"])
+def test_leaving_out_of_sparse_least_squares(agree, group):
+    agree(f"compare y ~ {{x, x * clinic}} by loo {group}")
 
 
 GROUPED = TABLE.assign(
