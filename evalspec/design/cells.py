@@ -1,6 +1,7 @@
 """The columns of terms with many levels as a sparse matrix: a row has entries only in its cell."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress, groupby
 from typing import Any, NamedTuple
 
@@ -66,6 +67,22 @@ def beside_cells(
     return Factored(
         hstack([each.sparse() for each in pieces], "csr")[:, used], dense, right.tocsr()
     )
+
+
+def dense_columns(values: Any) -> Ints:
+    """Which of the columns of `beside_cells` those of its dense part are."""
+    return np.asarray(values.right[values.sparse.shape[1] :].indices)
+
+
+def cells_restated(values: Any, centres: Floats, scales: Floats) -> Any:
+    """Standardises the sparse columns of `beside_cells`. The intercept's column centres them."""
+    from scipy.sparse import csr_array, diags_array
+
+    width, dense = len(scales), dense_columns(values)
+    factors, shifts = 1 / scales, -centres / scales
+    factors[dense], shifts[dense] = 1, 0
+    centring = csr_array((shifts, (np.zeros(width, np.intp), np.arange(width))), (width, width))
+    return replace(values, right=values.right @ (diags_array(factors) + centring))
 
 
 def _product(first: Parts, factors: dict[int, Floats | Ints], shapes: Sequence[Shape]) -> _Cells:

@@ -15,9 +15,11 @@ from evalspec.design.imputation import Regressions, complete_terms, regressed_in
 from evalspec.design.layout import Layout, lay_out
 from evalspec.design.levels import Levels
 from evalspec.design.terms import Factor, Shape, Special, Term
+from evalspec.design.unbuilt import if_costly, unbuilt_terms
 from evalspec.errors import FitError
 from evalspec.expressions import tree
 from evalspec.expressions.evaluate import Values, evaluate, learn
+from evalspec.factored import beside
 from evalspec.resampling.samples import Sample
 
 
@@ -101,7 +103,9 @@ class Design:
     def learn(self, sample: Sample) -> "Encoding":
         """What these terms learn from the sample. Raises `FitError` where they cannot."""
         kept = self.frozen.lasting_summaries if self.frozen else {}
-        filler = self.filling.learn(kept, sample) if self.filling else None
+        filler = None
+        if filling := self.filling:
+            filler = sample.cache.get(("filler", self.key), lambda: filling.learn(kept, sample))
         fills = filler.fills(self.inputs, len(sample.rows)) if filler else {}
         known = _joined(kept | fills, self.inputs)
         summaries = kept | learn(self._own_values, known, sample.counts, sample.rows.weights)
@@ -140,6 +144,10 @@ class Filling:
     def keys(self) -> list[str]:
         return [mean.key for mean in self.means]
 
+    @cached_property
+    def _unbuilt(self) -> dict[Term, int]:
+        return unbuilt_terms(self.others)
+
     def learn(self, kept: dict[str, Column], sample: Sample) -> "Filler":
         known = _joined(kept, self.others.inputs)
         summaries = kept | learn(self.means, known, sample.counts, sample.rows.weights)
@@ -154,8 +162,9 @@ class Filling:
     ) -> Floats:
         """The other terms' columns, and then those that have the gaps."""
         known = _joined(summaries, inputs)
-        gappy = (np.broadcast_to(evaluate(each.parts[0], known).values, n) for each in self.means)
-        return np.vstack([others.build(inputs, n).values.T, *gappy]).T
+        gappy = [np.broadcast_to(evaluate(each.parts[0], known).values, n) for each in self.means]
+        sparse = tuple(if_costly(self._unbuilt, n))
+        return beside([others.build(inputs, n, sparse).values, np.transpose(gappy)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,7 +231,7 @@ class Encoding:
                 blocks.append(column.values)
         values: Any = self._lay_out(tuple(shapes), sparse).build(partial(self._expanded, blocks), n)
         values[broken.nonzero()] = np.nan
-        if sparse:
+        if sparse and self.are_of(sparse).any():  # A sample may have but one of the levels.
             used = {at for term in sparse for at in self._positions(term)}
             own = {at: _expand(blocks[at], self.coders[at]) for at in used}
             values = beside_cells(values, self._layout.columns, self.are_of(sparse), own, shapes)

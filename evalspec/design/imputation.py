@@ -7,13 +7,16 @@ first filled from the complete ones, and then predicted from all the others as f
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from evalspec.arrays import Floats, Ints
+from evalspec.design.cells import cells_restated, dense_columns
 from evalspec.design.terms import Term
 from evalspec.expressions import tree
+from evalspec.factored import Factored, column_squares
 
 # With fewer rows for each coefficient, a regression predicts worse than the mean, which then fills.
 ROWS_PER_COEFFICIENT = 2
@@ -49,39 +52,39 @@ class Regressions:
     @classmethod
     def learn(cls, values: Floats, complete: int, counts: Floats) -> "Regressions":
         """`values` holds the sample's own rows."""
-        gaps = ~np.isfinite(values)
-        values, present = np.where(gaps, 0, values), (counts @ ~gaps).clip(min=1)
-        centres = counts @ values / present
+        holes, every = _holes(values, complete), np.arange(values.shape[1])
+        present = np.full(len(every), counts.sum())
+        for j, rows in holes.items():
+            present[j] = max(1, present[j] - counts[rows].sum())
+        ones = np.ones(len(every))
+        centres = counts @ _restated(values, 0 * ones, ones) / present
         centres[0] = 0
-        values = np.where(gaps, 0, values - centres)
-        scales = np.sqrt(counts @ values**2 / present)
+        centred = _restated(values, centres, ones) * np.sqrt(counts)[:, None]
+        scales = np.sqrt(column_squares(centred).clip(min=0) / present)
         scales[scales <= 1e-14 * np.abs(centres)] = np.inf
-        values /= scales
-        holes = {j: np.flatnonzero(gaps[:, j]) for j in np.flatnonzero(gaps.any(axis=0)).tolist()}
+        values = _restated(values, centres, scales)
 
         def coefficients(gram: Floats, j: int, predictors: Ints) -> Floats:
             rows = values[holes[j]]
             return _regress(gram - (rows.T * counts[holes[j]]) @ rows, j, predictors)
 
-        every, gram = np.arange(values.shape[1]), (values.T * counts) @ values
+        gram = (values.T * counts) @ values
         first = {j: coefficients(gram, j, np.delete(every, list(holes))) for j in holes}
         for j, rows in holes.items():
-            values[rows, j] = values[rows] @ first[j]
+            _column(values, j)[rows] = values[rows] @ first[j]
         gram = (values.T * counts) @ values
         final = {j: coefficients(gram, j, np.delete(every, j)) for j in holes}
         return cls(complete, centres, scales, gram, first, final)
 
     def first_filled(self, values: Floats) -> tuple[Floats, dict[int, Ints]]:
         """Any rows, standardised and filled from the complete columns; and each column's gaps."""
-        gaps = ~np.isfinite(values)
-        values = np.where(gaps, 0, values - self.centres) / self.scales
-        holes = {j: np.flatnonzero(gaps[:, j]) for j in range(self.complete, values.shape[1])}
-        holes = {j: rows for j, rows in holes.items() if len(rows)}
+        holes = _holes(values, self.complete)
+        values = _restated(values, self.centres, self.scales)
         # New rows may lack what the sample never did, and other fills may rest on that.
         new = [j for j in holes if j not in self.first]
         first = {j: _regress(self.gram, j, np.arange(self.complete)) for j in new} | self.first
         for j in (each for each in first if each in holes):
-            values[holes[j], j] = values[holes[j]] @ first[j]
+            _column(values, j)[holes[j]] = values[holes[j]] @ first[j]
         return values, holes
 
     def fills(self, values: Floats) -> Floats:
@@ -94,6 +97,25 @@ class Regressions:
             if np.isfinite(self.scales[j]):
                 filled[rows, j - self.complete] = values[rows] @ slopes * self.scales[j]
         return filled + self.centres[self.complete :]
+
+
+def _column(values: Floats, j: int) -> Floats:
+    """A view of one that may have gaps. Those come last, in the dense part if there are two."""
+    return (values.dense if isinstance(values, Factored) else values)[:, j - values.shape[1]]
+
+
+def _holes(values: Floats, complete: int) -> dict[int, Ints]:
+    gaps = ((j, ~np.isfinite(_column(values, j))) for j in range(complete, values.shape[1]))
+    return {j: np.flatnonzero(own) for j, own in gaps if own.any()}
+
+
+def _restated(values: Floats, centres: Floats, scales: Floats) -> Any:
+    """A standardised copy, with zeros in the gaps."""
+    if not isinstance(values, Factored):
+        return np.where(np.isfinite(values), values - centres, 0) / scales
+    own = dense_columns(values)
+    dense = _restated(values.dense, centres[own], scales[own])
+    return cells_restated(replace(values, dense=dense), centres, scales)
 
 
 def _regress(gram: Floats, response: int, predictors: Ints) -> Floats:

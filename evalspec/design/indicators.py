@@ -1,53 +1,23 @@
 """A design's matrix in which the columns of terms with many levels are never built."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evalspec.arrays import Bools, Floats
+from evalspec import factored
+from evalspec.arrays import Bools, Floats, Ints
+from evalspec.design.cells import cells_restated
 from evalspec.design.encoding import Built, Design
 from evalspec.design.matrix import Matrix, are_codes, check_scales, matrix_for, restate, standardise
 from evalspec.design.terms import Term
-from evalspec.design.widths import Widths
+from evalspec.design.unbuilt import categories_of, unbuilt_terms
 from evalspec.expressions.evaluate import Values
 from evalspec.resampling.samples import Sample
 
-MANY = 100  # With fewer levels, the columns are as quick to build.
 _ROUNDING = 1e-14  # Of a column's squares. One that varies by less is constant.
-
-
-def lone_categories(design: Design) -> Iterator[Term]:
-    """The main effects of categories that are in no interaction."""
-    uses = Counter(factor.key for term in design.terms for factor in term.factors)
-    for term in design.terms:
-        factor = term.factors[0]
-        if factor.form == "category" and len(term.factors) == uses[factor.key] == 1:
-            yield term
-
-
-def unbuilt_terms(design: Design, lone_only: bool = False) -> dict[Term, int]:
-    """Those whose columns `factored_matrix_for` does without, and how many each has."""
-    if lone_only and not design.intercept:
-        return {}
-    widths, terms = Widths(design.inputs), design.terms
-    offered = lone_categories(design) if lone_only else (term for term in terms if not term.width)
-    wide = [term for term in offered if widths.cells(term) >= MANY]
-    if not wide:
-        return {}
-    counts = dict(zip(terms, widths.each(terms), strict=True))
-    if any(_categories(term) != term.key for term in wide):
-        # Slopes keep their digits only where each level's can be solved apart from the others'.
-        hosted = ([each for each in wide if _categories(term) <= each.key] for term in wide)
-        wide = max(hosted, key=lambda own: sum(map(counts.__getitem__, own)))
-    return {term: counts[term] for term in wide}
-
-
-def _categories(term: Term) -> frozenset[object]:
-    return frozenset(factor.key for factor in term.factors if factor.form == "category")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +30,9 @@ class FactoredMatrix(Matrix):
     @property
     def is_in_blocks(self) -> bool:
         """Whether each of many levels has sparse columns of its own, which no other's rows use."""
-        return any(all(_categories(term) <= each.key for each in self.terms) for term in self.terms)
+        return any(
+            all(categories_of(term) <= each.key for each in self.terms) for term in self.terms
+        )
 
     def on(self, inputs: Values, n: int) -> "FactoredMatrix":
         built: Any = self.encoding.build(inputs, n, self.terms)
@@ -68,15 +40,14 @@ class FactoredMatrix(Matrix):
         return self._with(built)
 
     def _with(self, built: Built) -> "FactoredMatrix":
-        """The dense columns are standardised already. The intercept's centres the others."""
-        from scipy.sparse import csr_array, diags_array
-
-        factors, width = np.where(self.is_sparse, 1 / self.scales, 1), len(self.scales)
-        shifts = np.where(self.is_sparse, -self.centres * factors, 0)
-        centring = csr_array((shifts, (np.zeros(width, np.intp), np.arange(width))), (width, width))
-        values: Any = built.values
-        values = replace(values, right=values.right @ (diags_array(factors) + centring))
+        """The dense columns are standardised already."""
+        values = cells_restated(built.values, self.centres, self.scales)
         return replace(self, values=values, offset=built.offset, unseen=built.unseen)
+
+    def part(self, columns: Ints, sample: Sample) -> Matrix:
+        values = factored.built(factored.selected(self.values, columns))
+        rows = sample, values, sample.pick(values), self.offset, self.unseen
+        return Matrix(self.encoding, *rows, self.centres, self.scales)
 
     @property
     def ranges(self) -> Floats:

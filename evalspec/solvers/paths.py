@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Bools, Floats
+from evalspec.factored import selected
 from evalspec.solvers.elastic_net import Descent, ElasticNet, Quadratic
 from evalspec.solvers.proximal import Loss, ProximalNewton
 from evalspec.solvers.ridge import Ridge
@@ -154,7 +155,10 @@ class Penalised:
         """The problem on some of the columns."""
         is_penalised, inverse_scale, mix = self.net
         net = ElasticNet(is_penalised[columns], inverse_scale[:, columns], mix)
-        loss, moments = replace(self.loss, values=self.loss.values[:, columns]), self.moments
+        loss, moments = (
+            replace(self.loss, values=selected(self.loss.values, columns.nonzero()[0])),
+            self.moments,
+        )
         if moments:
             moments = moments[0][:, columns][..., columns], moments[1][:, columns]
         return Penalised(loss, net, moments)

@@ -8,9 +8,8 @@ import pytest
 
 import evalspec
 from evalspec import factored
-from evalspec.design import indicators
+from evalspec.design import unbuilt
 from evalspec.design.layout import Layout
-from evalspec.learners.linear import model as glm
 from evalspec.solvers import basis, maximise
 from evalspec.statements.standard_errors import deletion, grouped
 
@@ -80,8 +79,8 @@ def agree(monkeypatch):
         monkeypatch.setattr(grouped, "_FEWEST_REFITS", 3)
         monkeypatch.setattr(deletion, "_WIDE", np.inf)
         built = report(spec, table)
-        monkeypatch.setattr(indicators, "MANY", 10)
-        monkeypatch.setattr(glm, "_QUICK_CELLS", 0)
+        monkeypatch.setattr(unbuilt, "MANY", 10)
+        monkeypatch.setattr(unbuilt, "_QUICK_CELLS", 0)
         monkeypatch.setattr(basis, "_PANEL", 5)
         monkeypatch.setattr(deletion, "_LARGE", 40)
         monkeypatch.setattr(deletion, "_WIDE", 2)
@@ -229,6 +228,43 @@ def test_leaving_out_of_sparse_least_squares(agree, group):
     agree(f"compare y ~ {{x, x * clinic}} by loo {group}")
 
 
+@pytest.mark.parametrize("model", [*GLMS[:2], "k ~ {} as poisson"])
+@pytest.mark.parametrize(
+    "terms",
+    ["lasso(x + clinic)", "ridge(x * clinic)", "enet(x + w, mix = 0.5, penalty = 0.01) + clinic"],
+)
+@pytest.mark.parametrize(
+    "spec",
+    [
+        'fit {} with weights = z\neffects\npredict x = 1, w = 1, clinic = ["c03", "new"]',
+        "compare {} by aic, cv(3) with group = clinic",
+    ],
+)
+def test_penalties(agree, model, terms, spec):
+    agree(spec.format(model.format(terms)), rel=1e-4)
+
+
+GAPPY = TABLE.assign(
+    a=(TABLE.x + TABLE.z + TABLE.beds / 9).mask(TABLE.year < 4),
+    b=TABLE.w.mask((TABLE.team == 1) | (TABLE.clinic == "c00")),
+)
+
+
+@pytest.mark.parametrize("terms", ["impute(a) * clinic", "impute(a) + x + clinic + impute(b)"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "fit y ~ {} with weights = z\neffects",
+        "fit e ~ {} as binomial",
+        "fit Surv(t, e) ~ {}",
+        "compare y ~ {} by cv(3) with group = clinic",
+        "bootstrap coef from y ~ {} with reps = 20, ci = percentile",
+    ],
+)
+def test_gaps_are_filled_from_sparse_columns(agree, terms, spec):
+    agree(spec.format(terms), GAPPY, rel=1e-5)
+
+
 GROUPED = TABLE.assign(
     person=np.arange(len(TABLE)) % 70,
     ward=TABLE.clinic + TABLE.sex + (TABLE.team % 2).astype(str),
@@ -283,7 +319,7 @@ def test_other_effects_and_families(agree, model):
 @pytest.mark.parametrize("level", ["c00", "c05"])
 @pytest.mark.parametrize("term", ["s(w)", "(1 | person)"])
 def test_a_level_without_events_leaves_the_slope_to_the_rest(monkeypatch, term, level):
-    monkeypatch.setattr(indicators, "MANY", 10)
+    monkeypatch.setattr(unbuilt, "MANY", 10)
     spec = f"fit e ~ x + clinic + {term} as binomial with se = classical"
     tables = (
         GROUPED.assign(e=GROUPED.e * (GROUPED.clinic != level)),

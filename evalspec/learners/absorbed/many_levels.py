@@ -9,8 +9,8 @@ import numpy as np
 
 from evalspec.arrays import is_nested, numbered
 from evalspec.design.encoding import Design
-from evalspec.design.indicators import lone_categories
 from evalspec.design.terms import Term
+from evalspec.design.unbuilt import lone_categories
 from evalspec.design.widths import Widths
 from evalspec.errors import FitError
 from evalspec.learners.absorbed.listed import DrawnLevels, LevelsFit, LevelShortcuts, ListedLevels

@@ -9,6 +9,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.levels import Levels
 from evalspec.design.matrix import Matrix
+from evalspec.factored import Factored, beside, selected
 from evalspec.learners.linear.glm import GlmTarget
 from evalspec.resampling.cache import Cache
 from evalspec.resampling.samples import Sample, Samples
@@ -73,7 +74,7 @@ class Regression:
 
 
 def regression_for(matrix: Matrix, target: GlmTarget) -> Regression:
-    key = "regression", matrix.encoding.design.key, target
+    key = "regression", matrix.encoding.design.key, type(matrix), target
     return matrix.sample.cache.get(key, lambda: Regression(matrix, target))
 
 
@@ -120,10 +121,10 @@ class Cohort:
                 return self._grams
             wanted: Ints = np.r_[columns, -1]
             return self._grams.take(wanted, axis=1).take(wanted, axis=2)
-        values = self.regression.values[:, columns]
+        values = selected(self.regression.values, columns)
         responses = np.broadcast_to(self.y, self.shares.shape)
         pairs = zip(responses, self.shares, strict=True)
-        return np.stack([weighted_gram(np.c_[values, y], shares) for y, shares in pairs])
+        return np.stack([weighted_gram(beside([values, y[:, None]]), own) for y, own in pairs])
 
     @cached_property
     def _grams(self) -> Floats:
@@ -167,6 +168,8 @@ class Cohort:
         """Each column's variance, with the divisor n. It is exactly 0 for a constant column."""
         if self.has_grams:
             squares = np.einsum("bii->bi", self._grams)[:, :-1]
+        elif isinstance(values := self.regression.values, Factored):
+            squares = np.array([weighted_gram(values, each).diagonal() for each in self.shares])
         else:
             squares = self.shares @ self.regression.squares
         variances = squares - self.means**2

@@ -12,6 +12,7 @@ import numpy as np
 from evalspec.arrays import Floats, Ints
 from evalspec.design.encoding import Encoding
 from evalspec.expressions.evaluate import Values
+from evalspec.factored import mixed, selected
 from evalspec.learners.linear.predictor import LinearPredictor
 
 _STEP = 1e-5  # In standard deviations of the filled column.
@@ -37,7 +38,7 @@ def fill_errors(fit: LinearPredictor) -> Iterator[tuple[Ints, Floats]]:
         encodings = encoding, replace(encoding, filler=replace(filler, regressions=moved))
         before, after = (_linear(fit, each, own, len(gaps)) for each in encodings)
         effects = np.nan_to_num((after - before) / _STEP)
-        yield gaps, effects[:, None] * _prediction_errors(values, column, slopes, gaps)
+        yield gaps, _prediction_errors(values, column, slopes, gaps) * effects[:, None]
 
 
 def _linear(fit: LinearPredictor, encoding: Encoding, inputs: Values, n: int) -> Floats:
@@ -48,10 +49,11 @@ def _linear(fit: LinearPredictor, encoding: Encoding, inputs: Values, n: int) ->
 def _prediction_errors(values: Floats, column: int, slopes: Floats, gaps: Ints) -> Floats:
     """A square root of the sandwich covariance of the predictions in the gaps."""
     used = np.flatnonzero((slopes != 0) | (np.arange(len(slopes)) == 0))
-    known = np.delete(values, gaps, axis=0)
-    predictors, residuals = known[:, used], known[:, column] - known @ slopes
+    known = values[np.delete(np.arange(len(values)), gaps)]
+    predictors = selected(known, used)
+    residuals = known @ ((np.arange(len(slopes)) == column) - slopes)
     scores = predictors * residuals[:, None]
     sizes, directions = np.linalg.eigh(scores.T @ scores)
     root = directions * np.sqrt(sizes.clip(min=0) * len(known) / max(1, len(known) - len(used)))
     inverse = np.linalg.pinv(predictors.T @ predictors, 1e-10, hermitian=True)
-    return values[np.ix_(gaps, used)] @ (inverse @ root)
+    return mixed(selected(values[gaps], used), inverse @ root)

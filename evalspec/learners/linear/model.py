@@ -8,8 +8,8 @@ import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.design.encoding import Design
-from evalspec.design.indicators import unbuilt_terms
 from evalspec.design.terms import Factor
+from evalspec.design.unbuilt import if_costly, unbuilt_terms
 from evalspec.errors import FitError, counted
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Fits, Learner, newton_cells, numerical_failures
@@ -25,8 +25,6 @@ from evalspec.learners.shortcuts import Shortcuts
 from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, moments_batch_size
 from evalspec.resampling.units import Units
 from evalspec.solvers.left_out import left_out_means
-
-_QUICK_CELLS = 2**22  # With fewer, built columns are quicker, since their samples step together.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +46,10 @@ class Model(Learner):
     @cached_property
     def unbuilt(self) -> int:
         """How many columns stay sparse."""
-        count = sum(unbuilt_terms(self.design).values()) if self.engine == "auto" else 0
-        is_quick = self.target.family.predictors == 1 and count * len(self.target.y) < _QUICK_CELLS
-        return 0 if is_quick else count
+        terms = unbuilt_terms(self.design) if self.engine == "auto" else {}
+        if self.target.family.predictors == 1:
+            terms = if_costly(terms, len(self.target.y))
+        return sum(terms.values())
 
     def fit(self, sample: Sample) -> Fit:
         space = self._shared_space(sample) if sample.parent is None else None

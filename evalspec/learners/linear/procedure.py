@@ -3,11 +3,14 @@
 from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, cast
 
 import numpy as np
 
+from evalspec.design.indicators import factored_matrix_for
 from evalspec.design.matrix import matrix_for
+from evalspec.design.unbuilt import if_costly, unbuilt_terms
 from evalspec.errors import FitError
 from evalspec.learners.learner import Fits, Learner
 from evalspec.learners.linear.cohorts import Cohort, Regression, alone, regression_for, sharing
@@ -17,6 +20,7 @@ from evalspec.learners.linear.predictor import predictions
 from evalspec.learners.linear.scope import Scope
 from evalspec.learners.prediction import Prediction
 from evalspec.resampling.samples import RowSets, Sample, Samples, moments_batch_size
+from evalspec.solvers.paths import is_wide
 
 _FEW_TERMS = 100  # With more, one sample is work enough for a batch.
 
@@ -43,6 +47,16 @@ class Procedure(Learner):
     def choices(self) -> tuple[str, ...]:
         return self.scope.labels(self.scope.is_inside)
 
+    @cached_property
+    def unbuilt(self) -> int:
+        """How many columns stay sparse. Searches and screens move among built ones."""
+        if not self.shrinks or self.scope.is_screened or self.engine != "auto":
+            return 0
+        return sum(if_costly(unbuilt_terms(self.scope.design), len(self.target.y)).values())
+
+    def least_cells(self, rows: int, width: int) -> int:
+        return rows * (width - (0 if is_wide(rows, width) else self.unbuilt))
+
     def shares_work(self, rows: int) -> bool:
         is_shared = self.engine == "auto" and self.scope.is_shared(self.shrinks)
         is_small = len(self.scope.is_inside) <= min(rows, _FEW_TERMS)
@@ -57,13 +71,13 @@ class Procedure(Learner):
     def member(self, samples: Samples, index: int) -> tuple[Cohort, int]:
         """A sample's cohort, and its position there."""
         scope, screened = self.scope, self.scope.is_screened
-        key = "cohort", scope.design.key, self.target, screened
+        key = "cohort", scope.design.key, self.target, screened, self.unbuilt
         if self.engine == "auto" and scope.is_shared(self.shrinks):
             members = samples.cache.get((key, self.shrinks), lambda: self._shared(samples))
             if index in members:
                 return members[index]
         sample = samples[index]
-        regression = regression_for(matrix_for(scope.design, sample), self.target)
+        regression = self._regression(sample)
         return sample.cache.get(key, lambda: alone(regression, screened)), 0
 
     def _shared(self, samples: Samples) -> dict[int, tuple[Cohort, int]]:
@@ -78,13 +92,18 @@ class Procedure(Learner):
         }
 
     def shared_regression(self, root: Sample) -> Regression | None:
-        key = "usable", self.scope.design.key, self.target
-        return root.cache.get(key, lambda: self._regression(root))
+        def attempt() -> Regression | None:
+            with suppress(FitError):  # A row that spoils all rows' matrix may be in no sample.
+                return self._regression(root)
+            return None
 
-    def _regression(self, root: Sample) -> Regression | None:
-        with suppress(FitError):  # A row that spoils the matrix of all rows may be in no sample.
-            return regression_for(matrix_for(self.scope.design, root), self.target)
-        return None
+        return root.cache.get(("usable", self.scope.design.key, self.target, self.unbuilt), attempt)
+
+    def _regression(self, sample: Sample) -> Regression:
+        matrix = factored_matrix_for(self.scope.design, sample) if self.unbuilt else None
+        if matrix is None or is_wide(*matrix.training.shape):
+            matrix = matrix_for(self.scope.design, sample)
+        return regression_for(matrix, self.target)
 
 
 class PickedFits(Fits):

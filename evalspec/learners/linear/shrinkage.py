@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from evalspec.arrays import Bools, Floats, Ints
 from evalspec.errors import FitError
+from evalspec.factored import selected
 from evalspec.learners.learner import Learner
 from evalspec.learners.linear.cohorts import Cohort
 from evalspec.learners.linear.fit import LinearFit
@@ -57,6 +58,10 @@ class Shrinkage(Procedure):
     mix: float
     penalty: float
     rivals: tuple[float, ...] = ()  # Other candidates' penalties, which lie on the same path.
+
+    @cached_property
+    def unbuilt(self) -> int:
+        return super().unbuilt if self.penalty else 0
 
     def fit_member(self, cohort: Cohort, index: int) -> LinearFit:
         fitted = self._shrunk(cohort, index) if self.penalty else self._unshrunk(cohort, index)
@@ -129,9 +134,8 @@ class Shrinkage(Procedure):
         estimable[:, is_free] = _unaliased(cohort, np.flatnonzero(is_free))
         scales = np.where(is_free, 1, np.sqrt(cohort.variances))
         inverse_scale = 1 / np.where(wanted & estimable, scales, np.inf)
-        values = (
-            regression.values if len(columns) == len(is_free) else regression.values[:, columns]
-        )
+        values = regression.values
+        values = values if len(columns) == len(is_free) else selected(values, columns)
         y, offset, moments = regression.y, regression.offset, None
         if family.is_least_squares:
             y, offset = regression.unit * np.atleast_2d(cohort.y)[0], None

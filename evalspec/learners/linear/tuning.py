@@ -55,10 +55,11 @@ class Tuned(Procedure):
         return Shrinkage(self.scope, self.target, self.engine, self.mix, penalty)
 
     def _rank(self, cohort: Cohort) -> tuple[Floats, Ranking]:
-        penalties = self._at(0).problem(cohort).penalised.grid()
+        shrunk = self._at(1)  # Any penalty has the same problem.
+        penalties = shrunk.problem(cohort).penalised.grid()
         # The penalty is tuned on the scale that it shrinks, whatever scale rivals are compared on.
         target = replace(self.target, observed=self.target.y, transform=None)
-        fit_path = partial(_PathFits, self._at(0), penalties)
+        fit_path = partial(_PathFits, shrunk, penalties)
         return penalties, self.scorer.path(fit_path, target, cohort[0])
 
 
@@ -78,7 +79,7 @@ class _PathFits:
         for fold, values in enumerate(self._held_out(rows)):
             cohort, index = self._members[fold]
             matrix, part = cohort.regression.matrix, eta[:, rows.part(fold)]
-            np.matmul(self._paths[cohort][index], values.T, out=part)
+            part[:] = self._paths[cohort][index] @ values.T
             if matrix.offset is not None:
                 part += matrix.offset[rows[fold]]
         return eta if self._family.is_least_squares else self._family.link.inverse(eta)
@@ -94,5 +95,6 @@ class _PathFits:
         """Each fold's rows of its matrix. Folds interleave, so one pass gathers them quickest."""
         matrices = [cohort.regression.matrix.values for cohort, _ in self._members]
         if len(self._paths) == 1 and len(rows.positions) * matrices[0].shape[1] <= GATHERED_CELLS:
-            return iter(np.split(rows.pick(matrices[0]), rows.bounds[1:-1]))
+            picked = rows.pick(matrices[0])
+            return (picked[rows.part(fold)] for fold in range(len(rows)))
         return (take_rows(values, rows[fold]) for fold, values in enumerate(matrices))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evalspec.design.encoding import Design
-from evalspec.design.indicators import factored_matrix_for, unbuilt_terms
+from evalspec.design.indicators import factored_matrix_for
+from evalspec.design.unbuilt import unbuilt_terms
 from evalspec.errors import FitError
 from evalspec.learners.fit import Fit
 from evalspec.learners.learner import Learner

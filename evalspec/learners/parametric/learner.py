@@ -12,7 +12,7 @@ import numpy as np
 from evalspec.arrays import Bools, Floats
 from evalspec.design.changes import columns_touched
 from evalspec.design.encoding import Design
-from evalspec.design.indicators import unbuilt_terms
+from evalspec.design.unbuilt import unbuilt_terms
 from evalspec.errors import FitError
 from evalspec.expressions import tree
 from evalspec.factored import built, selected, summed

@@ -7,9 +7,10 @@ import numpy as np
 
 from evalspec.arrays import Floats, Ints, numbered
 from evalspec.design.encoding import Design
-from evalspec.design.indicators import factored_matrix_for, unbuilt_terms
+from evalspec.design.indicators import factored_matrix_for
 from evalspec.design.matrix import frozen_like
 from evalspec.design.terms import Special
+from evalspec.design.unbuilt import unbuilt_terms
 from evalspec.errors import FitError, counted
 from evalspec.factored import Factored, beside, selected
 from evalspec.learners.arguments import Argument
