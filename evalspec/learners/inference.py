@@ -109,7 +109,7 @@ class Gradient(NamedTuple):
 
     values: Any  # Rows × columns. It need only multiply as an array does.
     rates: Floats  # Rows × classes, or × 1.
-    gains: Floats | float = 1.0  # Columns × classes.
+    gains: Floats | None = None  # Columns × classes, unless all are 1.
 
 
 class GroupVariances(NamedTuple):

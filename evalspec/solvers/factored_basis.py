@@ -17,7 +17,7 @@ from evalspec.solvers.sparse_basis import SparseBasis, sparse_basis
 @dataclass(frozen=True, eq=False)
 class FactoredBasis(OrthonormalBasis):
     sparse: SparseBasis
-    widths: list[int]  # How many indicators each category has there.
+    widths: list[int]  # How many sparse columns each term has there.
     values: Any  # The basis on the rows that it was made from.
 
     @classmethod
@@ -45,9 +45,12 @@ class FactoredBasis(OrthonormalBasis):
 
 
 class FactoredNewton(Newton):
+    """Takes each sample's products in turn, since sparse columns do not broadcast."""
+
     def predictors(self, coefficients: Floats, rows: slice = slice(None)) -> Floats:
-        eta = np.array([(self.q @ each.T).T for each in coefficients])
-        return eta if self.offset is None else eta + self.offset
+        q = self.q[rows]
+        eta = np.reshape([each @ q.T for each in coefficients], (*coefficients.shape[:2], len(q)))
+        return eta if self.offset is None else eta + self.offset[rows]
 
     def derivatives(
         self, at: Solution, weights: Floats, informs: bool = True

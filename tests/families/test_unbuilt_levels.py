@@ -10,6 +10,7 @@ import evalspec
 from evalspec import factored
 from evalspec.design import unbuilt
 from evalspec.design.layout import Layout
+from evalspec.learners.linear import model as glm
 from evalspec.solvers import basis, maximise
 from evalspec.statements.standard_errors import deletion, grouped
 
@@ -81,6 +82,7 @@ def agree(monkeypatch):
         built = report(spec, table)
         monkeypatch.setattr(unbuilt, "MANY", 10)
         monkeypatch.setattr(unbuilt, "_QUICK_CELLS", 0)
+        monkeypatch.setattr(glm, "_BUILDABLE_CELLS", 0)
         monkeypatch.setattr(basis, "_PANEL", 5)
         monkeypatch.setattr(deletion, "_LARGE", 40)
         monkeypatch.setattr(deletion, "_WIDE", 2)
@@ -176,7 +178,7 @@ def test_a_level_that_is_never_at_risk(agree):
     assert "aliased" in agree("fit Surv(t, e) ~ x + clinic", table).values()
 
 
-GLMS = ["y ~ {}", "e ~ {} as binomial", "spread ~ {} as negbin", "z ~ {} as gamma"]
+GLMS = ["y ~ {}", "e ~ {} as binomial", "spread ~ {} as negbin", "z ~ {} as gamma(inverse)"]
 
 
 @pytest.mark.parametrize("model", GLMS)

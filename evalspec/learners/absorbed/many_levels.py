@@ -28,24 +28,26 @@ _VAST = 500  # With more, one fit of those columns takes a noticeable time.
 _UNAFFORDABLE = 2**30
 _MOST_MOVES = 2**23  # Times × levels: the errors of levels under `time` need each one's series.
 _CELL_COST = 300  # Of a cell that is built, where a sparse fit costs its columns, cubed.
+_CELL_COST_REPEATED = 30  # The same, where it is built once for many resamples, groups or times.
 _LINKS = ("identity", "log", "logit", "probit", "cloglog")  # Newton's method is quick for these.
 
 
-def absorbing(learner: Learner) -> Learner:
+def absorbing(learner: Learner, cell_cost: int = _CELL_COST) -> Learner:
     """The same scores, without the columns of a model's largest category."""
     if not isinstance(learner, Model) or not (largest := _largest_category(learner)):
         return learner
     category, levels = largest
     # Absorbing builds the columns of every other term, where the plain model may keep them sparse.
     others = max(0, learner.unbuilt - levels) * len(learner.target.y)
-    if levels < _MANY or _CELL_COST * others > learner.unbuilt**3:
+    if levels < _MANY or cell_cost * others > learner.unbuilt**3:
         return learner
     return ManyLevels(learner.design, learner.target, category=category, levels=levels)
 
 
 def listing_levels(learner: Learner, rows: Rows) -> Learner:
     """The same table of coefficients, where each level's error needs no covariance of them all."""
-    if not (found := _vast(learner, ListedLevels)):
+    is_plain = rows.declared_groups is None and rows.times is None
+    if not (found := _vast(learner, ListedLevels, _CELL_COST if is_plain else _CELL_COST_REPEATED)):
         return learner
     groups, is_exact = rows.declared_groups, found.target.family.is_least_squares
     if groups is not None and not is_exact and len(rows) * found.levels**2 < _UNAFFORDABLE:
@@ -58,11 +60,11 @@ def listing_levels(learner: Learner, rows: Rows) -> Learner:
 
 def drawing_levels(learner: Learner) -> Learner:
     """The same coefficients for each resample."""
-    return _vast(learner, DrawnLevels) or learner
+    return _vast(learner, DrawnLevels, _CELL_COST_REPEATED) or learner
 
 
-def _vast(learner: Learner, kind: type[LevelsFit]) -> "ManyLevels | None":
-    found = absorbing(learner)
+def _vast(learner: Learner, kind: type[LevelsFit], cell_cost: int) -> "ManyLevels | None":
+    found = absorbing(learner, cell_cost)
     if isinstance(found, ManyLevels) and found.levels >= _VAST and not found.design.filling:
         return replace(found, kind=kind)
     return None

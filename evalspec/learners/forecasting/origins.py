@@ -68,7 +68,7 @@ class Forecaster:
 
 def has_running_moments(learner: Learner) -> TypeGuard[Model]:
     """Whether it is least squares on columns that are the same at every origin."""
-    if not isinstance(learner, Model) or learner.target.transform or learner.unbuilt:
+    if not isinstance(learner, Model) or learner.target.transform or not learner.is_buildable:
         return False
     return learner.is_by_moments and learner.design.is_shared
 

@@ -26,6 +26,8 @@ from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, mo
 from evalspec.resampling.units import Units
 from evalspec.solvers.left_out import left_out_means
 
+_BUILDABLE_CELLS = 2**25
+
 
 @dataclass(frozen=True, eq=False)
 class Model(Learner):
@@ -46,10 +48,15 @@ class Model(Learner):
     @cached_property
     def unbuilt(self) -> int:
         """How many columns stay sparse."""
-        terms = unbuilt_terms(self.design) if self.engine == "auto" else {}
+        terms = unbuilt_terms(self.design) if self.engine == "auto" and not self.pool else {}
         if self.target.family.predictors == 1:
             terms = if_costly(terms, len(self.target.y))
         return sum(terms.values())
+
+    @property
+    def is_buildable(self) -> bool:
+        """Whether those are few enough to build once, for moments that many fits will share."""
+        return self.unbuilt * len(self.target.y) <= _BUILDABLE_CELLS
 
     def fit(self, sample: Sample) -> Fit:
         space = self._shared_space(sample) if sample.parent is None else None

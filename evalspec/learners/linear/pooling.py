@@ -9,11 +9,13 @@ from evalspec.learners.learner import Learner
 from evalspec.learners.linear.model import Model
 
 _ALWAYS_WORTH_IT = 64  # Columns. A wider pool must not be much wider than its widest member.
+_COLUMNS_PER_FIT = 50  # To build so many takes about as long as a fit in which they stay sparse.
 
 
 def pooled(learners: Sequence[Learner]) -> list[Learner]:
     """The same learners, giving the same fits."""
     models = [each for each in learners if isinstance(each, Model) and _can_pool(each)]
+    models = [each for each in models if each.unbuilt <= _COLUMNS_PER_FIT * len(models)]
     if len(models) < 2:
         return list(learners)
     first = models[0].design
@@ -33,4 +35,5 @@ def _can_pool(model: Model) -> bool:
     design = model.design
     families = {factor.family for factor in design.factors}
     is_tidy = design.has_all_margins and len(families) == len(design.factors)
-    return is_tidy and design.is_shared and not (design.frozen or model.unbuilt)
+    may_build = not model.unbuilt or (model.is_by_moments and model.is_buildable)
+    return is_tidy and design.is_shared and not design.frozen and may_build

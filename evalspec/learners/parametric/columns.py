@@ -97,7 +97,7 @@ class PredictorColumns:
         (x, offset), shares = self.at(sample.positions), sample.pick(sample.weights)
         shares = shares / sample.total_weight
         sums = x @ (shares * (wanted - offset))
-        # The indicators of two categories are not orthogonal.
+        # The sparse columns of two terms are not orthogonal.
         return np.linalg.solve((x * shares) @ x.T, sums) if self.is_factored else sums  # type: ignore[return-value]
 
     def at(self, positions: Ints) -> tuple[Floats, Floats | float]:

@@ -97,8 +97,8 @@ class DeltaMethod:
             shifts, start = np.zeros((rows.n, self.width)), 0
             for values, rates, gains in gradients:
                 own = self._from_gradients[start : (start := start + values.shape[1])]
-                values = values if isinstance(gains, float) else values * gains[:, classes].T
-                shifts += (values @ own) * rates[every, classes % rates.shape[1], None]
+                values = values if gains is None else values * gains[:, classes].T
+                shifts += (values @ own) * rates[every, classes if rates.shape[1] > 1 else 0, None]
         absorbed = self.inference.absorbed_variances(rows)
         return np.vecdot(shifts, shifts) + (0 if absorbed is None else absorbed)
 
@@ -108,7 +108,7 @@ class DeltaMethod:
             return np.add.reduceat(self._by_differences(rows) * weights[:, None], starts, axis=1)
         runs = runs_from(starts, rows.n)
         sums = [
-            run_sums(values, rates * weights[:, None], runs) * np.transpose(gains)
+            run_sums(values, rates * weights[:, None], runs) * (1 if gains is None else gains.T)
             for values, rates, gains in gradients
         ]
         return np.tensordot(self._from_gradients, np.concatenate(sums, axis=2), (0, 2))

@@ -112,9 +112,8 @@ def _with_indicators(
     """A category's sparse columns pull on the rows just as absorbed levels do."""
     sparse, to_estimates = basis.sparse, working.to_estimates
     count = sparse.shape[1]
-    codes = (abs(sparse.sign()) @ np.arange(1, count + 1)).astype(
-        np.intp
-    )  # 0 for the reference level.
+    # 0 for the reference level.
+    codes = (abs(sparse.sign()) @ np.arange(1, count + 1)).astype(np.intp)
     levels = LevelBasis(codes, sparse @ np.ones(count), np.ones(count + 1), np.empty(0), 1, 0)
     apart = replace(working, basis=basis.dense, levels=levels)
     errors, direction, is_lone = enlarged_residuals(apart, labels, power)
