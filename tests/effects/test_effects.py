@@ -284,3 +284,16 @@ def test_a_slope_that_moves_with_lost_levels_has_no_interval(count):
     spec = "fit n ~ x + factor(firm) as poisson with group = firm; effects x"
 
     assert evalspec.run(spec, data=firms(count)).results[1].table.se.isna().all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dropped_level_has_no_interval_and_is_named(seed):
+    rng = np.random.default_rng(seed)
+    clinic = rng.integers(9, size=300)
+    table = pd.DataFrame({"clinic": [f"c{e}" for e in clinic], "beds": rng.normal(size=9)[clinic]})
+    table["x"], table["y"] = rng.normal(size=(2, 300))
+    found = both("fit y ~ x + beds + clinic\neffects", table)[1]
+    *others, dropped = found.table.to_dict("records")
+    assert dropped["estimate"] == 0 and pd.isna(dropped["se"])
+    assert all(each["se"] > 0.01 for each in others)
+    assert "`clinic[c8]`" in notes(found, "aliased")[0]

@@ -1,10 +1,12 @@
 """Runs `effects`."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from evalspec.errors import EvalspecError, counted, listed
+from evalspec.learners.fit import Fit
 from evalspec.results.common import Note, finite
 from evalspec.statements.effects.plan import EffectsPlan, predictors_for
 from evalspec.statements.effects.result import FIGURES, Effect, EffectsResult
@@ -51,11 +53,21 @@ def run_effects(plan: EffectsPlan, workers: Workers) -> EffectsResult:
             "coefficient with no standard error."
         )
         notes.append(Note("no-inference", message))
-    shared = plan.question.heading(model, notes)
+    shared = plan.question.heading(model, [*notes, *_dropped(model.fit)])
     shared.update(rows_used=len(averages.positions))
     return EffectsResult(
         **shared, effects=tuple(effects), lines=tuple(curves), is_wide_step=not averages.is_smooth
     )
+
+
+def _dropped(fit: Fit) -> Iterator[Note]:
+    if (found := fit.coefficients) is not None and (is_dropped := np.isnan(found.values)).any():
+        names = listed([f"`{each}`" for each in compress(found.names, is_dropped)], most=4)
+        message = (
+            f"The fit dropped {names}, as constant or determined by other columns. Here what it "
+            "dropped has no effect, and the effects of those columns include any that it has."
+        )
+        yield Note("aliased", message)
 
 
 def _is_lost(effect: Effect) -> bool:

@@ -31,6 +31,7 @@ _STEP = 1e-5  # Of a predictor's standard deviation, for a numerical derivative.
 _NEAR_ZERO = 1e-3  # Of a positive value: the most that a step may be, since `log` bends there,
 _LEAST_STEP = 1e-3  # but no less than this share of the usual step, or rounding would swamp it.
 _WIDE_STEP = 0.25  # In standard deviations, for a learner whose predictions move in jumps.
+_ROUNDING = 1e-13  # Of a mean, or of its shifts.
 
 # From positions among some copies of the rows to the values that those are given, by key.
 Change: TypeAlias = Callable[[Ints], Mapping[str, Column]]
@@ -46,8 +47,14 @@ class Summed(NamedTuple):
         return Summed(self.values[rows], None if self.shifts is None else self.shifts[:, rows])
 
     def minus(self, other: "Summed") -> "Summed":
-        shifts = None if self.shifts is None or other.shifts is None else self.shifts - other.shifts
-        return Summed(self.values - other.values, shifts)
+        """Exactly 0 where they differ only by rounding, as for a level that the fit dropped."""
+        values = self.values - other.values
+        if self.shifts is None or other.shifts is None:
+            return Summed(values, None)
+        shifts = self.shifts - other.shifts
+        is_same = np.abs(shifts).max(axis=0) < _ROUNDING * np.abs(other.shifts).max(axis=0)
+        is_same &= np.abs(values) <= _ROUNDING * np.abs(other.values)
+        return Summed(np.where(is_same, 0, values), np.where(is_same, 0, shifts))
 
 
 @dataclass(frozen=True)
