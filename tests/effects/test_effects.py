@@ -296,4 +296,4 @@ def test_a_dropped_level_has_no_interval_and_is_named(seed):
     *others, dropped = found.table.to_dict("records")
     assert dropped["estimate"] == 0 and pd.isna(dropped["se"])
     assert all(each["se"] > 0.01 for each in others)
-    assert "`clinic[c8]`" in notes(found, "aliased")[0]
+    assert "`clinic[c8]`" in notes(found, "aliased")
