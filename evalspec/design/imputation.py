@@ -59,8 +59,8 @@ class Regressions:
         ones = np.ones(len(every))
         centres = counts @ _restated(values, 0 * ones, ones) / present
         centres[0] = 0
-        centred = _restated(values, centres, ones) * np.sqrt(counts)[:, None]
-        scales = np.sqrt(column_squares(centred).clip(min=0) / present)
+        squares = column_squares(_restated(values, centres, ones) * np.sqrt(counts)[:, None])
+        scales = np.sqrt(squares.clip(min=0) / present)
         scales[scales <= 1e-14 * np.abs(centres)] = np.inf
         values = _restated(values, centres, scales)
 
@@ -89,13 +89,16 @@ class Regressions:
 
     def fills(self, values: Floats) -> Floats:
         """For any rows, the columns that may have gaps, with predictions in those."""
-        values, holes = self.first_filled(values)
         filled = np.zeros((len(values), values.shape[1] - self.complete), order="F")
+        gaps = np.unique(
+            np.concatenate([np.zeros(0, int), *_holes(values, self.complete).values()])
+        )
+        values, holes = self.first_filled(values[gaps])
         for j, rows in holes.items():
             others = np.delete(np.arange(values.shape[1]), j)
             slopes = self.final[j] if j in self.final else _regress(self.gram, j, others)
             if np.isfinite(self.scales[j]):
-                filled[rows, j - self.complete] = values[rows] @ slopes * self.scales[j]
+                filled[gaps[rows], j - self.complete] = values[rows] @ slopes * self.scales[j]
         return filled + self.centres[self.complete :]
 
 
@@ -112,7 +115,9 @@ def _holes(values: Floats, complete: int) -> dict[int, Ints]:
 def _restated(values: Floats, centres: Floats, scales: Floats) -> Any:
     """A standardised copy, with zeros in the gaps."""
     if not isinstance(values, Factored):
-        return np.where(np.isfinite(values), values - centres, 0) / scales
+        restated = values - centres
+        restated[~np.isfinite(restated)] = 0
+        return np.divide(restated, scales, out=restated)
     own = dense_columns(values)
     dense = _restated(values.dense, centres[own], scales[own])
     return cells_restated(replace(values, dense=dense), centres, scales)

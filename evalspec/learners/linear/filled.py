@@ -29,6 +29,7 @@ def fill_errors(fit: LinearPredictor) -> Iterator[tuple[Ints, Floats]]:
     inputs, regressions = encoding.design.inputs, filler.regressions
     columns = filler.filling.columns(filler.others, filler.summaries, inputs, len(sample.rows))
     values, holes = regressions.first_filled(sample.pick(columns))
+    del columns
     for column, slopes in regressions.final.items():
         gaps = holes[column]
         own = {key: each.take(sample.positions[gaps]) for key, each in inputs.items()}
@@ -49,10 +50,10 @@ def _linear(fit: LinearPredictor, encoding: Encoding, inputs: Values, n: int) ->
 def _prediction_errors(values: Floats, column: int, slopes: Floats, gaps: Ints) -> Floats:
     """A square root of the sandwich covariance of the predictions in the gaps."""
     used = np.flatnonzero((slopes != 0) | (np.arange(len(slopes)) == 0))
-    known = values[np.delete(np.arange(len(values)), gaps)]
-    predictors = selected(known, used)
-    residuals = known @ ((np.arange(len(slopes)) == column) - slopes)
-    scores = predictors * residuals[:, None]
+    known = np.delete(np.arange(len(values)), gaps)
+    predictors = selected(values, used)[known]
+    residuals = values @ ((np.arange(len(slopes)) == column) - slopes)
+    scores = predictors * residuals[known, None]
     sizes, directions = np.linalg.eigh(scores.T @ scores)
     root = directions * np.sqrt(sizes.clip(min=0) * len(known) / max(1, len(known) - len(used)))
     inverse = np.linalg.pinv(predictors.T @ predictors, 1e-10, hermitian=True)
