@@ -64,6 +64,11 @@ class Learner(ABC):
         return 2
 
     @property
+    def has_one_residual(self) -> bool:
+        """For each row. Errors under `time` then build every column, with a row for each time."""
+        return False
+
+    @property
     def shared_moments(self) -> object | None:
         """Equal for rivals that need only one set of moments between them."""
         return None

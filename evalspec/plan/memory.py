@@ -11,8 +11,13 @@ _GIGABYTE = 1e9
 _CELL_BYTES = 8
 
 
-def check_memory(learner: Learner, entry: Entry, candidates: Candidates, copies: int = 0) -> None:
-    """The statement needs at least `copies` of the design, if the learner builds all of it."""
+def check_memory(
+    learner: Learner, entry: Entry, candidates: Candidates, copies: int = 0, built_rows: int = 0
+) -> None:
+    """The statement needs at least `copies` of the design, if the learner builds all of it.
+
+    However sparse the design, it needs `built_rows` with every column.
+    """
     rows, classes = len(candidates.frame.rows), len(learner.target.classes)
 
     def size() -> str:
@@ -26,7 +31,7 @@ def check_memory(learner: Learner, entry: Entry, candidates: Candidates, copies:
     if cells >= rows * entry.width:
         cells = max(cells, copies * rows * entry.width)
     hint = "use fewer rows or terms; for a category of many levels, try `absorb(…)` or `(1 | …)`"
-    check_room(cells, candidates, size, hint)
+    check_room(max(cells, built_rows * entry.width), candidates, size, hint)
 
 
 def check_room(cells: int, candidates: Candidates, size: Callable[[], str], hint: str) -> None:

@@ -242,6 +242,7 @@ def test_the_winner_of_many_levels_is_drawn_and_predicts_without_their_columns(m
         ("fit y ~ {}", 2),
         ("fit y > 0 ~ {}", 2),
         ("fit y ~ {} with weights = w", 3),
+        ("fit y ~ {} + impute(w)", 4),
         ("fit y ~ lasso({}) with weights = w", 1),
         ("fit y ~ {} + (1 | g) with weights = w", 1),
         ("bootstrap coef from y ~ {}", 3),
@@ -254,3 +255,12 @@ def test_the_memory_of_a_long_design_counts_its_copies(statement, gigabytes, mon
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=0.5e9))
 
     assert f"at least {gigabytes}." in advice(statement.format(" * ".join(TERMS)), table)
+
+
+def test_errors_of_a_long_series_count_the_sparse_columns_that_they_build(monkeypatch):
+    table = random_table(["x", "y"], 250_000).eval("firm = index % 150").eval("t = index")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1e9))
+    spec = "fit y ~ x * factor(firm)"
+
+    assert "at least 1.2 GB" in advice(f"{spec} with time = t", table)  # 2 × 250,000 × 300 numbers.
+    assert len(last(spec, table).coefficients) == 300

@@ -123,7 +123,12 @@ class Model(Learner):
         return batch_size(4 * rows)
 
     def copies_to_report(self, is_weighted: bool) -> int:
-        return 2 + is_weighted  # The basis is needed weighted too.
+        # The basis is needed weighted too, and `impute` has regressions of its own.
+        return 2 + is_weighted + 2 * bool(self.design.filling)
+
+    @property
+    def has_one_residual(self) -> bool:
+        return self.target.family.predictors == 1
 
     def least_cells(self, rows: int, width: int) -> int:
         cells = newton_cells(rows, width, self.target.family.predictors) - 2 * rows * self.unbuilt

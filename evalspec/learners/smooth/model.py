@@ -55,6 +55,10 @@ class SmoothModel(Learner):
     def copies_to_report(self, is_weighted: bool) -> int:
         return 0 if self._unbuilt else 2 + is_weighted
 
+    @property
+    def has_one_residual(self) -> bool:
+        return True
+
     def least_cells(self, rows: int, width: int) -> int:
         built = width - self._unbuilt
         return rows * (built + self._all_knots) + 12 * self._unbuilt**2

@@ -55,11 +55,14 @@ def plan_fit(statement: nodes.Analysis, above: Above) -> FitPlan:
 
 
 def _learner_of(model: Candidates) -> Learner:
-    plain = make_learner(model.entries[0], model)
-    if (learner := listing_levels(plain, model.frame.rows)) is plain:
-        check_cells(model.entries[0], model, plain)
-    copies = learner.copies_to_report(is_weighted=model.frame.rows.weights is not None)
-    check_memory(learner, model.entries[0], model, copies)
+    entry, rows = model.entries[0], model.frame.rows
+    plain = make_learner(entry, model)
+    if (learner := listing_levels(plain, rows)) is plain:
+        check_cells(entry, model, plain)
+    copies, built_rows = learner.copies_to_report(is_weighted=rows.weights is not None), 0
+    if rows.times is not None and learner.has_one_residual:
+        built_rows = 2 * (int(rows.times.max()) + 1)  # The series, and their cosine transform.
+    check_memory(learner, entry, model, copies, built_rows)
     return learner
 
 
