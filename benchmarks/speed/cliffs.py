@@ -37,6 +37,21 @@ def _panel(firms: int, years: int = 10) -> pd.DataFrame:
     )
 
 
+def _levels() -> pd.DataFrame:
+    """Two categories of 300 levels, a predictor with gaps, and a response of each kind."""
+    rng, table = np.random.default_rng(4), data.regression(100_000, 2)
+    firm, shop = rng.integers(300, size=(2, len(table)))
+    y = table["y"] + rng.normal(size=300)[firm]
+    return table.assign(
+        firm=pd.Categorical(firm),
+        shop=pd.Categorical(shop),
+        gappy=table["x2"].mask(rng.random(len(table)) < 0.1),
+        y=y,
+        visits=rng.negative_binomial(3, 3 / (3 + np.exp(table["x1"] / 2))),
+        kind=pd.qcut(y, 5, labels=False),
+    )
+
+
 def _correlated(terms: int) -> pd.DataFrame:
     """Each pair of predictors is correlated at 0.7."""
     rng = np.random.default_rng(6)
@@ -146,6 +161,17 @@ JOBS = (
             ("many-levels", 5000, "factor(firm)"),
         ]
     ),
+    *(
+        _time(name, "100,000 rows, 300 levels", _levels, spec, most)
+        for name, spec, most in [
+            ("levels-interaction", "fit y ~ x1 * firm", 2),
+            ("levels-crossed", "compare (y > 0) ~ x1 + firm + shop by cv(10)", 5),
+            ("levels-lasso", "compare y ~ lasso(x1 + firm) by cv(5)", 2),
+            ("levels-impute", "fit y ~ x1 + impute(gappy) + firm", 1),
+        ]
+    ),
+    _time("negbin-loo", "100,000 rows", _levels, "compare visits ~ x1 + x2 as negbin by loo", 1),
+    _time("classes-loo", "100,000 rows, 5 classes", _levels, "compare factor(kind) ~ x1 by loo", 3),
     _time("logistic-loo-large", "100,000 rows", _fours, "compare y ~ x1..x5 by loo", most=1),
     _time("logistic-subsets", *_THIRTY, "compare y ~ best_subset(.)", most=20),
     _refusal("logistic-subsets-vast", *_FIFTY, "fit y ~ best_subset(., 20)"),
