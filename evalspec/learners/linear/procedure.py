@@ -63,6 +63,8 @@ class Procedure(Learner):
         return is_shared and is_small and self.target.family.is_least_squares
 
     def copies_to_report(self, is_weighted: bool) -> int:
+        if unbuilt_terms(self.scope.design):  # The terms that it picks are then fitted as sparse.
+            return 1
         return 1 if self.shrinks and self.target.family.is_least_squares else 2
 
     def batch_size(self, rows: int, width: int) -> int:
