@@ -64,8 +64,8 @@ def _dropped(fit: Fit) -> Iterator[Note]:
     if (found := fit.coefficients) is not None and (is_dropped := np.isnan(found.values)).any():
         names = listed([f"`{each}`" for each in compress(found.names, is_dropped)], most=4)
         message = (
-            f"The fit dropped {names}, as constant or determined by other columns. Here what it "
-            "dropped has no effect, and the effects of those columns include any that it has."
+            f"The fit dropped {names}, as constant or determined by other columns. Effects take a "
+            "dropped coefficient as 0, so those of the predictors involved depend on that choice."
         )
         yield Note("aliased", message)
 
