@@ -70,7 +70,7 @@ def beside_cells(
 
 
 def dense_columns(values: Any) -> Ints:
-    """Which of the columns of `beside_cells` those of its dense part are."""
+    """Which of the columns of `beside_cells` those of its dense part are, until it is restated."""
     return np.asarray(values.right[values.sparse.shape[1] :].indices)
 
 

@@ -57,7 +57,7 @@ class Regressions:
         for j, rows in holes.items():
             present[j] = max(1, present[j] - counts[rows].sum())
         ones = np.ones(len(every))
-        centres = counts @ _restated(values, 0 * ones, ones) / present
+        centres = counts @ _restated(values, np.zeros(len(every)), ones) / present  # Gaps add 0.
         centres[0] = 0
         squares = column_squares(_restated(values, centres, ones) * np.sqrt(counts)[:, None])
         scales = np.sqrt(squares.clip(min=0) / present)

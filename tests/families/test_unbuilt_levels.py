@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from running import last
 
 import evalspec
 from evalspec import factored
@@ -331,3 +332,28 @@ def test_a_level_without_events_leaves_the_slope_to_the_rest(monkeypatch, term, 
     assert "separation" in dict(_leaves(whole)).values()
     slope, expected = (list(each["coefficients"][1].values())[1:3] for each in (whole, rest))
     assert slope == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("spec", "builds"),
+    [
+        ("compare y ~ subsets(x + z) + sex * clinic by aic, cv(3)", 1),
+        ("compare y ~ subsets(x + z) + sex * clinic by cv(3) with group = clinic", 1),
+        ("compare y ~ subsets(x + z) + beds + sex * clinic by aic, cv(3)", 1),
+        ("fit y ~ impute(gappy, by = mean) + clinic", 0),
+    ],
+)
+def test_columns_are_built_only_for_the_moments_that_fits_share(spec, builds, monkeypatch):
+    table = TABLE.assign(gappy=TABLE.x.mask(TABLE.index % 9 == 0))
+    table["beds"] = table.groupby("clinic").z.transform("mean")  # The levels determine it.
+    expected, widths, build = last(spec, table), [], Layout.build
+    monkeypatch.setattr(unbuilt, "MANY", 10)
+    monkeypatch.setattr(unbuilt, "_QUICK_CELLS", 0)
+    monkeypatch.setattr(
+        Layout, "build", lambda own, *rest: widths.append(len(own.columns)) or build(own, *rest)
+    )
+
+    found = last(spec, table)
+
+    assert sum(width > 12 for width in widths) == builds
+    assert np.asarray(found.predict(table)) == pytest.approx(np.asarray(expected.predict(table)))

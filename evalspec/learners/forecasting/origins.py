@@ -20,6 +20,7 @@ from evalspec.resampling.samples import RowSets, Sample, Samples
 from evalspec.solvers.normal_equations import NormalEquations
 
 _PRODUCT_CELLS = 2**22
+_FEW_SPARSE = 150  # Columns. With more, a sparse fit at each origin is quicker than their moments.
 
 
 @dataclass(eq=False)
@@ -70,7 +71,7 @@ def has_running_moments(learner: Learner) -> TypeGuard[Model]:
     """Whether it is least squares on columns that are the same at every origin."""
     if not isinstance(learner, Model) or learner.target.transform or not learner.is_buildable:
         return False
-    return learner.is_by_moments and learner.design.is_shared
+    return learner.is_by_moments and learner.unbuilt <= _FEW_SPARSE
 
 
 def fits_together(learner: Learner, sample: Sample) -> bool:

@@ -30,6 +30,7 @@ def model_of(design: Design, target: GlmTarget, engine: str) -> Model:
     """The plain model, as `Imputing` where filled main effects are all that samples must learn."""
     model = Model(design, target, engine)
     suits = engine == "auto" and target.family.is_least_squares and not design.is_shared
+    # There are at least two patterns: with a gap, and without.
     may_build = model.is_buildable and 2 * model.unbuilt**2 <= _MOST_MOMENTS
     if suits and design.intercept and not target.transform and may_build:
         others = tuple(term for term in design.terms if not _is_filled(term))
@@ -47,7 +48,9 @@ def _is_filled(term: Term) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Imputing(Model):
-    unbuilt = 0
+    @property
+    def builds_for_samples(self) -> bool:
+        return True
 
     @property
     def is_batched(self) -> bool:

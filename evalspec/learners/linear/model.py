@@ -26,7 +26,7 @@ from evalspec.resampling.samples import RowSets, Sample, Samples, batch_size, mo
 from evalspec.resampling.units import Units
 from evalspec.solvers.left_out import left_out_means
 
-_BUILDABLE_CELLS = 2**25
+_BUILDABLE_CELLS = 2**25  # A quarter of a gigabyte.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Model(Learner):
     @cached_property
     def unbuilt(self) -> int:
         """How many columns stay sparse."""
-        terms = unbuilt_terms(self.design) if self.engine == "auto" and not self.pool else {}
+        terms = unbuilt_terms(self.design) if self.engine == "auto" else {}
         if self.target.family.predictors == 1:
             terms = if_costly(terms, len(self.target.y))
         return sum(terms.values())
@@ -57,6 +57,11 @@ class Model(Learner):
     def is_buildable(self) -> bool:
         """Whether those are few enough to build once, for moments that many fits will share."""
         return self.unbuilt * len(self.target.y) <= _BUILDABLE_CELLS
+
+    @property
+    def builds_for_samples(self) -> bool:
+        """Whether a batch of samples has every column built. One fit alone may still do without."""
+        return not self.unbuilt or self.pool is not None
 
     def fit(self, sample: Sample) -> Fit:
         space = self._shared_space(sample) if sample.parent is None else None
@@ -103,7 +108,7 @@ class Model(Learner):
         return LinearShortcuts(Linearised(space, fit), units, solver)
 
     def shares_work(self, rows: int) -> bool:
-        return self.is_batched and not self.unbuilt
+        return self.is_batched and self.builds_for_samples
 
     @property
     def shared_moments(self) -> Design | None:
@@ -111,7 +116,7 @@ class Model(Learner):
         return self.pool if self.is_by_moments else None
 
     def batch_size(self, rows: int, width: int) -> int:
-        if self.engine != "auto" or self.unbuilt:
+        if self.engine != "auto" or not self.builds_for_samples:
             return 1
         if self.is_by_moments:
             return moments_batch_size(rows, width)

@@ -9,7 +9,7 @@ from evalspec.learners.learner import Learner
 from evalspec.learners.linear.model import Model
 
 _ALWAYS_WORTH_IT = 64  # Columns. A wider pool must not be much wider than its widest member.
-_COLUMNS_PER_FIT = 50  # To build so many takes about as long as a fit in which they stay sparse.
+_COLUMNS_PER_FIT = 15  # To build so many takes about as long as a fit in which they stay sparse.
 
 
 def pooled(learners: Sequence[Learner]) -> list[Learner]:
