@@ -57,8 +57,7 @@ def compact_beside(values: Factored, last: Floats) -> tuple[Floats, Floats]:
 def orthonormalised(values: Floats) -> tuple[Floats, Floats]:
     """Orthonormal columns, and the mix of them that gives the values."""
     if not isinstance(values, Factored):
-        found = np.linalg.qr(values)
-        return found.Q, found.R
+        return _qr(values)
     if values.is_of_levels:
         sparse, dense = values.sparse, values.dense
         lengths = np.sqrt(sums_by(sparse.indices, sparse.data**2, sparse.shape[1]))
@@ -76,3 +75,16 @@ def orthonormalised(values: Floats) -> tuple[Floats, Floats]:
     is_kept = sizes > 1e-13 * sizes.max(initial=0)
     roots, axes = np.sqrt(sizes[is_kept]), axes[:, is_kept]
     return mixed(values, axes / roots / lengths[:, None]), (axes * roots).T * lengths
+
+
+def _qr(values: Floats) -> tuple[Floats, Floats]:
+    """By Cholesky's method where that keeps ten digits, since it is several times as quick."""
+    products = values.T @ values
+    lengths = np.sqrt(products.diagonal())
+    if len(lengths) and lengths.all() and np.isfinite(products).all():
+        sizes = np.linalg.eigvalsh(products / lengths / lengths[:, None])
+        if sizes[0] > 1e-6 * sizes[-1]:
+            upper = np.linalg.cholesky(products).T
+            return mixed(values, np.linalg.inv(upper)), np.asarray(upper)
+    found = np.linalg.qr(values)
+    return found.Q, found.R

@@ -112,9 +112,7 @@ class OrdinalModel(LikelihoodModel):
     def start(self, sample: Sample) -> Floats:
         totals = sums_by(sample.pick(self._codes), sample.pick(sample.weights)).cumsum()
         cuts = self._latent.link.forward(totals[:-1] / totals[-1])
-        return np.r_[
-            np.zeros(self.columns.rank), cuts + np.mean(self.columns.at(sample.positions)[1])
-        ]
+        return np.r_[np.zeros(self.columns.rank), cuts + np.mean(self.columns.of(sample)[1])]
 
     def _limits(self, point: Floats) -> Floats:
         return np.concatenate([[-_END], point[self.columns.rank :], [_END]])
@@ -127,7 +125,7 @@ class OrdinalModel(LikelihoodModel):
         return chance, lower, upper, latent.density(lower) / chance, latent.density(upper) / chance
 
     def objective(self, sample: Sample) -> Objective:
-        (x, offset), rank = self.columns.at(sample.positions), self.columns.rank
+        (x, offset), rank = self.columns.of(sample), self.columns.rank
         codes, weights = sample.pick(self._codes), sample.pick(sample.weights)
         by_class = partial(sums_by, codes, count=len(self._seen))
 
@@ -159,14 +157,14 @@ class OrdinalModel(LikelihoodModel):
         return derivatives
 
     def scores(self, sample: Sample, point: Floats) -> Floats:
-        (x, offset), codes = self.columns.at(sample.positions), sample.pick(self._codes)
+        (x, offset), codes = self.columns.of(sample), sample.pick(self._codes)
         *_, low, up = self._by_row(point, point[: len(x)] @ x + offset, codes)
         cuts = np.arange(len(self._seen) - 1)[:, None]
         of_cuts = up * (codes == cuts) - low * (codes == cuts + 1)
         return beside([(x * (low - up)).T, of_cuts.T]) * sample.pick(sample.weights)[:, None]
 
     def log_densities(self, sample: Sample, point: Floats) -> Floats:
-        (x, offset), codes = self.columns.at(sample.positions), sample.pick(self._codes)
+        (x, offset), codes = self.columns.of(sample), sample.pick(self._codes)
         chance = self._by_row(point, point[: len(x)] @ x + offset, codes)[0]
         return sample.pick(sample.weights) * np.log(chance)
 
@@ -197,11 +195,7 @@ class OrdinalModel(LikelihoodModel):
         return chances
 
     def exhibits(self, sample: Sample, peak: Peak) -> Iterator[Exhibit]:
-        (x, offset), point, classes = (
-            self.columns.at(sample.positions),
-            peak.point,
-            self.target.classes,
-        )
+        (x, offset), point, classes = self.columns.of(sample), peak.point, self.target.classes
         eta, weights = point[: len(x)] @ x + offset, sample.pick(sample.weights)
         shares = sums_by(sample.pick(self.target.y).astype(np.intp), weights) / weights.sum()
         typical = np.quantile(eta, [*_PROFILES.values()], weights=weights, method="inverted_cdf")

@@ -67,13 +67,13 @@ class QuantileModel(ParametricModel):
         return self.vertex(sample, self.tau, known.point)
 
     def vertex(self, sample: Sample, tau: float, start: Floats) -> Peak | None:
-        from evalspec.solvers.quantile_simplex import fit_quantile
+        from evalspec.solvers.quantile_band import fit_by_band
 
         if not len(start):
             return Peak(start)
-        x, offset = self.columns.at(sample.positions)
+        x, offset = self.columns.of(sample)
         y, weights = sample.pick(self.target.y) - offset, sample.pick(sample.weights)
-        found = fit_quantile(x, y, sample.pick(self._jitter), weights, tau, start)
+        found = fit_by_band(x, y, sample.pick(self._jitter), weights, tau, start)
         return Peak(found.coefficients, is_unique=found.is_unique) if found else None
 
     def predict(self, rows: NewRows, point: Floats) -> Prediction:
@@ -85,7 +85,7 @@ class QuantileModel(ParametricModel):
         return None if self.target.transform else [self.columns.gradient(rows, np.ones(rows.n))]
 
     def residuals(self, sample: Sample, point: Floats) -> Floats:
-        x, offset = self.columns.at(sample.positions)
+        x, offset = self.columns.of(sample)
         found = sample.pick(self.target.y) - offset - point @ x
         return np.where(np.abs(found) > self.rounding, found, 0)
 
@@ -144,7 +144,7 @@ class _QuantileInference(PointInference):
     def __init__(self, model: QuantileModel, sample: Sample, point: Floats) -> None:
         super().__init__(model, point)
         self.df, self._sample = sample.n - len(point), sample
-        self._x, self._weights = model.columns.at(sample.positions)[0], sample.pick(sample.weights)
+        self._x, self._weights = model.columns.of(sample)[0], sample.pick(sample.weights)
 
     @property
     def _bandwidth(self) -> float:

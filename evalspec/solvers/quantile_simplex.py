@@ -20,11 +20,13 @@ _UNMOVED = 1e-9  # A row that a direction moves less than this cannot be pivoted
 
 # Any sparse columns, as where each row starts, their numbers and their entries; then the others.
 _Columns: TypeAlias = tuple[Ints, Ints, Floats, Floats]
+_NO_SPARSE = np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0)
 
 
 class Vertex(NamedTuple):
     coefficients: Floats
     is_unique: bool
+    through: Ints  # The rows that it fits exactly, one for each coefficient.
 
 
 def jitter_for(y: Floats, spread: float) -> Floats:
@@ -39,7 +41,7 @@ def fit_quantile(
     own: Any = x
     # Each edge moves the fit by 1 at one of the rows that it is through, and by 0 at the others.
     through, edges = np.full(len(x), -1), np.eye(len(x))
-    sparse: Any = np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0)
+    sparse: Any = _NO_SPARSE
     if isinstance(own, Factored):
         start = _through_levels(own, y + jitter, weights, tau, start, through, edges)
         sparse = (
@@ -54,7 +56,24 @@ def fit_quantile(
     if (through < 0).any():
         return None
     rows = built(x.take(through, 1).T)
-    return Vertex(np.linalg.solve(rows, y[through]).astype(float), is_unique)
+    return Vertex(np.linalg.solve(rows, y[through]).astype(float), is_unique, through)
+
+
+def lowest_along(
+    x: Floats, direction: Floats, residuals: Floats, weights: Floats, fall: float
+) -> tuple[float, int]:
+    """How far off the least loss is, and how many rows lie between. Moves the `residuals` there.
+
+    The `direction` has length 1, and the loss starts to `fall` along it at that rate.
+    """
+    n, sides = len(residuals), 1.0 - 2 * (residuals < 0)
+    moves, distances, rows = np.empty(n), np.empty(n), np.empty(n, np.intp)
+    columns = *_NO_SPARSE, contiguous(x)
+    if not (count := _crossings(columns, direction, 1.0, sides, residuals, moves, distances, rows)):
+        return 0.0, 0
+    stop = _select(distances, rows, count, moves, contiguous(weights), fall)
+    residuals -= distances[stop] * moves
+    return distances[stop], stop
 
 
 def _through_levels(

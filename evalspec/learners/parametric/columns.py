@@ -94,7 +94,7 @@ class PredictorColumns:
 
     def nearest(self, sample: Sample, wanted: Floats) -> Floats:
         """The point whose predictor is closest to what is `wanted` of the sample's rows."""
-        (x, offset), shares = self.at(sample.positions), sample.pick(sample.weights)
+        (x, offset), shares = self.of(sample), sample.pick(sample.weights)
         shares = shares / sample.total_weight
         sums = x @ (shares * (wanted - offset))
         # The sparse columns of two terms are not orthogonal.
@@ -106,6 +106,12 @@ class PredictorColumns:
         # "clip" spares a check of every position, which is most of the time that it takes.
         values = self.values.take(positions, 1, mode="clip")
         return values, 0.0 if offset is None else offset[positions]
+
+    def of(self, sample: Sample) -> tuple[Floats, Floats | float]:
+        """The same, of a sample's rows. Those of all the rows are no copy."""
+        if isinstance(sample.present, slice):
+            return self.values, 0.0 if self.matrix.offset is None else self.matrix.offset
+        return self.at(sample.positions)
 
     def predictor(self, rows: NewRows, point: Floats) -> tuple[Floats, Bools]:
         """The linear predictor of any rows, and which of them have an unseen level."""
