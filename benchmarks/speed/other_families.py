@@ -21,6 +21,7 @@ from speed.loops import spread
 ROWS, FIT_ROWS = 5_000, 200_000
 _TWO_BOOTSTRAPS = 0.2  # Standard errors from 500 resamples each differ by about 4.5%.
 _ROUGH_PEAK = 2e-3  # Some peers' optimisers stop this far from the peak.
+_BY_RQ = "summary(rq(y ~ x, 0.9, d, method = 'pfn'), se = 'nid')$coefficients[, 1]"
 
 
 def table(rows: int = ROWS) -> pd.DataFrame:
@@ -147,7 +148,7 @@ _MODELS = (
         "y ~ x1..x4 as quantile(0.9)",
         _quantile,
         "quantreg",
-        ("rq", "summary(rq(y ~ x, 0.9, d, method = 'pfn'), se = 'nid')$coefficients[, 1]"),
+        ("rq", _BY_RQ),
         ("rq.fit", "rq.fit(design[i, ], d$y[i], 0.9)$coefficients"),
     ),
     _Model(
@@ -183,4 +184,12 @@ _STEPWISE = Job(
         ),
     ),
 )
-JOBS = (*(job for model in _MODELS for job in model.jobs()), _STEPWISE)
+_WIDE_QUANTILE = Job(
+    "wide-quantile",
+    "50,000 × 60",
+    partial(data.regression, 50_000, 60),
+    Spec("fit y ~ x1..x60 as quantile(0.9)"),
+    (RPeer("rq", _BY_RQ, ("quantreg",)), Peer("statsmodels", _quantile)),
+    _ROUGH_PEAK,
+)
+JOBS = (*(job for model in _MODELS for job in model.jobs()), _STEPWISE, _WIDE_QUANTILE)
