@@ -184,10 +184,18 @@ _STEPWISE = Job(
         ),
     ),
 )
+
+
+def _wide() -> pd.DataFrame:
+    """No slope is near 0, where a rough answer could not agree to a share of its size."""
+    rows = data.regression(50_000, 60)
+    return rows.assign(y=rows["y"] + 3 * _x(rows).sum(axis=1))
+
+
 _WIDE_QUANTILE = Job(
     "wide-quantile",
     "50,000 × 60",
-    partial(data.regression, 50_000, 60),
+    _wide,
     Spec("fit y ~ x1..x60 as quantile(0.9)"),
     (RPeer("rq", _BY_RQ, ("quantreg",)), Peer("statsmodels", _quantile)),
     _ROUGH_PEAK,
