@@ -26,7 +26,7 @@ from evalspec.learners.parametric.strata import StrataCodes
 from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.learners.survival_curves import curves_by_risk
 from evalspec.metrics import Tested
-from evalspec.metrics.survival import CONCORDANCE, times_and_events
+from evalspec.metrics.survival import concordance, times_and_events
 from evalspec.resampling.batches import Batch
 from evalspec.resampling.samples import Sample
 from evalspec.results.common import Ratio
@@ -161,8 +161,7 @@ class CoxModel(LikelihoodModel):
         fitted, weights = self.own_predictions(sample, peak.point), sample.pick(sample.weights)
         parts = {} if fitted.strata is None else {"strata": fitted.strata}
         rows = Tested(sample.pick(self.target.y), fitted.centre, weights, None, parts)
-        concordance = 1 - float(np.average(CONCORDANCE.loss(rows), weights=weights))
-        return {"events": self.size(sample), "concordance": concordance}
+        return {"events": self.size(sample), "concordance": concordance(rows)}
 
     def exhibits(self, sample: Sample, peak: Peak) -> Iterator[Exhibit]:
         if self.columns.rank and peak.drift is None:

@@ -32,15 +32,27 @@ def has_ordered_pair(signed: Floats) -> bool:
     return bool(((times > first) | ((times == first) & ~events)).any())
 
 
-def _discordance(tested: Tested) -> Floats:
-    """Pseudo-values of the share of ordered pairs in which the riskier row lasted longer.
+def concordance(tested: Tested) -> float:
+    """The share of ordered pairs in which the riskier row ended first.
 
     A tie of risks counts a half. As in R's `concordance`, pairs lie within strata.
     """
-    (times, events), weights = times_and_events(tested.observed), tested.weights
+    (ends, risks, strata, events), weights = _ranked(tested), tested.weights
+    pairs, wrong = _pairs_beyond(ends, risks, strata, weights) @ (weights * events)
+    return float(1 - wrong / pairs)
+
+
+def _ranked(tested: Tested) -> tuple[Ints, Ints, Ints, Bools]:
+    """The rows' ends, risks and strata, and which ends are events."""
+    times, events = times_and_events(tested.observed)
     ends = 2 * numbered(times)[1] + ~events  # A row censored at a time outlasts its events.
     risks = numbered(np.log(tested.predicted).round(9))[1]
-    strata = numbered(tested.parts.get("strata", np.zeros(len(ends))))[1]
+    return ends, risks, numbered(tested.parts.get("strata", np.zeros(len(ends))))[1], events
+
+
+def _discordance(tested: Tested) -> Floats:
+    """Pseudo-values of one less the `concordance`."""
+    (ends, risks, strata, events), weights = _ranked(tested), tested.weights
     # Each row's pairs with those that outlast it, and then with the events that it outlasts.
     pairs, wrong = _pairs_beyond(ends, risks, strata, weights) * events
     more = _pairs_beyond(ends.max() - ends, risks.max() - risks, strata, weights * events)
