@@ -71,7 +71,8 @@ def has_running_moments(learner: Learner) -> TypeGuard[Model]:
     """Whether it is least squares on columns that are the same at every origin."""
     if not isinstance(learner, Model) or learner.target.transform or not learner.is_buildable:
         return False
-    return learner.is_by_moments and learner.unbuilt <= _FEW_SPARSE
+    # `Imputing` works by moments too, but its fills from all rows would leak the future.
+    return learner.is_by_moments and learner.design.is_shared and learner.unbuilt <= _FEW_SPARSE
 
 
 def fits_together(learner: Learner, sample: Sample) -> bool:
