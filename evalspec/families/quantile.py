@@ -35,12 +35,16 @@ from evalspec.solvers.remainder import remainder
 _NORMAL = NormalDist()
 _ON_THE_FIT = 1e-10  # A residual this small, as a share of the response's spread, is rounding.
 _LEAST_SPARSITY = 0.25  # Of the mean over the rows.
+_WILD_SPARSITY = 100  # Of their median. A small level's outlier must not set that mean.
 _FEWEST_BEYOND = 10  # Rows beyond the quantile. With fewer, no standard error can be trusted.
 _MANY_TIES = 0.1  # The share of rows on the fit, beyond those that any solution passes through.
+_REACHES = np.array([1e4, 1e8, 1e12, np.inf])  # From the response's median, in its spreads.
+_KEPT_DIGITS = 1e-12  # Of the largest fitted value. Anything smaller has under four digits left.
 
 
 class QuantileModel(ParametricModel):
     copies_to_report = 6
+    has_one_residual = True
 
     def __init__(self, design: Design, target: AnyTarget, sample: Sample) -> None:
         from evalspec.solvers.quantile_simplex import jitter_for
@@ -49,32 +53,71 @@ class QuantileModel(ParametricModel):
         self.columns = PredictorColumns.learn(design, sample)
         self.written = AsWritten.of(self.columns)
         y = sample.pick(target.y)
-        deviations = np.abs(y - np.median(y))
-        spread = float(np.median(deviations) or deviations.mean() or 1)
-        self._jitter = jitter_for(target.y, spread)
-        self.rounding = _ON_THE_FIT * spread + 1e-14 * float(np.abs(np.median(y)))
+        self._middle = float(np.median(y))
+        deviations = np.abs(y[y != self._middle] - self._middle)
+        self._spread = float(np.median(deviations)) if len(deviations) else 1.0
+        self._jitter = jitter_for(target.y, self._spread)
+        self.rounding = _ON_THE_FIT * self._spread + 1e-14 * abs(self._middle)
 
     def solve(self, sample: Sample) -> Peak:
         need_more_rows_than(self.columns.rank, sample)
-        start = self.columns.nearest(sample, sample.pick(self.target.y))
-        if peak := self.vertex(sample, self.tau, start):
+        start = self.columns.nearest(sample, self._within(_REACHES[0] * self._spread, sample))
+        if peak := self._solve_from(sample, start):
             return peak
         raise FitError("the simplex method did not settle")
 
     def solve_near(self, sample: Sample, known: Peak) -> Peak | None:
-        if self.columns.lacks_a_level(sample):
-            return None
-        return self.vertex(sample, self.tau, known.point)
+        return None if self.columns.lacks_a_level(sample) else self._solve_from(sample, known.point)
 
-    def vertex(self, sample: Sample, tau: float, start: Floats) -> Peak | None:
+    def solve_beside(self, sample: Sample, tau: float, known: Floats) -> Floats:
+        """For a nearby quantile. It follows a vast response only as far as leaves it its digits."""
+        farthest = np.abs(self._fitted(sample, known) - self._middle).max()
+        peak = self._vertex(sample, tau, known, _REACHES[1] * max(self._spread, farthest))
+        assert peak, "the same rows have just given a fit"
+        return peak.point
+
+    def _solve_from(self, sample: Sample, start: Floats) -> Peak | None:
+        if not (peak := self._vertex(sample, self.tau, start, np.inf)):
+            return None
+        y, fitted = sample.pick(self.target.y), self._fitted(sample, peak.point)
+        largest = np.abs(fitted - self._middle).argmax()
+        lost = _KEPT_DIGITS * abs(fitted[largest] - self._middle)
+        if lost > self._spread and lost > np.median(np.abs(y - fitted)):
+            raise FitError(
+                f"it reaches a response of {fitted[largest]:g}, beside which the other rows are "
+                "lost in rounding"
+            )
+        return peak
+
+    def _vertex(self, sample: Sample, tau: float, start: Floats, most: float) -> Peak | None:
+        """Only the side that a row lies on matters, so a vast response is first drawn nearer.
+
+        As it stands, any step towards it would round away the other rows' residuals.
+        """
         from evalspec.solvers.quantile_band import fit_by_band
 
         if not len(start):
             return Peak(start)
+        (x, offset), y = self.columns.of(sample), sample.pick(self.target.y)
+        jitter, weights = sample.pick(self._jitter), sample.pick(sample.weights)
+        for reach in np.unique(np.minimum(self._spread * _REACHES, most)):
+            near = self._within(reach, sample)
+            if not (found := fit_by_band(x, near - offset, jitter, weights, tau, start)):
+                return None
+            start = found.coefficients
+            if not len(far := np.flatnonzero(near != y)):
+                break
+            beyond = (near - self._fitted(sample, start))[far] * np.sign(y[far] - near[far])
+            if (beyond > reach / 1e6).all():
+                break
+        return Peak(start, is_unique=found.is_unique)
+
+    def _within(self, reach: float, sample: Sample) -> Floats:
+        return sample.pick(self.target.y).clip(self._middle - reach, self._middle + reach)
+
+    def _fitted(self, sample: Sample, point: Floats) -> Floats:
         x, offset = self.columns.of(sample)
-        y, weights = sample.pick(self.target.y) - offset, sample.pick(sample.weights)
-        found = fit_by_band(x, y, sample.pick(self._jitter), weights, tau, start)
-        return Peak(found.coefficients, is_unique=found.is_unique) if found else None
+        return point @ x + offset
 
     def predict(self, rows: NewRows, point: Floats) -> Prediction:
         """A quantile of a monotone function is that function of the quantile."""
@@ -85,8 +128,7 @@ class QuantileModel(ParametricModel):
         return None if self.target.transform else [self.columns.gradient(rows, np.ones(rows.n))]
 
     def residuals(self, sample: Sample, point: Floats) -> Floats:
-        x, offset = self.columns.of(sample)
-        found = sample.pick(self.target.y) - offset - point @ x
+        found = sample.pick(self.target.y) - self._fitted(sample, point)
         return np.where(np.abs(found) > self.rounding, found, 0)
 
     def inference(self, sample: Sample, peak: Peak) -> PointInference | None:
@@ -167,10 +209,9 @@ class _QuantileInference(PointInference):
         """One over each row's density, from the gap between the fits on either side."""
         tau, width = self._model.tau, self._bandwidth
         low, high = (
-            self._model.vertex(self._sample, tau + h, self._point) for h in (-width, width)
+            self._model.solve_beside(self._sample, tau + h, self._point) for h in (-width, width)
         )
-        assert low and high, "the same rows have just given a fit"
-        gaps = (high.point - low.point) @ self._x
+        gaps = (high - low) @ self._x
         return np.where(gaps > self._model.rounding, gaps / (2 * width), 0)
 
     @cached_property
@@ -202,7 +243,8 @@ class _QuantileInference(PointInference):
     def working_regression(self) -> WorkingRegression:
         """Rows near where the two fits cross would seem to pin the estimates, so have a floor."""
         weights, residuals = self._weights, self._model.residuals(self._sample, self._point)
-        least = _LEAST_SPARSITY * np.average(self.sparsities, weights=weights)
+        most = _WILD_SPARSITY * np.median(self.sparsities[self.sparsities > 0])
+        least = _LEAST_SPARSITY * np.average(self.sparsities.clip(max=most), weights=weights)
         roots = np.sqrt(weights / self.sparsities.clip(min=least))
         basis, triangle = orthonormalised((self._x * roots).T)
         scores = weights * (self._model.tau - (residuals < 0))

@@ -1,0 +1,65 @@
+"""A quantile's fit depends on which side of it a response lies, and not on how far."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from running import last
+from scipy.optimize import linprog
+
+import evalspec
+
+FILL = 9.96921e36  # What netCDF files hold for a missing value.
+
+
+def table(rows, levels=3):
+    rng = np.random.default_rng(1)
+    x, z, noise = rng.normal(size=(3, rows))
+    levels = [f"g{each:03}" for each in rng.integers(levels, size=rows)]
+    return pd.DataFrame({"x": x, "z": z, "g": levels, "y": x + noise})
+
+
+def slopes(spec, rows, at, value):
+    rows = rows.copy()
+    rows.loc[at, "y"] = value
+    return last(spec, rows).table.loc[["x", "z"], ["estimate", "se"]]
+
+
+@pytest.mark.parametrize("value", [1e17, -FILL])
+@pytest.mark.parametrize("floor", [-np.inf, 0.3])  # With a floor, most rows are tied.
+@pytest.mark.parametrize(("rows", "levels"), [(2000, 3), (80_000, 3), (4000, 120)])
+def test_a_vast_response_gives_the_fit_of_a_merely_large_one(rows, levels, floor, value):
+    data, spec = table(rows, levels), "fit y ~ x + z + g as quantile(0.7123)"
+    data["y"] = data.y.clip(lower=floor)
+    wanted = slopes(spec, data, [7, 8], 30 * np.sign(value))
+    assert_allclose(slopes(spec, data, [7, 8], value), wanted, rtol=1e-3, atol=1e-9)
+
+
+def test_a_fit_reaches_far_responses_where_it_must():
+    data = table(500)
+    data.loc[data.index < 51, ["z", "y"]] += 1e6
+    x = np.c_[np.ones(500), data.x, data.z]
+    dual = linprog(-data.y, A_eq=x.T, b_eq=np.zeros(3), bounds=(-0.5, 0.5))
+    fit = last("fit y ~ x + z as quantile", data)
+    assert_allclose(fit.table.estimate, -dual.eqlin.marginals, atol=1e-6)
+
+
+@pytest.mark.parametrize("value", [1e6, FILL])
+def test_an_outlier_in_a_small_level_leaves_the_other_errors_alone(value):
+    data, spec = table(2000), "fit y ~ x + z + g as quantile(0.88)"
+    data.loc[7:16, "g"] = "rare"  # The fit for a slightly higher quantile goes through its largest.
+    assert_allclose(slopes(spec, data, [7], value), slopes(spec, data, [7], 5), rtol=0.02)
+
+
+def test_a_fit_that_would_lose_the_other_rows_in_rounding_is_refused():
+    data = table(2000)
+    data.loc[7, ["g", "y"]] = "rare", 1e20
+    with pytest.raises(evalspec.EvalspecError, match=r"a response of 1e\+20"):
+        last("fit y ~ x + g as quantile", data)
+
+
+def test_a_response_that_is_mostly_rounding_error_is_not_refused():
+    data = table(2001)
+    data["y"] = np.where(data.y < 0.5, 1e-18 * data.y, data.y)
+    fit = last("fit y ~ 1 as quantile(0.9)", data)
+    assert fit.table.estimate.iloc[0] == pytest.approx(np.sort(data.y)[1800])
