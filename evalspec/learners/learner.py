@@ -65,7 +65,10 @@ class Learner(ABC):
 
     @property
     def has_one_residual(self) -> bool:
-        """For each row. Errors under `time` then build every column, with a row for each time."""
+        """Whether a row's score is its columns times one number.
+
+        If so, standard errors under `time` build every column, with a row for each time.
+        """
         return False
 
     @property

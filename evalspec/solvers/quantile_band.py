@@ -21,7 +21,8 @@ def fit_by_band(
 ) -> Vertex | None:
     """As `fit_quantile`, which it leaves to fit all the rows where no band is much smaller."""
     width, n = x.shape
-    # Newton's steps leave about n^¼ width^¾ rows on the wrong side (Bahadur's remainder).
+    # Newton's steps leave about n^¼ width^¾ rows on the wrong side (Bahadur's remainder). With few
+    # columns a wider band costs less than one more step, which is a pass over all the rows.
     size = int(max(10 * n**0.25 * width**0.75, n / (2 * width + 40)))
     if isinstance(x, Factored) or n * width < _FEW_CELLS or 2 * size > n:
         return fit_quantile(x, y, jitter, weights, tau, start)
@@ -34,6 +35,7 @@ def fit_by_band(
         is_near |= _nearest(residuals / lengths, size)
         found = _of_band(x, y, jitter, weights, tau, start, is_near, residuals >= 0)
         if found:
+            # Not from the coefficients: the sides were settled with the jitter, and those lack it.
             move = np.linalg.solve(x[:, found.through].T, residuals[found.through])
             has_crossed = ~is_near & ((residuals >= move @ x) != (residuals >= 0))
             if not has_crossed.any():
@@ -51,6 +53,7 @@ def _descend(
     total = np.zeros(len(x))
     for _ in range(_MOST_STEPS):
         near = np.flatnonzero(_nearest(residuals / lengths, size))
+        # Long rows reach the band more often. A very short one must not swamp the rest.
         band = x.take(near, 1) * np.sqrt(weights[near] / lengths[near].clip(min=lengths.mean() / 9))
         curvature = band @ band.T
         curvature += (_RIDGE * curvature.diagonal().mean() or 1) * np.eye(len(x))

@@ -263,4 +263,5 @@ def test_errors_of_a_long_series_count_the_sparse_columns_that_they_build(monkey
     spec = "fit y ~ x * factor(firm)"
 
     assert "at least 1.2 GB" in advice(f"{spec} with time = t", table)  # 2 × 250,000 × 300 numbers.
+    assert "at least" in advice(f"{spec} as quantile with time = t", table)
     assert len(last(spec, table).coefficients) == 300

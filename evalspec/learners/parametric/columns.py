@@ -108,7 +108,7 @@ class PredictorColumns:
         return values, 0.0 if offset is None else offset[positions]
 
     def of(self, sample: Sample) -> tuple[Floats, Floats | float]:
-        """The same, of a sample's rows. Those of all the rows are no copy."""
+        """The `values` and offset of a sample's rows. Never write to them: they may be no copy."""
         if isinstance(sample.present, slice):
             return self.values, 0.0 if self.matrix.offset is None else self.matrix.offset
         return self.at(sample.positions)

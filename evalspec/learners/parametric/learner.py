@@ -58,6 +58,10 @@ class ParametricLearner(Learner):
     def copies_to_report(self, is_weighted: bool) -> int:
         return self.kind.copies_to_report
 
+    @property
+    def has_one_residual(self) -> bool:
+        return self.kind.has_one_residual
+
     def shortcuts(self, fit: Fit, units: Units) -> Shortcuts:
         return _FromAllRows(fit, units, self._replicates)
 

@@ -73,6 +73,7 @@ class ParametricModel(ABC):
     """Methods that take a sample get this model's own, or a resample of it."""
 
     copies_to_report = 4  # As `Learner.copies_to_report`.
+    has_one_residual = False  # As `Learner.has_one_residual`.
     # What is said of a level that lacks one of its columns' `outcomes`.
     lack = "The outcome never varies"
     solves_batches = False  # Whether it has a way with resamples that beats a loop.
