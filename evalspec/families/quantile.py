@@ -38,8 +38,17 @@ _LEAST_SPARSITY = 0.25  # Of the mean over the rows.
 _WILD_SPARSITY = 100  # Of their median. A small level's outlier must not set that mean.
 _FEWEST_BEYOND = 10  # Rows beyond the quantile. With fewer, no standard error can be trusted.
 _MANY_TIES = 0.1  # The share of rows on the fit, beyond those that any solution passes through.
-_REACHES = np.array([1e4, 1e8, 1e12, np.inf])  # From the response's median, in its spreads.
+_REACH = 1e4  # How many times farther out than the fit a response may lie, and cost it no digits.
 _KEPT_DIGITS = 1e-12  # Of the largest fitted value. Anything smaller has under four digits left.
+_NO_LOSS = 1e-3  # If all that is lost lies below this, it is most likely zeros' rounding error.
+
+
+def _spread_of(deviations: Floats) -> float:
+    """Their median. If that is 0, the median of the least: most of the others may be outliers."""
+    if (spread := float(np.median(deviations))) or not deviations.any():
+        return spread or 1.0
+    others = deviations[deviations > 0]
+    return float(np.median(others[others < _REACH * others.min()]))
 
 
 class QuantileModel(ParametricModel):
@@ -52,16 +61,16 @@ class QuantileModel(ParametricModel):
         self.design, self.target, self.tau = design, target, cast(float, target.family.quantile)
         self.columns = PredictorColumns.learn(design, sample)
         self.written = AsWritten.of(self.columns)
-        y = sample.pick(target.y)
+        y = self._response(sample)
         self._middle = float(np.median(y))
-        deviations = np.abs(y[y != self._middle] - self._middle)
-        self._spread = float(np.median(deviations)) if len(deviations) else 1.0
+        self._spread = _spread_of(np.abs(y - self._middle))
         self._jitter = jitter_for(target.y, self._spread)
-        self.rounding = _ON_THE_FIT * self._spread + 1e-14 * abs(self._middle)
+        self._size = abs(float(np.median(sample.pick(target.y))))
 
     def solve(self, sample: Sample) -> Peak:
         need_more_rows_than(self.columns.rank, sample)
-        start = self.columns.nearest(sample, self._within(_REACHES[0] * self._spread, sample))
+        near = self._within(_REACH * self._spread, self._response(sample))
+        start = self.columns.nearest(sample, near + self._offset(sample))
         if peak := self._solve_from(sample, start):
             return peak
         raise FitError("the simplex method did not settle")
@@ -71,18 +80,19 @@ class QuantileModel(ParametricModel):
 
     def solve_beside(self, sample: Sample, tau: float, known: Floats) -> Floats:
         """For a nearby quantile. It follows a vast response only as far as leaves it its digits."""
-        farthest = np.abs(self._fitted(sample, known) - self._middle).max()
-        peak = self._vertex(sample, tau, known, _REACHES[1] * max(self._spread, farthest))
+        farthest = np.abs(known @ self.columns.of(sample)[0] - self._middle).max()
+        peak = self._vertex(sample, tau, known, _REACH**2 * max(self._spread, farthest))
         assert peak, "the same rows have just given a fit"
         return peak.point
 
     def _solve_from(self, sample: Sample, start: Floats) -> Peak | None:
         if not (peak := self._vertex(sample, self.tau, start, np.inf)):
             return None
-        y, fitted = sample.pick(self.target.y), self._fitted(sample, peak.point)
+        fitted = peak.point @ self.columns.of(sample)[0]
         largest = np.abs(fitted - self._middle).argmax()
         lost = _KEPT_DIGITS * abs(fitted[largest] - self._middle)
-        if lost > self._spread and lost > np.median(np.abs(y - fitted)):
+        is_vast = lost > max(self._spread, _NO_LOSS)
+        if is_vast and lost > np.median(np.abs(self._response(sample) - fitted)):
             raise FitError(
                 f"it reaches a response of {fitted[largest]:g}, beside which the other rows are "
                 "lost in rounding"
@@ -98,26 +108,31 @@ class QuantileModel(ParametricModel):
 
         if not len(start):
             return Peak(start)
-        (x, offset), y = self.columns.of(sample), sample.pick(self.target.y)
+        x, y = self.columns.of(sample)[0], self._response(sample)
         jitter, weights = sample.pick(self._jitter), sample.pick(sample.weights)
-        for reach in np.unique(np.minimum(self._spread * _REACHES, most)):
-            near = self._within(reach, sample)
-            if not (found := fit_by_band(x, near - offset, jitter, weights, tau, start)):
-                return None
-            start = found.coefficients
-            if not len(far := np.flatnonzero(near != y)):
-                break
-            beyond = (near - self._fitted(sample, start))[far] * np.sign(y[far] - near[far])
-            if (beyond > reach / 1e6).all():
-                break
-        return Peak(start, is_unique=found.is_unique)
+        reach = _REACH * self._spread
+        while found := fit_by_band(x, near := self._within(reach, y), jitter, weights, tau, start):
+            start, far = found.coefficients, np.flatnonzero(near != y)
+            beyond = (near[far] - start @ x.take(far, 1)) * np.sign(y[far] - near[far])
+            if (beyond > reach / _REACH).all() or reach == most:
+                return Peak(start, is_unique=found.is_unique)
+            reach = min(most, _REACH * reach)
+        return None
 
-    def _within(self, reach: float, sample: Sample) -> Floats:
-        return sample.pick(self.target.y).clip(self._middle - reach, self._middle + reach)
+    def _within(self, reach: float, y: Floats) -> Floats:
+        return y.clip(self._middle - reach, self._middle + reach)
 
-    def _fitted(self, sample: Sample, point: Floats) -> Floats:
-        x, offset = self.columns.of(sample)
-        return point @ x + offset
+    def _response(self, sample: Sample) -> Floats:
+        """Less any offset."""
+        return sample.pick(self.target.y) - self._offset(sample)
+
+    def _offset(self, sample: Sample) -> Floats | float:
+        offset = self.columns.matrix.offset
+        return 0.0 if offset is None else sample.pick(offset)
+
+    def rounding(self, fitted: Floats) -> float:
+        """How far off the fit a row may seem that is on it."""
+        return _ON_THE_FIT * self._spread + 1e-14 * max(self._size, float(np.abs(fitted).max()))
 
     def predict(self, rows: NewRows, point: Floats) -> Prediction:
         """A quantile of a monotone function is that function of the quantile."""
@@ -128,8 +143,9 @@ class QuantileModel(ParametricModel):
         return None if self.target.transform else [self.columns.gradient(rows, np.ones(rows.n))]
 
     def residuals(self, sample: Sample, point: Floats) -> Floats:
-        found = sample.pick(self.target.y) - self._fitted(sample, point)
-        return np.where(np.abs(found) > self.rounding, found, 0)
+        fitted = point @ self.columns.of(sample)[0]
+        found = self._response(sample) - fitted
+        return np.where(np.abs(found) > self.rounding(fitted), found, 0)
 
     def inference(self, sample: Sample, peak: Peak) -> PointInference | None:
         found = _QuantileInference(self, sample, peak.point)
@@ -212,7 +228,7 @@ class _QuantileInference(PointInference):
             self._model.solve_beside(self._sample, tau + h, self._point) for h in (-width, width)
         )
         gaps = (high - low) @ self._x
-        return np.where(gaps > self._model.rounding, gaps / (2 * width), 0)
+        return np.where(gaps > self._model.rounding(self._point @ self._x), gaps / (2 * width), 0)
 
     @cached_property
     def covariance(self) -> Floats:

@@ -35,6 +35,12 @@ def test_a_vast_response_gives_the_fit_of_a_merely_large_one(rows, levels, floor
     assert_allclose(slopes(spec, data, [7, 8], value), wanted, rtol=1e-3, atol=1e-9)
 
 
+def test_a_vast_response_may_be_that_of_a_row_whose_fit_is_far_out():
+    data, spec = table(600), "fit y ~ x + z as quantile(0.7)"
+    data.loc[:20, ["x", "y"]] += 1e6
+    assert_allclose(slopes(spec, data, [7], FILL), slopes(spec, data, [7], 2e6), rtol=1e-3)
+
+
 def test_a_fit_reaches_far_responses_where_it_must():
     data = table(500)
     data.loc[data.index < 51, ["z", "y"]] += 1e6
@@ -60,6 +66,23 @@ def test_a_fit_that_would_lose_the_other_rows_in_rounding_is_refused():
 
 def test_a_response_that_is_mostly_rounding_error_is_not_refused():
     data = table(2001)
-    data["y"] = np.where(data.y < 0.5, 1e-18 * data.y, data.y)
-    fit = last("fit y ~ 1 as quantile(0.9)", data)
-    assert fit.table.estimate.iloc[0] == pytest.approx(np.sort(data.y)[1800])
+    data["y"] = np.where(data.g == "g002", 5 + data.z, 1e-16 * data.z)
+    fit = last("fit y ~ g as quantile(0.7123)", data)
+    wanted = np.quantile(data.y[data.g == "g002"], 0.7123, method="inverted_cdf")
+    assert_allclose(fit.table.estimate, [0, 0, wanted], atol=1e-12)
+
+
+@pytest.mark.parametrize("value", [1e8, FILL])
+def test_outliers_may_be_most_of_the_rows_that_are_not_tied(value):
+    data, spec = table(600), "fit y ~ x + z as quantile(0.85)"
+    data["y"] = np.where(data.index < 110, np.exp(data.y), 0)
+    found, wanted = (slopes(spec, data, slice(59), each).estimate for each in (value, 1e3))
+    assert wanted.all()
+    assert_allclose(found, wanted)
+
+
+def test_a_vast_offset_is_one_more_outlier():
+    data, spec = table(600).assign(o=0.0), "fit y ~ x + z + offset(o) as quantile(0.7)"
+    wanted = slopes(spec, data, [7], -30)
+    data.loc[7, "o"] = 1e20
+    assert_allclose(slopes(spec, data, [7], 0), wanted, rtol=1e-3)
