@@ -40,15 +40,22 @@ _FEWEST_BEYOND = 10  # Rows beyond the quantile. With fewer, no standard error c
 _MANY_TIES = 0.1  # The share of rows on the fit, beyond those that any solution passes through.
 _REACH = 1e4  # How many times farther out than the fit a response may lie, and cost it no digits.
 _KEPT_DIGITS = 1e-12  # Of the largest fitted value. Anything smaller has under four digits left.
-_NO_LOSS = 1e-3  # If all that is lost lies below this, it is most likely zeros' rounding error.
+_VAST = 1e9  # A size that may be a file's code for a missing value, in however many rows.
 
 
-def _spread_of(deviations: Floats) -> float:
-    """Their median. If that is 0, the median of the least: most of the others may be outliers."""
-    if (spread := float(np.median(deviations))) or not deviations.any():
-        return spread or 1.0
-    others = deviations[deviations > 0]
-    return float(np.median(others[others < _REACH * others.min()]))
+def _usual_size(y: Floats) -> float:
+    """One that few responses pass, vast ones aside."""
+    sizes = np.abs(y[np.abs(y) < _VAST])
+    return float(np.quantile(sizes, 0.95, method="lower")) if len(sizes) else 0.0
+
+
+def _spread_of(deviations: Floats, size: float) -> float:
+    """Their median. If most are ties or rounding error, a low one of the rest: many may be vast."""
+    rounding = 1e-14 * size
+    if (spread := float(np.median(deviations))) > rounding:
+        return spread
+    others = deviations[deviations > rounding]
+    return float(np.quantile(others, 0.1, method="lower")) if len(others) else spread or 1.0
 
 
 class QuantileModel(ParametricModel):
@@ -63,9 +70,9 @@ class QuantileModel(ParametricModel):
         self.written = AsWritten.of(self.columns)
         y = self._response(sample)
         self._middle = float(np.median(y))
-        self._spread = _spread_of(np.abs(y - self._middle))
+        self._size = _usual_size(sample.pick(target.y))
+        self._spread = _spread_of(np.abs(y - self._middle), self._size)
         self._jitter = jitter_for(target.y, self._spread)
-        self._size = abs(float(np.median(sample.pick(target.y))))
 
     def solve(self, sample: Sample) -> Peak:
         need_more_rows_than(self.columns.rank, sample)
@@ -81,7 +88,8 @@ class QuantileModel(ParametricModel):
     def solve_beside(self, sample: Sample, tau: float, known: Floats) -> Floats:
         """For a nearby quantile. It follows a vast response only as far as leaves it its digits."""
         farthest = np.abs(known @ self.columns.of(sample)[0] - self._middle).max()
-        peak = self._vertex(sample, tau, known, _REACH**2 * max(self._spread, farthest))
+        most = _REACH * max(self._size, _REACH * max(self._spread, farthest))
+        peak = self._vertex(sample, tau, known, most)
         assert peak, "the same rows have just given a fit"
         return peak.point
 
@@ -91,8 +99,7 @@ class QuantileModel(ParametricModel):
         fitted = peak.point @ self.columns.of(sample)[0]
         largest = np.abs(fitted - self._middle).argmax()
         lost = _KEPT_DIGITS * abs(fitted[largest] - self._middle)
-        is_vast = lost > max(self._spread, _NO_LOSS)
-        if is_vast and lost > np.median(np.abs(self._response(sample) - fitted)):
+        if lost > self._spread and lost > np.median(np.abs(self._response(sample) - fitted)):
             raise FitError(
                 f"it reaches a response of {fitted[largest]:g}, beside which the other rows are "
                 "lost in rounding"

@@ -57,10 +57,12 @@ def test_an_outlier_in_a_small_level_leaves_the_other_errors_alone(value):
     assert_allclose(slopes(spec, data, [7], value), slopes(spec, data, [7], 5), rtol=0.02)
 
 
-def test_a_fit_that_would_lose_the_other_rows_in_rounding_is_refused():
+@pytest.mark.parametrize("unit", [1, 1e-12])
+def test_a_fit_that_would_lose_the_other_rows_in_rounding_is_refused(unit):
     data = table(2000)
     data.loc[7, ["g", "y"]] = "rare", 1e20
-    with pytest.raises(evalspec.EvalspecError, match=r"a response of 1e\+20"):
+    data["y"] *= unit
+    with pytest.raises(evalspec.EvalspecError, match=r"a response of 1e\+(20|08)"):
         last("fit y ~ x + g as quantile", data)
 
 
@@ -86,3 +88,21 @@ def test_a_vast_offset_is_one_more_outlier():
     wanted = slopes(spec, data, [7], -30)
     data.loc[7, "o"] = 1e20
     assert_allclose(slopes(spec, data, [7], 0), wanted, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("at", "residue"), [([7], 1e-9), ([7], 6e-17), (slice(60), 1e-12)])
+def test_values_a_hair_from_the_ties_leave_the_errors_as_they_were(at, residue):
+    data, spec = table(601), "fit y ~ x + z as quantile with se = classical"
+    data["y"] = np.where(data.index < 330, 0, np.exp(data.y))
+    found, wanted = (slopes(spec, data, at, each).se for each in (residue, 0))
+    assert (wanted > 1e-3).all()
+    assert_allclose(found, wanted, rtol=0.2)
+
+
+def test_one_small_amount_among_zeros_and_billions_is_not_refused():
+    data = table(603)
+    data["y"] = np.where(data.g == "g002", np.exp(22 + data.z), 0)
+    data.loc[data.y.idxmin(), "y"] = 0.001
+    wanted = np.quantile(data.y[data.g == "g002"], 0.7123, method="inverted_cdf")
+    estimates = last("fit y ~ g as quantile(0.7123)", data).table.estimate
+    assert_allclose(estimates, [0, 0, wanted], atol=1e-5)
