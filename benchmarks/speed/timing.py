@@ -126,7 +126,7 @@ class Bench:
                 *peer.packages,
             ]
             with self._limited():
-                done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
+                done = _run_with_forks(list(map(str, words)))
         if done.returncode == _NO_PACKAGE:
             raise LeftOut
         done.check_returncode()
@@ -168,6 +168,19 @@ class Bench:
             yield
         finally:
             signal.setitimer(timer, 0)
+
+
+def _run_with_forks(words: list[str]) -> subprocess.CompletedProcess[str]:
+    """Stopping the command stops its forks, which would take a core from the next timings."""
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        try:
+            printed, errors = process.communicate()
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(words, process.returncode, printed, errors)
 
 
 def _processes() -> AbstractContextManager[Any]:
