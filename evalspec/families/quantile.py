@@ -30,6 +30,7 @@ from evalspec.learners.prediction import NewRows, Prediction
 from evalspec.metrics.quantiles import check_loss
 from evalspec.resampling.samples import Sample
 from evalspec.solvers.maximise import Peak, positive_inverse
+from evalspec.solvers.quantile_scale import residue_in, spread_of, usual_size
 from evalspec.solvers.remainder import remainder
 
 _NORMAL = NormalDist()
@@ -40,22 +41,6 @@ _FEWEST_BEYOND = 10  # Rows beyond the quantile. With fewer, no standard error c
 _MANY_TIES = 0.1  # The share of rows on the fit, beyond those that any solution passes through.
 _REACH = 1e4  # How many times farther out than the fit a response may lie, and cost it no digits.
 _KEPT_DIGITS = 1e-12  # Of the largest fitted value. Anything smaller has under four digits left.
-_VAST = 1e9  # A size that may be a file's code for a missing value, in however many rows.
-
-
-def _usual_size(y: Floats) -> float:
-    """One that few responses pass, vast ones aside."""
-    sizes = np.abs(y[np.abs(y) < _VAST])
-    return float(np.quantile(sizes, 0.95, method="lower")) if len(sizes) else 0.0
-
-
-def _spread_of(deviations: Floats, size: float) -> float:
-    """Their median. If most are ties or rounding error, a low one of the rest: many may be vast."""
-    rounding = 1e-14 * size
-    if (spread := float(np.median(deviations))) > rounding:
-        return spread
-    others = deviations[deviations > rounding]
-    return float(np.quantile(others, 0.1, method="lower")) if len(others) else spread or 1.0
 
 
 class QuantileModel(ParametricModel):
@@ -70,8 +55,9 @@ class QuantileModel(ParametricModel):
         self.written = AsWritten.of(self.columns)
         y = self._response(sample)
         self._middle = float(np.median(y))
-        self._size = _usual_size(sample.pick(target.y))
-        self._spread = _spread_of(np.abs(y - self._middle), self._size)
+        self._size = usual_size(as_given := sample.pick(target.y))
+        self._noise = max(1e-14 * self._size, residue_in(as_given))
+        self._spread = spread_of(np.abs(y - self._middle), self._noise)
         self._jitter = jitter_for(target.y, self._spread)
 
     def solve(self, sample: Sample) -> Peak:
@@ -139,7 +125,7 @@ class QuantileModel(ParametricModel):
 
     def rounding(self, fitted: Floats) -> float:
         """How far off the fit a row may seem that is on it."""
-        return _ON_THE_FIT * self._spread + 1e-14 * max(self._size, float(np.abs(fitted).max()))
+        return _ON_THE_FIT * self._spread + max(self._noise, 1e-14 * float(np.abs(fitted).max()))
 
     def predict(self, rows: NewRows, point: Floats) -> Prediction:
         """A quantile of a monotone function is that function of the quantile."""

@@ -106,3 +106,26 @@ def test_one_small_amount_among_zeros_and_billions_is_not_refused():
     wanted = np.quantile(data.y[data.g == "g002"], 0.7123, method="inverted_cdf")
     estimates = last("fit y ~ g as quantile(0.7123)", data).table.estimate
     assert_allclose(estimates, [0, 0, wanted], atol=1e-5)
+
+
+@pytest.mark.parametrize(("unit", "code"), [(1e-6, 999_999_999), (1e-12, -9999)])
+def test_a_code_in_many_rows_of_small_units_is_like_any_outlier(unit, code):
+    data, spec, at = table(601), "fit y ~ x + z as quantile", slice(60)
+    wanted = slopes(spec, data, at, np.sign(code) * 100)
+    found = slopes(spec, data.assign(y=data.y * unit), at, code)
+    assert_allclose(found / unit, wanted, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("bills", "late", "owed"),
+    [(100, 31, (10, 500)), (100, 301, (25, 25)), (1e6, 101, (10, 500)), (1e10, 301, (1e9, 5e10))],
+)
+def test_zeros_left_by_cancellation_are_fitted_as_zeros(bills, late, owed):
+    random, data = np.random.default_rng(0), table(1000)
+    first, second = random.uniform(0, bills, (2, 1000)).round(2)
+    amounts = random.uniform(*owed, late).round(2)
+    data["y"] = np.r_[amounts, ((first + second).round(2) - first - second)[late:]]
+    data["g"] = np.where(data.index < late, "late", "due")
+    result = last("fit y ~ g as quantile", data)
+    assert_allclose(result.table.estimate, [0, np.median(amounts)], atol=1e-14 * bills + 1e-9)
+    assert "quantile-ties" in [note.code for note in result.notes]
